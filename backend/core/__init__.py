@@ -1,0 +1,1 @@
+"""What every paper shares. Internal: `docs/api.md` lists what is public."""

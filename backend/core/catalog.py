@@ -1,0 +1,44 @@
+"""The list of papers."""
+
+from difflib import get_close_matches
+from importlib import import_module
+
+from backend.core.contract import Experiment, Paper
+from backend.core.errors import InputError, quote
+
+PAPERS = (
+    "diffusion-blend",
+    "polyshap",
+    "npsq",
+    "mgt",
+    "emg",
+    "moe",
+)
+
+
+def load(engine: str) -> Paper:
+    """The paper that an engine's package declares."""
+    declared: Paper = import_module(f"{engine}.spec").PAPER
+    return declared
+
+
+def paper(name: str) -> Paper:
+    """The paper with this id."""
+    if name not in PAPERS:
+        raise InputError(f"There is no paper {quote(name)}. There are: {', '.join(PAPERS)}.")
+    return load(f"backend.engines.{name.replace('-', '_')}")
+
+
+def papers() -> list[Paper]:
+    """All papers, in the page's order."""
+    return [paper(name) for name in PAPERS]
+
+
+def find(name: str) -> tuple[Paper, Experiment]:
+    """The experiment named `paper.experiment`, with its paper."""
+    known = {e.name: (owner, e) for owner in papers() for e in owner.experiments}
+    if name not in known:
+        close = get_close_matches(str(name), known, n=1)
+        hint = f"Did you mean {close[0]}?" if close else "`paperplay list` shows them all."
+        raise InputError(f"There is no experiment {quote(name)}. {hint}")
+    return known[name]

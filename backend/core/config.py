@@ -1,0 +1,85 @@
+"""What the operator controls through environment variables, and where files live."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from backend.core.errors import InputError, quote
+
+VERSION = "0.1.0"
+DTYPE = "float32"  # what every model computes in
+ROOT = Path(__file__).resolve().parents[2]
+ASSETS = ROOT / "assets"
+
+
+def cache_dir() -> Path:
+    """The folder of cached results. Models live in the Hugging Face cache instead."""
+    named = os.environ.get("PAPERPLAY_CACHE_DIR")
+    return Path(named).expanduser() if named else platformdirs.user_cache_path("paperplay")
+
+
+def data_dir() -> Path | None:
+    """The folder of real data sets, if the operator named one."""
+    named = os.environ.get("PAPERPLAY_DATA_DIR")
+    return Path(named).expanduser() if named else None
+
+
+def device_name() -> str:
+    """The torch device asked for, or `auto` for the best one present."""
+    return os.environ.get("PAPERPLAY_DEVICE", "").strip().lower() or "auto"
+
+
+def extra_language_models() -> list[str]:
+    """Hub names or folders that the operator offers beside the built-in language models."""
+    names = os.environ.get("PAPERPLAY_MODELS", "").split(",")
+    return [name.strip() for name in names if name.strip()]
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A bound that the operator can change through one environment variable."""
+
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        """The bound now in force."""
+        text = os.environ.get(self.variable, "").strip()
+        if not text:
+            return self.default
+        if not text.isdecimal() or int(text) < 1:
+            raise InputError(f"{self.variable} must be a whole number above 0, not {quote(text)}.")
+        return int(text)
+
+    def check(self, amount: float, what: str) -> None:
+        """Refuse `what` if `amount` is past the bound."""
+        if amount > self.value:
+            raise InputError(
+                f"{what} is over the limit of {self}. Use a smaller one, or raise "
+                f"{self.variable} where Paperplay runs."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.value:,} {self.unit}"
+
+
+UPLOAD_MB = Limit("PAPERPLAY_MAX_UPLOAD_MB", 50, "MB")
+UNPACKED_MB = Limit("PAPERPLAY_MAX_UNPACKED_MB", 200, "MB unpacked")
+ROWS = Limit("PAPERPLAY_MAX_ROWS", 100_000, "rows")
+COLUMNS = Limit("PAPERPLAY_MAX_COLUMNS", 200, "columns")
+FEATURES = Limit("PAPERPLAY_MAX_FEATURES", 60, "features")
+CHARACTERS = Limit("PAPERPLAY_MAX_CHARACTERS", 20_000, "characters")
+UPLOADED_TEXT = Limit("PAPERPLAY_MAX_UPLOADED_TEXT", 2_000_000, "characters of text")
+TERMS = Limit("PAPERPLAY_MAX_TERMS", 2_000, "polynomial terms")
+TOKENS = Limit("PAPERPLAY_MAX_TOKENS", 1_024, "tokens")
+SAMPLING_STEPS = Limit("PAPERPLAY_MAX_SAMPLING_STEPS", 50, "denoising steps")
+TRAINING_STEPS = Limit("PAPERPLAY_MAX_TRAINING_STEPS", 2_000, "training steps")
+QUEUE = Limit("PAPERPLAY_MAX_QUEUE", 64, "waiting jobs per lane")
+MODEL_MB = Limit("PAPERPLAY_MAX_MODEL_MB", 3_200, "MB of models per worker")
+CACHE_MB = Limit("PAPERPLAY_MAX_CACHE_MB", 500, "MB of cached results")
+
+LIMITS = tuple(value for value in list(globals().values()) if isinstance(value, Limit))

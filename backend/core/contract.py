@@ -1,0 +1,99 @@
+"""What a paper declares in its `spec.py`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from backend.core import config
+from backend.core.results import Outcome, Steps
+from backend.core.settings import Settings, Text, Upload
+
+Lane = Literal["instant", "quick", "long"]
+Entry = Callable[[Any, Upload | None], Steps[Outcome]]
+
+
+@dataclass(frozen=True)
+class Input:
+    """The file that an experiment can take. `template` is an example in the paper's assets."""
+
+    label: str
+    help: str
+    template: str
+    limits: tuple[config.Limit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One thing to run. `entry` is `module:function` in the engine, imported only when it runs.
+
+    The function is a generator that takes the settings and an `Upload` or None. `smoke` holds
+    settings that run the real code in about two seconds. Runs that measure time set `cached` off.
+    """
+
+    name: str
+    summary: str
+    lane: Lane
+    settings: type[Settings]
+    entry: str
+    smoke: Mapping[str, Any] = field(default_factory=dict)
+    input: Input | None = None
+    cached: bool = True
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A "try this" button. Its values replace the defaults in every experiment that has them."""
+
+    label: str
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ClaimSpec:
+    """The sentence that `<paper>.claim` tests, fixed before it is first run.
+
+    `effect` says what is measured and against which baseline, `theirs` gives the paper's own
+    figure, and `quick` says why a quick run may differ from the full one.
+    """
+
+    statement: str
+    effect: str
+    theirs: str
+    quick: str
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A paper and its experiments. `engine` is its package, `question` what it answers."""
+
+    id: str
+    engine: str
+    short: str
+    question: str
+    title: str
+    authors: str
+    url: str
+    claim: ClaimSpec
+    experiments: tuple[Experiment, ...]
+    presets: tuple[Preset, ...] = ()
+
+    @property
+    def assets(self) -> Path:
+        """The folder of this paper's lesson, weights and examples."""
+        return config.ASSETS / self.id
+
+    def experiment(self, name: str) -> Experiment:
+        """The experiment with this name, given without the paper's."""
+        return next(e for e in self.experiments if e.name == f"{self.id}.{name}")
+
+    def typed(self, settings: Settings) -> list[str]:
+        """The settings that hold a user's own words: private text that is no default or preset."""
+        return [
+            name
+            for name, control in settings.controls().items()
+            if isinstance(control, Text)
+            and control.private
+            and getattr(settings, name) != type(settings).model_fields[name].default
+            and all(getattr(settings, name) != p.values.get(name) for p in self.presets)
+        ]

@@ -1,0 +1,37 @@
+"""Errors whose message is written for the person who caused or met them."""
+
+
+class PaperplayError(Exception):
+    """A failure that is shown as one message, never as a traceback."""
+
+
+class InputError(PaperplayError, ValueError):
+    """A setting, a typed text or a file cannot be used."""
+
+
+class UnavailableError(PaperplayError):
+    """A model or a data set is not on this machine and cannot be fetched."""
+
+
+class StoppedError(PaperplayError):
+    """The run was stopped before it finished."""
+
+
+class SupersededError(StoppedError):
+    """The same visitor asked for something newer."""
+
+
+def quote(value: object, width: int = 60) -> str:
+    """Quote a user's value for a message, shortened so that a huge one cannot flood it."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[:width] + "…")
+
+
+def unexpected(error: BaseException) -> str:
+    """What to tell a user about a fault of ours."""
+    if isinstance(error, MemoryError):
+        return "The run ran out of memory. Try smaller settings or a smaller file."
+    return (
+        f"The run failed with an unexpected {type(error).__name__}. This is a fault in Paperplay, "
+        "not in your input; `paperplay run` with the same settings shows the details."
+    )

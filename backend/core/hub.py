@@ -1,0 +1,150 @@
+"""Which models exist, and getting their files onto this machine. Imports nothing heavy."""
+
+import io
+import threading
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from backend.core import config
+from backend.core.errors import UnavailableError
+from backend.core.results import Progress, Steps
+
+_TOKENIZED = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+_SAFE_FILES = ("*.json", "*.safetensors", "merges.txt", "*.model")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A Hub repository at one revision, or a folder. Sizes of 0 mean unknown."""
+
+    name: str
+    revision: str = "main"
+    download_mb: int = 0
+    memory_mb: int = 0
+    files: tuple[str, ...] = ()
+
+
+SMOLLM2 = Model(
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    download_mb=272,
+    memory_mb=540,
+    files=_TOKENIZED,
+)
+GPT2 = Model(
+    "openai-community/gpt2",
+    "607a30d783dfa663caf39e06633721c8d4cfcd7e",
+    download_mb=550,
+    memory_mb=500,
+    files=_TOKENIZED,
+)
+GRANITE_MOE = Model(
+    "ibm-granite/granite-3.1-1b-a400m-instruct",
+    "0da7a48b0276d500ce5922fd2b33944091fc6c09",
+    download_mb=2673,
+    memory_mb=2930,
+    files=_TOKENIZED,
+)
+DDPM_CIFAR10 = Model(
+    "google/ddpm-cifar10-32",
+    "267b167dc01f0e4e61923ea244e8b988f84deb80",
+    download_mb=143,
+    memory_mb=145,
+    files=("config.json", "diffusion_pytorch_model.safetensors"),
+)
+
+
+def language_model(name: str) -> Model:
+    """The pinned model of that name, or else the Hub model or folder that the name points to."""
+    return next((model for model in (SMOLLM2, GPT2) if model.name == name), Model(name))
+
+
+def language_model_options() -> dict[str, str]:
+    """The language models that visitors may choose, with their labels."""
+    extra = {name: Path(name).name for name in config.extra_language_models()}
+    return extra | {SMOLLM2.name: "SmolLM2 135M", GPT2.name: "GPT-2"}
+
+
+def local_folder(model: Model) -> Path | None:
+    """The model's folder if all of it is on this machine. Never touches the network."""
+    if Path(model.name).is_dir():
+        return Path(model.name)
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        found = try_to_load_from_cache(model.name, "config.json", revision=model.revision)
+    except ValueError:
+        return None
+    if not isinstance(found, str):
+        return None
+    folder = Path(found).parent
+    complete = all((folder / name).exists() for name in model.files)
+    return folder if complete and any(folder.glob("*.safetensors")) else None
+
+
+def revision(model: Model) -> str:
+    """What tells one version of a model from another: its commit, or a folder's last change."""
+    if Path(model.name).is_dir():
+        changed = max((file.stat().st_mtime_ns for file in Path(model.name).iterdir()), default=0)
+        return f"modified-{changed}"
+    folder = local_folder(model) if model.revision == "main" else None
+    return folder.name if folder else model.revision
+
+
+def fetch(model: Model) -> Steps[Path]:
+    """Return the model's folder, downloading it first if need be."""
+    if folder := local_folder(model):
+        return folder
+    bars: list[Any] = []
+    download: Future[Path] = Future()
+    threading.Thread(target=_download, args=(model, bars, download), daemon=True).start()
+    while not download.done():
+        done_mb = max((bar.received for bar in bars), default=0) / 1e6
+        of = f" of {model.download_mb:,}" if model.download_mb else ""
+        yield Progress(
+            message=f"Downloading {model.name}: {done_mb:,.0f}{of} MB",
+            fraction=min(done_mb / model.download_mb, 1) if model.download_mb else None,
+        )
+        wait([download], timeout=0.5)
+    if error := download.exception():
+        raise UnavailableError(
+            f"The model {model.name} is not on this machine and could not be downloaded "
+            f"({type(error).__name__}). Check its name, the free disk space and the connection "
+            "to huggingface.co (HF_HUB_OFFLINE must be unset), then try again. To work offline, "
+            "run `paperplay prepare` once while connected."
+        ) from error
+    if folder := local_folder(model):
+        return folder
+    raise UnavailableError(f"{model.name} has no safetensors weights, the only kind we load.")
+
+
+def _download(model: Model, bars: list[Any], result: Future[Path]) -> None:
+    """Download safe files only, counting bytes in `bars` instead of drawing them."""
+    from huggingface_hub import snapshot_download
+    from tqdm import tqdm
+
+    class Counter(tqdm):  # type: ignore[type-arg]
+        received = 0.0
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            kwargs.pop("name", None)
+            super().__init__(*args, **{**kwargs, "file": io.StringIO()})
+            if kwargs.get("unit") == "B":
+                bars.append(self)
+
+        def update(self, n: float | None = 1) -> None:
+            self.received += n or 0
+
+    try:
+        folder = snapshot_download(
+            model.name,
+            revision=model.revision,
+            allow_patterns=list(model.files or _SAFE_FILES),
+            ignore_patterns=["*/*"],
+            tqdm_class=Counter,
+        )
+        result.set_result(Path(folder))
+    except Exception as error:
+        result.set_exception(error)

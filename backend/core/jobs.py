@@ -1,0 +1,90 @@
+"""A validated request to run an experiment, as plain data."""
+
+import base64
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from backend.core import catalog, config
+from backend.core.contract import Experiment, Lane, Paper
+from backend.core.errors import InputError, quote
+from backend.core.settings import Needs, Settings, Upload
+
+QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
+
+
+@dataclass(frozen=True)
+class Job:
+    """An experiment with its settings and input."""
+
+    paper: Paper
+    experiment: Experiment
+    settings: Settings
+    upload: Upload | None = None
+
+    @classmethod
+    def create(
+        cls,
+        name: str,
+        values: Mapping[str, Any],
+        file: str | os.PathLike[str] | None = None,
+        trusted: bool = True,
+    ) -> Self:
+        """Check a request from outside."""
+        paper, experiment = catalog.find(name)
+        settings = experiment.settings.parse(values, trusted)
+        if file is not None and experiment.input is None:
+            raise InputError(f"{name} takes no input file.")
+        return cls(paper, experiment, settings, None if file is None else read_upload(Path(file)))
+
+    @cached_property
+    def needs(self) -> Needs:
+        """The time, models and data that it will use."""
+        return self.settings.needs(self.upload)
+
+    @property
+    def lane(self) -> Lane:
+        """Where it runs."""
+        too_slow = self.experiment.lane == "quick" and self.needs.seconds > QUICK_SECONDS
+        return "long" if too_slow else self.experiment.lane
+
+    @property
+    def private(self) -> bool:
+        """Whether it holds a user's file, or text other than the default's and the presets'."""
+        return self.upload is not None or bool(self.paper.typed(self.settings))
+
+    def to_message(self) -> dict[str, Any]:
+        """The job as JSON values."""
+        upload = self.upload and [self.upload.name, base64.b64encode(self.upload.content).decode()]
+        return {
+            "engine": self.paper.engine,
+            "experiment": self.experiment.name,
+            "settings": self.settings.model_dump(),
+            "upload": upload,
+        }
+
+    @classmethod
+    def from_message(cls, message: Mapping[str, Any]) -> Self:
+        """The job that `to_message` described."""
+        paper = catalog.load(message["engine"])
+        experiment = paper.experiment(message["experiment"].partition(".")[2])
+        sent = message["upload"]
+        upload = Upload(sent[0], base64.b64decode(sent[1])) if sent else None
+        return cls(paper, experiment, experiment.settings.parse(message["settings"]), upload)
+
+
+def read_upload(path: Path) -> Upload:
+    """Read a user's file, if it is within the size limit."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(config.UPLOAD_MB.value * 1_000_000 + 1)
+    except OSError as error:
+        reason = "it is a folder" if path.is_dir() else (error.strerror or "").lower()
+        raise InputError(f"The file {quote(path.name)} cannot be read: {reason}.") from None
+    config.UPLOAD_MB.check(len(content) / 1e6, f"The file {quote(path.name)}")
+    if not content.strip():
+        raise InputError(f"The file {quote(path.name)} is empty.")
+    return Upload(path.name, content)

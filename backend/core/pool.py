@@ -1,0 +1,178 @@
+"""One lane's queue and its workers."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from backend.core import config, errors
+from backend.core.contract import Lane
+from backend.core.jobs import Job
+from backend.core.results import Progress, Result
+from backend.core.worker import Worker
+
+_numbers = itertools.count()
+
+
+@dataclass(eq=False)
+class Ticket:
+    """A job on its way through a lane. `changed` is set whenever there is news."""
+
+    job: Job
+    visitor: str
+    number: int = field(default_factory=lambda: next(_numbers))
+    arrived: float = field(default_factory=time.monotonic)
+    progress: Progress = field(default_factory=lambda: Progress(message="Starting"))
+    outcome: Result | errors.PaperplayError | None = None
+    changed: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def turn(self) -> tuple[float, int]:
+        """Short jobs go first, but waiting counts too, so that a long one is never starved."""
+        return self.arrived + self.job.needs.seconds, self.number
+
+    def report(self, progress: Progress) -> None:
+        """Replace the latest news, keeping the last partial result if this has none."""
+        partial = progress.partial or self.progress.partial
+        self.progress = progress.model_copy(update={"partial": partial})
+        self.changed.set()
+
+    def end(self, outcome: Result | errors.PaperplayError) -> None:
+        """Settle the ticket. The first outcome stands."""
+        self.outcome = self.outcome or outcome
+        self.changed.set()
+
+
+class Pool:
+    """Hands tickets to workers, which start on first use and are replaced when they die."""
+
+    def __init__(
+        self,
+        lane: Lane,
+        size: int,
+        recall: Callable[[Job, str], Result | None],
+        keep: Callable[[Job, str, Result], None],
+    ) -> None:
+        self._lane, self._recall, self._keep = lane, recall, keep
+        self._state = threading.Condition()
+        self._waiting: list[Ticket] = []
+        self._running: dict[Ticket, Worker] = {}
+        self._idle: list[Worker] = []
+        self._closed = False
+        for _ in range(size):
+            threading.Thread(target=self._serve, daemon=True, name=f"{lane}-lane").start()
+
+    def submit(self, ticket: Ticket) -> None:
+        """Queue a ticket, unless the queue is full."""
+        with self._state:
+            if len(self._waiting) >= config.QUEUE.value:
+                raise errors.UnavailableError("Too many runs are waiting. Try again in a minute.")
+            self._waiting.append(ticket)
+            self._state.notify()
+
+    def ahead_of(self, ticket: Ticket) -> int:
+        """How many runs come before this one; 0 once it has started."""
+        with self._state:
+            if ticket not in self._waiting:
+                return 0
+            earlier = sum(other.turn < ticket.turn for other in self._waiting)
+            return earlier + sum(other.outcome is None for other in self._running)
+
+    def tickets(self, visitor: str) -> list[Ticket]:
+        """The visitor's waiting and running tickets."""
+        with self._state:
+            return [t for t in (*self._waiting, *self._running) if t.visitor == visitor]
+
+    def cancel(self, ticket: Ticket, reason: errors.StoppedError, grace: float) -> None:
+        """End a ticket now, and kill its worker if that is still on it after `grace` seconds."""
+        with self._state:
+            ticket.end(reason)
+            if ticket in self._waiting:
+                self._waiting.remove(ticket)
+            elif worker := self._running.get(ticket):
+                worker.send({"stop": True})
+                timer = threading.Timer(grace, self._kill, [ticket])
+                timer.daemon = True
+                timer.start()
+
+    def warm(self, module: str) -> None:
+        """Have a worker import a module ahead of its first job, if the lane has nothing to do."""
+        with self._state:
+            if not (self._running or self._waiting or self._closed):
+                self._idle.append(self._worker())
+                self._idle[-1].send({"warm": module})
+
+    def close(self) -> None:
+        """Stop everything."""
+        with self._state:
+            self._closed = True
+            for ticket in (*self._waiting, *self._running):
+                ticket.end(errors.StoppedError("The server is shutting down."))
+                self._kill(ticket)
+            while self._idle:
+                self._idle.pop().close()
+            self._state.notify_all()
+
+    def _kill(self, ticket: Ticket) -> None:
+        with self._state:
+            if worker := self._running.get(ticket):
+                worker.process.kill()
+                worker.process.wait()
+
+    def _worker(self) -> Worker:
+        """The worker used last, whose models are likeliest to be warm, or else a new one."""
+        while self._idle:
+            if (worker := self._idle.pop()).alive:
+                return worker
+            worker.close()
+        return Worker(self._lane)
+
+    def _serve(self) -> None:
+        while True:
+            with self._state:
+                self._state.wait_for(lambda: self._waiting or self._closed)
+                if self._closed:
+                    return
+                ticket = min(self._waiting, key=lambda waiting: waiting.turn)
+                self._waiting.remove(ticket)
+                try:
+                    if found := self._recall(ticket.job, ticket.visitor):
+                        ticket.end(found)
+                        continue
+                    # Sent under the lock, so that a Stop cannot overtake its job.
+                    worker = self._worker()
+                    worker.send({"job": ticket.job.to_message()})
+                except Exception as error:
+                    ticket.end(errors.PaperplayError(errors.unexpected(error)))
+                    continue
+                self._running[ticket] = worker
+            try:
+                outcome = self._follow(ticket, worker)
+            except Exception as error:
+                worker.close()
+                outcome = errors.PaperplayError(errors.unexpected(error))
+            with self._state:
+                del self._running[ticket]
+                if self._closed:
+                    worker.close()
+                else:
+                    self._idle.append(worker)
+                ticket.end(outcome)
+
+    def _follow(self, ticket: Ticket, worker: Worker) -> Result | errors.PaperplayError:
+        for message in worker.messages():
+            if "progress" in message:
+                ticket.report(Progress.model_validate(message["progress"]))
+            elif "result" in message:
+                result = Result.model_validate(message["result"])
+                self._keep(ticket.job, ticket.visitor, result)
+                return result
+            else:
+                error: errors.PaperplayError = getattr(errors, message["error"])(message["message"])
+                return error
+        worker.close()
+        return errors.PaperplayError(
+            "The process running this ended suddenly, perhaps for lack of memory. "
+            "A new one takes its place: run it again, with smaller settings if it repeats."
+        )

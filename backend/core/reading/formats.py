@@ -1,0 +1,143 @@
+"""Files to grids of cells: delimited text, xlsx, JSON and JSON Lines."""
+
+import csv
+import datetime
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from itertools import islice
+from typing import Any
+
+from backend.core import config
+from backend.core.errors import InputError, quote
+
+Grid = list[list[Any]]
+DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+_HEADROOM = 1000  # rows for a title and a header, so that the exact limit is checked later
+
+csv.field_size_limit(2**31 - 1)
+
+
+def blank(cell: Any) -> bool:
+    """Whether a cell holds nothing."""
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _bounded(rows: Iterable[Iterable[Any]]) -> Grid:
+    """Collect rows without their trailing blanks, refusing as soon as a limit is passed."""
+    grid: Grid = []
+    most_rows, most_columns = config.ROWS.value + _HEADROOM, config.COLUMNS.value
+    filled = 0
+    for cells in rows:
+        row = list(cells)
+        while row and blank(row[-1]):
+            row.pop()
+        filled += bool(row)
+        if filled > most_rows or len(grid) > 20 * most_rows:
+            config.ROWS.check(len(grid), "The table")
+        if len(row) > most_columns:
+            config.COLUMNS.check(len(row), "The table")
+        grid.append(row)
+    return grid
+
+
+def delimited(text: str, tabs: bool = False) -> tuple[Grid, str]:
+    """The cells of CSV or TSV, and what separated them."""
+    if declared := re.match(r"sep=(.)\n", text):
+        delimiter, text = declared[1], text[declared.end() - 1 :]
+    else:
+        delimiter = "\t" if tabs and "\t" in text else _find_delimiter(text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    try:
+        return _bounded(reader), DELIMITERS.get(delimiter, quote(delimiter))
+    except csv.Error:
+        if delimiter == "\t":  # many programs write TSV with no quoting at all
+            return _bounded(line.split("\t") for line in text.split("\n")), "tabs"
+        raise InputError(
+            f"A quotation mark on or before line {reader.line_num} is not closed properly."
+        ) from None
+
+
+def _find_delimiter(text: str) -> str:
+    """The mark that splits the most rows alike. In a tie, commas are probably decimal marks."""
+
+    def evenness(delimiter: str) -> int:
+        rows = islice(csv.reader(io.StringIO(text[:200_000]), delimiter=delimiter), 200)
+        width, count = next(iter(Counter(len(r) for r in rows if r).most_common(1)), (0, 0))
+        return count if width > 1 else 0
+
+    best = max(DELIMITERS, key=evenness)
+    return best if evenness(best) else ","
+
+
+def workbook(content: bytes) -> tuple[Grid, str]:
+    """The cells of the first sheet that holds any, and which sheet that is."""
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        config.UNPACKED_MB.check(unpacked / 1e6, "The workbook")
+        with closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs record a wrong size
+                grid = _bounded(map(_cell, row) for row in sheet.iter_rows(values_only=True))
+                if any(grid):
+                    return grid, f"sheet {quote(sheet.title)} of {len(book.worksheets)}"
+    except InputError:
+        raise
+    except Exception:
+        raise InputError("The file is not an xlsx workbook, or it is damaged.") from None
+    raise InputError("Every sheet of the workbook is empty.")
+
+
+def _cell(value: Any) -> Any:
+    timely = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+    return str(value) if timely else value
+
+
+def objects(text: str) -> Grid:
+    """The cells of JSON Lines, a JSON list of objects, or a JSON object of columns."""
+    try:
+        rows = _json_rows(text)
+    except RecursionError:
+        raise InputError("The JSON is nested too deeply to be a table.") from None
+    config.ROWS.check(len(rows), "The table")
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            raise InputError(f"Item {number} of the JSON is not an object with named fields.")
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    config.COLUMNS.check(len(names), "The table")
+    return [names, *([row.get(name) for name in names] for row in rows)]
+
+
+def _json_rows(text: str) -> list[Any]:
+    try:
+        whole = json.loads(text)
+    except ValueError as error:
+        if not str(error).startswith("Extra data"):
+            raise InputError(f"The JSON is not valid: {error}.") from None
+        return [_json_line(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [whole]
+    lists = [value for value in whole.values() if isinstance(value, list) and value]
+    if len(lists) == 1 and isinstance(lists[0][0], dict):
+        return lists[0]
+    if len(lists) == len(whole):
+        with suppress(ValueError):
+            return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)]
+    if whole and all(isinstance(value, dict) for value in whole.values()):  # pandas' default
+        index = dict.fromkeys(key for column in whole.values() for key in column)
+        return [{name: column.get(key) for name, column in whole.items()} for key in index]
+    return [whole]
+
+
+def _json_line(number: int, line: str) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        raise InputError(f"Line {number} is not valid JSON.") from None

@@ -1,0 +1,156 @@
+"""A user's table: its header found, its columns matched loosely, and every liberty reported."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.core import config
+from backend.core.errors import InputError, quote
+from backend.core.reading import formats, numbers
+from backend.core.reading.text import decode
+from backend.core.settings import TableSettings, Upload
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_WORKBOOK = (".xlsx", ".xlsm")
+
+
+@dataclass
+class Table:
+    """Columns of cells as the file has them. `rows` holds each row's number in the file."""
+
+    columns: dict[str, list[Any]]
+    rows: list[int]
+    notes: list[str] = field(default_factory=list)
+    chosen_decimal: str = "auto"
+    usual_decimal: str | None = "point"
+
+    def find(self, named: str, synonyms: Sequence[str] = ()) -> str | None:
+        """The column that the user named, or with no name the first that matches a synonym."""
+        for wanted in [named] if named.strip() else synonyms:
+            if wanted in self.columns:
+                return wanted
+            matches = [name for name in self.columns if _loosely(name) == _loosely(wanted)]
+            if len(matches) > 1:
+                raise InputError(f"{quote(wanted)} could be {' or '.join(map(quote, matches))}.")
+            if matches:
+                return matches[0]
+        if named.strip():
+            raise InputError(f"The table has no column {quote(named)}. It has {self.listing()}.")
+        return None
+
+    def listing(self) -> str:
+        """The columns' names, for a message."""
+        more = f" and {len(self.columns) - 12} more" if len(self.columns) > 12 else ""
+        return ", ".join(quote(name, 30) for name in list(self.columns)[:12]) + more
+
+    def numbers(self, name: str) -> NDArray[np.float64] | None:
+        """A column as numbers with NaN for gaps, or None if it is a column of text.
+
+        A few words among numbers are a slip, not categories, so they are refused by their row.
+        """
+        cells = self.columns[name]
+        values = [None if numbers.is_gap(c) else numbers.parse(c, self._decimal) for c in cells]
+        words = [i for i, v in enumerate(values) if v is None and not numbers.is_gap(cells[i])]
+        if not words:
+            return np.array(values, dtype=np.float64)
+        found = [value for value in values if value is not None]
+        if len(found) >= 9 * len(words) and len(set(found)) > 10:
+            raise InputError(
+                f"Column {quote(name)} holds numbers, but row {self.rows[words[0]]} has "
+                f"{quote(cells[words[0]])}. Correct that cell or leave it empty."
+            )
+        return None
+
+    @cached_property
+    def _decimal(self) -> str:
+        mark = self.chosen_decimal
+        if mark == "auto":
+            mark = numbers.find_decimal(self.columns, self.usual_decimal)
+        if mark == "comma":
+            self.notes.append("Numbers were read with a decimal comma.")
+        return mark
+
+
+def is_table(upload: Upload) -> bool:
+    """Whether the file's name says that it is a table rather than running text."""
+    return PurePath(upload.name).suffix.lower() in (".csv", ".tsv", *_JSON, *_WORKBOOK)
+
+
+def read_table(upload: Upload, settings: TableSettings) -> Table:
+    """Read CSV, TSV, xlsx, JSON or JSON Lines."""
+    suffix = PurePath(upload.name).suffix.lower()
+    notes: list[str] = []
+    header = settings.header_row
+    if suffix in _WORKBOOK or upload.content.startswith(b"PK\x03\x04"):
+        grid, form = formats.workbook(upload.content)
+    else:
+        text, notes = decode(upload, settings.encoding)
+        if suffix in _JSON or re.match(r'\s*(\[\s*)?\{\s*"', text):
+            grid, form, header = formats.objects(text), "JSON", 1
+        else:
+            grid, delimiter = formats.delimited(text, tabs=suffix == ".tsv")
+            form = f"separated by {delimiter}"
+    table = _arrange(grid, header or _find_header(grid), first=0 if form == "JSON" else 1)
+    table.notes[:0] = [
+        f"Read {len(table.rows):,} rows from {quote(upload.name)} ({form}), "
+        f"with columns {table.listing()}.",
+        *notes,
+    ]
+    table.chosen_decimal = settings.decimal
+    table.usual_decimal = None if form.endswith("semicolons") else "point"
+    return table
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+def _find_header(grid: formats.Grid) -> int:
+    """The first row, counted from 1, that is about as full as the table's usual row."""
+    filled = [sum(not formats.blank(cell) for cell in row) for row in grid[:200]]
+    usual = Counter(count for count in filled if count).most_common(1)
+    if not usual:
+        raise InputError("The table is empty.")
+    number = next(n for n, count in enumerate(filled, 1) if count > usual[0][0] / 2)
+    cells = [cell for cell in grid[number - 1] if not formats.blank(cell)]
+    if all(any(numbers.parse(c, mark) is not None for mark in ("point", "comma")) for c in cells):
+        raise InputError(
+            f"Row {number} holds only numbers, so the table seems to have no header. Add a row of "
+            f"column names, or set Header row (header_row) to {number} if these are the names."
+        )
+    return number
+
+
+def _arrange(grid: formats.Grid, header: int, first: int) -> Table:
+    """Cut the grid into named columns. The file's rows are numbered from `first`."""
+    body = [(number, row) for number, row in enumerate(grid[header:], header + first) if row]
+    if not body:
+        raise InputError("The table has no rows below its header.")
+    config.ROWS.check(len(body), "The table")
+    top = grid[header - 1]
+    if wide := next((item for item in body if len(item[1]) > len(top)), None):
+        raise InputError(
+            f"Row {wide[0]} has {len(wide[1])} cells, but the header (row {header}) names "
+            f"{len(top)}. Name every column, and put quotes around cells that hold the separator."
+        )
+    table = Table({}, [number for number, _ in body])
+    for i, cell in enumerate(top):
+        cells = [row[i] if i < len(row) else None for _, row in body]
+        if formats.blank(cell) and all(map(formats.blank, cells)):
+            continue
+        name = f"column {i + 1}" if formats.blank(cell) else str(cell).strip()
+        if name in table.columns:
+            raise InputError(f"Two columns are called {quote(name)}. Rename one of them.")
+        table.columns[name] = cells
+    if any(grid[: header - 1]):
+        table.notes.append(f"Row {header} was taken as the header; what is above it was skipped.")
+    if skipped := body[-1][0] - body[0][0] + 1 - len(body):
+        table.notes.append(f"Blank rows skipped: {skipped:,}.")
+    return table

@@ -1,0 +1,50 @@
+"""Results that ship with Paperplay, so that a tab can show them before anything has run.
+
+Record one with `python -m backend.core.recorded polyshap.claim size=full`.
+"""
+
+import functools
+import sys
+from pathlib import Path
+
+from backend.core import execution
+from backend.core.contract import Paper
+from backend.core.jobs import Job
+from backend.core.results import Result, finish
+
+
+def _path(paper: Paper, experiment: str) -> Path:
+    return paper.assets / "recorded" / f"{experiment.partition('.')[2]}.json"
+
+
+@functools.cache
+def _open(path: Path) -> Result | None:
+    return Result.from_json(path.read_bytes()) if path.exists() else None
+
+
+def read(paper: Paper, experiment: str) -> Result | None:
+    """The experiment's recorded result, if it has one."""
+    return _open(_path(paper, experiment))
+
+
+def matching(job: Job) -> Result | None:
+    """The recorded result, if it was made with this job's settings."""
+    found = read(job.paper, job.experiment.name)
+    same = found and job.upload is None and found.settings == job.settings.model_dump()
+    return found if same else None
+
+
+def record(name: str, assignments: list[str]) -> None:
+    """Run an experiment afresh and write its result, with the command that repeats it."""
+    job = Job.create(name, dict(assignment.split("=", 1) for assignment in assignments))
+    result = finish(execution.execute(job))
+    command = " --set ".join([f"paperplay run {name}", *assignments])
+    provenance = result.provenance.model_copy(update={"recorded": command})
+    path = _path(job.paper, name)
+    path.parent.mkdir(exist_ok=True)
+    text = result.model_copy(update={"provenance": provenance}).to_json()
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    record(sys.argv[1], sys.argv[2:])

@@ -1,0 +1,85 @@
+"""Intervals and verdicts for claim checks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+from backend.core.results import Claim, Record, Verdict
+
+MIN_ITEMS = 5
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval, from n independent items. One item gives no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+
+
+def student(values: ArrayLike) -> Estimate:
+    """The mean with Student's t interval: for seeds or people."""
+    x = np.asarray(values, dtype=np.float64)
+    mean = float(x.mean())
+    if len(x) < 2:
+        return Estimate(mean, None, None, len(x))
+    half = float(stats.t.ppf(0.975, len(x) - 1) * x.std(ddof=1) / np.sqrt(len(x)))
+    return Estimate(mean, mean - half, mean + half, len(x))
+
+
+def bootstrap(statistic: Callable[[NDArray[np.intp]], float], n: int, seed: int) -> Estimate:
+    """A statistic of item indices, with its percentile interval over resampled items."""
+    value = float(statistic(np.arange(n)))
+    if n < 2:
+        return Estimate(value, None, None, n)
+    draws = np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
+    low, high = np.nanquantile([statistic(rows) for rows in draws], [0.025, 0.975])
+    return Estimate(value, float(low), float(high), n)
+
+
+def bootstrap_mean(values: ArrayLike, seed: int) -> Estimate:
+    """The mean with its bootstrap interval: for items."""
+    x = np.asarray(values, dtype=np.float64)
+    return bootstrap(lambda rows: float(x[rows].mean()), len(x), seed)
+
+
+def judge(statement: str, effect: Estimate) -> Claim:
+    """The verdict that an effect's interval gives."""
+    verdict: Verdict = "unresolved"
+    if effect.n >= MIN_ITEMS and effect.low is not None and effect.high is not None:
+        verdict = "holds" if effect.low > 0 else "reversed" if effect.high < 0 else "unresolved"
+    return Claim(
+        statement=statement,
+        effect=effect.value,
+        low=effect.low,
+        high=effect.high,
+        n=effect.n,
+        verdict=verdict,
+    )
+
+
+def method_row(method: str, role: str, estimate: Estimate) -> Record:
+    """A row of a claim's `methods` table. `role` is `paper`, `baseline` or `reference`."""
+    return {
+        "method": method,
+        "role": role,
+        "value": estimate.value,
+        "low": estimate.low,
+        "high": estimate.high,
+    }
+
+
+def auroc(scores: ArrayLike, positive: ArrayLike) -> float:
+    """The chance that a positive outscores a negative, ties counting half. NaN without both."""
+    x, y = np.asarray(scores), np.asarray(positive, dtype=bool)
+    negatives = np.sort(x[~y])
+    if not y.any() or y.all():
+        return float("nan")
+    below = np.searchsorted(negatives, x[y], "left") + np.searchsorted(negatives, x[y], "right")
+    return float(below.mean() / (2 * len(negatives)))

@@ -1,0 +1,131 @@
+"""A worker process, and the server's handle on it. They exchange one JSON object per line.
+
+To the worker: {"job": …}, {"stop": true}, {"warm": module}.
+From the worker: any number of {"progress": …}, then {"result": …} or {"error": …, "message": …}.
+"""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from importlib import import_module
+from typing import Any
+
+import psutil
+
+from backend.core import errors, execution, stopping
+from backend.core.contract import Lane
+from backend.core.jobs import Job
+
+Message = dict[str, Any]
+
+
+class Worker:
+    """The server's end. A fresh interpreter, so that it never imports the page's code."""
+
+    def __init__(self, lane: Lane) -> None:
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "OMP_NUM_THREADS": str(execution.threads(lane)),
+            "TOKENIZERS_PARALLELISM": "false",
+        }
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, lane],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+        )
+        self._writing = threading.Lock()
+
+    @property
+    def alive(self) -> bool:
+        """Whether the process still runs."""
+        return self.process.poll() is None
+
+    def send(self, message: Message) -> None:
+        """Write to the worker. If it has died, `messages` ends, so no error is raised here."""
+        with self._writing, suppress(OSError, ValueError):
+            if pipe := self.process.stdin:
+                pipe.write(json.dumps(message).encode() + b"\n")
+                pipe.flush()
+
+    def messages(self) -> Iterator[Message]:
+        """What the worker says, until it dies."""
+        for line in self.process.stdout or ():
+            if line.endswith(b"\n"):
+                yield json.loads(line)
+
+    def close(self) -> None:
+        """End the process and free its pipes."""
+        self.process.kill()
+        self.process.wait()
+        for pipe in (self.process.stdin, self.process.stdout):
+            with suppress(OSError):
+                if pipe:
+                    pipe.close()
+
+
+def _perform(message: Message, send: Callable[[Message], None]) -> Message:
+    """Run one job and return its last message."""
+    try:
+        with closing(execution.execute(Job.from_message(message))) as steps:
+            while True:
+                stopping.check()
+                send({"progress": next(steps).model_dump()})
+    except StopIteration as end:
+        return {"result": end.value.to_dict()}
+    except errors.PaperplayError as error:
+        return {"error": type(error).__name__, "message": str(error)}
+    except Exception as error:
+        # The exception's own text could quote a user's data, so only its place is logged.
+        print("".join(traceback.format_tb(error.__traceback__)), type(error), file=sys.stderr)
+        return {"error": "PaperplayError", "message": errors.unexpected(error)}
+
+
+def _listen(source: int, inbox: "queue.Queue[Message]") -> None:
+    with os.fdopen(source, "rb") as lines:
+        for line in lines:
+            message = json.loads(line)
+            if "stop" in message:
+                stopping.requested.set()
+                continue
+            if "job" in message:
+                stopping.requested.clear()
+            inbox.put(message)
+    os._exit(0)  # the server is gone
+
+
+def main(lane: str) -> None:
+    """Serve jobs until the server closes the pipe."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
+    if lane == "long":
+        with suppress(psutil.Error):
+            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
+    # Libraries may print or read, so the protocol moves off the standard streams.
+    source, sink = os.dup(0), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    def send(message: Message) -> None:
+        sink.write(json.dumps(message).encode() + b"\n")
+        sink.flush()
+
+    inbox: queue.Queue[Message] = queue.Queue()
+    threading.Thread(target=_listen, args=(source, inbox), daemon=True).start()
+    while True:
+        message = inbox.get()
+        if "job" in message:
+            send(_perform(message["job"], send))
+        else:
+            with suppress(Exception):  # the job that needs the module will report the fault
+                import_module(message["warm"])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

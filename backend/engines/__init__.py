@@ -1,0 +1,1 @@
+"""One package per paper. Engines never import each other."""
