@@ -1,0 +1,1 @@
+"""Diffusion Blend. Internal: run it through `backend.run`."""

@@ -1,0 +1,108 @@
+"""Tune one adapter: `python -m backend.engines.diffusion_blend.train vivid` (or `smooth`).
+
+The objective is reward minus α times the KL divergence from the base model, taken one step at a
+time on the adapter's own trajectories. Each model's belief about the clean image is read as a
+Gaussian around its prediction x̂0, with variance v = 1 / (1/s² + ᾱ/(1−ᾱ)), which gives
+
+    loss = −r(x̂0) + α·‖x̂0 − x̂0_base‖² / (2v).
+
+The reward's gradient flows through x̂0. The paper uses policy gradients (DPOK) instead, which
+need far more samples than a CPU can draw. No image data is used: the model draws its own.
+"""
+
+import argparse
+import copy
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model
+from safetensors.torch import save_file
+from torch import Tensor
+
+from backend.core import hub, models
+from backend.core.results import finish
+from backend.engines.diffusion_blend import adapters, method
+from backend.engines.diffusion_blend.rewards import REWARDS, Reward
+
+KL_WEIGHT = 0.02
+PIXEL_VARIANCE = 0.25
+TRAJECTORY_STEPS = 10
+LAYERS = ["to_q", "to_k", "to_v", "to_out.0", "conv2"]
+
+
+def with_lora(unet: Any) -> Any:
+    """A private copy of the network with a fresh rank-4 adapter, at peft's scale of 1."""
+    lora = LoraConfig(r=4, lora_alpha=4, target_modules=LAYERS)
+    return inject_adapter_in_model(lora, copy.deepcopy(unet))
+
+
+def tune(base: Any, tuned: Any, reward: Reward, steps: int, batch: int = 4) -> Iterator[float]:
+    """Train `tuned` in place, yielding the reward of each picture as its trajectory ends.
+
+    The batch holds trajectories at different depths. Each update also advances them by a step,
+    so no network call is spent on sampling alone.
+    """
+    trainable = [p for p in tuned.parameters() if p.requires_grad]
+    optimiser = torch.optim.Adam(trainable, lr=1e-3, betas=(0.9, 0.99))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / 20, 1 - step / steps)
+    )
+    x = torch.randn(batch, 3, 32, 32).to(base.device)
+    # The first trajectories differ in length, which spreads the batch over the noise levels.
+    ahead = [method.quadratic_times(TRAJECTORY_STEPS + 2 * i - batch + 1) for i in range(batch)]
+    for _ in range(steps):
+        now = [times.pop(0) for times in ahead]
+        t = torch.tensor(now, device=x.device)
+        a = torch.tensor(method.ALPHA_BAR[now], dtype=x.dtype, device=x.device)
+        x = x.contiguous(memory_format=torch.channels_last)
+        eps = tuned(x, t).sample
+        with torch.no_grad():
+            eps_base = base(x, t).sample
+        optimiser.zero_grad()
+        torch.autograd.backward(_loss(x, eps, eps_base, a, reward))
+        torch.nn.utils.clip_grad_norm_(trainable, 1.0)
+        optimiser.step()
+        schedule.step()
+        x = x.clone()
+        for i, times in enumerate(ahead):
+            a_next = float(method.ALPHA_BAR[times[0]]) if times else 1.0
+            x[i], _ = method.ddim_step(x[i], eps[i].detach(), float(a[i]), a_next, clip=True)
+            if not times:
+                yield float(reward(x[i : i + 1]))
+                x[i] = torch.randn(3, 32, 32)
+                ahead[i] = method.quadratic_times(TRAJECTORY_STEPS, shift=float(torch.rand(())))
+
+
+def _loss(x: Tensor, eps: Tensor, eps_base: Tensor, a: Tensor, reward: Reward) -> Tensor:
+    level = a.view(-1, 1, 1, 1)
+    clean, clean_base = ((x - (1 - level).sqrt() * e) / level.sqrt() for e in (eps, eps_base))
+    precision = 1 / PIXEL_VARIANCE + a / (1 - a)
+    divergence = precision * (clean - clean_base).square().sum((1, 2, 3)) / 2
+    # Weighting by √ᾱ moves no step's optimum, and keeps the noisiest from drowning the rest.
+    return (a.sqrt() * (KL_WEIGHT * divergence - reward(clean.clamp(-1, 1)))).mean()
+
+
+def main() -> None:
+    """Train the adapter named on the command line and write it to the assets."""
+    parser = argparse.ArgumentParser(description="Tune one Diffusion Blend adapter.")
+    parser.add_argument("reward", choices=REWARDS)
+    parser.add_argument("--steps", type=int, default=400)
+    args = parser.parse_args()
+    torch.manual_seed(0)  # one start for all adapters, which averaging their factors relies on
+    base = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+    tuned = with_lora(base)
+    seen = []
+    for value in tune(base, tuned, REWARDS[args.reward], args.steps):
+        seen.append(value)
+        if len(seen) % 10 == 0:
+            print(f"{len(seen)} pictures, reward {np.mean(seen[-10:]):+.2f}", file=sys.stderr)
+    factors = {k: v.half().cpu().contiguous() for k, v in get_peft_model_state_dict(tuned).items()}
+    about = {"base": hub.DDPM_CIFAR10.name, "reward": args.reward, "steps": str(args.steps)}
+    save_file(factors, adapters.path(args.reward), about)
+
+
+if __name__ == "__main__":
+    main()

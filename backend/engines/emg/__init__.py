@@ -1,0 +1,1 @@
+"""EMBridge. Internal: run it through `backend.run`."""

@@ -1,0 +1,1 @@
+"""Machine-text detection. Internal: run it through `backend.run`."""

@@ -1,0 +1,1 @@
+"""NPSQ. Internal: run it through `backend.run`."""
