@@ -65,7 +65,7 @@ def read(job: Job) -> Result | None:
 
 
 def write(job: Job, result: Result) -> None:
-    """Keep a result on disk unless it is private. A cache that cannot be written costs no result."""
+    """Keep a result on disk unless it is private. An unwritable cache costs no result."""
     if path := _path(job):
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -81,7 +81,7 @@ def run(job: Job) -> Steps[Result]:
 @contextmanager
 def _isolated(job: Job) -> Iterator[None]:
     """Set the process-wide state that libraries read, and give the caller's back afterwards."""
-    seed = job.settings.seed
+    seed, count = job.settings.seed, threads(job.lane) if job.needs.parallel else 1
     with _one_at_a_time, ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
@@ -92,8 +92,8 @@ def _isolated(job: Job) -> Iterator[None]:
             restore.callback(torch.set_default_dtype, torch.get_default_dtype())
             restore.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
             restore.enter_context(torch.enable_grad())
-            torch.set_num_threads(threads(job.lane))
+            torch.set_num_threads(count)
             torch.set_default_dtype(torch.float32)
             torch.manual_seed(seed)
-        restore.enter_context(threadpool_limits(threads(job.lane)))
+        restore.enter_context(threadpool_limits(count))
         yield

@@ -116,11 +116,15 @@ class Upload:
 
 @dataclass(frozen=True)
 class Needs:
-    """What a run will use: rough seconds on two cores, models, and paths in the data folder."""
+    """What a run will use: rough seconds on two cores, models, and paths in the data folder.
+
+    Work made of many tiny operations is slowed by threads, and sets `parallel` off.
+    """
 
     seconds: float
     models: tuple[hub.Model, ...] = ()
     data: tuple[str, ...] = ()
+    parallel: bool = True
 
 
 class Settings(BaseModel):

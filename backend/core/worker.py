@@ -33,6 +33,8 @@ class Worker:
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             "OMP_NUM_THREADS": str(execution.threads(lane)),
+            # Threads that spin while they wait would fight the other lanes for the cores.
+            "OMP_WAIT_POLICY": "PASSIVE",
             "TOKENIZERS_PARALLELISM": "false",
         }
         self.process = subprocess.Popen(

@@ -40,7 +40,7 @@ def soup(adapters: Sequence[Factors], weights: Sequence[float]) -> Factors:
 
 
 def full_soup(adapters: Sequence[Factors], weights: Sequence[float]) -> Factors:
-    """Rewarded Soup as its definition has it: Σ w_i·B_i·A_i, by setting the factors side by side."""
+    """Rewarded Soup as its definition has it: Σ w_i·B_i·A_i, with the factors side by side."""
     pairs = list(zip(normalise(weights).tolist(), adapters, strict=True))
     return {
         name: torch.cat([a[name] for a in adapters])

@@ -77,7 +77,7 @@ class ZeroShot(Settings):
         return [int(word) for word in self.unseen.split(",")]
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(2 + self.steps * SECONDS_PER_STEP)
+        return Needs(2 + self.steps * SECONDS_PER_STEP, parallel=False)
 
 
 class Check(ClaimSettings):
@@ -101,8 +101,8 @@ class Check(ClaimSettings):
     def needs(self, upload: Upload | None) -> Needs:
         each = 1 + 1.3 * self.steps * SECONDS_PER_STEP
         if self.size == "full":
-            return Needs(self.people * len(FOLDS) * each, data=(NINAPRO,))
-        return Needs(self.people * each)
+            return Needs(self.people * len(FOLDS) * each, data=(NINAPRO,), parallel=False)
+        return Needs(self.people * each, parallel=False)
 
 
 PAPER = Paper(

@@ -15,6 +15,7 @@ STEPS = 600
 
 def main() -> None:
     """Write one model for each fold of unseen gestures, and the upload template."""
+    torch.set_num_threads(1)
     for fold, unseen in enumerate(FOLDS):
         torch.manual_seed(fold)
         cut = windows.split(simulator.simulate(explore.PERSON), unseen)

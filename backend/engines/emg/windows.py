@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -70,7 +71,7 @@ def split(recording: Recording, unseen: Sequence[int]) -> Windows:
     """Cut windows inside single repetitions. Rest is dropped."""
     label = recording.gesture * 256 + recording.repetition
     edges = [0, *(np.flatnonzero(np.diff(label)) + 1).tolist(), len(label)]
-    runs = [(a, b) for a, b in zip(edges, edges[1:], strict=False) if recording.gesture[a]]
+    runs = [(a, b) for a, b in pairwise(edges) if recording.gesture[a]]
     starts = np.array([s for a, b in runs for s in range(a, b - LENGTH + 1, HOP)], dtype=np.int64)
     gesture = recording.gesture[starts]
     test = np.isin(recording.repetition[starts], TEST_REPETITIONS)

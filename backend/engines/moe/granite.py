@@ -30,7 +30,7 @@ class Pass:
 
 
 def _open(folder: Path) -> language.Scorer:
-    """The experts stay in bfloat16, as they are stored, which halves the memory and loses nothing."""
+    """The experts stay in bfloat16, as stored: half the memory, and nothing is lost."""
     scorer = language.open_model(folder, torch.bfloat16)
     for name, parameter in scorer.model.named_parameters():
         if ".experts." not in name:

@@ -16,7 +16,10 @@ from backend.engines.polyshap.method import Array
 from backend.engines.polyshap.spec import Explain
 
 MIN_ROWS, MAX_LEVELS = 20, 30
-_DIABETES = ["age", "sex", "body mass index", "blood pressure", "cholesterol", "LDL", "HDL", "cholesterol / HDL", "log triglycerides", "blood sugar"]
+_DIABETES = [
+    *("age", "sex", "body mass index", "blood pressure", "cholesterol", "LDL", "HDL"),
+    *("cholesterol / HDL", "log triglycerides", "blood sugar"),
+]
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class Explain(TableSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         reading = 1 + len(upload.content) / 2e5 if upload else 0
-        return Needs(0.4 + reading + self.rows * self.budget * 4e-5)
+        return Needs(0.4 + reading + self.rows * self.budget * 4e-5, parallel=False)
 
 
 class Check(ClaimSettings):
@@ -69,7 +69,7 @@ class Check(ClaimSettings):
         return self.count(quick=20, full=120)
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(self.predictions * (0.8 if self.size == "full" else 0.3))
+        return Needs(self.predictions * (0.8 if self.size == "full" else 0.3), parallel=False)
 
 
 PAPER = Paper(
