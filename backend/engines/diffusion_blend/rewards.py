@@ -23,7 +23,7 @@ def roughness(images: Tensor) -> Tensor:
     return (down.mean((1, 2, 3)) + across.mean((1, 2, 3))) / 4
 
 
-# Fixed units, near the base model's mean and spread, so that equal weights mean equal say.
+# Fixed units that bring both rewards to a like scale. The adapters were tuned in them.
 REWARDS: dict[str, Reward] = {
     "vivid": lambda images: (colourfulness(images) - 0.14) / 0.07,
     "smooth": lambda images: (0.05 - roughness(images)) / 0.017,
