@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from backend.core import config
 from backend.core.results import Outcome, Steps
-from backend.core.settings import Settings, Text, Upload
+from backend.core.settings import Control, Settings, Text, Upload
 
 Lane = Literal["instant", "quick", "long"]
 Entry = Callable[[Any, Upload | None], Steps[Outcome]]
@@ -87,13 +87,24 @@ class Paper:
         """The experiment with this name, given without the paper's."""
         return next(e for e in self.experiments if e.name == f"{self.id}.{name}")
 
-    def typed(self, settings: Settings) -> list[str]:
+    @property
+    def controls(self) -> dict[str, Control]:
+        """Every experiment's settings. Experiments that share a name share its declaration."""
+        return {n: c for e in self.experiments for n, c in e.settings.controls().items()}
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Every setting's default."""
+        return {n: f.default for e in self.experiments for n, f in e.settings.model_fields.items()}
+
+    def typed(self, values: Mapping[str, Any]) -> list[str]:
         """The settings that hold a user's own words: private text that is no default or preset."""
+        ours = [self.defaults, *(preset.values for preset in self.presets)]
         return [
             name
-            for name, control in settings.controls().items()
+            for name, control in self.controls.items()
             if isinstance(control, Text)
             and control.private
-            and getattr(settings, name) != type(settings).model_fields[name].default
-            and all(getattr(settings, name) != p.values.get(name) for p in self.presets)
+            and name in values
+            and all(values[name] != known.get(name) for known in ours)
         ]

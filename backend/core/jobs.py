@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from backend.core import catalog, config
+from backend.core import catalog, config, hub
 from backend.core.contract import Experiment, Lane, Paper
 from backend.core.errors import InputError, quote
 from backend.core.settings import Needs, Settings, Upload
@@ -54,7 +54,12 @@ class Job:
     @property
     def private(self) -> bool:
         """Whether it holds a user's file, or text other than the default's and the presets'."""
-        return self.upload is not None or bool(self.paper.typed(self.settings))
+        return self.upload is not None or bool(self.paper.typed(dict(self.settings)))
+
+    @property
+    def missing_models(self) -> list[hub.Model]:
+        """The models that it would have to download."""
+        return [model for model in self.needs.models if hub.local_folder(model) is None]
 
     def to_message(self) -> dict[str, Any]:
         """The job as JSON values."""

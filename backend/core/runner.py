@@ -42,8 +42,9 @@ class Runner:
         pool, ticket = self._pools[job.lane], Ticket(job, visitor)
         with self._admitting:
             self.supersede(visitor, job.experiment.name)
-            for older in pool.tickets(visitor):
-                pool.cancel(older, _superseded(), SUPERSEDE_SECONDS)
+            for other in pool.tickets(visitor):
+                why = StoppedError("Stopped, because you started another run.")
+                pool.cancel(other, why, SUPERSEDE_SECONDS)
             pool.submit(ticket)
         try:
             while True:
@@ -63,7 +64,9 @@ class Runner:
 
     def supersede(self, visitor: str, experiment: str) -> None:
         """Drop the visitor's run of an experiment, since they have asked for another."""
-        self._cancel(visitor, experiment, _superseded(), SUPERSEDE_SECONDS)
+        self._cancel(
+            visitor, experiment, SupersededError("A newer run took over."), SUPERSEDE_SECONDS
+        )
 
     def stop(self, visitor: str, experiment: str | None = None) -> None:
         """Stop the visitor's run of one experiment, or all their runs."""
@@ -96,7 +99,3 @@ class Runner:
             self._private.write(visitor, job, result)
         else:
             cache.write(job, result)
-
-
-def _superseded() -> SupersededError:
-    return SupersededError("Stopped, because you started another run.")

@@ -11,7 +11,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from backend.core import config, hub
 from backend.core.errors import InputError, quote
@@ -155,6 +162,18 @@ class Settings(BaseModel):
             return cls.model_validate(dict(values), context={"trusted": trusted})
         except ValidationError as error:
             raise InputError(" ".join(cls._explain(e) for e in error.errors()[:5])) from None
+
+    @classmethod
+    def parse_one(cls, name: str, value: Any) -> Any:
+        """Validate one visitor's value by itself, leaving aside rules that span settings."""
+        control, kind = cls._control(name), cls.model_fields[name].annotation
+        try:
+            parsed: Any = TypeAdapter(kind).validate_python(control.prepare(value))
+            control.check(parsed, trusted=False)
+        except ValueError:
+            fault = {"loc": [name], "type": "", "msg": "", "input": value}
+            raise InputError(cls._explain(fault)) from None
+        return parsed
 
     @classmethod
     def _control(cls, name: str | None) -> Control:

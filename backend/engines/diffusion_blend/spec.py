@@ -8,7 +8,7 @@ from backend.core import config, hub
 from backend.core.contract import ClaimSpec, Experiment, Paper, Preset
 from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Upload
 
-SECONDS_PER_CALL = 0.11  # one picture through the network once
+SECONDS_PER_CALL = 0.08  # one picture through the network once
 
 
 class Preferences(Settings):

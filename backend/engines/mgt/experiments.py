@@ -19,7 +19,7 @@ _scored: Memo[language.TokenScores] = Memo(32)  # so that the sliders need no ne
 def _texts(settings: Detect, upload: Upload | None) -> tuple[list[str], list[str], Source]:
     if upload is None:
         ours = Source(name="Paperplay's example text", kind="model-written")
-        typed = "text" in PAPER.typed(settings)
+        typed = "text" in PAPER.typed(dict(settings))
         return [settings.text], [], Source(name="Your text", kind="user") if typed else ours
     if reading.is_table(upload):
         table = reading.read_table(upload, settings)

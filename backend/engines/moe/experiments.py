@@ -52,7 +52,7 @@ def quality(settings: Quality, upload: Upload | None) -> Steps[Outcome]:
             )
         },
         notes=["Under a cap a token's fate depends on later ones, so this is not strictly causal."],
-        data=[Source(name="Your text", kind="user") if PAPER.typed(settings) else OURS],
+        data=[Source(name="Your text", kind="user") if PAPER.typed(dict(settings)) else OURS],
     )
 
 

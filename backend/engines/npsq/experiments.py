@@ -59,7 +59,7 @@ def question(settings: Question, upload: Upload | None) -> Steps[Outcome]:
             "prompts": [{"with_question": prompts.asked, "without_question": prompts.blind}],
         },
         notes=[f"{SCORES[name]} ends in a tie." for name, top in picks.items() if len(top) > 1],
-        data=[Source(name="Your question", kind="user") if PAPER.typed(settings) else OURS],
+        data=[Source(name="Your question", kind="user") if PAPER.typed(dict(settings)) else OURS],
     )
 
 

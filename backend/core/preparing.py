@@ -1,0 +1,41 @@
+"""Getting a paper ready for use with no network."""
+
+from backend.core import execution, hub
+from backend.core.contract import Paper
+from backend.core.jobs import Job
+from backend.core.results import Progress, Steps, stage
+from backend.core.settings import Choice
+
+
+def preset_jobs(paper: Paper) -> list[Job]:
+    """Each experiment at its defaults and under each preset, with no job twice."""
+    jobs = [
+        Job.create(e.name, {n: v for n, v in values.items() if n in e.settings.model_fields})
+        for e in paper.experiments
+        for values in [{}, *(preset.values for preset in paper.presets)]
+    ]
+    return [job for i, job in enumerate(jobs) if job not in jobs[:i]]
+
+
+def offered_models(paper: Paper) -> list[hub.Model]:
+    """Every model that a visitor can reach from the paper's tab."""
+    models: list[hub.Model] = []
+    for experiment in paper.experiments:
+        default = experiment.settings()
+        models += default.needs(None).models
+        for name, control in default.controls().items():
+            for option in control.options if isinstance(control, Choice) else ():
+                models += default.model_copy(update={name: option}).needs(None).models
+    return list(dict.fromkeys(models))
+
+
+def prepare(paper: Paper) -> Steps[int]:
+    """Fetch the paper's models and cache its presets' results. Returns how many results."""
+    for model in offered_models(paper):
+        yield from hub.fetch(model)
+    jobs = [job for job in preset_jobs(paper) if job.experiment.cached]
+    for i, job in enumerate(jobs):
+        label = f"{job.experiment.name}, result {i + 1} of {len(jobs)}"
+        yield Progress(message=label, fraction=i / len(jobs))
+        yield from stage(execution.run(job), i / len(jobs), (i + 1) / len(jobs), label)
+    return len(jobs)

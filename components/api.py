@@ -1,0 +1,45 @@
+"""One HTTP endpoint per experiment, for `gradio_client`."""
+
+import html
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import gradio as gr
+
+from backend.core import catalog
+from backend.core.errors import InputError, PaperplayError
+from backend.core.jobs import Job
+from backend.core.results import finish
+from backend.core.runner import Runner
+from components import reference, uploads
+
+
+def _endpoint(name: str, runner: Runner) -> Callable[..., dict[str, Any]]:
+    def run(
+        settings: dict[str, Any] | None = None, input: gr.FileData | None = None
+    ) -> dict[str, Any]:
+        visitor = uuid.uuid4().hex  # a program's calls do not supersede each other
+        try:
+            if not isinstance(settings, dict | None):
+                raise InputError("settings must be an object of names and values.")
+            job = Job.create(name, settings or {}, uploads.locate(input), trusted=False)
+            return finish(runner.run(job, visitor)).to_dict()
+        except PaperplayError as error:
+            raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None
+        finally:
+            runner.leave(visitor)
+
+    return run
+
+
+def register(runner: Runner) -> None:
+    """Add the endpoints to the Blocks under construction."""
+    for paper in catalog.papers():
+        for experiment in paper.experiments:
+            gr.api(
+                _endpoint(experiment.name, runner),
+                api_name=experiment.name,
+                api_description=reference.sentence(experiment),
+                concurrency_limit=None,
+            )

@@ -1,0 +1,94 @@
+"""The one chart theme. Its colours are Okabe and Ito's, which colour-blind readers tell apart.
+
+Backgrounds are transparent and `style.css` colours the text, so a figure suits both modes.
+"""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+from backend.core.results import Record
+
+PAPER = "#2b8cd6"  # the paper's method, always
+BASELINE = "#e69f00"
+REFERENCE = "#8b929c"
+GOOD = "#009e73"
+BAD = "#d55e00"
+PINK = "#cc79a7"
+FAINT = "rgba(139,146,156,0.25)"
+CLEAR = "rgba(0,0,0,0)"
+ROLES = {"paper": PAPER, "baseline": BASELINE, "reference": REFERENCE}
+
+_AXIS = {
+    "gridcolor": "rgba(139,146,156,0.18)",
+    "zerolinecolor": "rgba(139,146,156,0.5)",
+    "automargin": True,
+    "fixedrange": True,  # so that a finger on a chart scrolls the page
+    "title": {"standoff": 6, "font": {"size": 12}},
+}
+_TEMPLATE = {
+    "layout": {
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "font": {"family": "IBM Plex Sans, system-ui, sans-serif", "size": 12},
+        "colorway": [PAPER, BASELINE, GOOD, PINK, BAD, REFERENCE],
+        "title": {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 6}},
+        "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+        "dragmode": False,
+    }
+}
+
+
+def figure(title: str, traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """A figure in the theme. Keep the title under 42 characters, which is what a phone holds."""
+    common = {
+        "template": _TEMPLATE,
+        "title": {"text": title, "font": {"size": 14, "weight": 600}},
+        "height": height,
+        "margin": {"l": 8, "r": 12, "t": 32, "b": 8},
+        "showlegend": any("name" in trace for trace in traces),
+    }
+    named = [{"showlegend": "name" in trace} | trace for trace in traces]
+    return Figure(named, common | layout)
+
+
+def label(text: str, width: int = 24, lines: int = 1) -> str:
+    """Any text as a label: shortened, wrapped, and with no tag that Plotly would obey."""
+    if lines == 1:
+        parts = [text if len(text) <= width else text[: width - 1] + "…"]
+    else:
+        parts = textwrap.wrap(text, width, max_lines=lines, placeholder="…")
+    return "<br>".join(html.escape(part, quote=False) for part in parts)
+
+
+def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
+    """A y axis with a row at 0, 1, 2, … from the top. As categories, equal labels would merge."""
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": list(labels),
+        "range": [len(labels) - 0.5, -0.5],
+        "showgrid": False,
+        "zeroline": False,
+        "ticklabelstandoff": 6,
+    }
+
+
+def rule(axis: str, at: float, colour: str = REFERENCE, text: str = "") -> dict[str, Any]:
+    """A dashed line across the chart, at a value of the `x` or the `y` axis."""
+    other = "y" if axis == "x" else "x"
+    return {
+        "type": "line",
+        **{f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"},
+        "line": {"color": colour, "width": 1.5, "dash": "dash"},
+        "label": {"text": text, "textposition": "end", "textangle": 0, "font": {"size": 11}},
+    }
+
+
+def column(table: Sequence[Record], name: str) -> list[Any]:
+    """One column of a result's table."""
+    return [row[name] for row in table]

@@ -1,0 +1,96 @@
+"""The claim check, drawn alike for every paper."""
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.results import Claim, Record, Result
+from components import charts
+from components.markup import html
+from components.view import Plot, Tab, View
+
+_WORDS = {
+    "holds": ("Holds at this scale", "The whole interval favours the paper."),
+    "reversed": ("Reversed at this scale", "The whole interval favours the baseline."),
+    "unresolved": ("Unresolved at this scale", "The evidence does not settle it either way."),
+}
+_COLOURS = {"holds": charts.GOOD, "reversed": charts.BAD, "unresolved": charts.REFERENCE}
+
+
+def view(tab: Tab) -> View:
+    """The view of a paper's `claim` experiment."""
+    panels = (Plot(lambda result: _methods(result, tab.measure), 3), Plot(_effect, 2))
+    return View(tab.paper.experiment("claim"), panels, _say)
+
+
+def heading(tab: Tab) -> Markup:
+    """The claim, what is measured, and the paper's own figure."""
+    claim = tab.paper.claim
+    return html(
+        "<h3>Does the claim hold here?</h3><blockquote>{}</blockquote>"
+        "<p><b>What we measure.</b> {}</p><p><b>The paper's own figure.</b> {}</p>",
+        claim.statement,
+        claim.effect,
+        claim.theirs,
+    )
+
+
+def _claim(result: Result) -> Claim:
+    assert result.claim is not None
+    return result.claim
+
+
+def _say(result: Result) -> Markup:
+    claim = _claim(result)
+    verdict, reason = _WORDS[claim.verdict]
+    interval = "" if claim.low is None else f"95% interval {claim.low:+.3g} to {claim.high:+.3g}, "
+    return html(
+        '<span class="pp-verdict pp-{}">{}</span> In this {} run the effect is <b>{:+.3g}</b> '
+        "({}n = {}). {}",
+        *(claim.verdict, verdict, result.settings["size"], claim.effect, interval, claim.n, reason),
+    )
+
+
+def _dot(row: Record, y: int, colour: str) -> dict[str, object]:
+    value = row["value"]
+    reach = (
+        {"array": [row["high"] - value], "arrayminus": [value - row["low"]]}
+        if row["low"] is not None
+        else {}
+    )
+    return {
+        "type": "scatter",
+        "x": [value],
+        "y": [y],
+        "mode": "markers+text",
+        "texttemplate": "%{x:.3~g}",
+        "textposition": "top center",
+        "cliponaxis": False,
+        "marker": {"color": colour, "size": 11},
+        "error_x": {"color": colour, "thickness": 2.5, "width": 0} | reach if reach else None,
+        "hoverinfo": "x",
+    }
+
+
+def _methods(result: Result, measure: str) -> Figure:
+    rows = result.tables["methods"]
+    return charts.figure(
+        "Each method, with its 95% interval",
+        [_dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
+        250,
+        xaxis={"title": measure, "zeroline": False},
+        yaxis=charts.rows_axis([charts.label(row["method"], 14, 2) for row in rows]),
+    )
+
+
+def _effect(result: Result) -> Figure:
+    claim = _claim(result)
+    row = {"value": claim.effect, "low": claim.low, "high": claim.high}
+    reach = 1.25 * max(abs(value or 0) for value in row.values()) or 1
+    return charts.figure(
+        "The paired difference",
+        [_dot(row, 0, _COLOURS[claim.verdict])],
+        250,
+        xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
+        yaxis={"visible": False, "range": [-1, 1]},
+        shapes=[charts.rule("x", 0)],
+    )

@@ -1,0 +1,153 @@
+"""The `paperplay` command."""
+
+import argparse
+import io
+import json
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TypeVar
+
+from backend.core import catalog, config, execution, preparing
+from backend.core.errors import InputError, PaperplayError, quote
+from backend.core.export import to_csv
+from backend.core.jobs import Job
+from backend.core.results import Result, Steps
+from components import reference
+
+T = TypeVar("T")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("paperplay", description="ICLR 2026 papers, running live.")
+    parser.add_argument("--version", action="version", version=config.VERSION)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    serve = commands.add_parser("serve", help="serve the dashboard")
+    serve.add_argument("--host", help="address to listen on (default: this machine only)")
+    serve.add_argument("--port", type=int, help="default: 7860, or the next free one")
+    serve.set_defaults(command=_serve)
+
+    listing = commands.add_parser("list", help="list the experiments")
+    listing.add_argument("--json", action="store_true", help="as JSON, with their settings")
+    listing.set_defaults(command=_list)
+
+    run = commands.add_parser("run", help="run one experiment")
+    run.add_argument("experiment", metavar="EXPERIMENT")
+    run.add_argument("--input", metavar="FILE", help="your own data")
+    run.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting")
+    run.add_argument("--json", action="store_true", help="print the whole result as JSON")
+    run.add_argument("--out", type=Path, metavar="DIR", help="write JSON and CSV files there")
+    run.set_defaults(command=_run)
+
+    prepare = commands.add_parser("prepare", help="fetch models and cache presets, to work offline")
+    prepare.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
+    prepare.set_defaults(command=_prepare)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 2 for bad input, and 1 for a missing model or data set."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # not every console has γ
+    args = _parser().parse_args(arguments)
+    try:
+        args.command(args)
+    except PaperplayError as error:
+        print(f"paperplay: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _serve(args: argparse.Namespace) -> None:
+    if args.port is not None and not 1 <= args.port <= 65535:
+        raise InputError(f"--port must be from 1 to 65535, not {args.port}.")
+    from components import shell  # Gradio takes seconds to import, and only this command needs it
+
+    shell.serve(args.host, args.port)
+
+
+def _list(args: argparse.Namespace) -> None:
+    experiments = [e for paper in catalog.papers() for e in paper.experiments]
+    if args.json:
+        print(json.dumps([reference.describe(e) for e in experiments], indent=2))
+        return
+    width = max(len(experiment.name) for experiment in experiments)
+    for experiment in experiments:
+        print(f"{experiment.name:{width}}  {experiment.summary}")
+
+
+def _run(args: argparse.Namespace) -> None:
+    if bad := next((text for text in args.set if "=" not in text), None):
+        raise InputError(f"--set takes NAME=VALUE, not {quote(bad)}.")
+    job = Job.create(args.experiment, dict(text.split("=", 1) for text in args.set), args.input)
+    if args.out:
+        _write(args.out, {})  # a folder that cannot be made should not cost a whole run
+    result = _watch(execution.run(job))
+    print(result.to_json() if args.json else _summary(result))
+    if args.out:
+        name = result.experiment
+        tables = {f"{name}-{key}.csv": to_csv(rows) for key, rows in result.tables.items()}
+        _write(args.out, {f"{name}.json": result.to_json(), **tables})
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"--out cannot write to {quote(folder)}: {error.strerror}.") from None
+
+
+def _prepare(args: argparse.Namespace) -> None:
+    """One paper's failure does not keep the others from being prepared."""
+    failed = []
+    for paper in [catalog.paper(name) for name in args.papers or catalog.PAPERS]:
+        try:
+            print(f"{paper.id}: ready, with {_watch(preparing.prepare(paper))} results cached")
+        except PaperplayError as error:
+            print(f"{paper.id}: {error}", file=sys.stderr)
+            failed.append(paper.id)
+    if failed:
+        raise PaperplayError(f"Not ready: {', '.join(failed)}.")
+
+
+def _watch(steps: Steps[T]) -> T:
+    """Run to the end, with a line of progress on stderr at most every two seconds."""
+    last = time.monotonic()
+    with redirect_stdout(sys.stderr):  # stdout is for the result, whatever a library prints
+        while True:
+            try:
+                progress = next(steps)
+            except StopIteration as end:
+                value: T = end.value
+                return value
+            if time.monotonic() - last >= 2:
+                last = time.monotonic()
+                share = "" if progress.fraction is None else f" ({progress.fraction:.0%})"
+                print(progress.message + share, file=sys.stderr)
+
+
+def _summary(result: Result) -> str:
+    lines = [f"{result.experiment} ({result.provenance.seconds:.1f} s)"]
+    for name, value in result.metrics.items():
+        lines.append(f"  {name}: {'none' if value is None else format(value, '.6g')}")
+    if claim := result.claim:
+        interval = "" if claim.low is None else f" (95%: {claim.low:.3g} to {claim.high:.3g})"
+        lines += [
+            f"Claim: {claim.statement}",
+            f"At this scale: {claim.verdict}. Effect {claim.effect:.3g}{interval}, n = {claim.n}.",
+        ]
+    sources = [f"Data: {source.name} ({source.kind})" for source in result.provenance.data]
+    tables = ", ".join(f"{name} ({len(rows):,} rows)" for name, rows in result.tables.items())
+    return "\n".join([*lines, *result.notes, *sources, f"Tables, with --json or --out: {tables}"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,56 @@
+"""HTML in which a user's text stays text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+MOST_TOKENS = 2000
+
+
+def html(template: str, /, *args: Any, **kwargs: Any) -> Markup:
+    """Fill one of our templates, escaping every value that is not itself markup."""
+    return Markup(template).format(*args, **kwargs)
+
+
+def join(parts: Iterable[str], separator: str = "") -> Markup:
+    """Join markup, escaping any plain text among it."""
+    return Markup(separator).join(parts)
+
+
+def titled(title: str, body: Markup) -> Markup:
+    """A picture under a heading that matches the charts'."""
+    return html('<div class="pp-title">{}</div>{}', title, body)
+
+
+def tint(colour: str, strength: float) -> str:
+    """A hex colour made transparent, so that text on it is readable in light and in dark mode."""
+    return f"{colour}{round(170 * min(max(strength, 0), 1)):02x}"
+
+
+def coloured_text(tokens: Sequence[tuple[str, str, str]]) -> Markup:
+    """Running text from (token, background, tooltip)."""
+    spans = join(
+        html('<span style="background:{}" title="{}">{}</span>', colour, tip, token)
+        for token, colour, tip in tokens[:MOST_TOKENS]
+    )
+    body = html('<div class="pp-text" tabindex="0">{}</div>', spans)
+    if len(tokens) > MOST_TOKENS:
+        note = '<p class="pp-small">The first {:,} of {:,} tokens are drawn. JSON has them all.</p>'
+        body += html(note, MOST_TOKENS, len(tokens))
+    return body
+
+
+def scale_key(low: str, high: str, *colours: str) -> Markup:
+    """The key to a colour scale."""
+    return html(
+        '<div class="pp-key">{}<i style="background:linear-gradient(90deg,{})"></i>{}</div>',
+        low,
+        ",".join(colours),
+        high,
+    )
+
+
+def duration(seconds: float) -> str:
+    """A rough time in words."""
+    return f"{max(round(seconds), 1)} s" if seconds < 90 else f"{round(seconds / 60)} min"

@@ -1,0 +1,154 @@
+"""Lays out one paper's tab, in the order that all tabs share."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import gradio as gr
+
+from backend.core import config
+from backend.core.contract import Input, Preset
+from backend.core.runner import Runner
+from components import claims, controls, lessons, links
+from components.block import Block
+from components.controls import button, markup
+from components.events import SERVER, in_browser
+from components.markup import html
+from components.view import Tab, View
+
+LONGEST_LINK = 8000  # what web servers commonly accept
+
+
+class Page:
+    """Creating a page places it."""
+
+    def __init__(self, tab: Tab, runner: Runner) -> None:
+        self.tab, self.paper, self._runner = tab, tab.paper, runner
+        self.controls = {
+            name: controls.build(control, self.paper.defaults[name], f"{self.paper.id}-{name}")
+            for name, control in self.paper.controls.items()
+        }
+        self._lesson = lessons.sections(self.paper)
+        self._blocks: list[Block] = []
+        self._file: gr.File | None = None
+        with gr.Tab(self.paper.short, id=self.paper.id, elem_id=f"tab-{self.paper.id}") as item:
+            self._main()
+            for section in tab.sections:
+                heading = html("<h3>{}</h3><p>{}</p>", section.title, section.intro)
+                self._section(heading, section.view, section.controls)
+            self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
+            self._folded()
+        for block in self._blocks:
+            block.wire(self.controls, self._file)
+        views = [block.id for block in self._blocks]
+        item.select(**in_browser(f"() => paperplay.opened('{self.paper.id}', {views})"))
+
+    def _place(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.controls[name].render()
+
+    def _main(self) -> None:
+        markup(html("<h2>{}</h2><p>{}</p>", self.paper.question, self.tab.intro), "pp-head")
+        with gr.Row(elem_classes="pp-main"):
+            with gr.Column(scale=0, min_width=300, elem_classes="pp-controls"):
+                self._place(self.tab.controls)
+            with gr.Column(min_width=300), gr.Row(elem_classes="pp-views"):
+                self._blocks += [Block(view, self._runner, True) for view in self.tab.views]
+        with gr.Row(elem_classes="pp-try"):
+            markup(html("<b>Try this</b>"), "pp-try-label")
+            self._presets()
+            copy = button("Copy link", "pp-copy")
+        self._link(copy)
+        for block in self._blocks:
+            block.place_more()
+
+    def _presets(self) -> None:
+        """A preset resets what it does not name, except a user's words; those can be had back."""
+        everything, set_aside = list(self.controls.values()), gr.State({})
+
+        def apply(preset: Preset, *sent: Any) -> dict[Any, Any]:
+            values = dict(zip(self.controls, sent, strict=True))
+            typed = {name: values[name] for name in self.paper.typed(values)}
+            new = self.paper.defaults | typed | dict(preset.values)
+            update: dict[Any, Any] = {self.controls[name]: value for name, value in new.items()}
+            if any(name in preset.values for name in typed):
+                update |= {set_aside: typed, back: gr.Button(visible=True)}
+            return update
+
+        def restore(typed: dict[str, str]) -> dict[Any, Any]:
+            return {self.controls[n]: text for n, text in typed.items()} | {
+                back: gr.Button(visible=False)
+            }
+
+        buttons = [(button(preset.label, "pp-preset"), preset) for preset in self.paper.presets]
+        buttons.append((button("Start over"), Preset("Start over", self.paper.defaults)))
+        back = button("Bring back my text", visible=False)
+        outputs = [*everything, set_aside, back]
+        events = [back.click(restore, set_aside, outputs, **SERVER)] + [
+            trigger.click(functools.partial(apply, preset), everything, outputs, **SERVER)
+            for trigger, preset in buttons
+        ]
+        for event in events:  # a control in a closed fold reports no change of its own
+            event.then(**in_browser(f"() => paperplay.refresh('{self.paper.id}')"))
+
+    def _link(self, copy: gr.Button) -> None:
+        with gr.Row(visible=False, elem_classes="pp-link") as row:
+            address = gr.Textbox(label="Link to this view", interactive=False, max_lines=1, scale=4)
+            with_typed = gr.Checkbox(label="Include my typed text", scale=1)
+
+        def write(typed: bool, *sent: Any) -> tuple[Any, ...]:
+            values = dict(zip(self.controls, sent, strict=True))
+            query = links.write(self.paper, values, bool(typed))
+            if len(query) > LONGEST_LINK:
+                gr.Warning("The text is too long for a link, and was left out.")
+                query = links.write(self.paper, values)
+            return query, gr.Row(visible=True), gr.update(visible=bool(self.paper.typed(values)))
+
+        query = gr.Textbox(visible=False)
+        inputs, outputs = [with_typed, *self.controls.values()], [query, row, with_typed]
+        written = gr.on([copy.click, with_typed.input], write, inputs, outputs, **SERVER)
+        written.then(inputs=query, outputs=address, **in_browser("(q) => paperplay.copy(q)"))
+
+    def _section(self, heading: str, view: View, names: Iterable[str], claim: bool = False) -> None:
+        with gr.Column(elem_classes="pp-section"):
+            markup(heading, "pp-prose")
+            with gr.Row(elem_classes="pp-main"):
+                with gr.Column(scale=0, min_width=300, elem_classes="pp-controls"):
+                    self._place(names)
+                    if claim:
+                        markup(html('<p class="pp-small">{}</p>', self.paper.claim.quick))
+                self._blocks.append(Block(view, self._runner, follows=False))
+            self._blocks[-1].place_more()
+            if claim:
+                gr.Markdown(self._lesson[lessons.READING], elem_classes="pp-lesson")
+
+    def _folded(self) -> None:
+        rest = [n for n, c in self.controls.items() if not (c.is_rendered or n in self.tab.reading)]
+        with gr.Accordion("More settings", open=False), gr.Row(elem_classes="pp-grid"):
+            self._place(rest)
+        if wanted := next((e.input for e in self.paper.experiments if e.input), None):
+            with gr.Accordion("Your own data", open=False):
+                self._own_data(wanted)
+        with gr.Accordion(lessons.HOW, open=False) as how:
+            gr.Markdown(self._lesson[lessons.HOW], elem_classes="pp-lesson")
+            code = gr.Code(language="python", label="method.py", interactive=False, max_lines=40)
+        how.expand(functools.partial(lessons.source, self.paper), outputs=code, **SERVER)
+        with gr.Accordion(lessons.DIFFERS, open=False):
+            gr.Markdown(self._lesson[lessons.DIFFERS], elem_classes="pp-lesson")
+        with gr.Accordion("Citation", open=False):
+            gr.Markdown(lessons.citation(self.paper))
+
+    def _own_data(self, wanted: Input) -> None:
+        limits = ", ".join(map(str, (config.UPLOAD_MB, *wanted.limits)))
+        text = (
+            "<p>{} Limits: {}. Nobody else sees your file, and it is deleted after about an hour. "
+            "Remove it to return to the built-in data.</p>"
+        )
+        markup(html(text, wanted.help, limits), "pp-prose")
+        self._file = gr.File(label=wanted.label, height=130)
+        template = str(self.paper.assets / wanted.template)
+        gr.DownloadButton(
+            "Download a template (made-up data)", template, size="sm", elem_classes="pp-template"
+        )
+        with gr.Row(elem_classes="pp-grid"):
+            self._place(self.tab.reading)

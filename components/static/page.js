@@ -1,0 +1,120 @@
+// What the page does without the server: batching changes, the address bar, pins and files.
+window.paperplay = (() => {
+  const MOST_PINS = 3;
+  const timers = new Map();
+  const shown = new Set();
+
+  // Update a view. A burst of changes gives one request: at its end if `rests`, else as it goes.
+  function poke(view, delay, rests) {
+    if (!shown.has(view) || (timers.has(view) && !rests)) return;
+    clearTimeout(timers.get(view));
+    const fire = () => {
+      timers.delete(view);
+      const button = document.querySelector(`#${view} .pp-poke`);
+      if (button) button.click();
+      else poke(view, 100, false); // its tab is still being mounted
+    };
+    timers.set(view, setTimeout(fire, delay));
+  }
+
+  // Update every view of a tab, by default the one that the address names.
+  function refresh(tab = new URLSearchParams(location.search).get("tab")) {
+    for (const view of shown) if (view.startsWith(`view-${tab}-`)) poke(view, 50, true);
+  }
+
+  function withTheme(query) {
+    const next = new URLSearchParams(query);
+    const theme = new URLSearchParams(location.search).get("__theme");
+    if (theme) next.set("__theme", theme);
+    return `?${next}`;
+  }
+
+  function opened(tab, views) {
+    if ((new URLSearchParams(location.search).get("tab") ?? "home") !== tab) {
+      history.pushState(null, "", withTheme({ tab }));
+    }
+    for (const view of views.filter((view) => !shown.has(view))) {
+      shown.add(view);
+      poke(view, 50, false);
+    }
+    // A chart that was hidden while the window changed size still has its old width.
+    setTimeout(() => window.dispatchEvent(new Event("resize")), 50);
+  }
+
+  const follow = () => document.getElementById("pp-go").click();
+  window.addEventListener("popstate", follow);
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest?.('a[href^="?tab="]');
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState(null, "", withTheme(link.getAttribute("href")));
+    window.scrollTo(0, 0);
+    follow();
+  });
+
+  function copy(query) {
+    const address = location.origin + location.pathname + query;
+    // Browsers may refuse, over plain HTTP above all; the link is shown in a box as well.
+    navigator.clipboard?.writeText(address).catch(() => {});
+    return address;
+  }
+
+  function save(parcel) {
+    if (!parcel) return;
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([parcel.text]));
+    link.download = parcel.name;
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+  }
+
+  function add(parent, tag, className) {
+    return parent.appendChild(Object.assign(document.createElement(tag), { className }));
+  }
+
+  // Freeze a copy of a view's pictures below it. Pins live in this browser tab alone.
+  function pin(id) {
+    const view = document.getElementById(id);
+    const sentence = view.querySelector(".pp-sentence p");
+    if (!sentence) return;
+    const pins = view.querySelector(".pp-pins");
+    const box = add(pins, "div", "pp-pin");
+    pins.prepend(box);
+    const head = add(box, "div", "pp-pin-head");
+    add(head, "b", "").textContent = "Pinned";
+    const unpin = add(head, "button", "");
+    unpin.textContent = "Unpin";
+    unpin.onclick = () => remove(box);
+    view.querySelectorAll(".pp-pictures").forEach((row) => freeze(row, add(box, "div", "pp-pin-row")));
+    for (const line of [sentence, ...view.querySelectorAll(".pp-about p")]) {
+      box.append(line.cloneNode(true));
+    }
+    [...pins.children].slice(MOST_PINS).forEach(remove);
+  }
+
+  function freeze(row, copy) {
+    const panels = [...row.querySelectorAll(".pp-panel")];
+    const cells = panels.map(() => add(copy, "div", ""));
+    panels.forEach((panel, i) => (cells[i].style.flexGrow = panel.style.flexGrow));
+    panels.forEach((panel, i) => {
+      const chart = panel.querySelector(".js-plotly-plot");
+      if (chart) {
+        const [data, layout] = JSON.parse(JSON.stringify([chart.data, chart.layout]));
+        window.Plotly.newPlot(cells[i], data, layout, { responsive: true });
+      } else {
+        cells[i].innerHTML = panel.querySelector(".pp-title").parentElement.innerHTML;
+      }
+    });
+  }
+
+  function remove(box) {
+    box.querySelectorAll(".js-plotly-plot").forEach((chart) => window.Plotly.purge(chart));
+    box.remove();
+  }
+
+  function reveal(id) {
+    document.getElementById(id).scrollIntoView({ behavior: "smooth", block: "center" });
+  }
+
+  return { poke, refresh, opened, copy, save, pin, reveal };
+})();

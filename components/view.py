@@ -1,0 +1,80 @@
+"""What a tab file declares. `page.py` turns it into controls, events and layout."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.contract import Experiment, Paper
+from backend.core.results import Result
+
+
+def number(result: Result, metric: str) -> float:
+    """A metric for arithmetic and formatting: NaN where the result has none."""
+    value = result.metrics.get(metric)
+    return math.nan if value is None else value
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A Plotly chart of a result. `scale` is its share of the row."""
+
+    draw: Callable[[Result], Figure]
+    scale: int = 1
+
+
+@dataclass(frozen=True)
+class Html:
+    """A picture of a result in HTML or SVG."""
+
+    draw: Callable[[Result], Markup]
+    scale: int = 1
+
+
+Panel = Plot | Html
+
+
+@dataclass(frozen=True)
+class View:
+    """One experiment on the page: a row of `panels`, perhaps one `under` it, and a sentence.
+
+    `more` pictures stand below the presets. All get partial results too, if there are any.
+    """
+
+    experiment: Experiment
+    panels: tuple[Panel, ...]
+    say: Callable[[Result], Markup]
+    under: tuple[Panel, ...] = ()
+    more: tuple[Panel, ...] = ()
+    scale: int = 1
+
+
+@dataclass(frozen=True)
+class Section:
+    """A view below the main one, with controls of its own. It waits for Run."""
+
+    title: str
+    intro: str
+    view: View
+    controls: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Tab:
+    """A paper's tab. `views` stand beside the main `controls` and follow them.
+
+    `reading` names the settings that belong with an upload; any setting named nowhere goes under
+    "More settings". `measure` is the axis of the claim's `methods` table. `card` is SVG for Home,
+    in a box of 240 by 110.
+    """
+
+    paper: Paper
+    intro: str
+    controls: tuple[str, ...]
+    views: tuple[View, ...]
+    measure: str
+    card: Markup
+    sections: tuple[Section, ...] = ()
+    reading: tuple[str, ...] = ()
