@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
+from gradio.events import api
 
 from backend.core import catalog
 from backend.core.errors import InputError, PaperplayError
@@ -37,7 +38,7 @@ def register(runner: Runner) -> None:
     """Add the endpoints to the Blocks under construction."""
     for paper in catalog.papers():
         for experiment in paper.experiments:
-            gr.api(
+            api(
                 _endpoint(experiment.name, runner),
                 api_name=experiment.name,
                 api_description=reference.sentence(experiment),

@@ -78,14 +78,14 @@ def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def rule(axis: str, at: float, colour: str = REFERENCE, text: str = "") -> dict[str, Any]:
+def rule(axis: str, at: float, colour: str = REFERENCE) -> dict[str, Any]:
     """A dashed line across the chart, at a value of the `x` or the `y` axis."""
     other = "y" if axis == "x" else "x"
     return {
         "type": "line",
         **{f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"},
         "line": {"color": colour, "width": 1.5, "dash": "dash"},
-        "label": {"text": text, "textposition": "end", "textangle": 0, "font": {"size": 11}},
+        "layer": "below",
     }
 
 

@@ -78,7 +78,7 @@ def _methods(result: Result, measure: str) -> Figure:
         [_dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
         250,
         xaxis={"title": measure, "zeroline": False},
-        yaxis=charts.rows_axis([charts.label(row["method"], 14, 2) for row in rows]),
+        yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
     )
 
 
@@ -93,4 +93,5 @@ def _effect(result: Result) -> Figure:
         xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
         yaxis={"visible": False, "range": [-1, 1]},
         shapes=[charts.rule("x", 0)],
+        plot_bgcolor="rgba(139,146,156,0.08)",
     )

@@ -83,8 +83,8 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    if bad := next((text for text in args.set if "=" not in text), None):
-        raise InputError(f"--set takes NAME=VALUE, not {quote(bad)}.")
+    if bad := [text for text in args.set if "=" not in text]:
+        raise InputError(f"--set takes NAME=VALUE, not {quote(bad[0])}.")
     job = Job.create(args.experiment, dict(text.split("=", 1) for text in args.set), args.input)
     if args.out:
         _write(args.out, {})  # a folder that cannot be made should not cost a whole run

@@ -5,6 +5,7 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
+from backend.core import config
 from backend.core.settings import Choice, Control, Number, Text
 
 MOST_BUTTONS = 6  # more options than this fold into a menu
@@ -23,7 +24,8 @@ def build(control: Control, default: Any, elem_id: str) -> Component:
     if isinstance(control, Number) and control.step:
         return gr.Slider(control.low, control.high, step=control.step, buttons=[], **common)
     if isinstance(control, Number):
-        return gr.Number(**common | {"info": f"{control.help} Up to {control.high:,}."})
+        common["info"] += f" Up to {control.high:,}."
+        return gr.Number(**common)
     if isinstance(control, Choice):
         options = [(label, value) for value, label in control.options.items()]
         if len(options) <= MOST_BUTTONS:
@@ -31,7 +33,7 @@ def build(control: Control, default: Any, elem_id: str) -> Component:
         return gr.Dropdown(options, filterable=False, **common)
     if isinstance(control, Text):
         if control.lines > 1:
-            common["info"] += f" {control.allowed().capitalize()}."
+            common["info"] += f" Up to {config.CHARACTERS}."
         return gr.Textbox(lines=control.lines, max_lines=control.lines, **common)
     return gr.Checkbox(**common)
 

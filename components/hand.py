@@ -8,8 +8,13 @@ from markupsafe import Markup
 from components.markup import html, join
 
 Point = tuple[float, float, float]  # across the palm, along the fingers, out of the palm
-_TURN = math.radians(48)  # seen at an angle, so that bending shows
-_FINGERS = {"little": (27, 50), "ring": (9, 64), "middle": (-9, 69), "index": (-27, 63)}
+_TURN = math.radians(40)  # seen at an angle, so that bending shows
+_FINGERS = {
+    "index": (-27, 63),
+    "middle": (-9, 69),
+    "ring": (9, 64),
+    "little": (27, 50),
+}  # far to near
 _KNUCKLES = 66.0
 
 
@@ -33,17 +38,17 @@ def _finger(across: float, length: float, bend: float) -> list[Point]:
 
 def _thumb(across: float, bend: float) -> list[Point]:
     points, angle = [(-26.0, 12.0, 4.0)], math.radians(-52 + 38 * across)
-    for step, turn in ((30, 0), (22, 15 + 45 * bend), (17, 10 + 55 * bend)):
+    for step, turn in ((24, 0), (20, 15 + 45 * bend), (15, 10 + 55 * bend)):
         angle += math.radians(turn)
         x, y, z = points[-1]
-        points.append((x + 1.4 * step * math.sin(angle), y + step * math.cos(angle), z + 2))
+        points.append((x + 1.2 * step * math.sin(angle), y + step * math.cos(angle), z + 2))
     return points
 
 
 def draw(joints: Mapping[str, float], colour: str) -> Markup:
     """SVG in a box of 140 by 165. The digit that has moved furthest is drawn in `colour`."""
-    digits = {name: _finger(*place, joints[name]) for name, place in _FINGERS.items()}
-    digits["thumb"] = _thumb(joints["thumb_across"], joints["thumb"])
+    digits = {"thumb": _thumb(joints["thumb_across"], joints["thumb"])}
+    digits |= {name: _finger(*place, joints[name]) for name, place in _FINGERS.items()}
     moved = max((*digits, "thumb_across"), key=lambda name: abs(joints[name]))
     palm = [(-22.0, 0.0, 0.0), (22.0, 0.0, 0.0), (28.0, _KNUCKLES, 0.0), (-28.0, _KNUCKLES, 0.0)]
     digit = (

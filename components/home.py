@@ -38,7 +38,7 @@ def content(tabs: Sequence[Tab]) -> Markup:
         "<h2>Research papers you can play with</h2>"
         "<p>Each tab runs the method of one paper from ICLR 2026, a machine-learning conference, "
         "on this computer. Move a control and watch it respond. Then see whether the paper's claim "
-        "survives at laptop scale: not all of them do.</p>"
+        "survives at laptop scale.</p>"
         '<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>'
         '<h3>All {} papers</h3><div class="pp-cards">{}</div>',
         join(_stop(*stop) for stop in ROUTE),

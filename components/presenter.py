@@ -106,10 +106,12 @@ class Presenter:
                 if time.monotonic() - last >= CALM_SECONDS:
                     fresh = progress.partial if progress.partial is not drawn else None
                     drawn, last = progress.partial, time.monotonic()
-                    yield Frame(status.running(progress), fresh and _so_far(job, fresh), True)
+                    yield Frame(
+                        status.running(progress), so_far(job, fresh) if fresh else None, True
+                    )
 
 
-def _so_far(job: Job, outcome: Outcome) -> Result:
+def so_far(job: Job, outcome: Outcome) -> Result:
     """A partial outcome in the shape that the pictures take."""
     return Result(
         experiment=job.experiment.name,

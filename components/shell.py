@@ -4,7 +4,7 @@ import html
 import os
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
 
@@ -47,7 +47,8 @@ def build(runner: Runner) -> gr.Blocks:
 
         demo.load(arrive, **SERVER)
         demo.unload(leave)
-    return demo.queue(api_open=False, max_size=1024)
+    demo.queue(api_open=False, max_size=1024)
+    return cast("gr.Blocks", demo)
 
 
 def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) -> None:
@@ -65,7 +66,7 @@ def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) 
     outputs = [navigation, *(c for page in pages.values() for c in page.controls.values())]
     triggers = [demo.load, go.click]
     followed = gr.on(triggers, follow, address, outputs, js="() => location.search", **SERVER)
-    followed.then(**in_browser("() => paperplay.refresh()"))
+    followed.then(**in_browser("() => paperplay.followed()"))
 
 
 def serve(host: str | None = None, port: int | None = None) -> None:
@@ -73,7 +74,8 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     for limit in config.LIMITS:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
-    font: Any = [gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"]
+    # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
+    font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
     with closing(Runner()) as runner:
         try:
             build(runner).launch(

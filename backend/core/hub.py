@@ -125,7 +125,7 @@ def _download(model: Model, bars: list[Any], result: Future[Path]) -> None:
     from huggingface_hub import snapshot_download
     from tqdm import tqdm
 
-    class Counter(tqdm):  # type: ignore[type-arg]
+    class Counter(tqdm):  # type: ignore[misc]
         received = 0.0
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -19,7 +19,7 @@ from backend.core.results import Progress, Steps
 _PACKABLE = ("llama", "gpt2")
 _WINDOW = 512
 
-transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+transformers.utils.logging.disable_progress_bar()
 
 
 @dataclass(frozen=True)

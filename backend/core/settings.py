@@ -168,7 +168,7 @@ class Settings(BaseModel):
         """Validate one visitor's value by itself, leaving aside rules that span settings."""
         control, kind = cls._control(name), cls.model_fields[name].annotation
         try:
-            parsed: Any = TypeAdapter(kind).validate_python(control.prepare(value))
+            parsed: Any = TypeAdapter(kind or str).validate_python(control.prepare(value))
             control.check(parsed, trusted=False)
         except ValueError:
             fault = {"loc": [name], "type": "", "msg": "", "input": value}

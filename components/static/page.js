@@ -3,6 +3,7 @@ window.paperplay = (() => {
   const MOST_PINS = 3;
   const timers = new Map();
   const shown = new Set();
+  let following = true; // while a link is being opened, the address leads and the tabs follow
 
   // Update a view. A burst of changes gives one request: at its end if `rests`, else as it goes.
   function poke(view, delay, rests) {
@@ -17,8 +18,9 @@ window.paperplay = (() => {
     timers.set(view, setTimeout(fire, delay));
   }
 
-  // Update every view of a tab, by default the one that the address names.
-  function refresh(tab = new URLSearchParams(location.search).get("tab")) {
+  const addressed = () => new URLSearchParams(location.search).get("tab") ?? "home";
+
+  function refresh(tab) {
     for (const view of shown) if (view.startsWith(`view-${tab}-`)) poke(view, 50, true);
   }
 
@@ -30,9 +32,7 @@ window.paperplay = (() => {
   }
 
   function opened(tab, views) {
-    if ((new URLSearchParams(location.search).get("tab") ?? "home") !== tab) {
-      history.pushState(null, "", withTheme({ tab }));
-    }
+    if (!following && addressed() !== tab) history.pushState(null, "", withTheme({ tab }));
     for (const view of views.filter((view) => !shown.has(view))) {
       shown.add(view);
       poke(view, 50, false);
@@ -41,7 +41,16 @@ window.paperplay = (() => {
     setTimeout(() => window.dispatchEvent(new Event("resize")), 50);
   }
 
-  const follow = () => document.getElementById("pp-go").click();
+  function follow() {
+    following = true;
+    document.getElementById("pp-go").click();
+  }
+
+  function followed() {
+    following = false;
+    refresh(addressed());
+  }
+
   window.addEventListener("popstate", follow);
   document.addEventListener("click", (event) => {
     const link = event.target.closest?.('a[href^="?tab="]');
@@ -116,5 +125,5 @@ window.paperplay = (() => {
     document.getElementById(id).scrollIntoView({ behavior: "smooth", block: "center" });
   }
 
-  return { poke, refresh, opened, copy, save, pin, reveal };
+  return { poke, refresh, followed, opened, copy, save, pin, reveal };
 })();

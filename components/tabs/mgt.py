@@ -16,13 +16,17 @@ _NAMES = {"raw": "Raw: each token alone", "calibrated": "Calibrated: neighbours 
 
 
 def _text(result: Result, kind: str) -> Markup:
+    neutral = number(result, f"neutral_{kind}")
+    reach = 1.2 * min(neutral, 1 - neutral)
     tokens = []
     for row in result.tables["tokens"]:
         if (belief := row[kind]) is None:
             tokens.append((row["token"], "none", "The first token has no score."))
             continue
         say = row["weight"] if kind == "calibrated" else 1
-        colour = tint(MACHINE if belief > 0.5 else HUMAN, 2 * abs(belief - 0.5) * say)
+        colour = tint(
+            MACHINE if belief > neutral else HUMAN, min(abs(belief - neutral) / reach, 1) * say
+        )
         tokens.append((row["token"], colour, f"{belief:.2f}, with weight {say:.2f}"))
     key = scale_key("human-like", "machine-like", tint(HUMAN, 1), "transparent", tint(MACHINE, 1))
     return titled(_NAMES[kind], coloured_text(tokens) + key)

@@ -13,7 +13,7 @@ from components.markup import html, join, titled
 from components.view import Html, Plot, Tab, View
 
 _RULES = {
-    "likelihood": "least surprise left",
+    "likelihood": "least surprise in the end",
     "normalised": "least surprise per character",
     "pmi": "most surprise removed",
     "npsq": "largest share removed",
@@ -24,7 +24,7 @@ def _surprise(result: Result) -> Figure:
     options = result.tables["options"]
     common = {"type": "bar", "orientation": "h", "y": list(range(len(options))), "width": 0.6}
     parts = (
-        ("Surprise that is left", charts.REFERENCE, [min(-o["lq"], -o["l0"]) for o in options]),
+        ("Surprise that stays", charts.REFERENCE, [min(-o["lq"], -o["l0"]) for o in options]),
         ("Removed by the question", charts.PAPER, [max(o["lq"] - o["l0"], 0) for o in options]),
         ("Added by it", charts.BAD, [max(o["l0"] - o["lq"], 0) for o in options]),
     )

@@ -32,6 +32,7 @@ def _waterfall(result: Result) -> Figure:
     start, end = number(result, "base_value"), number(result, "prediction")
     edges = start + np.cumsum([0, *steps])
     margin = 0.25 * np.ptp(edges) or 1
+    beside = [{"xanchor": side, "showarrow": False} for side in ("left", "right")]
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -56,8 +57,9 @@ def _waterfall(result: Result) -> Figure:
         yaxis=charts.rows_axis(names) | {"range": [len(names) + 0.3, -1.3]},
         shapes=[charts.rule("x", start), charts.rule("x", end, charts.PAPER)],
         annotations=[
-            {"x": start, "y": -0.9, "text": f"average {start:.4g}", "showarrow": False},
-            {"x": end, "y": len(names) - 0.1, "text": f"prediction {end:.4g}", "showarrow": False},
+            {"x": start, "y": -0.9, "text": f"average {start:.4g}"} | beside[end < start],
+            {"x": end, "y": len(names) - 0.1, "text": f"prediction {end:.4g}"}
+            | beside[end >= start],
         ],
     )
 
@@ -92,7 +94,7 @@ def _estimates(result: Result) -> Figure:
         traces,
         380,
         xaxis=error_axis if exact else {"title": "attribution"},
-        yaxis=charts.rows_axis([label(r["feature"], 16) for r in ranked]) | {"showgrid": True},
+        yaxis=charts.rows_axis([label(r["feature"], 18) for r in ranked]) | {"showgrid": True},
     )
 
 

@@ -63,7 +63,7 @@ def _noise(seed: int, count: int, unet: Any) -> Tensor:
 
 def _gallery(drawn: dict[str, Tensor]) -> Outcome:
     table: list[Record] = []
-    metrics = {}
+    metrics: dict[str, Any] = {}
     for kind, pictures in sorted(drawn.items()):
         colour, rough = rewards.colourfulness(pictures), rewards.roughness(pictures)
         metrics |= {f"{kind}_colourfulness": colour.mean(), f"{kind}_roughness": rough.mean()}

@@ -110,7 +110,9 @@ def claim(settings: spec.Check, upload: Upload | None) -> Steps[Outcome]:
         marks = np.linspace(i / people, (i + 1) / people, len(folds) + 1).tolist()
         for j, fold in enumerate(folds):
             work = compare(windows.split(recording, fold), settings.steps)
-            runs.append((yield from stage(work, *marks[j : j + 2], f"Training on person {i + 1}")))
+            runs.append(
+                (yield from stage(work, marks[j], marks[j + 1], f"Training on person {i + 1}"))
+            )
         for name, groups in scores.items():
             for group, values in groups.items():
                 values.append(float(np.mean([run[name][group] for run in runs])))

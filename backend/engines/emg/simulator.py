@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from backend.core.results import Source
 from backend.engines.emg.recording import RATE, Array, Recording
 
-SOURCE = Source(name="Simulated forearm", kind="simulated")
+SOURCE = Source(name="A made-up forearm", kind="simulated")
 JOINTS = ("index", "middle", "ring", "little", "thumb_across", "thumb")
 ELECTRODES = 10
 _SENSORS = ((4, 5), (7, 8), (11, 12), (15, 16), (2, 3), (0, 1))  # glove columns of each joint

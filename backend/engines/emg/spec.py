@@ -29,7 +29,7 @@ SECONDS_PER_STEP = 0.05
 class Explore(Settings):
     """One window of the simulated recording."""
 
-    gesture: Annotated[int, Choice("Gesture", "What the simulated hand does.", GESTURES)] = 1
+    gesture: Annotated[int, Choice("Gesture", "What the simulated hand does.", GESTURES)] = 3
     moment: Annotated[
         float, Number("Moment", "Scrub through three repetitions kept for testing.", 0, 1, 0.02)
     ] = 0.5
@@ -57,7 +57,7 @@ class ZeroShot(Settings):
         ),
     ] = "1,4,7,10"
     steps: Annotated[
-        int, Number("Training steps", "Steps of alignment.", 10, config.TRAINING_STEPS, 10)
+        int, Number("Training steps", "More takes longer.", 10, config.TRAINING_STEPS, 10)
     ] = 300
     rate: Annotated[
         int, Number("Sampling rate (Hz)", "0 goes by NinaPro's layouts.", 0, 10_000, None)
@@ -159,6 +159,6 @@ PAPER = Paper(
     presets=(
         Preset("Let it answer with all 12", {"gallery": "all"}),
         Preset("Noisy electrodes", {"noise": 2.0}),
-        Preset("A thumb move", {"gesture": 10}),
+        Preset("One that it gets wrong", {"gesture": 1}),
     ),
 )

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from backend.core.errors import InputError
@@ -15,7 +15,7 @@ from backend.engines.emg.recording import RATE, Array, Labels, Recording
 
 LENGTH, HOP = RATE, RATE // 10  # one second, every tenth of a second
 TEST_REPETITIONS = (2, 5, 7)
-Mask = NDArray[np.bool_]
+Mask = Any  # a boolean NumPy array: torch takes one as an index, but its annotations do not
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Windows:
 
     def cut(self, signal: Array) -> Array:
         """(windows, time, channels)."""
-        return signal[self.starts[:, None] + np.arange(LENGTH)]
+        return np.asarray(signal[self.starts[:, None] + np.arange(LENGTH)])
 
     def envelope(self) -> Array:
         """EMG windows in units of the typical training amplitude, whatever the file's units."""

@@ -79,7 +79,7 @@ def _continue(
     for step in range(_CONTINUATION):
         yield Progress(message="GPT-2 is writing", fraction=step / _CONTINUATION)
         with torch.no_grad():
-            out = scorer.model(ids.to(scorer.model.device), past_key_values=past, logits_to_keep=1)
+            out = scorer.model(ids.to(scorer.model.device), cache=past, logits_to_keep=1)
         logits, past = out.logits[:, -1].cpu(), out.past_key_values
         logits[:, scorer.tokenizer.eos_token_id] = -torch.inf
         top = logits.topk(200)

@@ -82,7 +82,11 @@ def detect(settings: Detect, upload: Upload | None) -> Steps[Outcome]:
         notes.append(f"Texts cut to {settings.max_tokens:,} tokens, as asked: {cut:,}.")
     shown = rows[settings.item]
     return Outcome(
-        metrics={name: shown[name] for name in ("score", "raw_score", "tokens")},
+        metrics={name: shown[name] for name in ("score", "raw_score", "tokens")}
+        | {
+            "neutral_raw": _neutral(settings.detector, 0),
+            "neutral_calibrated": _neutral(settings.detector, settings.iterations),
+        },
         tables={"texts": rows, "tokens": tokens, "reference": _reference(settings)},
         notes=notes,
         data=[source],
@@ -95,6 +99,11 @@ def _tokens(pieces: list[str], scores: Tensor, settings: Detect) -> list[Record]
     columns = {"detector_score": scores, "raw": p, "calibrated": q, "weight": beta}
     padded = {name: [None, *values.tolist()] for name, values in columns.items()}
     return records(position=list(range(len(pieces))), token=pieces, **padded)
+
+
+def _neutral(detector: str, rounds: int) -> float:
+    """The token value halfway between the median human text's and the median machine text's."""
+    return float(np.mean([np.median(v) for v in detectors.reference(detector, rounds).values()]))
 
 
 def _reference(settings: Detect) -> list[Record]:

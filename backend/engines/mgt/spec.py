@@ -31,7 +31,7 @@ _LOOP = "The committee will meet again next week to discuss the report. " * 7 + 
 class Detect(TableSettings):
     """A text to score."""
 
-    text: Annotated[str, Text("Text", "Paste English prose, 40 words or more.", lines=6)] = _PLAIN
+    text: Annotated[str, Text("Text", "Paste English prose, 40 words or more.", lines=10)] = _PLAIN
     detector: Annotated[
         str, Choice("Detector", "How each token is scored by GPT-2.", DETECTORS)
     ] = "likelihood"

@@ -59,7 +59,7 @@ def run(settings: Latency, upload: Upload | None) -> Steps[Outcome]:
     before, after = trace.chosen[settings.layer], kept[settings.layer]
     (tokens, experts), top_k = before.shape, int(before[0].sum())
     sources = np.bincount(method.homes(tokens, settings.devices if settings.cap == "device" else 1))
-    name = f"{TEXTS[settings.trace]}, with routing recorded from {hub.GRANITE_MOE.name}"
+    name = f"Paperplay's example text: {TEXTS[settings.trace].lower()}"
     return Outcome(
         metrics={
             "speed_up": speed_up(trace.chosen, kept, settings.devices),
@@ -85,6 +85,9 @@ def run(settings: Latency, upload: Upload | None) -> Steps[Outcome]:
             ),
             "tokens": records(token=trace.tokens, lost=lost.sum((0, 2)) / trace.chosen.sum((0, 2))),
         },
-        notes=["Time is modelled, not measured: a device takes as long as its load."],
+        notes=[
+            f"The routing was recorded from {hub.GRANITE_MOE.name}.",
+            "Time is modelled, not measured: a device takes as long as its load.",
+        ],
         data=[Source(name=name, kind="model-written")],
     )

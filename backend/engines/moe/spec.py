@@ -52,7 +52,7 @@ class Latency(Routing):
 class Quality(Routing):
     """Routing inside the real model."""
 
-    text: Annotated[str, Text("Text for the model", "A paragraph is plenty.", lines=4)] = (
+    text: Annotated[str, Text("Text for the model", "A paragraph is plenty.", lines=6)] = (
         "A bridge has to carry its own weight before it carries anything else. The longer the "
         "span, the larger the share of its strength that goes into holding itself up, which is why "
         "the longest bridges hang from steel cables. A cable is strong when it is pulled and "

@@ -40,7 +40,8 @@ def prompts(question: str, choices: Sequence[str], form: str) -> Prompts:
 
 def npsq(lq: Array, l0: Array) -> Array:
     """(lq − l0) / (−l0), or −∞ for a choice that is certain even without the question."""
-    return np.divide(lq - l0, -l0, out=np.full(len(lq), -np.inf), where=l0 < 0)
+    share: Array = np.divide(lq - l0, -l0, out=np.full(len(lq), -np.inf), where=l0 < 0)
+    return share
 
 
 def scores(lq: Array, l0: Array, continuations: Sequence[str]) -> dict[str, Array]:

@@ -36,7 +36,7 @@ SCORES = {
 class Question(Settings):
     """One question with its choices."""
 
-    question: Annotated[str, Text("Question", "Type your own.", lines=1)] = (
+    question: Annotated[str, Text("Question", "Type your own.", lines=2)] = (
         "What do plants release into the air during photosynthesis?"
     )
     choices: Annotated[

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import datasets
 
 from backend.core import config
@@ -75,7 +76,7 @@ def uploaded(upload: Upload, settings: Explain) -> Data:
     levels = {}
     for name in (name for name in table.columns if name != target):
         values, names = _encode(table, name)
-        if reason := _useless(values[known], names):
+        if reason := _useless(values, known, names):
             notes.append(f"Column {quote(name)} was left out: {reason}.")
             continue
         if gaps := int(np.isnan(values[known]).sum()):
@@ -118,14 +119,16 @@ def _target(table: Table, name: str) -> tuple[Array, list[str] | None]:
     return y, classes
 
 
-def _useless(values: Array, names: list[str] | None) -> str | None:
+def _useless(whole: Array, known: NDArray[np.bool_], names: list[str] | None) -> str | None:
+    """Why a column cannot serve as a feature of the rows whose target is `known`, if it cannot."""
+    values = whole[known]
     gaps = np.isnan(values)
     distinct = len(np.unique(values[~gaps]))
     if distinct + bool(names and gaps.any()) < 2:
         return "it never varies"
     if names and (distinct > MAX_LEVELS or distinct == len(values)):
         return f"its {distinct:,} different texts look like names or free text"
-    if not names and (np.diff(values) == 1).all():
+    if not names and (np.diff(whole) == 1).all():
         return "it only counts the rows"
     if not names and np.nanmax(np.abs(values)) > 1e30:
         return "its numbers are too large to fit a model to"

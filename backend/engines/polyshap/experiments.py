@@ -137,9 +137,10 @@ def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
         # Relative to the values' own size, so that tables in different units can be averaged.
         errors.append(np.log10(np.square(estimates - truth).mean(1) / np.square(truth).mean()))
         each = np.array(errors).T
-        effect = stats.bootstrap_mean(min(each[1:3], key=np.mean) - each[0], settings.seed)
+        gains = min(each[1:3], key=np.mean) - each[0]
+        effect, typical = stats.bootstrap_mean(gains, settings.seed), 10 ** np.median(gains)
         outcome = Outcome(
-            metrics={"effect": effect.value, "times_less_error": 10**effect.value},
+            metrics={"effect": effect.value, "median_times_less_error": typical},
             tables={
                 "methods": [
                     stats.method_row(name, role, stats.bootstrap_mean(error, settings.seed))
@@ -147,6 +148,7 @@ def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
                 ]
             },
             claim=stats.judge(PAPER.claim.statement, effect),
+            notes=[f"For the median prediction, PolySHAP has {typical:,.1f} times less error."],
             data=list({f.data.source.name: f.data.source for f in fits}.values()),
         )
         yield Progress(

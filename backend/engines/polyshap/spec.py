@@ -49,7 +49,7 @@ class Explain(TableSettings):
     paired: Annotated[bool, Control("Paired sampling", "Ask about each subset's opposite too.")] = (
         True
     )
-    row: Annotated[int, Number("Row", "Which of the explained rows to look at closely.", 0, 99)] = 0
+    row: Annotated[int, Number("Row", "The held-out case that is drawn.", 0, 29)] = 0
     rows: Annotated[int, Number("Rows explained", "Held-out rows to explain.", 1, 100)] = 20
     target: Annotated[
         str, Text("Target column", "The column to predict. Empty takes the last.")

@@ -1,0 +1,40 @@
+# Each target creates .venv first if need be. On Linux, add TORCH=cpu for the small torch build.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
+PYTHON ?= python3
+BIN := .venv/bin
+endif
+READY := .venv/installed
+
+.PHONY: run setup test test-full lint benchmark
+
+run: $(READY)
+	$(BIN)/python app.py
+
+setup: $(READY)
+
+test: $(READY)
+	$(BIN)/python -m pytest
+
+test-full: $(READY)
+	$(BIN)/python -m pytest -m "full or not full"
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks
+
+$(READY): pyproject.toml
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Paperplay needs Python 3.11 or 3.12: try make PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+ifeq ($(TORCH),cpu)
+	$(BIN)/python -m pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+endif
+	$(BIN)/python -m pip install --quiet -e ".[dev]"
+	$(BIN)/python -c "open('$(READY)', 'w')"

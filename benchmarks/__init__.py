@@ -1,0 +1,1 @@
+"""Measurements of the speed and memory targets: `python -m benchmarks`."""

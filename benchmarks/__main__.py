@@ -1,0 +1,13 @@
+"""Runs the benchmarks named on the command line, or all. Use a quiet machine."""
+
+import argparse
+from importlib import import_module
+
+NAMES = ("startup", "lanes")
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=" or ".join(NAMES))
+for name in parser.parse_args().names or NAMES:
+    if name not in NAMES:
+        parser.error(f"choose from {', '.join(NAMES)}")
+    import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,113 @@
+"""Each lane and the cache, through the server's runner and with the pictures drawn."""
+
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import numpy as np
+import psutil
+
+from backend.core.errors import StoppedError
+from backend.core.jobs import Job
+from backend.core.results import Result, finish
+from backend.core.runner import Runner
+from benchmarks.report import report
+from components import claims
+from components.tabs import tabs
+from components.view import Plot, View
+
+SAMPLES = 20
+
+
+def _draw(view: View, result: Result) -> None:
+    view.say(result)
+    for panel in (*view.panels, *view.under, *view.more):
+        if isinstance(panel, Plot):
+            panel.draw(result).to_json()
+        else:
+            panel.draw(result)
+
+
+def _timed(runner: Runner, view: View, values: dict[str, Any]) -> tuple[float, float]:
+    """Seconds to the first picture, and to the last."""
+    start, first = time.perf_counter(), None
+    steps = runner.run(Job.create(view.experiment.name, values), "benchmark")
+    try:
+        while True:
+            if next(steps).partial and first is None:
+                first = time.perf_counter() - start
+    except StopIteration as end:
+        _draw(view, end.value)
+    total = time.perf_counter() - start
+    return first or total, total
+
+
+def _fresh(view: View, seed: int) -> dict[str, Any]:
+    """Settings for which nothing is kept, not even in a worker's memory."""
+    if text := view.experiment.settings.model_fields.get("text"):
+        return {"text": f"{seed}. {text.default}"}
+    return {"seed": seed}
+
+
+def _p95(runner: Runner, view: View, first_seed: int) -> float:
+    seeds = range(first_seed, first_seed + SAMPLES + 1)
+    times = [_timed(runner, view, _fresh(view, seed))[1] for seed in seeds]
+    return float(np.percentile(times[1:], 95))  # the first loads the model
+
+
+@contextmanager
+def _beside_a_long_run(runner: Runner) -> Iterator[None]:
+    def work() -> None:
+        with suppress(StoppedError):
+            finish(runner.run(Job.create("diffusion-blend.claim", {"items": 1000}), "other"))
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    time.sleep(10)
+    yield
+    runner.stop("other")
+    thread.join()
+
+
+def _memory_gb() -> float:
+    me = psutil.Process()
+    return float(sum(p.memory_info().rss for p in (me, *me.children(recursive=True))) / 1e9)
+
+
+def main() -> None:
+    """Measure every view of every tab, with an empty cache."""
+    views = [v for t in tabs() for v in (*t.views, *(s.view for s in t.sections), claims.view(t))]
+    lane = {
+        name: [view for view in views if view.experiment.lane == name]
+        for name in ("instant", "quick", "long")
+    }
+    with tempfile.TemporaryDirectory() as folder, closing(Runner()) as runner:
+        os.environ["PAPERPLAY_CACHE_DIR"] = folder
+        for view in lane["instant"]:
+            report(f"instant, p95: {view.experiment.name}", 1e3 * _p95(runner, view, 1), 200, "ms")
+        for view in lane["quick"]:
+            report(f"quick, p95: {view.experiment.name}", _p95(runner, view, 1), 1, "s")
+        with _beside_a_long_run(runner):
+            for view in lane["quick"]:
+                name = view.experiment.name
+                report(f"quick beside a long run, p95: {name}", _p95(runner, view, 100), 1, "s")
+        most = 0.0
+        for view in lane["long"]:
+            _timed(runner, view, dict(view.experiment.smoke))
+            first, total = _timed(runner, view, {})
+            report(f"long, first partial result: {view.experiment.name}", first, 3, "s")
+            report(f"long, done: {view.experiment.name}", total, 60, "s")
+            most = max(most, _memory_gb())
+        repeats = {
+            view.experiment.name: np.percentile(
+                [_timed(runner, view, {})[1] for _ in range(SAMPLES + 1)][1:], 95
+            )
+            for view in views
+        }
+        slowest = max(repeats, key=lambda name: repeats[name])
+        report(f"repeat from the cache, worst p95: {slowest}", 1e3 * repeats[slowest], 100, "ms")
+        report("memory of all processes, most after any run", most, 8, "GB")

@@ -1,0 +1,46 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 90_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+        if not found and not Path(playwright.chromium.executable_path).exists():
+            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
+        yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture
+def visit(browser, server):
+    """Opens an address as a new visitor. Any console error or outside request fails the test."""
+    contexts, faults = [], []
+
+    def open_page(query="", url=server.url, width=1366):
+        def block(route):
+            faults.append(route.request.url)
+            route.abort()
+
+        contexts.append(browser.new_context(viewport={"width": width, "height": 768}))
+        contexts[-1].grant_permissions(["clipboard-read", "clipboard-write"])
+        contexts[-1].route(lambda address: not address.startswith(url), block)
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.goto(f"{url}/{query}")
+        return page
+
+    yield open_page
+    seen = list(faults)
+    for context in contexts:
+        context.close()
+    assert seen == []

@@ -1,0 +1,58 @@
+import pytest
+from playwright.sync_api import expect
+
+from backend.core.settings import Choice
+from components.tabs import tabs
+from tests.browser.driving import PICTURE, press, unfold, view
+
+TABS = pytest.mark.parametrize("tab", tabs(), ids=lambda tab: tab.paper.id)
+MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row"}
+
+
+@TABS
+def test_a_tab_opens_whole_and_follows_a_control(visit, tab):
+    page = visit()
+    page.get_by_role("tab", name=tab.paper.short).click()
+    shown = [view(page, v.experiment.name) for v in tab.views]
+    for above_the_fold in (page.locator(f"#tab-{tab.paper.id} .pp-controls").first, *shown):
+        box = above_the_fold.bounding_box()
+        assert box["y"] + box["height"] <= 768
+    expect(view(page, f"{tab.paper.id}.claim")).to_contain_text("at this scale")
+
+    before = [(v.evaluate(PICTURE), v.locator(".pp-sentence p").inner_text()) for v in shown]
+    name = MOVES.get(tab.paper.id, tab.controls[0])
+    control = page.locator(f"#{tab.paper.id}-{name}")
+    if isinstance(tab.paper.controls[name], Choice):
+        control.get_by_role("radio").last.check()
+    else:
+        control.get_by_role("slider").press("Home" if tab.paper.defaults[name] else "End")
+    for one, (picture, sentence) in zip(shown, before, strict=True):
+        changed = f"([view, before]) => ({PICTURE})(view) !== before"
+        page.wait_for_function(changed, arg=[one.element_handle(), picture])
+        if tab.paper.id != "mgt":  # its sentence is coarser than its picture
+            expect(one.locator(".pp-sentence p")).not_to_have_text(sentence)
+
+    unfold(page, "How it works")
+    expect(page.locator(".katex").filter(visible=True).first).to_be_visible()
+    expect(page.locator(".cm-content")).to_contain_text("ICLR 2026")
+    expect(page.locator(".katex-error, .pp-error")).to_have_count(0)
+
+
+@TABS
+def test_a_tab_fits_a_phone(visit, tab):
+    page = visit(f"?tab={tab.paper.id}&__theme=dark", width=390)
+    view(page, tab.views[-1].experiment.name), view(page, f"{tab.paper.id}.claim")
+    too_wide = """[...document.querySelectorAll('.pp-view, .pp-controls, .pp-panel, .main-svg')]
+        .filter((e) => e.getBoundingClientRect().right > innerWidth).length"""
+    assert page.evaluate(too_wide) == 0
+
+
+def test_home_leads_to_a_preset_and_back(visit):
+    page = visit()
+    expect(page.locator(".pp-card")).to_have_count(len(tabs()))
+    page.locator(".pp-route a", has_text="NPSQ").click()
+    expect(view(page, "npsq.question")).to_contain_text("fools")
+    press(page, "Start over")
+    expect(view(page, "npsq.question")).not_to_contain_text("fools")
+    page.go_back()
+    expect(page.locator(".pp-card").first).to_be_visible()

@@ -1,0 +1,81 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import backend
+from backend.core import cache, catalog, config, hub, preparing
+from backend.core.errors import UnavailableError
+from components.cli import main
+
+
+def test_list_gives_every_experiment_with_its_settings(capsys):
+    assert main(["list", "--json"]) == 0
+    listed = {item["experiment"]: item["settings"] for item in json.loads(capsys.readouterr().out)}
+    assert {f"{paper}.claim" for paper in catalog.PAPERS} <= set(listed)
+    assert listed["moe.latency"]["gamma"]["default"] == 1.5
+
+
+def test_run_gives_one_result_as_json_files_and_python(capsys, tmp_path):
+    assert main(["run", "moe.latency", "--set", "gamma=1", "--json", "--out", str(tmp_path)]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed == backend.run("moe.latency", gamma=1).to_dict()
+    assert printed == json.loads((tmp_path / "moe.latency.json").read_text("utf-8"))
+    table = pd.read_csv(tmp_path / "moe.latency-experts.csv")
+    assert table.to_dict("records") == printed["tables"]["experts"]
+
+
+def test_the_summary_gives_the_verdict(capsys):
+    assert main(["run", "polyshap.claim", "--set", "items=2"]) == 0
+    assert "At this scale: unresolved" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["run", "nothing"], "no experiment"),
+        (["run", "moe.latency", "--set", "gamma"], "NAME=VALUE"),
+        (["run", "moe.latency", "--set", ""], "NAME=VALUE"),
+        (["run", "moe.latency", "--set", "gamma=big"], "(gamma)"),
+        (["run", "moe.latency", "--out", __file__], "--out"),
+        (["run", "emg.zero-shot", "--input", __file__], "not a MATLAB"),
+        (["prepare", "nothing"], "no paper"),
+        (["serve", "--port", "99999"], "--port"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_two(capsys, arguments, words):
+    assert main(arguments) == 2
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert words in err
+
+
+def test_a_busy_port_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [sys.executable, config.ROOT / "app.py", "--port", str(taken.getsockname()[1])]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2
+    assert "free --port" in done.stderr
+
+
+def test_prepare_caches_presets_and_goes_on_after_a_failure(capsys, monkeypatch):
+    def offline(model):
+        raise UnavailableError(f"No {model.name}.")
+
+    monkeypatch.setattr(hub, "fetch", offline)
+    assert main(["prepare", "npsq", "polyshap"]) == 1
+    assert "Not ready: npsq." in capsys.readouterr().err
+    assert all(map(cache.read, preparing.preset_jobs(catalog.paper("polyshap"))))
+    assert preparing.offered_models(catalog.paper("npsq")) == [hub.SMOLLM2, hub.GPT2]
+
+
+def test_building_the_page_and_its_instant_views_imports_no_torch():
+    script = (
+        "import sys, backend; from components import shell; shell.build(shell.Runner());"
+        "backend.run('moe.latency'); backend.run('diffusion-blend.plane');"
+        "assert not {'torch', 'sklearn', 'shap'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=config.ROOT).returncode == 0

@@ -1,0 +1,67 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from backend.core import config, hub, language
+from backend.core.results import finish
+from benchmarks.server import serving
+
+DATA = config.ROOT.parent / "shared" / "data"
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_operator_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("PAPERPLAY_") and name not in (
+                "PAPERPLAY_REQUIRE_DATA",
+                "PAPERPLAY_DEVICE",
+            ):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(tmp_path, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if not DATA.is_dir():
+        stop = pytest.fail if os.environ.get("PAPERPLAY_REQUIRE_DATA") else pytest.skip
+        stop("the real data is not in ../shared/data")
+    monkeypatch.setenv("PAPERPLAY_DATA_DIR", str(DATA))
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def smollm():
+    return finish(language.load(hub.SMOLLM2.name))
+
+
+@pytest.fixture(scope="session")
+def gpt2():
+    return finish(language.load(hub.GPT2.name))
+
+
+@pytest.fixture(scope="session")
+def server():
+    for model in (hub.SMOLLM2, hub.GPT2, hub.DDPM_CIFAR10):
+        finish(hub.fetch(model))
+    with serving([sys.executable, str(config.ROOT / "app.py")]) as running:
+        yield running
+        assert "Traceback" not in running.log.read_text("utf-8")

@@ -1,0 +1,60 @@
+import os
+from dataclasses import replace
+
+import backend
+from backend.core import cache, hub
+from backend.core.jobs import Job
+from backend.core.settings import Upload
+
+
+def test_the_key_covers_settings_input_model_and_data(tmp_path, monkeypatch):
+    job = Job.create("npsq.claim", {"size": "full"})
+    keys = [cache.key(job), cache.key(Job.create("npsq.claim", {"size": "full", "seed": 1}))]
+    keys += [cache.key(replace(job, upload=Upload("a", content))) for content in (b"1", b"2")]
+    monkeypatch.setenv("PAPERPLAY_DATA_DIR", str(tmp_path))
+    (data := tmp_path / job.needs.data[0]).parent.mkdir(parents=True)
+    data.write_text("{}")
+    keys.append(cache.key(job))
+    monkeypatch.setattr(hub, "revision", lambda model: "another")
+    keys.append(cache.key(job))
+    assert len(set(keys)) == len(keys)
+
+
+def test_the_key_covers_source_and_assets(tmp_path, monkeypatch):
+    (tmp_path / "an_engine").mkdir()
+    (source := tmp_path / "an_engine" / "__init__.py").write_text("a = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for file in (tmp_path / "lesson.md", tmp_path / "weights.safetensors", source):
+        file.write_text("a = 2")
+        digests.append(cache._code_digest.__wrapped__("an_engine", tmp_path))
+    assert len(set(digests)) == 3
+
+
+def test_a_damaged_entry_is_computed_again(cache_dir):
+    first = backend.run("moe.latency")
+    (entry,) = cache_dir.rglob("*.json")
+    entry.write_text('{"schema": 1')
+    assert backend.run("moe.latency").tables == first.tables
+
+
+def test_an_unwritable_cache_costs_no_result(cache_dir):
+    cache_dir.write_text("a file, not a folder")
+    assert backend.run("moe.latency").metrics["speed_up"] > 1
+
+
+def test_trimming_drops_the_least_recently_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_MAX_CACHE_MB", "1")
+    for age, name in enumerate("cab"):
+        (tmp_path / name).write_bytes(bytes(400_000))
+        os.utime(tmp_path / name, (age, age))
+    cache.trim(tmp_path)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a", "b"]
+
+
+def test_private_results_expire():
+    job, result = Job.create("moe.latency", {}), backend.run("moe.latency")
+    for seconds, expected in ((3600, result), (0, None)):
+        store = cache.PrivateResults(seconds=seconds)
+        store.write("ann", job, result)
+        assert store.read("ann", job) == expected

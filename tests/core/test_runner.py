@@ -1,0 +1,152 @@
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psutil
+import pytest
+
+from backend.core import errors, execution
+from backend.core.jobs import Job
+from backend.core.results import finish
+from backend.core.runner import Runner
+from backend.core.settings import Upload
+from tests.toy.spec import PAPER, Toy
+
+
+def job(name="quick", upload=None, **values):
+    return Job(PAPER, PAPER.experiment(name), Toy(**values), upload)
+
+
+@pytest.fixture
+def runner(monkeypatch):
+    monkeypatch.setattr(execution, "workers", lambda lane: 1)
+    with closing(Runner()) as running:
+        yield running
+
+
+def ask(runner, visitor="ann", *args, **values):
+    return finish(runner.run(job(*args, **values), visitor)).metrics
+
+
+def started(runner, visitor, *args, **values):
+    steps = runner.run(job(*args, **values), visitor)
+    return steps, next(p for p in steps if p.partial).partial.metrics["pid"]
+
+
+def queued(runner, visitor, *args, **values):
+    steps = runner.run(job(*args, **values), visitor)
+    assert next(steps).message.startswith("Waiting")
+    return steps
+
+
+def test_each_lane_has_its_own_process(runner):
+    instant, quick, long = (ask(runner, "ann", lane) for lane in ("instant", "quick", "long"))
+    assert instant["pid"] == os.getpid()
+    assert len({instant["pid"], quick["pid"], long["pid"]}) == 3
+    if sys.platform != "win32":
+        assert long["nice"] >= 15
+        assert quick["nice"] == instant["nice"]
+
+
+def test_a_slow_quick_job_moves_to_the_long_lane(runner):
+    assert ask(runner, seconds=60)["pid"] == ask(runner, "ann", "long")["pid"]
+
+
+def test_a_seed_gives_the_same_draws_in_any_process(runner):
+    here = finish(execution.execute(job(seed=5))).metrics["draw"]
+    assert ask(runner, seed=6)["draw"] != here
+    assert ask(runner, seed=5)["draw"] == ask(runner, "ann", "long", seed=5)["draw"] == here
+
+
+def test_a_repeat_comes_from_the_cache_for_anyone_unless_it_measures_time(runner):
+    assert ask(runner, "ann") == ask(runner, "bob")
+    assert ask(runner, "ann", "timing")["clock"] != ask(runner, "ann", "timing")["clock"]
+
+
+@pytest.mark.parametrize("own", [{"words": "mine"}, {"upload": Upload("a.csv", b"\xff\n1")}])
+def test_private_results_reach_neither_the_disk_nor_another_visitor(runner, cache_dir, own):
+    first = ask(runner, "ann", **own)
+    assert first["bytes"] == (3 if "upload" in own else 0)
+    assert ask(runner, "ann", **own) == first
+    assert runner.recall(job(**own), "bob") is None
+    assert not list(cache_dir.rglob("*.json"))
+    runner.leave("ann")
+    assert runner.recall(job(**own), "ann") is None
+
+
+def test_stop_keeps_a_worker_that_obeys(runner):
+    steps, pid = started(runner, "ann", act="loop")
+    runner.stop("ann")
+    with pytest.raises(errors.StoppedError):
+        finish(steps)
+    assert ask(runner)["pid"] == pid
+
+
+def test_stop_replaces_a_worker_that_does_not(runner):
+    steps, pid = started(runner, "ann", act="hang")
+    steps.close()
+    assert ask(runner)["pid"] != pid
+    assert not psutil.pid_exists(pid)
+
+
+def test_a_dead_worker_is_explained_and_replaced(runner):
+    with pytest.raises(errors.PaperplayError, match="ended suddenly"):
+        ask(runner, act="die")
+    assert ask(runner)["bytes"] == 0
+
+
+def test_errors_cross_with_their_kind_and_logs_hold_no_user_text(runner, capfd):
+    with pytest.raises(errors.InputError, match="No, thank you"):
+        ask(runner, act="refuse")
+    with pytest.raises(errors.PaperplayError, match="unexpected KeyError"):
+        ask(runner, act="break", words="my diary")
+    log = capfd.readouterr().err
+    assert "KeyError" in log
+    assert "my diary" not in log
+
+
+def test_a_new_request_supersedes_only_the_same_visitors(runner):
+    old, _ = started(runner, "ann", act="loop")
+    bobs = queued(runner, "bob", seed=1)
+    assert ask(runner, "ann", seed=2)
+    with pytest.raises(errors.SupersededError):
+        finish(old)
+    assert finish(bobs).settings["seed"] == 1
+
+
+def test_another_experiment_in_the_lane_says_why_it_stopped_this_one(runner):
+    old, _ = started(runner, "ann", "long", act="loop")
+    assert ask(runner, "ann", "quick")
+    assert next(old)
+    ask(runner, "ann", "other")
+    with pytest.raises(errors.StoppedError, match="started another run"):
+        finish(old)
+
+
+def test_short_jobs_go_first_and_equal_jobs_run_once(runner):
+    blocker, _ = started(runner, "ann", "long", act="loop")
+    waiting = [
+        queued(runner, visitor, "long", seconds=seconds)
+        for visitor, seconds in (("bob", 900), ("cy", 1), ("di", 1))
+    ]
+    blocker.close()
+    with ThreadPoolExecutor() as threads:
+        slow, short, twin = (r.metrics["clock"] for r in threads.map(finish, waiting))
+    assert short == twin < slow
+
+
+def test_a_full_queue_refuses_politely(runner, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_MAX_QUEUE", "1")
+    held = [started(runner, "ann", act="loop"), queued(runner, "bob")]
+    with pytest.raises(errors.UnavailableError, match="Too many runs"):
+        ask(runner, "cy", seed=3)
+    del held
+
+
+def test_closing_leaves_no_worker(runner):
+    pids = [ask(runner)["pid"], (run := started(runner, "ann", "long", act="hang"))[1]]
+    runner.close()
+    assert not any(map(psutil.pid_exists, pids))
+    with pytest.raises(errors.StoppedError):
+        finish(run[0])

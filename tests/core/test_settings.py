@@ -1,0 +1,54 @@
+import pytest
+
+import backend
+from backend.core.jobs import Job
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "words"),
+    [
+        ("moe.latncy", {}, "Did you mean moe.latency"),
+        ("moe.latency", {"gama": 1}, "Did you mean gamma"),
+        ("moe.latency", {"gamma": 9}, r"\(gamma\) must be from 0.5 to 4, not '9'"),
+        ("moe.latency", {"gamma": "nan"}, r"\(gamma\) must be a number"),
+        ("moe.latency", {"gamma": None}, "not empty"),
+        ("moe.latency", {"layer": 1.5}, "a whole number"),
+        ("moe.latency", {"devices": 3}, "one of 1, 2, 4"),
+        ("moe.latency", {"seed": -1}, r"\(seed\)"),
+        ("diffusion-blend.plane", {"vivid": 0, "smooth": 0}, "Raise one"),
+        ("diffusion-blend.images", {"steps": 51}, "PAPERPLAY_MAX_SAMPLING_STEPS"),
+        ("npsq.question", {"choices": "one"}, "2 to 10 choices"),
+        ("npsq.question", {"choices": ["a", "a"]}, "appears twice"),
+        ("mgt.detect", {"text": "a" * 20_001}, "PAPERPLAY_MAX_CHARACTERS"),
+        ("emg.zero-shot", {"unseen": "1"}, "two or more"),
+    ],
+)
+def test_a_refusal_names_its_cause(name, values, words):
+    with pytest.raises(backend.InputError, match=words) as caught:
+        backend.run(name, **values)
+    assert len(str(caught.value)) < 300
+
+
+def test_the_operator_can_raise_a_limit(monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_MAX_SAMPLING_STEPS", "80")
+    assert Job.create("diffusion-blend.images", {"steps": "80"}).settings.steps == 80
+
+
+def test_visitors_choose_only_among_offered_models(monkeypatch):
+    values = {"model": "some/model"}
+    assert Job.create("npsq.question", values).needs.models[0].name == "some/model"
+    with pytest.raises(backend.InputError, match="must be one of"):
+        Job.create("npsq.question", values, trusted=False)
+    monkeypatch.setenv("PAPERPLAY_MODELS", "some/model")
+    assert Job.create("npsq.question", values, trusted=False)
+
+
+def test_a_file_is_checked_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_MAX_UPLOAD_MB", "1")
+    (tmp_path / "empty").write_text("\n")
+    (tmp_path / "big").write_bytes(b"a" * 1_000_001)
+    for file, words in {"empty": "empty", "big": "1 MB", "none": "cannot", ".": "folder"}.items():
+        with pytest.raises(backend.InputError, match=words):
+            Job.create("mgt.detect", {}, tmp_path / file)
+    with pytest.raises(backend.InputError, match="takes no input"):
+        Job.create("moe.latency", {}, tmp_path / "big")

@@ -1,0 +1,102 @@
+"""What every paper owes the core and the page. A new paper is covered by being listed."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+import torch
+from markupsafe import Markup
+
+from backend.core import catalog, execution, hub, preparing, recorded, stats
+from backend.core.jobs import Job
+from backend.core.results import Result, finish
+from components import claims, lessons
+from components.presenter import so_far
+from components.tabs import tabs
+
+PAPERS = catalog.papers()
+VIEWS = {
+    view.experiment.name: view
+    for tab in tabs()
+    for view in (*tab.views, *(section.view for section in tab.sections), claims.view(tab))
+}
+
+
+def cases(wanted=lambda experiment: True):
+    for experiment in (e for paper in PAPERS for e in paper.experiments if wanted(e)):
+        large = hub.GRANITE_MOE in experiment.settings().needs(None).models
+        yield pytest.param(experiment, id=experiment.name, marks=[pytest.mark.full] * large)
+
+
+def drawn(result):
+    view = VIEWS[result.experiment]
+    pictures = [panel.draw(result) for panel in (*view.panels, *view.under, *view.more)]
+    sentence = view.say(result)
+    return len(pictures) > 0 and isinstance(sentence, Markup) and "nan" not in sentence.split()
+
+
+@pytest.mark.parametrize("experiment", list(cases()))
+def test_smoke_runs_repeat_exactly_export_and_draw(experiment):
+    job = Job.create(experiment.name, experiment.smoke)
+    first = finish(execution.execute(job))
+    random.seed(1), np.random.seed(1), torch.manual_seed(1)  # noqa: NPY002
+    state = torch.get_rng_state()
+    steps = execution.execute(job)
+    try:
+        while True:
+            if partial := next(steps).partial:
+                assert drawn(so_far(job, partial))
+    except StopIteration as end:
+        second = end.value
+    assert torch.equal(torch.get_rng_state(), state)
+    assert (first.metrics, first.tables) == (second.metrics, second.tables)
+    assert Result.from_json(first.to_json()) == first
+    assert set(json.loads(first.to_json())) == {
+        *("schema", "experiment", "settings", "metrics", "tables", "claim", "notes", "provenance")
+    }
+    assert first.provenance.data
+    assert (first.claim is not None) == experiment.name.endswith(".claim")
+    assert drawn(first)
+
+
+@pytest.mark.parametrize("experiment", list(cases(lambda e: e.input)))
+def test_the_template_is_accepted(experiment):
+    template = catalog.find(experiment.name)[0].assets / experiment.input.template
+    result = finish(execution.execute(Job.create(experiment.name, experiment.smoke, template)))
+    assert [source.kind for source in result.provenance.data] == ["user"]
+    assert drawn(result)
+
+
+@pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.id)
+class TestPaper:
+    def test_a_shared_name_is_one_setting(self, paper):
+        for experiment in paper.experiments:
+            assert experiment.settings.controls().items() <= paper.controls.items()
+            assert dict(experiment.settings()).items() <= paper.defaults.items()
+        assert not {"tab", "input"} & set(paper.controls)
+
+    def test_each_preset_changes_the_picture(self, paper):
+        assert all(set(preset.values) <= set(paper.controls) for preset in paper.presets)
+        jobs = [
+            job for job in preparing.preset_jobs(paper) if job.experiment == paper.experiments[0]
+        ]
+        results = [finish(execution.execute(job)) for job in jobs]
+        assert len({json.dumps(result.tables) for result in results}) == len(paper.presets) + 1
+        assert all(map(drawn, results))
+        assert not any(job.private for job in jobs)
+
+    def test_the_lesson_has_its_parts(self, paper):
+        assert set(lessons.sections(paper)) == {lessons.HOW, lessons.DIFFERS, lessons.READING}
+
+    def test_recorded_results_fit_the_code(self, paper):
+        for experiment in paper.experiments:
+            if result := recorded.read(paper, experiment.name):
+                assert recorded.matching(Job.create(experiment.name, result.settings)) == result
+                assert result.provenance.recorded.startswith(f"paperplay run {experiment.name}")
+                assert drawn(result)
+        full = recorded.read(paper, f"{paper.id}.claim")
+        claim = full.claim
+        assert full.settings["size"] == "full"
+        estimate = stats.Estimate(claim.effect, claim.low, claim.high, claim.n)
+        assert stats.judge(paper.claim.statement, estimate) == claim

@@ -1,0 +1,1 @@
+"""An engine that misbehaves on request, for testing the runner."""

@@ -1,0 +1,34 @@
+import os
+import random
+import time
+
+import numpy as np
+import psutil
+
+from backend.core.errors import InputError
+from backend.core.results import Outcome, Progress
+
+
+def run(settings, upload):
+    print("libraries print too")
+    yield Progress(message="started", partial=Outcome(metrics={"pid": os.getpid()}))
+    while settings.act == "loop":
+        time.sleep(0.01)
+        yield Progress(message="started")
+    if settings.act == "hang":
+        time.sleep(3600)
+    if settings.act == "die":
+        os._exit(1)
+    if settings.act == "refuse":
+        raise InputError("No, thank you.")
+    if settings.act == "break":
+        raise KeyError(settings.words)
+    return Outcome(
+        metrics={
+            "pid": os.getpid(),
+            "clock": time.perf_counter_ns(),
+            "nice": int(psutil.Process().nice()),
+            "draw": random.random() + np.random.random(),  # noqa: NPY002
+            "bytes": len(upload.content) if upload else 0,
+        }
+    )
