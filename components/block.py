@@ -1,6 +1,7 @@
 """One view on the page: its pictures, status and buttons, and the events that fill them."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -64,9 +65,12 @@ class Block:
     def wire(self, controls: Mapping[str, Component], file: gr.File | None) -> None:
         """Follow the controls, and answer the buttons."""
         slow = self.view.experiment.lane == "long"
+        changes: dict[bool, list[Any]] = defaultdict(list)
         for name, control in self._controls.items():
-            rests = slow or isinstance(control, Text)
-            controls[name].change(**self._poking(rests))  # type: ignore[attr-defined]
+            widget: Any = controls[name]
+            changes[slow or isinstance(control, Text)].append(widget.change)
+        for rests, triggers in changes.items():
+            gr.on(triggers, trigger_mode="multiple", **self._poking(rests))
         own_file = file if self.view.experiment.input else None
         inputs = [
             self._seat,

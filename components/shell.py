@@ -1,5 +1,6 @@
 """The whole page, and serving it."""
 
+import functools
 import html
 import os
 from contextlib import closing
@@ -54,19 +55,24 @@ def build(runner: Runner) -> gr.Blocks:
 def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) -> None:
     """Open what the address names: on loading, and when `page.js` has changed it."""
 
-    def follow(query: Any) -> dict[Any, Any]:
+    def follow(loading: bool, query: Any) -> dict[Any, Any]:
         link = links.read(str(query))
         if link.faults:
             faults = html.escape(" ".join(link.faults[:5]))
             gr.Warning(faults, title="Part of this link was left out", duration=20)
+        if loading and link.tab == links.HOME:  # already open, or already left by a quick visitor
+            return {navigation: gr.skip()}
         values = {pages[link.tab].controls[name]: value for name, value in link.values.items()}
         return {navigation: gr.Tabs(selected=link.tab), **values}
 
     address, go = gr.Textbox(visible=False), gr.Button("Go", elem_id="pp-go")
     outputs = [navigation, *(c for page in pages.values() for c in page.controls.values())]
-    triggers = [demo.load, go.click]
-    followed = gr.on(triggers, follow, address, outputs, js="() => location.search", **SERVER)
-    followed.then(**in_browser("() => paperplay.followed()"))
+    for trigger, loading in ((demo.load, True), (go.click, False)):
+        handler = functools.partial(follow, loading)
+        options = SERVER | {"js": "() => location.search", "trigger_mode": "always_last"}
+        trigger(handler, address, outputs, **options).then(
+            **in_browser("() => paperplay.refresh()")
+        )
 
 
 def serve(host: str | None = None, port: int | None = None) -> None:

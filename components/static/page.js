@@ -3,7 +3,7 @@ window.paperplay = (() => {
   const MOST_PINS = 3;
   const timers = new Map();
   const shown = new Set();
-  let following = true; // while a link is being opened, the address leads and the tabs follow
+  let current = "home";
 
   // Update a view. A burst of changes gives one request: at its end if `rests`, else as it goes.
   function poke(view, delay, rests) {
@@ -20,7 +20,7 @@ window.paperplay = (() => {
 
   const addressed = () => new URLSearchParams(location.search).get("tab") ?? "home";
 
-  function refresh(tab) {
+  function refresh(tab = addressed()) {
     for (const view of shown) if (view.startsWith(`view-${tab}-`)) poke(view, 50, true);
   }
 
@@ -32,7 +32,9 @@ window.paperplay = (() => {
   }
 
   function opened(tab, views) {
-    if (!following && addressed() !== tab) history.pushState(null, "", withTheme({ tab }));
+    // Gradio also selects Home as it starts, when the address may name another tab.
+    if (tab !== current && tab !== addressed()) history.pushState(null, "", withTheme({ tab }));
+    current = tab;
     for (const view of views.filter((view) => !shown.has(view))) {
       shown.add(view);
       poke(view, 50, false);
@@ -41,16 +43,7 @@ window.paperplay = (() => {
     setTimeout(() => window.dispatchEvent(new Event("resize")), 50);
   }
 
-  function follow() {
-    following = true;
-    document.getElementById("pp-go").click();
-  }
-
-  function followed() {
-    following = false;
-    refresh(addressed());
-  }
-
+  const follow = () => document.getElementById("pp-go").click();
   window.addEventListener("popstate", follow);
   document.addEventListener("click", (event) => {
     const link = event.target.closest?.('a[href^="?tab="]');
@@ -125,5 +118,5 @@ window.paperplay = (() => {
     document.getElementById(id).scrollIntoView({ behavior: "smooth", block: "center" });
   }
 
-  return { poke, refresh, followed, opened, copy, save, pin, reveal };
+  return { poke, refresh, opened, copy, save, pin, reveal };
 })();

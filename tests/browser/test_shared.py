@@ -16,13 +16,13 @@ def test_a_copied_link_restores_settings_even_folded_ones(visit, server):
     page = visit("?tab=moe&seed=5&policy=random&cap=device")
     shown = view(page, "moe.latency")
     before = shown.locator(".pp-sentence p").inner_text()
-    page.locator("#moe-gamma").get_by_role("spinbutton").fill("1.2")
+    page.locator("#moe-gamma").get_by_role("spinbutton").fill("0.9")
     expect(shown.locator(".pp-sentence p")).not_to_have_text(before)
     address = copy_link(page).input_value()
     assert page.evaluate("navigator.clipboard.readText()") == address
 
     other = view(visit(address.removeprefix(server.url + "/")), "moe.latency")
-    expected = backend.run("moe.latency", seed=5, policy="random", cap="device", gamma=1.2)
+    expected = backend.run("moe.latency", seed=5, policy="random", cap="device", gamma=0.9)
     found = download(other, "JSON")
     assert (found["settings"], found["tables"]) == (expected.settings, expected.tables)
     assert download(other, "CSV").splitlines()[0] == "expert,device,load,kept,dropped"

@@ -23,8 +23,14 @@ def test_the_endpoints_are_the_experiments(client):
 
 
 def test_a_worker_gives_what_python_gives(client):
-    for name, file in (("moe.latency", None), ("npsq.question", None), ("polyshap.explain", TEMPLATE)):
-        served = client.predict(settings={"seed": 3}, input=file and handle_file(file), api_name=f"/{name}")
+    for name, file in (
+        ("moe.latency", None),
+        ("npsq.question", None),
+        ("polyshap.explain", TEMPLATE),
+    ):
+        served = client.predict(
+            settings={"seed": 3}, input=file and handle_file(file), api_name=f"/{name}"
+        )
         assert served["tables"] == backend.run(name, input=file, seed=3).tables
     assert client.predict(api_name="/moe.latency")["settings"]["seed"] == 0
 

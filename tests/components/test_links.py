@@ -26,7 +26,9 @@ def test_typed_text_travels_only_on_request(text):
 def test_a_damaged_link_keeps_what_it_can():
     link = links.read("?tab=moe&gamma=nan&devices=8&layer=99&colour=red&__theme=dark")
     assert link.values == {"devices": 8}
-    assert [w in f for w, f in zip(("gamma", "layer", "colour"), link.faults, strict=True)] == [True] * 3
+    assert [w in f for w, f in zip(("gamma", "layer", "colour"), link.faults, strict=True)] == [
+        True
+    ] * 3
     assert links.read("?tab=nothing").tab == links.read("").tab == links.HOME
 
 
