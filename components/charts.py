@@ -1,4 +1,4 @@
-"""The one chart theme. Its colours are Okabe and Ito's, which colour-blind readers tell apart.
+"""The one chart theme. Its colours, after Okabe and Ito, are ones that colour-blind readers tell apart.
 
 Backgrounds are transparent and `style.css` colours the text, so a figure suits both modes.
 """
@@ -17,7 +17,7 @@ BASELINE = "#e69f00"
 REFERENCE = "#8b929c"
 GOOD = "#009e73"
 BAD = "#d55e00"
-PINK = "#cc79a7"
+PURPLE = "#a06be0"  # against GOOD, for scales that run both ways
 FAINT = "rgba(139,146,156,0.25)"
 CLEAR = "rgba(0,0,0,0)"
 ROLES = {"paper": PAPER, "baseline": BASELINE, "reference": REFERENCE}
@@ -34,7 +34,7 @@ _TEMPLATE = {
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
         "font": {"family": "IBM Plex Sans, system-ui, sans-serif", "size": 12},
-        "colorway": [PAPER, BASELINE, GOOD, PINK, BAD, REFERENCE],
+        "colorway": [PAPER, BASELINE, GOOD, PURPLE, BAD, REFERENCE],
         "title": {"x": 0, "xref": "container", "y": 1, "yanchor": "top", "pad": {"t": 6}},
         "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
         "xaxis": _AXIS,

@@ -23,8 +23,8 @@ def _signal(result: Result) -> Figure:
             "y": [y + 0.4, *(y + 0.4 - value / gap for value in values), y + 0.4],
             "mode": "lines",
             "fill": "toself",
-            "fillcolor": "rgba(204,121,167,0.45)",
-            "line": {"color": charts.PINK, "width": 1},
+            "fillcolor": "rgba(160,107,224,0.45)",
+            "line": {"color": charts.PURPLE, "width": 1},
             "hoverinfo": "skip",
         }
         for y, values in enumerate(channels)
@@ -180,7 +180,7 @@ _POINTING = {
     "thumb_across": 0.0,
 }
 _CARD = html(
-    '<path d="M14 60h14l5-14 6 26 6-44 7 58 6-50 6 36 6-22 5 10h16" fill="none" stroke="#cc79a7" '
+    '<path d="M14 60h14l5-14 6 26 6-44 7 58 6-50 6 36 6-22 5 10h16" fill="none" stroke="#a06be0" '
     'stroke-width="3" stroke-linejoin="round"/><path d="M108 60h22m-7-7 7 7-7 7" fill="none" '
     'stroke="#8b929c" stroke-width="2"/><g transform="translate(132) scale(.66)">{}</g>',
     hand.draw(_POINTING, charts.PAPER),

@@ -11,7 +11,7 @@ from components import charts
 from components.markup import coloured_text, html, join, scale_key, tint, titled
 from components.view import Html, Plot, Tab, View, number
 
-HUMAN, MACHINE = charts.GOOD, charts.PINK
+HUMAN, MACHINE = charts.GOOD, charts.PURPLE
 _NAMES = {"raw": "Raw: each token alone", "calibrated": "Calibrated: neighbours compared notes"}
 
 

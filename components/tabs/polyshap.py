@@ -124,7 +124,7 @@ def _beeswarm(result: Result) -> Figure:
             "color": colours,
             "cmin": 0,
             "cmax": 1,
-            "colorscale": [[0, charts.GOOD], [0.5, charts.REFERENCE], [1, charts.PINK]],
+            "colorscale": [[0, charts.GOOD], [0.5, charts.REFERENCE], [1, charts.PURPLE]],
             "colorbar": key
             | {"title": {"text": "feature's value", "side": "right"}, "outlinewidth": 0},
             "size": 7,

@@ -80,7 +80,7 @@ def _continue(
         yield Progress(message="GPT-2 is writing", fraction=step / _CONTINUATION)
         with torch.no_grad():
             out = scorer.model(ids.to(scorer.model.device), cache=past, logits_to_keep=1)
-        logits, past = out.logits[:, -1].cpu(), out.past_key_values
+        logits, past = out.logits[:, -1].cpu(), out.cache
         logits[:, scorer.tokenizer.eos_token_id] = -torch.inf
         top = logits.topk(200)
         ids = top.indices.gather(
