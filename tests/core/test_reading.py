@@ -38,6 +38,7 @@ SAVED = {
     "unicode.txt": text(sep="\t").encode("utf-16"),
     "declared.csv": "sep=;\n" + text(sep=";"),
     "title.csv": "Survey of towns\n\n" + text() + "\n,\n",
+    "chat.csv": f"```csv\n{text()}```\n",
     "sheet.xlsx": xlsx(),
     "offset.xlsx": xlsx(startrow=2, startcol=1),
     "records.json": FRAME.to_json(orient="records"),
@@ -85,6 +86,13 @@ def test_a_doubtful_reading_can_be_corrected():
     assert read("a;b\n1,234;2\n", decimal="point").numbers("a") == [1234]
     assert list(read("1,2\n3,4\n", header_row=1).columns) == ["1", "2"]
     assert read("a\nДа\n".encode("cp1251"), encoding="cp1251").columns["a"] == ["Да"]
+
+
+@pytest.mark.parametrize("cells", ["a, b\nc, d\n", '"a, b"\n"c, d"\n'])
+@pytest.mark.parametrize("top", ["", "My essays\n\n"])
+def test_a_lone_column_keeps_its_commas_and_loses_its_title(top, cells):
+    upload = Upload("a.csv", f"{top}Text\n{cells}".encode())
+    assert read_table(upload, TableSettings(), ["text"]).columns == {"Text": ["a, b", "c, d"]}
 
 
 def test_gaps_and_loose_names():

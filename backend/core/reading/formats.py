@@ -62,6 +62,14 @@ def delimited(text: str, tabs: bool = False) -> tuple[Grid, str]:
         ) from None
 
 
+def one_column(text: str) -> Grid:
+    """Each line, or each quoted stretch of lines, as one cell."""
+    try:
+        return _bounded(csv.reader(io.StringIO(text), delimiter="\0", strict=True))
+    except csv.Error:
+        return _bounded([line] for line in text.split("\n"))
+
+
 def _find_delimiter(text: str) -> str:
     """The mark that splits the most rows alike. In a tie, commas are probably decimal marks."""
 

@@ -83,17 +83,26 @@ def is_table(upload: Upload) -> bool:
     return PurePath(upload.name).suffix.lower() in (".csv", ".tsv", *_JSON, *_WORKBOOK)
 
 
-def read_table(upload: Upload, settings: TableSettings) -> Table:
-    """Read CSV, TSV, xlsx, JSON or JSON Lines."""
+def read_table(upload: Upload, settings: TableSettings, alone: Sequence[str] = ()) -> Table:
+    """Read CSV, TSV, xlsx, JSON or JSON Lines.
+
+    `alone` holds the names of a column that may be the table's only one. Nothing but its name tells
+    such a header from a title, or the commas in its cells from separators.
+    """
     suffix = PurePath(upload.name).suffix.lower()
     notes: list[str] = []
     header = settings.header_row
     if suffix in _WORKBOOK or upload.content.startswith(b"PK\x03\x04"):
         grid, form = formats.workbook(upload.content)
+        header = header or _lone_header(grid, alone)
     else:
         text, notes = decode(upload, settings.encoding)
+        if fenced := re.fullmatch(r"\s*```\w*\n(.*\n)```\s*", text, re.DOTALL):
+            text = fenced[1]  # as a chat assistant gives it
         if suffix in _JSON or re.match(r'\s*(\[\s*)?\{\s*"', text):
             grid, form, header = formats.objects(text), "JSON", 1
+        elif lone := _lone_header([[line] for line in text.split("\n", 20)[:20]], alone):
+            grid, form, header = formats.one_column(text), "one column", header or lone
         else:
             grid, delimiter = formats.delimited(text, tabs=suffix == ".tsv")
             form = f"separated by {delimiter}"
@@ -110,6 +119,19 @@ def read_table(upload: Upload, settings: TableSettings) -> Table:
 
 def _loosely(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+def _lone_header(grid: formats.Grid, names: Sequence[str]) -> int:
+    """The row, counted from 1, that holds one of the names and nothing else; or 0."""
+    wanted = {_loosely(name) for name in names if name.strip()}
+    for number, row in enumerate(grid[:20], 1):
+        if (
+            len(row) == 1
+            and _loosely(str(row[0])) in wanted
+            and not re.search("[,;\t|]", str(row[0]))
+        ):
+            return number
+    return 0
 
 
 def _find_header(grid: formats.Grid) -> int:

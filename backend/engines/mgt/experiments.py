@@ -13,6 +13,7 @@ from backend.engines.mgt import corpus, detectors
 from backend.engines.mgt.detectors import MIN_TOKENS
 from backend.engines.mgt.spec import PAPER, SCORER, Check, Detect
 
+_COLUMNS = ("text", "texts", "essay", "content", "body", "answer")
 _scored: Memo[language.TokenScores] = Memo(32)  # so that the sliders need no new forward pass
 
 
@@ -22,10 +23,8 @@ def _texts(settings: Detect, upload: Upload | None) -> tuple[list[str], list[str
         typed = "text" in PAPER.typed(dict(settings))
         return [settings.text], [], Source(name="Your text", kind="user") if typed else ours
     if reading.is_table(upload):
-        table = reading.read_table(upload, settings)
-        column = table.find(
-            settings.column, ("text", "texts", "essay", "content", "body", "answer")
-        )
+        table = reading.read_table(upload, settings, alone=(settings.column, *_COLUMNS))
+        column = table.find(settings.column, _COLUMNS)
         if column is None and len(table.columns) > 1:
             raise InputError(f"Set Text column (column) to one of {table.listing()}.")
         column = column or next(iter(table.columns))
