@@ -1,4 +1,4 @@
-"""The one chart theme. Its colours, after Okabe and Ito, are ones that colour-blind readers tell apart.
+"""The one chart theme. Its colours, after Okabe and Ito, suit colour-blind readers.
 
 Backgrounds are transparent and `style.css` colours the text, so a figure suits both modes.
 """

@@ -19,7 +19,7 @@ _COLOURS = {"holds": charts.GOOD, "reversed": charts.BAD, "unresolved": charts.R
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
     panels = (Plot(lambda result: _methods(result, tab.measure), 3), Plot(_effect, 2))
-    return View(tab.paper.experiment("claim"), panels, _say)
+    return View(tab.paper.experiment("claim"), panels, _say, more=tab.evidence)
 
 
 def heading(tab: Tab) -> Markup:
@@ -71,12 +71,16 @@ def _dot(row: Record, y: int, colour: str) -> dict[str, object]:
     }
 
 
+def _height(result: Result) -> int:
+    return max(250, 70 + 38 * len(result.tables["methods"]))
+
+
 def _methods(result: Result, measure: str) -> Figure:
     rows = result.tables["methods"]
     return charts.figure(
         "Each method, with its 95% interval",
         [_dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
-        250,
+        _height(result),
         xaxis={"title": measure, "zeroline": False},
         yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
     )
@@ -89,7 +93,7 @@ def _effect(result: Result) -> Figure:
     return charts.figure(
         "The paired difference",
         [_dot(row, 0, _COLOURS[claim.verdict])],
-        250,
+        _height(result),
         xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
         yaxis={"visible": False, "range": [-1, 1]},
         shapes=[charts.rule("x", 0)],

@@ -11,7 +11,11 @@ from components.view import Tab
 
 # (paper, preset, what to look for)
 ROUTE = (
-    ("diffusion-blend", "All colour", "Watch the same noise turn into more vivid pictures."),
+    (
+        "diffusion-blend",
+        "Turn them into vehicles",
+        "Watch the same noise turn from animals into lorries.",
+    ),
     ("npsq", "Plant a long, fluent choice", "See a standard exam score fall for nonsense."),
     ("moe", "No slack at all", "Stop one busy expert from keeping 31 others waiting."),
 )

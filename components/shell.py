@@ -69,7 +69,10 @@ def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) 
     outputs = [navigation, *(c for page in pages.values() for c in page.controls.values())]
     for trigger, loading in ((demo.load, True), (go.click, False)):
         handler = functools.partial(follow, loading)
-        options = SERVER | {"js": "() => location.search", "trigger_mode": "always_last"}
+        options: dict[str, Any] = SERVER | {
+            "js": "() => location.search",
+            "trigger_mode": "always_last",
+        }
         trigger(handler, address, outputs, **options).then(
             **in_browser("() => paperplay.refresh()")
         )

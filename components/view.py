@@ -66,7 +66,8 @@ class Tab:
     """A paper's tab. `views` stand beside the main `controls` and follow them.
 
     `reading` names the settings that belong with an upload; any setting named nowhere goes under
-    "More settings". `measure` is the axis of the claim's `methods` table. `card` is SVG for Home,
+    "More settings". `measure` is the axis of the claim's `methods` table, and `evidence` holds
+    further pictures of the claim. `card` is SVG for Home,
     in a box of 240 by 110.
     """
 
@@ -77,4 +78,5 @@ class Tab:
     measure: str
     card: Markup
     sections: tuple[Section, ...] = ()
+    evidence: tuple[Panel, ...] = ()
     reading: tuple[str, ...] = ()

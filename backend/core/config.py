@@ -33,8 +33,21 @@ def device_name() -> str:
 
 def extra_language_models() -> list[str]:
     """Hub names or folders that the operator offers beside the built-in language models."""
-    names = os.environ.get("PAPERPLAY_MODELS", "").split(",")
-    return [name.strip() for name in names if name.strip()]
+    return _listed("PAPERPLAY_MODELS")
+
+
+def diffusion_model() -> str:
+    """The Hub name or folder of the operator's Stable Diffusion pipeline, or nothing."""
+    return os.environ.get("PAPERPLAY_DIFFUSION_MODEL", "").strip()
+
+
+def diffusion_adapters() -> list[Path]:
+    """The operator's own LoRA files."""
+    return [Path(name).expanduser() for name in _listed("PAPERPLAY_DIFFUSION_ADAPTERS")]
+
+
+def _listed(variable: str) -> list[str]:
+    return [name.strip() for name in os.environ.get(variable, "").split(",") if name.strip()]
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,17 @@ _SAFE_FILES = ("*.json", "*.safetensors", "merges.txt", "*.model")
 
 @dataclass(frozen=True)
 class Model:
-    """A Hub repository at one revision, or a folder. Sizes of 0 mean unknown."""
+    """A Hub repository at one revision, or a folder. Sizes of 0 mean unknown.
+
+    `files` must all be there, the first in the top folder. `extras` are fetched where they exist.
+    """
 
     name: str
     revision: str = "main"
     download_mb: int = 0
     memory_mb: int = 0
     files: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
 
 
 SMOLLM2 = Model(
@@ -51,14 +55,29 @@ DDPM_CIFAR10 = Model(
     "google/ddpm-cifar10-32",
     "267b167dc01f0e4e61923ea244e8b988f84deb80",
     download_mb=143,
-    memory_mb=145,
+    memory_mb=450,
     files=("config.json", "diffusion_pytorch_model.safetensors"),
+)
+RESNET50 = Model(
+    "microsoft/resnet-50",
+    "34c2154c194f829b11125337b98c8f5f9965ff19",
+    download_mb=103,
+    memory_mb=105,
+    files=("config.json", "model.safetensors"),
 )
 
 
 def language_model(name: str) -> Model:
     """The pinned model of that name, or else the Hub model or folder that the name points to."""
     return next((model for model in (SMOLLM2, GPT2) if model.name == name), Model(name))
+
+
+def stable_diffusion(name: str) -> Model:
+    """A pipeline in the layout of diffusers, without the spare copies that its repository holds."""
+    weights = [f"{part}/diffusion_pytorch_model.safetensors" for part in ("unet", "vae")]
+    files = ("model_index.json", "text_encoder/model.safetensors", *weights)
+    extras = ("*/*.json", "tokenizer/merges.txt", "safety_checker/model.safetensors")
+    return Model(name, files=files, extras=extras)
 
 
 def language_model_options() -> dict[str, str]:
@@ -73,15 +92,16 @@ def local_folder(model: Model) -> Path | None:
         return Path(model.name)
     from huggingface_hub import try_to_load_from_cache
 
+    first = model.files[0] if model.files else "config.json"
     try:
-        found = try_to_load_from_cache(model.name, "config.json", revision=model.revision)
+        found = try_to_load_from_cache(model.name, first, revision=model.revision)
     except ValueError:
         return None
     if not isinstance(found, str):
         return None
     folder = Path(found).parent
     complete = all((folder / name).exists() for name in model.files)
-    return folder if complete and any(folder.glob("*.safetensors")) else None
+    return folder if complete and any(folder.rglob("*.safetensors")) else None
 
 
 def revision(model: Model) -> str:
@@ -141,8 +161,8 @@ def _download(model: Model, bars: list[Any], result: Future[Path]) -> None:
         folder = snapshot_download(
             model.name,
             revision=model.revision,
-            allow_patterns=list(model.files or _SAFE_FILES),
-            ignore_patterns=["*/*"],
+            allow_patterns=[*model.files, *model.extras] or list(_SAFE_FILES),
+            ignore_patterns=None if model.files else ["*/*"],
             tqdm_class=Counter,
         )
         result.set_result(Path(folder))

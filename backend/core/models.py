@@ -16,6 +16,7 @@ from backend.core.errors import InputError, UnavailableError, quote
 from backend.core.results import Progress, Steps
 
 T = TypeVar("T")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _loaded: OrderedDict[tuple[str, str, object], tuple[Any, float]] = OrderedDict()
 
 
@@ -45,8 +46,9 @@ def load(model: hub.Model, build: Callable[[Path], T]) -> Steps[T]:
     if key not in _loaded:
         yield Progress(message=f"Loading {model.name}")
         device()
+        _keep_freed_memory()
         # Checkpoints are often stored at half precision, and we compute in float32.
-        size = model.memory_mb or sum(f.stat().st_size for f in folder.glob("*.safetensors")) / 5e5
+        size = model.memory_mb or sum(f.stat().st_size for f in folder.rglob("*.safetensors")) / 5e5
         _make_room(size)
         try:
             _loaded[key] = (build(folder), size)
@@ -65,6 +67,14 @@ def _make_room(size: float) -> None:
     while _loaded and size + sum(mb for _, mb in _loaded.values()) > config.MODEL_MB.value:
         _loaded.popitem(last=False)
         release_memory()
+
+
+def _keep_freed_memory() -> None:
+    """Have glibc reuse a network's temporary buffers, instead of paging each one in afresh."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+            ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def release_memory() -> None:

@@ -1,17 +1,27 @@
 """The image model, and its LoRA adapters applied without ever changing it."""
 
+import functools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from backend.core import config, models, stopping
-from backend.engines.diffusion_blend.method import Denoiser, normalise
+from backend.core import config, hub, models, stopping
+from backend.core.errors import InputError, quote
+from backend.engines.diffusion_blend import convolution
+from backend.engines.diffusion_blend.method import Denoiser
+from backend.engines.diffusion_blend.studio import Studio
 
 Factors = Mapping[str, Tensor]  # peft's names: <layer>.lora_A.weight and <layer>.lora_B.weight
+# The convolutions that see 8 × 8 pixels or more. Below that, Winograd only costs memory.
+_LARGE_MAPS = re.compile(
+    r"(down_blocks.[012]|up_blocks.[123]).resnets.\d.conv\d|up_blocks.[012].upsamplers.0.conv"
+)
 
 
 def build_unet(folder: Path) -> Any:
@@ -20,50 +30,89 @@ def build_unet(folder: Path) -> Any:
 
     unet: Any = UNet2DModel.from_pretrained(folder, use_safetensors=True)
     unet.eval().requires_grad_(False)
-    return unet.to(models.device(), memory_format=torch.channels_last)
+    unet.to(models.device(), memory_format=torch.channels_last)
+    for name, layer in list(unet.named_modules()):
+        if unet.device.type == "cpu" and _LARGE_MAPS.fullmatch(name):
+            unet.set_submodule(name, convolution.Winograd.replacing(layer))
+    return unet
 
 
-def path(reward: str) -> Path:
-    """Where the adapter tuned on a reward is kept."""
-    return config.ASSETS / "diffusion-blend" / f"{reward}.safetensors"
+def path(name: str) -> Path:
+    """Where an adapter that ships is kept."""
+    return config.ASSETS / "diffusion-blend" / f"{name}.safetensors"
 
 
-def read(reward: str) -> Factors:
-    """The LoRA factors of the adapter tuned on a reward."""
-    return {name: factor.float() for name, factor in load_file(path(reward)).items()}
+def read(file: Path, unet: Any) -> Factors:
+    """An adapter's factors, if they fit the network."""
+    factors = {name: factor.float() for name, factor in open_file(file).items()}
+    shapes = {name: weight.shape for name, weight in unet.named_parameters()}
+    for layer in {name.partition(".lora_")[0] for name in factors}:
+        down, up = (factors.get(f"{layer}.lora_{side}.weight") for side in "AB")
+        shape = shapes.get(f"{layer}.weight")
+        if (
+            down is None
+            or up is None
+            or up.shape[1:2] != down.shape[:1]
+            or shape != (*up.shape[:1], *down.shape[1:])
+        ):
+            raise InputError(
+                f"The adapter {quote(file.name)} was made for another model: it does not fit "
+                f"{hub.DDPM_CIFAR10.name}. If it is for Stable Diffusion, name that pipeline in "
+                "PAPERPLAY_DIFFUSION_MODEL."
+            )
+    return factors
 
 
-def soup(adapters: Sequence[Factors], weights: Sequence[float]) -> Factors:
+def open_file(file: Path) -> dict[str, Tensor]:
+    """The tensors of an adapter's file, for whatever model."""
+    try:
+        tensors = load_file(file)
+    except (OSError, SafetensorError):
+        reason = "is not a safetensors file" if file.is_file() else "does not exist"
+        raise InputError(f"The adapter {quote(file.name)} {reason}.") from None
+    if not tensors or not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"The adapter {quote(file.name)} is empty, or holds NaN or infinity.")
+    return tensors
+
+
+def factor_soup(adapters: Sequence[Factors], shares: Sequence[float]) -> Factors:
     """Rewarded Soup as the paper's code has it: each LoRA factor is averaged on its own."""
-    pairs = list(zip(normalise(weights).tolist(), adapters, strict=True))
+    pairs = list(zip(shares, adapters, strict=True))
     return {name: torch.stack([w * a[name] for w, a in pairs]).sum(0) for name in adapters[0]}
 
 
-def full_soup(adapters: Sequence[Factors], weights: Sequence[float]) -> Factors:
-    """Rewarded Soup as its definition has it: Σ w_i·B_i·A_i, with the factors side by side."""
-    pairs = list(zip(normalise(weights).tolist(), adapters, strict=True))
-    return {
-        name: torch.cat([a[name] for a in adapters])
-        if "lora_A" in name
-        else torch.cat([w * a[name] for w, a in pairs], 1)
-        for name in adapters[0]
-    }
+def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
+    """The network with W + Σ share·B·A in place of each adapted weight W, at the base's cost."""
 
-
-def denoiser(unet: Any, factors: Factors | None = None, scale: float = 1.0) -> Denoiser:
-    """The network with W + scale·B·A in place of each adapted weight W, at the base's cost."""
-    factors = factors or {}
-    merged = {}
-    for layer in (key.removesuffix(".lora_A.weight") for key in factors if "lora_A" in key):
-        weight = unet.get_parameter(f"{layer}.weight")
-        down, up = factors[f"{layer}.lora_A.weight"], factors[f"{layer}.lora_B.weight"]
-        change = (up.flatten(1) @ down.flatten(1)).view(weight.shape)
-        merged[f"{layer}.weight"] = weight.clone().add_(change.to(weight.device), alpha=scale)
+    @functools.cache
+    def merged() -> dict[str, Tensor]:
+        weights: dict[str, Tensor] = {}
+        for share, factors in parts:
+            for layer in {name.partition(".lora_")[0] for name in factors if share}:
+                weight = weights.get(layer, unet.get_submodule(layer).weight)
+                down, up = factors[f"{layer}.lora_A.weight"], factors[f"{layer}.lora_B.weight"]
+                change = (up.flatten(1) @ down.flatten(1)).view(weight.shape)
+                weights[layer] = weight.add(change.to(weight.device), alpha=share)
+        return {f"{layer}.weight": weight for layer, weight in weights.items()} | {
+            f"{layer}.filters": convolution.transform(weight)
+            for layer, weight in weights.items()
+            if isinstance(unet.get_submodule(layer), convolution.Winograd)
+        }
 
     @torch.no_grad()
     def denoise(x: Tensor, t: int) -> Any:
         stopping.check()
         x = x.contiguous(memory_format=torch.channels_last)
-        return torch.func.functional_call(unet, merged, (x, t)).sample
+        return torch.func.functional_call(unet, merged(), (x, t), tie_weights=False).sample
 
     return denoise
+
+
+def studio(unet: Any, files: Sequence[Path]) -> Studio:
+    """The small model with these adapters."""
+    factors = [read(file, unet) for file in files]
+    return Studio(
+        denoiser(unet),
+        [denoiser(unet, (1.0, adapter)) for adapter in factors],
+        lambda shares: denoiser(unet, *zip(shares, factors, strict=True)),
+    )

@@ -1,138 +1,123 @@
-"""Diffusion Blend on a real image model."""
+"""Diffusion Blend on a real image model: a gallery, and a strip across one slider."""
 
-import base64
-import io
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import torch
-from PIL import Image
 from torch import Tensor
 
-from backend.core import hub, models, stats
+from backend.core import hub, models
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Source, Steps, records, stage
+from backend.core.results import Outcome, Progress, Record, Steps, records
 from backend.core.settings import Upload
 from backend.engines.diffusion_blend import adapters, method, rewards
-from backend.engines.diffusion_blend.spec import PAPER, Check, Images
+from backend.engines.diffusion_blend.settings import REWARDS, STOPS, STRIP_PICTURES, Images, Strip
+from backend.engines.diffusion_blend.studio import NOISE, Studio, noise, png
 
-NOISE = Source(name="Pictures drawn by the model from seeded noise", kind="simulated")
-_base_pictures: Memo[Tensor] = Memo(16)
+_base_rows: Memo[list[Record]] = Memo(16)  # a slider does not change the base model's pictures
+
+
+def _open() -> Steps[tuple[Any, Studio, dict[str, rewards.Reward]]]:
+    judges = yield from rewards.load()
+    unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
+    return unet, adapters.studio(unet, [adapters.path(name) for name in REWARDS]), judges
+
+
+def _denoise(model: method.Denoiser, start: Tensor, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
+    return method.sample(model, start, method.quadratic_times(steps), clip=True)
+
+
+def _rows(pictures: Tensor, judges: Mapping[str, rewards.Reward], **labels: Any) -> list[Record]:
+    """A row per picture. Previews are given no judges, to save their time."""
+    earned = {name: reward(pictures) for name, reward in judges.items()}
+    table = records(image=range(len(pictures)), **earned, png=[png(p) for p in pictures])
+    return [labels | row for row in table]
+
+
+def _means(rows: list[Record]) -> dict[str, float]:
+    return {name: float(np.mean([r[name] for r in rows])) for name in REWARDS if name in rows[0]}
+
+
+def _earned(drawn: dict[str, list[Record]], weights: list[float]) -> dict[str, float]:
+    """Each finished model's mean rewards, and their sum as the preferences weigh them."""
+    metrics: dict[str, float] = {}
+    for kind, rows in drawn.items():
+        if rows and (means := _means(rows)):
+            means["reward"] = float(method.normalise(weights) @ list(means.values()))
+            metrics |= {f"{kind}_{name}": value for name, value in means.items()}
+    return metrics
 
 
 def images(settings: Images, upload: Upload | None) -> Steps[Outcome]:
     """Denoise the same noise with the blend, streaming it, and then with the base model."""
-    unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
-    noise = _noise(settings.seed, settings.images, unet)
+    unet, studio, judges = yield from _open()
+    start = noise(settings.seed, (settings.images, 3, 32, 32), unet.device)
     key = (settings.seed, settings.images, settings.steps)
-    drawn = {}
-    if (known := _base_pictures.get(key)) is not None:
-        drawn["base"] = known
-    todo = {"blend": _chosen(unet, settings)}
-    if known is None:
-        todo["base"] = adapters.denoiser(unet)
-    times = method.quadratic_times(settings.steps)
+    drawn = {"base": _base_rows.get(key) or [], "blend": []}
+    todo = {
+        "blend": studio.mixed(settings.method, settings.weights, settings.strength, settings.seed)
+    }
+    if not drawn["base"]:
+        todo["base"] = studio.base
+    film: list[Record] = []
     for done, (kind, model) in enumerate(todo.items()):
-        for step, (_, clean) in enumerate(method.sample(model, noise, times, clip=True), 1):
-            drawn[kind] = clean.cpu()
+        seen = start
+        for step, (state, clean) in enumerate(_denoise(model, start, settings.steps), 1):
+            drawn[kind] = _rows(clean, judges if step == settings.steps else {}, model=kind)
+            if kind == "blend":  # noise has thrice the range of a picture, so it is dimmed to fit
+                dimmed = seen[0] / max(1.0, float(seen[0].abs().quantile(0.98)))
+                film.append({"step": step, "state_png": png(dimmed), "guess_png": png(clean[0])})
+            seen = state
+            outcome = Outcome(
+                metrics=_earned(drawn, settings.weights),
+                tables={"images": drawn["base"] + drawn["blend"], "denoising": film},
+                data=[NOISE],
+            )
             yield Progress(
                 message=f"Denoising the {kind}: step {step} of {settings.steps}",
                 fraction=(done + step / settings.steps) / len(todo),
-                partial=_gallery(drawn),
+                partial=outcome,
             )
-    _base_pictures.put(key, drawn["base"])
-    return _gallery(drawn)
-
-
-def _chosen(unet: Any, settings: Images) -> method.Denoiser:
-    factors = [adapters.read(reward) for reward in rewards.REWARDS]
-    if settings.method == "soup":
-        return adapters.denoiser(unet, adapters.soup(factors, settings.weights), settings.strength)
-    base, tuned = adapters.denoiser(unet), [adapters.denoiser(unet, f) for f in factors]
-    if settings.method == "mpa":
-        return method.blend(base, tuned, settings.weights, settings.strength)
-    shares = method.shares(settings.weights, settings.strength)
-    return method.take_turns([base, *tuned], shares, np.random.default_rng(settings.seed))
-
-
-def _noise(seed: int, count: int, unet: Any) -> Tensor:
-    """Picture i starts from the same noise however many are drawn, and on any device."""
-    noise = np.random.default_rng(seed).standard_normal((count, 3, 32, 32), dtype=np.float32)
-    return torch.from_numpy(noise).to(unet.device)
-
-
-def _gallery(drawn: dict[str, Tensor]) -> Outcome:
-    table: list[Record] = []
-    metrics: dict[str, Any] = {}
-    for kind, pictures in sorted(drawn.items()):
-        colour, rough = rewards.colourfulness(pictures), rewards.roughness(pictures)
-        metrics |= {f"{kind}_colourfulness": colour.mean(), f"{kind}_roughness": rough.mean()}
-        table += records(
-            model=[kind] * len(pictures),
-            image=list(range(len(pictures))),
-            colourfulness=colour,
-            roughness=rough,
-            png=[_png(picture) for picture in pictures],
-        )
-    return Outcome(metrics=metrics, tables={"images": table}, data=[NOISE])
-
-
-def _png(picture: Tensor) -> str:
-    pixels = ((picture + 1) * 127.5).round().byte().permute(1, 2, 0).numpy()
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
-    """Draw the same noises with every method at equal preferences, and compare the rewards."""
-    unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
-    factors, w = [adapters.read(reward) for reward in rewards.REWARDS], [0.5, 0.5]
-    base, tuned = adapters.denoiser(unet), [adapters.denoiser(unet, f) for f in factors]
-    rng = np.random.default_rng(settings.seed)
-    contenders = {
-        "DB-MPA": ("paper", method.blend(base, tuned, w)),
-        "DB-MPA-LS": ("reference", method.take_turns(tuned, w, rng)),
-        "Soup of LoRA factors": ("baseline", adapters.denoiser(unet, adapters.soup(factors, w))),
-        "Soup of full weights": (
-            "baseline",
-            adapters.denoiser(unet, adapters.full_soup(factors, w)),
-        ),
-        "Base model": ("reference", base),
-    }
-    earned: dict[str, list[float]] = {name: [] for name in contenders}
-    batches = _noise(settings.seed, settings.pictures, unet).split(3)
-    total = len(batches) * len(contenders)
-    for b, noise in enumerate(batches):
-        for i, (name, (_, model)) in enumerate(contenders.items(), b * len(contenders)):
-            drawing = _draw(model, noise, settings.steps)
-            pictures = yield from stage(drawing, i / total, (i + 1) / total, f"Drawing: {name}")
-            each = torch.stack([reward(pictures) for reward in rewards.REWARDS.values()])
-            earned[name] += each.mean(0).tolist()
-        roles = {name: role for name, (role, _) in contenders.items()}
-        outcome = _compare(earned, roles, settings.seed)
-        yield Progress(message="Comparing", fraction=(b + 1) / len(batches), partial=outcome)
+    _base_rows.put(key, drawn["base"])
     return outcome
 
 
-def _draw(model: method.Denoiser, noise: Tensor, steps: int) -> Steps[Tensor]:
-    pictures = noise
-    trajectory = method.sample(model, noise, method.quadratic_times(steps), clip=True)
-    for step, (_, clean) in enumerate(trajectory, 1):
-        pictures = clean
-        yield Progress(message="Denoising", fraction=step / steps)
-    return pictures
+def stops(settings: Strip) -> list[tuple[float, list[float], float]]:
+    """Each stop's value, weights and strength. A preference is swept as its share of the blend."""
+    if settings.sweep == "strength":
+        values = np.linspace(0, 1 if settings.method == "ls" else 2, STOPS).tolist()
+        return [(value, settings.weights, value) for value in values]
+    own = np.array([name == settings.sweep for name in REWARDS], dtype=np.float64)
+    rest = (1 - own) * settings.weights
+    shares = np.linspace(0, 1, STOPS).tolist()
+    if not rest.any():  # then it is traded against the base model
+        return [(share, own.tolist(), share * settings.strength) for share in shares]
+    return [
+        (s, (s * own + (1 - s) * rest / rest.sum()).tolist(), settings.strength) for s in shares
+    ]
 
 
-def _compare(earned: dict[str, list[float]], roles: dict[str, str], seed: int) -> Outcome:
-    soups = [name for name, role in roles.items() if role == "baseline"]
-    best = max(soups, key=lambda name: sum(earned[name]))
-    effect = stats.bootstrap_mean(np.subtract(earned["DB-MPA"], earned[best]), seed)
-    rows = [stats.method_row(n, r, stats.bootstrap_mean(earned[n], seed)) for n, r in roles.items()]
-    return Outcome(
-        metrics={"effect": effect.value},
-        tables={"methods": rows},
-        claim=stats.judge(PAPER.claim.statement, effect),
-        notes=[f"The stronger baseline was: {best}."],
-        data=[NOISE],
-    )
+def strip(settings: Strip, upload: Upload | None) -> Steps[Outcome]:
+    """Denoise the same noise at each stop of one slider."""
+    unet, studio, judges = yield from _open()
+    start = noise(settings.seed, (STRIP_PICTURES, 3, 32, 32), unet.device)
+    finished: list[Record] = []
+    curve: list[Record] = []
+    for done, (value, weights, strength) in enumerate(stops(settings)):
+        model = studio.mixed(settings.method, weights, strength, settings.seed)
+        for step, (_, clean) in enumerate(_denoise(model, start, settings.steps), 1):
+            rows = _rows(clean, judges if step == settings.steps else {}, stop=value)
+            if step == settings.steps:
+                curve.append({"stop": value} | _means(rows))
+            outcome = Outcome(
+                metrics={f"{n}_change": curve[-1][n] - curve[0][n] for n in REWARDS if curve},
+                tables={"images": finished + rows, "rewards": curve},
+                data=[NOISE],
+            )
+            yield Progress(
+                message=f"Denoising stop {done + 1} of {STOPS}",
+                fraction=(done + step / settings.steps) / STOPS,
+                partial=outcome,
+            )
+        finished += rows
+    return outcome

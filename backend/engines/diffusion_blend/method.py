@@ -73,6 +73,11 @@ def take_turns(
     return denoise
 
 
+def step_variance(a: float, a_next: float) -> float:
+    """σ² = (1−a')/(1−a)·(1 − a/a'): the fresh noise of one step at η = 1."""
+    return (1 - a_next) / (1 - a) * (1 - a / a_next)
+
+
 def ddim_step(
     x: Batch, eps: Batch, a: float, a_next: float, noise: Batch | None = None, clip: bool = False
 ) -> tuple[Batch, Batch]:
@@ -85,8 +90,7 @@ def ddim_step(
     if clip:
         clean = clean.clip(-1, 1)
         eps = (x - math.sqrt(a) * clean) / math.sqrt(1 - a)
-    # σ² = η²·(1−a')/(1−a)·(1 − a/a')
-    variance = 0.0 if noise is None else (1 - a_next) / (1 - a) * (1 - a / a_next)
+    variance = 0.0 if noise is None else step_variance(a, a_next)
     # x' = √a'·x̂0 + √(1 − a' − σ²)·ε + σ·z
     x = math.sqrt(a_next) * clean + math.sqrt(max(1 - a_next - variance, 0.0)) * eps
     return (x if noise is None else x + math.sqrt(variance) * noise), clean
@@ -98,9 +102,10 @@ def sample(
     times: Sequence[int],
     noises: Batch | None = None,
     clip: bool = False,
+    alpha_bar: NDArray[np.floating] = ALPHA_BAR,
 ) -> Iterator[tuple[Batch, Batch]]:
     """Denoise `x` through the falling `times`, yielding (state, predicted clean sample)."""
-    levels = [*ALPHA_BAR[list(times)].tolist(), 1.0]
+    levels = [*alpha_bar[list(times)].tolist(), 1.0]
     for j, t in enumerate(times):
         noise = None if noises is None else noises[j]
         x, clean = ddim_step(x, model(x, t), levels[j], levels[j + 1], noise, clip)

@@ -31,6 +31,13 @@ class Mixture:
             self.variance,
         )
 
+    def log_density(self, x: Array) -> Array:
+        """ln p(x), for points along the last axis."""
+        distances = np.square(x[..., None, :] - self.means).sum(-1) / (2 * self.variance)
+        shares = self.log_weights - np.logaddexp.reduce(self.log_weights)
+        volume = x.shape[-1] / 2 * np.log(2 * np.pi * self.variance)
+        return np.asarray(np.logaddexp.reduce(shares - distances, -1) - volume)
+
     def denoise(self, x: Array, t: int) -> Array:
         """ε = −√(1−ᾱ)·∇ ln p_t(x), where p_t is this mixture after t steps of noise."""
         a = float(ALPHA_BAR[t])

@@ -1,11 +1,28 @@
 """The rewards that the adapters are tuned on. Images are (n, 3, height, width) in [−1, 1]."""
 
+import functools
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
+
+from backend.core import hub, models
+from backend.core.results import Steps
 
 Reward = Callable[[Tensor], Tensor]
+
+# ImageNet's classes: the first 398 are animals, and these are aircraft, cars, lorries and ships.
+_ANIMALS = slice(0, 398)
+_VEHICLES = [
+    *(404, 405, 812, 895, 908),
+    *(407, 408, 436, 468, 511, 609, 627, 656, 661, 751, 817),
+    *(555, 569, 654, 675, 717, 734, 779, 864, 867),
+    *(403, 484, 510, 554, 625, 628, 780, 814, 914),
+]
+_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def colourfulness(images: Tensor) -> Tensor:
@@ -18,13 +35,53 @@ def colourfulness(images: Tensor) -> Tensor:
 
 
 def roughness(images: Tensor) -> Tensor:
-    """Mean step between neighbouring pixels, on colours from 0 to 1. Smooth pictures pack well."""
+    """Mean step between neighbouring pixels, on colours from 0 to 1."""
     down, across = images.diff(dim=2).abs(), images.diff(dim=3).abs()
     return (down.mean((1, 2, 3)) + across.mean((1, 2, 3))) / 4
 
 
-# Fixed units that bring both rewards to a like scale. The adapters were tuned in them.
-REWARDS: dict[str, Reward] = {
-    "vivid": lambda images: (colourfulness(images) - 0.14) / 0.07,
-    "smooth": lambda images: (0.05 - roughness(images)) / 0.017,
-}
+def vehicle_odds(classifier: Any, images: Tensor) -> Tensor:
+    """The log-odds, by an ImageNet classifier, that a picture is a vehicle and not an animal."""
+    mean, spread = (images.new_tensor(values)[:, None, None] for values in (_MEAN, _SPREAD))
+    large = interpolate((images + 1) / 2, size=128, mode="bilinear")
+    logits: Tensor = classifier((large - mean) / spread).logits
+    return logits[:, _VEHICLES].logsumexp(1) - logits[:, _ANIMALS].logsumexp(1)
+
+
+# The adapters were tuned in these units: changing one means training its adapters again.
+
+
+def vivid(images: Tensor) -> Tensor:
+    """The reward for colour."""
+    return (colourfulness(images) - 0.14) / 0.07
+
+
+def smooth(images: Tensor) -> Tensor:
+    """The reward for packing well: coding the steps between pixels costs about their logarithm."""
+    return 3 * torch.log(0.04 / (roughness(images) + 0.01))
+
+
+def vehicle(classifier: Any, images: Tensor) -> Tensor:
+    """The reward for looking like a vehicle."""
+    return vehicle_odds(classifier, images) / 2
+
+
+def mixed(w: float) -> Reward:
+    """w·vivid + (1 − w)·smooth."""
+    return lambda images: w * vivid(images) + (1 - w) * smooth(images)
+
+
+def _open_classifier(folder: Path) -> Any:
+    from transformers import ResNetForImageClassification
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    classifier: Any = ResNetForImageClassification.from_pretrained(folder, use_safetensors=True)
+    classifier.eval().requires_grad_(False)
+    return classifier.to(models.device(), memory_format=torch.channels_last)
+
+
+def load() -> Steps[dict[str, Reward]]:
+    """All three rewards, by name."""
+    classifier = yield from models.load(hub.RESNET50, _open_classifier)
+    return {"vivid": vivid, "smooth": smooth, "vehicle": functools.partial(vehicle, classifier)}

@@ -1,4 +1,4 @@
-"""Tune one adapter: `python -m backend.engines.diffusion_blend.train vivid` (or `smooth`).
+"""Tune one adapter of the small image model: `python -m backend.engines.diffusion_blend.train`.
 
 The objective is reward minus α times the KL divergence from the base model, taken one step at a
 time on the adapter's own trajectories. Each model's belief about the clean image is read as a
@@ -12,8 +12,11 @@ need far more samples than a CPU can draw. No image data is used: the model draw
 
 import argparse
 import copy
+import math
+import runpy
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,9 +26,11 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from backend.core import hub, models
+from backend.core.errors import InputError, PaperplayError, quote
 from backend.core.results import finish
-from backend.engines.diffusion_blend import adapters, method
-from backend.engines.diffusion_blend.rewards import REWARDS, Reward
+from backend.engines.diffusion_blend import adapters, method, rewards
+from backend.engines.diffusion_blend.rewards import Reward
+from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS
 
 KL_WEIGHT = 0.02
 PIXEL_VARIANCE = 0.25
@@ -39,7 +44,9 @@ def with_lora(unet: Any) -> Any:
     return inject_adapter_in_model(lora, copy.deepcopy(unet))
 
 
-def tune(base: Any, tuned: Any, reward: Reward, steps: int, batch: int = 4) -> Iterator[float]:
+def tune(
+    base: Any, tuned: Any, reward: Reward, kl_weight: float, steps: int, batch: int = 4
+) -> Iterator[float]:
     """Train `tuned` in place, yielding the reward of each picture as its trajectory ends.
 
     The batch holds trajectories at different depths. Each update also advances them by a step,
@@ -62,8 +69,9 @@ def tune(base: Any, tuned: Any, reward: Reward, steps: int, batch: int = 4) -> I
         with torch.no_grad():
             eps_base = base(x, t).sample
         optimiser.zero_grad()
-        torch.autograd.backward(_loss(x, eps, eps_base, a, reward))
-        torch.nn.utils.clip_grad_norm_(trainable, 1.0)
+        torch.autograd.backward(_loss(x, eps, eps_base, a, reward, kl_weight))
+        if not torch.nn.utils.clip_grad_norm_(trainable, 1.0).isfinite():
+            raise InputError("The reward's gradient is NaN or infinite. Nothing was written.")
         optimiser.step()
         schedule.step()
         x = x.clone()
@@ -76,33 +84,81 @@ def tune(base: Any, tuned: Any, reward: Reward, steps: int, batch: int = 4) -> I
                 ahead[i] = method.quadratic_times(TRAJECTORY_STEPS, shift=float(torch.rand(())))
 
 
-def _loss(x: Tensor, eps: Tensor, eps_base: Tensor, a: Tensor, reward: Reward) -> Tensor:
+def _loss(
+    x: Tensor, eps: Tensor, eps_base: Tensor, a: Tensor, reward: Reward, kl_weight: float
+) -> Tensor:
     level = a.view(-1, 1, 1, 1)
     clean, clean_base = ((x - (1 - level).sqrt() * e) / level.sqrt() for e in (eps, eps_base))
     precision = 1 / PIXEL_VARIANCE + a / (1 - a)
     divergence = precision * (clean - clean_base).square().sum((1, 2, 3)) / 2
     # Weighting by √ᾱ moves no step's optimum, and keeps the noisiest from drowning the rest.
-    return (a.sqrt() * (KL_WEIGHT * divergence - reward(clean.clamp(-1, 1)))).mean()
+    return (a.sqrt() * (kl_weight * divergence - reward(clean.clamp(-1, 1)))).mean()
 
 
-def main() -> None:
-    """Train the adapter named on the command line and write it to the assets."""
-    parser = argparse.ArgumentParser(description="Tune one Diffusion Blend adapter.")
-    parser.add_argument("reward", choices=REWARDS)
-    parser.add_argument("--steps", type=int, default=400)
-    args = parser.parse_args()
-    torch.manual_seed(0)  # one start for all adapters, which averaging their factors relies on
+def _shipped(name: str) -> tuple[Reward, float]:
+    """The reward and the KL weight of an adapter that ships."""
+    known = finish(rewards.load())
+    if name in known:
+        return known[name], KL_WEIGHT
+    w, strength = RETRAINED[name]
+    return rewards.mixed(w), KL_WEIGHT / strength
+
+
+def _users(named: str) -> Reward:
+    """The function that `FILE.py:FUNCTION` names, tried once before any time is spent on it."""
+    file, _, function = named.rpartition(":")
+    if not Path(file).is_file():
+        shipped = ", ".join([*REWARDS, *RETRAINED])
+        raise InputError(
+            f"The reward must be FILE.py:FUNCTION or one of {shipped}, not {quote(named)}."
+        )
+    reward: Reward | None = runpy.run_path(file).get(function)
+    if not callable(reward):
+        raise InputError(f"{file} defines no function {quote(function)}.")
+    values = reward((2 * torch.rand(2, 3, 32, 32) - 1).to(models.device()).requires_grad_())
+    if not (isinstance(values, Tensor) and values.shape == (2,) and values.requires_grad):
+        raise InputError(
+            "The reward must return a tensor with one number per picture, computed from the "
+            "pictures by torch operations, so that its gradient can be followed."
+        )
+    return reward
+
+
+def _train(args: argparse.Namespace) -> None:
+    own = args.reward not in (*REWARDS, *RETRAINED)
+    reward, kl_weight = (_users(args.reward), KL_WEIGHT) if own else _shipped(args.reward)
+    out = args.out or (None if own else adapters.path(args.reward))
+    if out is None or out.suffix != ".safetensors" or not out.parent.is_dir():
+        raise InputError("--out must name a .safetensors file in a folder that exists.")
+    kl_weight = kl_weight if args.kl_weight is None else args.kl_weight
+    if args.steps < 1 or not 0 < kl_weight < math.inf:
+        raise InputError("--steps and --kl-weight must be above 0.")
     base = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+    torch.manual_seed(0)  # one start for all adapters, which averaging their factors relies on
     tuned = with_lora(base)
     seen = []
-    for value in tune(base, tuned, REWARDS[args.reward], args.steps):
+    for value in tune(base, tuned, reward, kl_weight, args.steps):
         seen.append(value)
-        if len(seen) % 10 == 0:
-            print(f"{len(seen)} pictures, reward {np.mean(seen[-10:]):+.2f}", file=sys.stderr)
+        if len(seen) % 20 == 0:
+            print(f"{len(seen)} pictures, reward {np.mean(seen[-20:]):+.2f}", file=sys.stderr)
     factors = {k: v.half().cpu().contiguous() for k, v in get_peft_model_state_dict(tuned).items()}
-    about = {"base": hub.DDPM_CIFAR10.name, "reward": args.reward, "steps": str(args.steps)}
-    save_file(factors, adapters.path(args.reward), about)
+    save_file(factors, out, {"base": hub.DDPM_CIFAR10.name, "steps": str(args.steps)})
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Train the adapter that the command line names. The status is 2 for bad input."""
+    parser = argparse.ArgumentParser("train", description="Tune one Diffusion Blend adapter.")
+    parser.add_argument("reward", help="FILE.py:FUNCTION, or the name of an adapter that ships")
+    parser.add_argument("--out", type=Path, help="where to write it (.safetensors)")
+    parser.add_argument("--steps", type=int, default=400)
+    parser.add_argument("--kl-weight", type=float, help=f"α (default: {KL_WEIGHT})")
+    try:
+        _train(parser.parse_args(arguments))
+    except PaperplayError as error:
+        print(f"train: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

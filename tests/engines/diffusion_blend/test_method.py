@@ -4,13 +4,12 @@ import torch
 from diffusers import DDIMScheduler
 from hypothesis import given
 from hypothesis import strategies as st
-from peft import set_peft_model_state_dict
+from scipy.stats import multivariate_normal
 
 import backend
-from backend.core import hub, models
-from backend.core.results import finish
-from backend.engines.diffusion_blend import adapters, method, plane, rewards, train
+from backend.engines.diffusion_blend import baselines, method, plane
 from backend.engines.diffusion_blend.mixture import Mixture
+from backend.engines.diffusion_blend.spec import PAPER
 
 POINTS = np.random.default_rng(0).normal(size=(50, 2))
 
@@ -89,34 +88,44 @@ def test_unusable_weights_are_refused(weights):
         method.normalise(weights)
 
 
-def test_our_merged_adapter_is_pefts_and_leaves_the_model_alone():
-    unet = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
-    x, factors = torch.randn(1, 3, 32, 32).to(unet.device), adapters.read("vivid")
-    before = unet(x, 300).sample
-    set_peft_model_state_dict(reference := train.with_lora(unet), factors)
-    found = adapters.denoiser(unet, factors)(x, 300)
-    torch.testing.assert_close(found, reference(x, 300).sample, atol=1e-4, rtol=0)
-    assert not torch.allclose(found, before, atol=1e-3)
-    assert torch.equal(unet(x, 300).sample, before)
+def test_the_density_is_scipys():
+    mixture = plane.BASE.aligned(np.array([0.7, -0.4]))
+    each = [multivariate_normal(mean, mixture.variance).pdf(POINTS) for mean in mixture.means]
+    np.testing.assert_allclose(mixture.log_density(POINTS), np.log(mixture.weights @ each))
 
 
-def pictures(**values):
-    result = backend.run("diffusion-blend.images", images=1, steps=4, **values)
-    return {row["model"]: row for row in result.tables["images"]}
+def test_the_flat_world_is_exact_where_theory_says_and_breaks_where_the_preset_does():
+    for exact in ({"strength": 0}, {"vivid": 0, "smooth": 0, "vehicle": 1}):
+        assert backend.run("diffusion-blend.plane", **exact).metrics["distance"] < 1e-9
+    usual = backend.run("diffusion-blend.plane")
+    assert usual.metrics["distance"] < usual.metrics["base_distance"] / 5
+    assert usual.tables["paths"][-plane.PATHS]["x"] == usual.tables["points"][0]["x"]
+    broken = backend.run("diffusion-blend.plane", **PAPER.presets[-1].values).metrics
+    assert broken["distance"] > broken["base_distance"] + 0.5
 
 
-def test_one_preference_is_its_adapter_and_strength_zero_the_base():
-    alone = [pictures(vivid=1, smooth=0, method=m)["blend"] for m in ("mpa", "ls", "soup")]
-    assert alone[0] == alone[1] == alone[2]
-    off = pictures(strength=0)
-    assert off["blend"]["png"] == off["base"]["png"]
-    assert alone[0]["colourfulness"] > off["base"]["colourfulness"]
-    assert pictures(vivid=0, smooth=1)["blend"]["roughness"] < off["base"]["roughness"]
+def course(count=400, steps=10):
+    """Noise for a narrow Gaussian around 0, whose samples the clipping leaves alone."""
+    noises = torch.randn(steps + 1, count, 2, generator=torch.Generator().manual_seed(0))
+    return noises[0], method.even_times(steps), noises[1:]
 
 
-def test_rewards_on_plain_pictures():
-    red = torch.tensor([1.0, -1, -1]).view(1, 3, 1, 1).expand(1, 3, 4, 4)
-    stripes = torch.tensor([1.0, -1, 1, -1]).expand(1, 3, 4, 4)
-    both = torch.cat([red, stripes])
-    assert rewards.colourfulness(both).tolist() == pytest.approx([0.3 * 1.25**0.5, 0], abs=1e-4)
-    assert rewards.roughness(both).tolist() == [0, 0.5]
+def narrow(x, t):
+    return torch.from_numpy(gaussian([0, 0], 0.04).denoise(x.numpy(), t)).float()
+
+
+def test_baselines_with_nothing_to_chase_sample_the_base():
+    *_, (plain, _) = method.sample(narrow, *course(), clip=True)
+    *_, alone = baselines.searched(narrow, lambda x: x[:, 0], *course(), seed=0, candidates=1)
+    *_, flat = baselines.guided(narrow, [(1.0, lambda x: 0 * x[:, 0])], *course())
+    torch.testing.assert_close(alone, plain)
+    torch.testing.assert_close(flat, plain)
+
+
+def test_baselines_move_along_their_reward_and_not_across_it():
+    *_, (plain, _) = method.sample(narrow, *course(), clip=True)
+    *_, searched = baselines.searched(narrow, lambda x: x[:, 0], *course(), seed=0)
+    *_, guided = baselines.guided(narrow, [(1.0, lambda x: x[:, 0])], *course())
+    for found in (searched, guided):
+        along, across = (found - plain).mean(0).tolist()
+        assert along > 0.03 > 2 * abs(across)

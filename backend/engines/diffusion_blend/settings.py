@@ -1,0 +1,175 @@
+"""Diffusion Blend's settings."""
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import create_model, model_validator
+
+from backend.core import config, hub
+from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Text, Upload
+
+SECONDS_PER_CALL = 0.06  # one picture through the small network once
+SECONDS_PER_PIPELINE_CALL = 10  # a guess for Stable Diffusion 1.5, with guidance
+MODELS = (hub.DDPM_CIFAR10, hub.RESNET50)
+REWARDS = {"vivid": "Vivid colour", "smooth": "Smooth shapes", "vehicle": "Vehicles"}
+# Adapters tuned afresh for what a blend imitates: (vivid's weight against smooth, strength).
+RETRAINED = {
+    "retrained-25": (0.25, 1.0),
+    "retrained-50": (0.5, 1.0),
+    "retrained-75": (0.75, 1.0),
+    "retrained-gentle": (1.0, 0.5),
+}
+STOPS, STRIP_PICTURES = 5, 2
+
+Steps = Annotated[
+    int, Number("Denoising steps", "More is sharper and slower.", 2, config.SAMPLING_STEPS)
+]
+Method = Annotated[
+    str,
+    Choice(
+        "What is mixed",
+        "Predictions (DB-MPA), turns (its cheap form, LS), or weights (the baseline).",
+        {"mpa": "Predictions", "ls": "Turns", "soup": "Weights"},
+    ),
+]
+
+
+class Blend(Settings):
+    """Weights, one for each setting that `SLIDERS` names, and how hard they pull."""
+
+    SLIDERS: ClassVar[tuple[str, ...]]
+
+    strength: Annotated[
+        float, Number("Strength", "0 is off, 1 as tuned, 2 overdone.", 0, 2, 0.1)
+    ] = 1.0
+
+    @property
+    def weights(self) -> list[float]:
+        """The preferences, in the order of the adapters."""
+        return [getattr(self, name) for name in self.SLIDERS]
+
+    def calls(self, method: str) -> int:
+        """Network calls for one step of one blended picture."""
+        return sum(map(bool, self.weights)) + (self.strength != 1) if method == "mpa" else 1
+
+    @model_validator(mode="after")
+    def _can_be_blended(self) -> Self:
+        if not any(self.weights):
+            raise ValueError(f"Every preference ({', '.join(self.SLIDERS)}) is 0. Raise one.")
+        if getattr(self, "method", None) == "ls" and self.strength > 1:
+            raise ValueError(
+                "Mixing turns (method ls) cannot go past strength 1: the base model would need "
+                "fewer than no turns. Lower the strength, or mix predictions."
+            )
+        return self
+
+
+class Preferences(Blend):
+    """What the visitor wants more of."""
+
+    SLIDERS = tuple(REWARDS)
+
+    vivid: Annotated[float, Number(REWARDS["vivid"], "Strong, varied colour.", 0, 1, 0.05)] = 0.7
+    smooth: Annotated[
+        float, Number(REWARDS["smooth"], "Soft, and small as a file.", 0, 1, 0.05)
+    ] = 0.3
+    vehicle: Annotated[
+        float, Number(REWARDS["vehicle"], "As a classifier judges them.", 0, 1, 0.05)
+    ] = 0.0
+
+
+class Plane(Preferences):
+    """Settings of the flat world."""
+
+    kl_weight: Annotated[
+        float,
+        Number("KL weight α", "Flat world only. Low values let tuning stray far.", 0.2, 6, 0.1),
+    ] = 3.0
+
+
+class Images(Preferences):
+    """Settings of the picture sampler."""
+
+    method: Method = "mpa"
+    steps: Steps = 10
+    images: Annotated[int, Number("Pictures", "How many to draw.", 1, 8)] = 4
+
+    def needs(self, upload: Upload | None) -> Needs:
+        calls = self.images * self.steps * (1 + self.calls(self.method))
+        return Needs(calls * SECONDS_PER_CALL, MODELS)
+
+
+class Strip(Preferences):
+    """Settings of the strip across one slider."""
+
+    method: Method = "mpa"
+    steps: Steps = 10
+    sweep: Annotated[
+        str,
+        Choice(
+            "Slider to sweep", "The others stay as set above.", REWARDS | {"strength": "Strength"}
+        ),
+    ] = "vivid"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        calls = STOPS * STRIP_PICTURES * self.steps * self.calls(self.method)
+        return Needs(calls * SECONDS_PER_CALL, MODELS)
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    steps: Steps = 10
+
+    @property
+    def pictures(self) -> int:
+        """How many starting noises are compared."""
+        return self.count(quick=5, full=128)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        each = 33 if self.size == "full" else 13
+        return Needs(self.pictures * self.steps * each * SECONDS_PER_CALL, (hub.DDPM_CIFAR10,))
+
+
+class Own(Blend):
+    """Settings of the operator's own adapters; `own_settings` adds their sliders."""
+
+    FILES: ClassVar[tuple[Path, ...]]
+    PIPELINE: ClassVar[hub.Model | None]
+
+    method: Method = "mpa"
+    own_steps: Annotated[
+        int, Number("Steps for your adapters", "Denoising steps.", 2, config.SAMPLING_STEPS)
+    ] = 20
+
+    @property
+    def pictures(self) -> int:
+        """How many are drawn."""
+        return 1 if self.PIPELINE else 4
+
+    def needs(self, upload: Upload | None) -> Needs:
+        calls = self.pictures * self.own_steps * (1 + self.calls(self.method))
+        if self.PIPELINE:
+            return Needs(calls * SECONDS_PER_PIPELINE_CALL, (self.PIPELINE,))
+        return Needs(calls * SECONDS_PER_CALL, (hub.DDPM_CIFAR10,))
+
+
+def own_settings(files: list[Path], pipeline: str) -> type[Own]:
+    """One slider per file, and a prompt if the files are for a Stable Diffusion pipeline."""
+    fields: dict[str, Any] = {
+        f"adapter_{i}": (
+            Annotated[float, Number(file.stem, "Its say in the blend.", 0, 1, 0.05)],
+            0.5,
+        )
+        for i, file in enumerate(files, 1)
+    }
+    sliders = tuple(fields)
+    if pipeline:
+        guidance = Number("Guidance", "How closely to follow the prompt.", 1, 15, 0.5)
+        prompt = Text("Prompt", "What to draw.", lines=2)
+        fields = {"prompt": (Annotated[str, prompt], "a red kite over a beach"), **fields}
+        fields["guidance"] = (Annotated[float, guidance], 7.5)
+    made: type[Own] = create_model("OwnAdapters", __base__=Own, **fields)
+    made.SLIDERS, made.FILES = sliders, tuple(files)
+    made.PIPELINE = hub.stable_diffusion(pipeline) if pipeline else None
+    return made

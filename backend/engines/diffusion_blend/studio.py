@@ -1,0 +1,48 @@
+"""A base model with its tuned forms, and the three ways to mix them."""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from backend.core.results import Source
+from backend.engines.diffusion_blend import method
+from backend.engines.diffusion_blend.method import Denoiser
+
+NOISE = Source(name="Pictures drawn from seeded noise", kind="simulated")
+
+
+@dataclass(frozen=True)
+class Studio:
+    """`soup` gives the one network whose weight changes are mixed by the given shares."""
+
+    base: Denoiser
+    tuned: Sequence[Denoiser]
+    soup: Callable[[Sequence[float]], Denoiser]
+
+    def mixed(self, how: str, weights: Sequence[float], strength: float, seed: int) -> Denoiser:
+        """The model that a visitor's settings ask for."""
+        if how == "mpa":
+            return method.blend(self.base, self.tuned, weights, strength)
+        shares = method.shares(weights, strength)
+        if how == "soup":
+            return self.soup(shares[1:])
+        return method.take_turns([self.base, *self.tuned], shares, np.random.default_rng(seed))
+
+
+def noise(seed: int, shape: Sequence[int], device: torch.device) -> Tensor:
+    """Picture i starts from the same noise however many are drawn, and on any device."""
+    drawn = np.random.default_rng(seed).standard_normal(tuple(shape), dtype=np.float32)
+    return torch.from_numpy(drawn).to(device)
+
+
+def png(picture: Tensor) -> str:
+    """A picture in [−1, 1], as a PNG file in base 64."""
+    pixels = ((picture.clamp(-1, 1) + 1) * 127.5).round().byte().permute(1, 2, 0).cpu().numpy()
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,66 @@
+"""Diffusion Blend's own targets, in this process with the long lane's threads."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from diffusers import DDIMPipeline, DDIMScheduler, UNet2DModel
+
+from backend.core import execution, hub, models
+from backend.core.jobs import Job
+from backend.core.results import finish
+from backend.engines.diffusion_blend import adapters, method
+from backend.engines.diffusion_blend.settings import REWARDS
+from backend.engines.diffusion_blend.studio import noise
+from benchmarks.report import report
+
+ROUNDS, PICTURES, STEPS = 5, 4, 10
+
+
+def _slider_move(vivid: float) -> tuple[float, float]:
+    """Seconds to the first preview and to the end. The base model's pictures are already known."""
+    start = time.perf_counter()
+    steps = execution.execute(Job.create("diffusion-blend.images", {"vivid": vivid}))
+    next(progress for progress in steps if progress.partial)
+    first = time.perf_counter() - start
+    finish(steps)
+    return first, time.perf_counter() - start
+
+
+def main() -> None:
+    """Medians over rounds, with the samplers taking turns so that all meet the same machine."""
+    torch.set_num_threads(execution.threads("long"))
+    _, *moves = (_slider_move(0.2 + i / 10) for i in range(ROUNDS + 1))
+    first, done = map(statistics.median, zip(*moves, strict=True))
+    report("four pictures, two rewards: first preview", first, 1, "s")
+    report("four pictures, two rewards: done", done, 5, "s")
+
+    unet = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+    start = noise(0, (PICTURES, 3, 32, 32), unet.device)
+    files = [adapters.path(name) for name in REWARDS]
+    plain: Any = UNet2DModel.from_pretrained(finish(hub.fetch(hub.DDPM_CIFAR10)))
+    stock: Any = DDIMPipeline(plain.to(unet.device), DDIMScheduler())
+    stock.set_progress_bar_config(disable=True)
+
+    def ours(strength: float) -> object:
+        model = adapters.studio(unet, files).mixed("ls", [1, 1, 0], strength, 0)
+        return list(method.sample(model, start, method.quadratic_times(STEPS), clip=True))
+
+    samplers: dict[str, Callable[[], object]] = {
+        "stock": lambda: stock(batch_size=PICTURES, num_inference_steps=STEPS),
+        "base": lambda: ours(0),
+        "ls": lambda: ours(1),
+    }
+    times: dict[str, list[float]] = {name: [] for name in samplers}
+    for _ in range(ROUNDS):
+        for name, sampler in samplers.items():
+            began = time.perf_counter()
+            sampler()
+            times[name].append(time.perf_counter() - began)
+    theirs, base, turns = map(statistics.median, times.values())
+    report(f"DB-MPA-LS, {turns:.2f} s, over base sampling", turns / base, 1.1, "x")
+    report(
+        f"base sampling, {base:.2f} s, over stock DDIM, {theirs:.2f} s", base / theirs, 0.667, "x"
+    )

@@ -1,0 +1,93 @@
+"""The claim's further evidence: the trade-off curve, and what each method costs."""
+
+from typing import Any
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.results import Record, Result
+from components import charts
+from components.markup import html, join, titled
+from components.tabs.diffusion_blend.pictures import image
+
+_STYLES = {  # colour, marker, line
+    "Retrained": (charts.REFERENCE, "star", "solid"),
+    "Soup of full weights": (charts.BASELINE, "square", "solid"),
+    "RGG": (charts.BAD, "triangle-up", "dash"),
+    "CoDe": (charts.PURPLE, "diamond", "dash"),
+    "DB-MPA-LS": (charts.PAPER, "circle-open", "dot"),
+    "DB-MPA": (charts.PAPER, "circle", "solid"),
+    "Base model": (charts.REFERENCE, "x", "solid"),
+}
+_SHARE_THE_ENDS = ("Soup of full weights", "DB-MPA-LS", "DB-MPA")
+_MEANINGS = {
+    "DB-MPA": "mixes predictions",
+    "DB-MPA-LS": "models take turns",
+    "Retrained": "tuned afresh for this mix",
+    "RGG": "follows the reward's gradient",
+    "CoDe": "keeps the best of 20 tries",
+}
+
+
+def _whiskers(rows: list[Record], name: str, colour: str) -> dict[str, Any]:
+    return {
+        "array": [(r[f"{name}_high"] or r[name]) - r[name] for r in rows],
+        "arrayminus": [r[name] - (r[f"{name}_low"] or r[name]) for r in rows],
+        "color": f"rgba({int(colour[1:3], 16)},{int(colour[3:5], 16)},{int(colour[5:], 16)},0.35)",
+        "thickness": 1,
+        "width": 0,
+    }
+
+
+def trade_off(result: Result) -> Figure:
+    """Smoothness against colour, as the preference moves from one to the other."""
+    curve = [row for row in result.tables["curve"] if row["strength"] == 1]
+    ends = [row for row in curve if row["weight"] in (0, 1)]
+    traces = []
+    for name, (colour, symbol, dash) in _STYLES.items():
+        own = [row for row in curve if row["method"] == name]
+        rows = sorted(own + ends * (name in _SHARE_THE_ENDS), key=lambda row: row["weight"])
+        traces += [
+            {
+                "type": "scatter",
+                "mode": "lines+markers" if len(rows) > 1 else "markers",
+                "x": charts.column(rows, "vivid"),
+                "y": charts.column(rows, "smooth"),
+                "error_x": _whiskers(rows, "vivid", colour),
+                "error_y": _whiskers(rows, "smooth", colour),
+                "marker": {"color": colour, "symbol": symbol, "size": 9},
+                "line": {"color": colour, "dash": dash, "width": 1.5},
+                "text": [f"{row['weight']:.0%} vivid" for row in rows],
+                "name": name.removesuffix(" of full weights"),
+            }
+        ] * bool(own)
+    return charts.figure(
+        "The trade-off (up and right is better)",
+        traces,
+        420,
+        xaxis={"title": "reward for vivid colour"},
+        yaxis={"title": "reward for smooth shapes"},
+    )
+
+
+def costs(result: Result) -> Markup:
+    """Each method at equal preferences: an example, its reward, its drift and its work."""
+    even = [row for row in result.tables["curve"] if row["weight"] == 0.5]
+    rows = join(
+        html(
+            '<tr><td>{}</td><td>{} <span class="pp-small">{}</span></td><td>{:.2f}</td>'
+            "<td>{}</td><td>{:.0f}</td></tr>",
+            image(row["png"], f"A picture by {row['method']}"),
+            *(row["method"], _MEANINGS.get(row["method"], ""), row["reward"]),
+            "…" if row["drift"] is None else f"{row['drift']:.1%}",
+            row["calls"],
+        )
+        for row in sorted(even, key=lambda row: -row["reward"])
+    )
+    table = (
+        '<table class="pp-table"><tr><th>First</th><th>Method</th><th>Reward</th><th>Drift</th>'
+        '<th>Calls</th></tr>{}</table><p class="pp-small">Drift is how far the pixels moved from '
+        "the base model's picture; CoDe's includes its change of noise. Calls are passes through "
+        "a network, per picture.</p>"
+    )
+    return titled("What the reward costs, at equal preferences", html(table, rows))

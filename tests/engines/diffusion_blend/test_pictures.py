@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+import torch
+from diffusers import UNet2DModel
+from hypothesis import given
+from hypothesis import strategies as st
+from peft import set_peft_model_state_dict
+from torch.nn.functional import conv2d
+
+import backend
+from backend.core import hub, models
+from backend.core.results import finish
+from backend.engines.diffusion_blend import (
+    adapters,
+    contenders,
+    experiments,
+    method,
+    rewards,
+    train,
+)
+from backend.engines.diffusion_blend.convolution import Winograd
+from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS, Strip
+from backend.engines.diffusion_blend.studio import noise
+
+
+@pytest.fixture(scope="module")
+def unet():
+    return finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+
+
+@given(*[st.integers(1, 5)] * 3, *[st.sampled_from([4, 8, 44])] * 2)
+def test_the_fast_convolution_and_its_gradient_are_torchs(n, ins, outs, height, width):
+    torch.manual_seed(0)
+    conv = torch.nn.Conv2d(ins, outs, 3, padding=1).requires_grad_(False)
+    x, pull = (
+        torch.randn(n, ins, height, width, requires_grad=True),
+        torch.randn(n, outs, height, width),
+    )
+    ours, theirs = Winograd.replacing(conv)(x), conv2d(x, conv.weight, conv.bias, padding=1)
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+    gradients = [torch.autograd.grad(y, x, pull) for y in (ours, theirs)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_our_merged_adapter_is_pefts_on_the_stock_model_and_leaves_ours_alone(unet):
+    stock = UNet2DModel.from_pretrained(hub.local_folder(hub.DDPM_CIFAR10)).eval().to(unet.device)
+    x, factors = noise(0, (1, 3, 32, 32), unet.device), adapters.read(adapters.path("vivid"), unet)
+    before = unet(x, 300).sample
+    torch.testing.assert_close(before, stock(x, 300).sample, atol=1e-4, rtol=0)
+    set_peft_model_state_dict(reference := train.with_lora(stock), factors)
+    found = adapters.denoiser(unet, (0.25, factors), (0.75, factors))(x, 300)
+    torch.testing.assert_close(found, reference(x, 300).sample, atol=1e-4, rtol=0)
+    assert not torch.allclose(found, before, atol=1e-3)
+    assert torch.equal(unet(x, 300).sample, before)
+
+
+def pictures(**values):
+    result = backend.run("diffusion-blend.images", images=1, steps=4, **values)
+    return {row["model"]: row for row in result.tables["images"]}
+
+
+def test_one_preference_is_its_adapter_and_strength_zero_the_base():
+    alone = [pictures(vivid=1, smooth=0, method=m)["blend"] for m in ("mpa", "ls", "soup")]
+    assert alone[0] == alone[1] == alone[2]
+    off = pictures(strength=0)
+    assert off["blend"]["png"] == off["base"]["png"]
+    assert alone[0]["vivid"] > off["base"]["vivid"]
+    assert pictures(vivid=0, smooth=1)["blend"]["smooth"] > off["base"]["smooth"]
+
+
+def test_a_strip_runs_from_none_of_a_preference_to_all_of_it():
+    first, *_, last = experiments.stops(Strip(smooth=0.1, vehicle=0.3))
+    assert (first[1], last[1]) == (pytest.approx([0, 0.25, 0.75]), [1, 0, 0])
+    assert [s for *_, s in experiments.stops(Strip(smooth=0))] == [0, 0.25, 0.5, 0.75, 1]
+    assert experiments.stops(Strip(sweep="strength"))[-1] == (2, [0.7, 0.3, 0], 2)
+
+
+def test_rewards_on_plain_pictures():
+    red = torch.tensor([1.0, -1, -1]).view(1, 3, 1, 1).expand(1, 3, 4, 4)
+    stripes = torch.tensor([1.0, -1, 1, -1]).expand(1, 3, 4, 4)
+    both = torch.cat([red, stripes])
+    assert rewards.colourfulness(both).tolist() == pytest.approx([0.3 * 1.25**0.5, 0], abs=1e-4)
+    assert rewards.roughness(both).tolist() == [0, 0.5]
+
+
+def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
+    curve = backend.run("diffusion-blend.claim", size="full", items=1, steps=2).tables["curve"]
+    calls = {row["method"]: row["calls"] for row in curve}
+    assert [calls[m] for m in ("Base model", "DB-MPA", "DB-MPA-LS", "RGG", "CoDe")] == [
+        2,
+        4,
+        2,
+        2,
+        21,
+    ]
+    tuned = [row for row in curve if row["method"] == contenders.TUNED]
+    assert len({row["png"] for row in tuned}) == len(RETRAINED) + 2
+    assert [row["method"] for row in curve if row["drift"] == 0] == [contenders.BASE]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", REWARDS)
+def test_a_slider_raises_its_reward_steadily_and_by_a_standard_deviation(unet, name):
+    """On noise that no training or tuning saw. `-s` prints the figures."""
+    reward, start = finish(rewards.load())[name], noise(2026, (24, 3, 32, 32), unet.device)
+    studio = adapters.studio(unet, [adapters.path(each) for each in REWARDS])
+
+    def earned(share, strength=1):
+        weights = [share * (each == name) + (1 - share) * (each == rival) for each in REWARDS]
+        model = studio.mixed("mpa", weights, strength, 0)
+        *_, (_, clean) = method.sample(model, start, method.quadratic_times(10), clip=True)
+        return reward(clean).cpu().numpy()
+
+    rival = "smooth" if name == "vivid" else "vivid"
+    base, means = earned(1, strength=0), [earned(share).mean() for share in (0, 0.5, 1)]
+    gain = (means[-1] - base.mean()) / base.std(ddof=1)
+    print(f"{name}: {gain:.2f} standard deviations; along its slider {np.round(means, 2)}")
+    assert gain >= 1
+    assert (np.diff(means) > 0).all()
