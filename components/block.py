@@ -9,6 +9,7 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
+from backend.core.errors import unexpected
 from backend.core.export import to_csv
 from backend.core.jobs import Job
 from backend.core.runner import Runner
@@ -108,8 +109,11 @@ class Block:
                 return Job.create(self.name, values, file, trusted=False)
 
             yield [gr.skip()] * (3 + len(self._panels))  # Gradio needs one even with no frame
-            for frame in self._presenter.frames(job, request.session_hash or "", seat, pressed):
-                yield self._draw(frame)
+            try:
+                for frame in self._presenter.frames(job, request.session_hash or "", seat, pressed):
+                    yield self._draw(frame)
+            except Exception as error:  # or the view would say "running" for ever
+                yield self._draw(Frame(status.failed(unexpected(error))))
 
         return update
 

@@ -60,8 +60,8 @@ def gpt2():
 
 @pytest.fixture(scope="session")
 def server():
-    for model in (hub.SMOLLM2, hub.GPT2, hub.DDPM_CIFAR10):
+    for model in (hub.SMOLLM2, hub.GPT2, hub.DDPM_CIFAR10, hub.RESNET50):
         finish(hub.fetch(model))
     with serving([sys.executable, str(config.ROOT / "app.py")]) as running:
         yield running
-        assert "Traceback" not in running.log.read_text("utf-8")
+        assert '  File "' not in running.log.read_text("utf-8")  # no traceback, ours or Gradio's

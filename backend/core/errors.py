@@ -1,5 +1,8 @@
 """Errors whose message is written for the person who caused or met them."""
 
+import sys
+import traceback
+
 
 class PaperplayError(Exception):
     """A failure that is shown as one message, never as a traceback."""
@@ -28,7 +31,11 @@ def quote(value: object, width: int = 60) -> str:
 
 
 def unexpected(error: BaseException) -> str:
-    """What to tell a user about a fault of ours."""
+    """Log a fault of ours, and return what to tell the user.
+
+    The exception's own text could quote a user's data, so only its place is logged.
+    """
+    print("".join(traceback.format_tb(error.__traceback__)), type(error), file=sys.stderr)
     if isinstance(error, MemoryError):
         return "The run ran out of memory. Try smaller settings or a smaller file."
     return (

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from importlib import import_module
@@ -85,8 +84,6 @@ def _perform(message: Message, send: Callable[[Message], None]) -> Message:
     except errors.PaperplayError as error:
         return {"error": type(error).__name__, "message": str(error)}
     except Exception as error:
-        # The exception's own text could quote a user's data, so only its place is logged.
-        print("".join(traceback.format_tb(error.__traceback__)), type(error), file=sys.stderr)
         return {"error": "PaperplayError", "message": errors.unexpected(error)}
 
 
