@@ -57,8 +57,8 @@ def vivid(images: Tensor) -> Tensor:
 
 
 def smooth(images: Tensor) -> Tensor:
-    """The reward for packing well: coding the steps between pixels costs about their logarithm."""
-    return 3 * torch.log(0.04 / (roughness(images) + 0.01))
+    """The reward for packing well. A logarithm is nearer a file's size, but tunes to blanks."""
+    return (0.05 - roughness(images)) / 0.017
 
 
 def vehicle(classifier: Any, images: Tensor) -> Tensor:
