@@ -3,7 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Claim, Record, Result
+from backend.core.results import MIN_ITEMS, Claim, Record, Result
 from components import charts
 from components.markup import html
 from components.view import Plot, Tab, View
@@ -42,6 +42,8 @@ def _claim(result: Result) -> Claim:
 def _say(result: Result) -> Markup:
     claim = _claim(result)
     verdict, reason = _WORDS[claim.verdict]
+    if claim.n < MIN_ITEMS:
+        reason = f"A verdict takes {MIN_ITEMS} pairs or more."
     interval = "" if claim.low is None else f"95% interval {claim.low:+.3g} to {claim.high:+.3g}, "
     return html(
         '<span class="pp-verdict pp-{}">{}</span> In this {} run the effect is <b>{:+.3g}</b> '

@@ -11,6 +11,7 @@ from backend.core.errors import InputError
 
 Record = dict[str, Any]
 Verdict = Literal["holds", "unresolved", "reversed"]
+MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
 
 
 def plain(value: Any) -> Any:

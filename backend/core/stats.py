@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from backend.core.results import Claim, Record, Verdict
+from backend.core.results import MIN_ITEMS, Claim, Record, Verdict
 
-MIN_ITEMS = 5
 RESAMPLES = 2000
 
 

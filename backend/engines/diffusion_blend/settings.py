@@ -106,9 +106,7 @@ class Strip(Preferences):
     steps: Steps = 10
     sweep: Annotated[
         str,
-        Choice(
-            "Slider to sweep", "The others stay as set above.", REWARDS | {"strength": "Strength"}
-        ),
+        Choice("Slider to sweep", "The others share the rest.", REWARDS | {"strength": "Strength"}),
     ] = "vivid"
 
     def needs(self, upload: Upload | None) -> Needs:

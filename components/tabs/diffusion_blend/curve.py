@@ -64,7 +64,7 @@ def trade_off(result: Result) -> Figure:
     return charts.figure(
         "The trade-off (up and right is better)",
         traces,
-        420,
+        450,
         xaxis={"title": "reward for vivid colour"},
         yaxis={"title": "reward for smooth shapes"},
     )

@@ -80,9 +80,9 @@ def say(result: Result) -> Markup:
         return html("these are the model's guesses at the finished pictures.")
     changes = {n: number(result, f"blend_{n}") - number(result, f"base_{n}") for n in REWARDS}
     worst = min(changes, key=lambda name: changes[name])
-    price = f", and gives up {-changes[worst]:.1f} on {REWARDS[worst].lower()}"
+    price = f", but loses {-changes[worst]:.1f} on {REWARDS[worst].lower()}"
     return html(
-        "Your blend earns <b>{:.1f} {} of the reward that you asked for</b>{}.",
+        "Your blend earns <b>{:.1f} {} reward</b>, as you weigh it{}.",
         *(abs(gain), "more" if gain >= 0 else "less", price if changes[worst] <= -0.05 else ""),
     )
 
