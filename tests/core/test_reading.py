@@ -95,6 +95,12 @@ def test_a_lone_column_keeps_its_commas_and_loses_its_title(top, cells):
     assert read_table(upload, TableSettings(), ["text"]).columns == {"Text": ["a, b", "c, d"]}
 
 
+@pytest.mark.parametrize("header", ["id,text", "id,words"])
+def test_a_line_inside_a_cell_is_no_header(header):
+    upload = Upload("a.csv", f'{header}\n1,"my\ntext\nhere"\n'.encode())
+    assert list(read_table(upload, TableSettings(), ["text"]).columns) == header.split(",")
+
+
 def test_gaps_and_loose_names():
     table = read("Body Mass,y\n1,a\nNA,b\n,c\n")
     assert np.isnan(table.numbers(table.find("body_mass"))).tolist() == [False, True, True]

@@ -101,7 +101,9 @@ def read_table(upload: Upload, settings: TableSettings, alone: Sequence[str] = (
             text = fenced[1]  # as a chat assistant gives it
         if suffix in _JSON or re.match(r'\s*(\[\s*)?\{\s*"', text):
             grid, form, header = formats.objects(text), "JSON", 1
-        elif lone := _lone_header([[line] for line in text.split("\n", 20)[:20]], alone):
+        elif lone := _lone_header(
+            [re.split("[,;\t|]", line) for line in text.split("\n", 20)[:20]], alone
+        ):
             grid, form, header = formats.one_column(text), "one column", header or lone
         else:
             grid, delimiter = formats.delimited(text, tabs=suffix == ".tsv")
@@ -122,15 +124,13 @@ def _loosely(name: str) -> str:
 
 
 def _lone_header(grid: formats.Grid, names: Sequence[str]) -> int:
-    """The row, counted from 1, that holds one of the names and nothing else; or 0."""
+    """The first row, counted from 1, to hold one of the names, if it holds nothing else; or 0."""
     wanted = {_loosely(name) for name in names if name.strip()}
     for number, row in enumerate(grid[:20], 1):
-        if (
-            len(row) == 1
-            and _loosely(str(row[0])) in wanted
-            and not re.search("[,;\t|]", str(row[0]))
-        ):
-            return number
+        if any(_loosely(str(cell)) in wanted for cell in row):
+            return number if len(row) == 1 else 0
+        if any(str(cell).count('"') % 2 for cell in row):  # the next lines are inside a cell
+            break
     return 0
 
 
