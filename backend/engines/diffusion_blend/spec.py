@@ -37,8 +37,8 @@ PAPER = Paper(
         "better of two soups, paired by noise.",
         theirs="0.42 against 0.11, on Stable Diffusion 1.5 with other rewards (Table 1, from a "
         "summary that we could not confirm).",
-        quick="A quick run draws 5 pictures, at equal preferences only. The full one draws 128 at "
-        "each point of the curve.",
+        quick="A quick run draws 5 pictures, at equal preferences only. The full one draws the "
+        "whole curve.",
     ),
     experiments=(
         Experiment(
