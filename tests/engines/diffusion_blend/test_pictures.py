@@ -85,15 +85,11 @@ def test_rewards_on_plain_pictures():
 
 
 def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
-    curve = backend.run("diffusion-blend.claim", size="full", items=1, steps=2).tables["curve"]
+    """Three steps, since RGG pushes at neither the first nor the last."""
+    curve = backend.run("diffusion-blend.claim", size="full", items=1, steps=3).tables["curve"]
     calls = {row["method"]: row["calls"] for row in curve}
-    assert [calls[m] for m in ("Base model", "DB-MPA", "DB-MPA-LS", "RGG", "CoDe")] == [
-        2,
-        4,
-        2,
-        2,
-        21,
-    ]
+    found = [calls[m] for m in ("Base model", "DB-MPA", "DB-MPA-LS", "RGG", "CoDe")]
+    assert found == [3, 6, 3, 3, 22]
     tuned = [row for row in curve if row["method"] == contenders.TUNED]
     assert len({row["png"] for row in tuned}) == len(RETRAINED) + 2
     assert [row["method"] for row in curve if row["drift"] == 0] == [contenders.BASE]
