@@ -1,6 +1,8 @@
-"""Diffusion Blend's own targets, in this process with the long lane's threads."""
+"""Diffusion Blend's own targets, in a process started as the long lane's workers are."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import torch
 from diffusers import DDIMPipeline, DDIMScheduler, UNet2DModel
 
-from backend.core import execution, hub, models
+from backend.core import execution, hub, models, worker
 from backend.core.jobs import Job
 from backend.core.results import finish
 from backend.engines.diffusion_blend import adapters, method
@@ -30,6 +32,11 @@ def _slider_move(vivid: float) -> tuple[float, float]:
 
 
 def main() -> None:
+    """Measure in a fresh process."""
+    subprocess.run([sys.executable, "-m", __name__], env=worker.environment("long"), check=True)
+
+
+def _measure() -> None:
     """Medians over rounds, with the samplers taking turns so that all meet the same machine."""
     torch.set_num_threads(execution.threads("long"))
     _, *moves = (_slider_move(0.2 + i / 10) for i in range(ROUNDS + 1))
@@ -39,13 +46,13 @@ def main() -> None:
 
     unet = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
     start = noise(0, (PICTURES, 3, 32, 32), unet.device)
-    files = [adapters.path(name) for name in REWARDS]
+    studio = adapters.studio(unet, [adapters.path(name) for name in REWARDS])
     plain: Any = UNet2DModel.from_pretrained(finish(hub.fetch(hub.DDPM_CIFAR10)))
     stock: Any = DDIMPipeline(plain.to(unet.device), DDIMScheduler())
     stock.set_progress_bar_config(disable=True)
 
     def ours(strength: float) -> object:
-        model = adapters.studio(unet, files).mixed("ls", [1, 1, 0], strength, 0)
+        model = studio.mixed("ls", [1, 1, 0], strength, 0)
         return list(method.sample(model, start, method.quadratic_times(STEPS), clip=True))
 
     samplers: dict[str, Callable[[], object]] = {
@@ -54,6 +61,8 @@ def main() -> None:
         "ls": lambda: ours(1),
     }
     times: dict[str, list[float]] = {name: [] for name in samplers}
+    for sampler in samplers.values():
+        sampler()
     for _ in range(ROUNDS):
         for name, sampler in samplers.items():
             began = time.perf_counter()
@@ -64,3 +73,7 @@ def main() -> None:
     report(
         f"base sampling, {base:.2f} s, over stock DDIM, {theirs:.2f} s", base / theirs, 0.667, "x"
     )
+
+
+if __name__ == "__main__":
+    _measure()

@@ -55,7 +55,7 @@ DDPM_CIFAR10 = Model(
     "google/ddpm-cifar10-32",
     "267b167dc01f0e4e61923ea244e8b988f84deb80",
     download_mb=143,
-    memory_mb=450,
+    memory_mb=950,
     files=("config.json", "diffusion_pytorch_model.safetensors"),
 )
 RESNET50 = Model(

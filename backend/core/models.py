@@ -1,23 +1,29 @@
 """Keeps loaded models warm within a memory budget, dropping the least recently used first."""
 
-import ctypes
 import gc
-import sys
 from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import torch
 
-from backend.core import config, hub
+from backend.core import config, hub, memory
 from backend.core.errors import InputError, UnavailableError, quote
 from backend.core.results import Progress, Steps
 
 T = TypeVar("T")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
-_loaded: OrderedDict[tuple[str, str, object], tuple[Any, float]] = OrderedDict()
+
+
+@dataclass(frozen=True)
+class _Entry:
+    model: Any
+    mb: float
+    derived: dict[object, Any] = field(default_factory=dict)
+
+
+_loaded: OrderedDict[tuple[str, str, object], _Entry] = OrderedDict()
 
 
 def device() -> torch.device:
@@ -46,12 +52,11 @@ def load(model: hub.Model, build: Callable[[Path], T]) -> Steps[T]:
     if key not in _loaded:
         yield Progress(message=f"Loading {model.name}")
         device()
-        _keep_freed_memory()
         # Checkpoints are often stored at half precision, and we compute in float32.
         size = model.memory_mb or sum(f.stat().st_size for f in folder.rglob("*.safetensors")) / 5e5
         _make_room(size)
         try:
-            _loaded[key] = (build(folder), size)
+            _loaded[key] = _Entry(build(folder), size)
         except Exception as error:
             reason = str(error).strip().partition("\n")[0]
             raise UnavailableError(
@@ -59,22 +64,22 @@ def load(model: hub.Model, build: Callable[[Path], T]) -> Steps[T]:
                 "damaged, remove it from the Hugging Face cache and try again."
             ) from error
     _loaded.move_to_end(key)
-    return cast("T", _loaded[key][0])
+    return cast("T", _loaded[key].model)
+
+
+def derived(model: Any, build: Callable[[Any], T]) -> T:
+    """Return `build(model)`, kept until that loaded model is evicted. Count it in `memory_mb`."""
+    kept = next(entry.derived for entry in _loaded.values() if entry.model is model)
+    if build not in kept:
+        kept[build] = build(model)
+    return cast("T", kept[build])
 
 
 def _make_room(size: float) -> None:
     """Evict before loading, so that the old and the new model are never in memory together."""
-    while _loaded and size + sum(mb for _, mb in _loaded.values()) > config.MODEL_MB.value:
+    while _loaded and size + sum(entry.mb for entry in _loaded.values()) > config.MODEL_MB.value:
         _loaded.popitem(last=False)
         release_memory()
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse a network's temporary buffers, instead of paging each one in afresh."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):
-            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-            ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def release_memory() -> None:
@@ -82,6 +87,4 @@ def release_memory() -> None:
     gc.collect()
     if torch.cuda.is_available():
         torch.cuda.empty_cache()
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # musl has no malloc_trim
-            ctypes.CDLL(None).malloc_trim(0)
+    memory.trim()

@@ -18,29 +18,37 @@ from typing import Any
 
 import psutil
 
-from backend.core import errors, execution, stopping
+from backend.core import errors, execution, memory, stopping
 from backend.core.contract import Lane
 from backend.core.jobs import Job
 
 Message = dict[str, Any]
 
 
+def environment(lane: Lane) -> dict[str, str]:
+    """The variables that a lane's worker starts with."""
+    common = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "OMP_NUM_THREADS": str(execution.threads(lane)),
+        # Threads that spin for long while they wait would fight the other lanes for the cores.
+        "OMP_WAIT_POLICY": "PASSIVE",
+        "GOMP_SPINCOUNT": "20000",
+        "TOKENIZERS_PARALLELISM": "false",
+    }
+    # glibc is to reuse a network's temporary buffers, instead of paging each one in afresh.
+    reuse = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+    return common | reuse if lane == "long" else common
+
+
 class Worker:
     """The server's end. A fresh interpreter, so that it never imports the page's code."""
 
     def __init__(self, lane: Lane) -> None:
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            "OMP_NUM_THREADS": str(execution.threads(lane)),
-            # Threads that spin while they wait would fight the other lanes for the cores.
-            "OMP_WAIT_POLICY": "PASSIVE",
-            "TOKENIZERS_PARALLELISM": "false",
-        }
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, lane],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment,
+            env=environment(lane),
         )
         self._writing = threading.Lock()
 
@@ -121,6 +129,8 @@ def main(lane: str) -> None:
         message = inbox.get()
         if "job" in message:
             send(_perform(message["job"], send))
+            if inbox.empty():
+                memory.trim()
         else:
             with suppress(Exception):  # the job that needs the module will report the fault
                 import_module(message["warm"])

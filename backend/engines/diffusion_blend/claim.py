@@ -16,7 +16,7 @@ from backend.engines.diffusion_blend import contenders as c
 from backend.engines.diffusion_blend.contenders import Point
 from backend.engines.diffusion_blend.settings import Check
 from backend.engines.diffusion_blend.spec import PAPER
-from backend.engines.diffusion_blend.studio import NOISE, png
+from backend.engines.diffusion_blend.studio import NOISE, drift, png
 
 BATCH = 8
 ROLES = {c.MPA: "paper", c.LS: "paper", c.KLA: "paper", c.TUNED: "reference", c.BASE: "reference"}
@@ -57,9 +57,8 @@ def run(settings: Check, upload: Upload | None) -> Steps[Outcome]:
                 yield Progress(message=f"Drawing: {point.method}", fraction=fraction, partial=early)
                 early = None
             tallies[point].add(drawn[point], batch.calls)
-        for point, pictures in drawn.items():  # root mean square, on colours from 0 to 1
-            gap = (pictures - drawn[Point(c.BASE)]) / 2
-            tallies[point].drift += gap.square().mean((1, 2, 3)).sqrt().tolist()
+        for point, pictures in drawn.items():
+            tallies[point].drift += drift(pictures, drawn[Point(c.BASE)]).tolist()
         outcome = _compare(tallies, settings.seed)
         yield Progress(message="Comparing", fraction=end / total, partial=outcome)
     return outcome
@@ -76,8 +75,8 @@ def _row(point: Point, tally: _Tally, seed: int) -> Record:
     for name, values in each.items():
         found = stats.bootstrap_mean(values, seed)
         row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
-    drift = np.mean(tally.drift) if tally.drift else None
-    return row | {"drift": drift, "calls": tally.calls / len(tally.vivid), "png": tally.example}
+    moved = np.mean(tally.drift) if tally.drift else None
+    return row | {"drift": moved, "calls": tally.calls / len(tally.vivid), "png": tally.example}
 
 
 def _recovered(tallies: dict[Point, _Tally], name: str, seed: int) -> stats.Estimate | None:

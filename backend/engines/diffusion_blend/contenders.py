@@ -1,6 +1,5 @@
 """Every method of the claim check, drawing one batch of pictures from the same noise."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from torch import Tensor
 from backend.engines.diffusion_blend import adapters, baselines, method, rewards
 from backend.engines.diffusion_blend.method import Denoiser
 from backend.engines.diffusion_blend.settings import RETRAINED
+from backend.engines.diffusion_blend.studio import remembering
 
 BASE, MPA, LS, KLA, TUNED = "Base model", "DB-MPA", "DB-MPA-LS", "DB-KLA", "Retrained"
 SOUP, FACTOR_SOUP, RGG, CODE = "Soup of full weights", "Soup of LoRA factors", "RGG", "CoDe"
@@ -56,14 +56,11 @@ class Batch:
 
     def _network(self, *parts: tuple[float, adapters.Factors]) -> Denoiser:
         """Methods share their first steps, so answers are remembered. All are still counted."""
-        model, known = adapters.denoiser(self._unet, *parts), dict[tuple[int, bytes], Tensor]()
+        model = remembering(adapters.denoiser(self._unet, *parts), 1000)
 
-        def denoise(x: Tensor, t: int) -> Tensor:
+        def denoise(x: Tensor, t: int) -> Any:
             self.calls += len(x)
-            key = (t, hashlib.sha256(x.cpu().numpy().tobytes()).digest())
-            if key not in known:
-                known[key] = model(x, t)
-            return known[key]
+            return model(x, t)
 
         return denoise
 

@@ -12,15 +12,21 @@ from backend.core.results import Outcome, Progress, Record, Steps, records
 from backend.core.settings import Upload
 from backend.engines.diffusion_blend import adapters, method, rewards
 from backend.engines.diffusion_blend.settings import REWARDS, STOPS, STRIP_PICTURES, Images, Strip
-from backend.engines.diffusion_blend.studio import NOISE, Studio, noise, png
+from backend.engines.diffusion_blend.studio import NOISE, Studio, noise, png, remembering
 
 _base_rows: Memo[list[Record]] = Memo(16)  # a slider does not change the base model's pictures
+
+
+def _shipped(unet: Any) -> Studio:
+    made = adapters.studio(unet, [adapters.path(name) for name in REWARDS])
+    base, *tuned = (remembering(model, 64) for model in (made.base, *made.tuned))
+    return Studio(base, tuned, made.soup)
 
 
 def _open() -> Steps[tuple[Any, Studio, dict[str, rewards.Reward]]]:
     judges = yield from rewards.load()
     unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
-    return unet, adapters.studio(unet, [adapters.path(name) for name in REWARDS]), judges
+    return unet, models.derived(unet, _shipped), judges
 
 
 def _denoise(model: method.Denoiser, start: Tensor, steps: int) -> Iterator[tuple[Tensor, Tensor]]:

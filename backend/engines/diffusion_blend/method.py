@@ -54,15 +54,21 @@ def blend(
 
 
 def take_turns(
-    tuned: Sequence[Denoiser], weights: Sequence[float], rng: np.random.Generator
+    tuned: Sequence[Denoiser],
+    weights: Sequence[float],
+    rng: np.random.Generator,
+    together: bool = False,
 ) -> Denoiser:
     """DB-MPA-LS: at each step each sample asks one model, drawn with probability w_i.
 
-    `rng` serves these draws alone, so that every method sees the same sampling noise.
+    `rng` serves these draws alone, so that every method sees the same sampling noise. `together`
+    makes one draw for the whole batch, as the authors do: faster, but samples share their luck.
     """
     w = normalise(weights)
 
     def denoise(x: Batch, t: int) -> Batch:
+        if together:
+            return tuned[rng.choice(len(w), p=w)](x, t)
         picks = rng.choice(len(w), size=len(x), p=w)
         eps = x * 0
         for i in np.unique(picks):
@@ -96,6 +102,11 @@ def ddim_step(
     return (x if noise is None else x + math.sqrt(variance) * noise), clean
 
 
+def levels(times: Sequence[int], alpha_bar: NDArray[np.floating] = ALPHA_BAR) -> list[float]:
+    """ᾱ at each of the times, and then 1 for the clean sample."""
+    return [*alpha_bar[list(times)].tolist(), 1.0]
+
+
 def sample(
     model: Denoiser,
     x: Batch,
@@ -105,10 +116,10 @@ def sample(
     alpha_bar: NDArray[np.floating] = ALPHA_BAR,
 ) -> Iterator[tuple[Batch, Batch]]:
     """Denoise `x` through the falling `times`, yielding (state, predicted clean sample)."""
-    levels = [*alpha_bar[list(times)].tolist(), 1.0]
+    a = levels(times, alpha_bar)
     for j, t in enumerate(times):
         noise = None if noises is None else noises[j]
-        x, clean = ddim_step(x, model(x, t), levels[j], levels[j + 1], noise, clip)
+        x, clean = ddim_step(x, model(x, t), a[j], a[j + 1], noise, clip)
         yield x, clean
 
 

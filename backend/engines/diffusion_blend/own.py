@@ -10,7 +10,7 @@ from backend.core.results import Outcome, Progress, Record, Steps, records
 from backend.core.settings import Upload
 from backend.engines.diffusion_blend import adapters, method, pipeline
 from backend.engines.diffusion_blend.settings import Own
-from backend.engines.diffusion_blend.studio import NOISE, Studio, noise, png
+from backend.engines.diffusion_blend.studio import NOISE, Studio, drift, noise, png
 
 Sampler = Callable[[method.Denoiser], Iterator[tuple[Tensor, Tensor]]]
 
@@ -62,9 +62,9 @@ def _compare(
         notes += [f"The pipeline's safety checker blacked out the {kind}."] * flagged
         count = len(pictures)
         rows += records(model=[kind] * count, image=range(count), png=list(map(png, pictures)))
-        drift = ((drawn[0] - drawn[1]) / 2).square().mean().sqrt() if done else None
+        moved = drift(*drawn).square().mean().sqrt() if done else None
         outcome = Outcome(
-            metrics={"drift": drift}, tables={"images": rows}, notes=notes, data=[NOISE]
+            metrics={"drift": moved}, tables={"images": rows}, notes=notes, data=[NOISE]
         )
         yield Progress(message="Decoding", fraction=(done + 1) / 2, partial=outcome)
     return outcome

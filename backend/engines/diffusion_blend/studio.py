@@ -1,6 +1,7 @@
 """A base model with its tuned forms, and the three ways to mix them."""
 
 import base64
+import hashlib
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from backend.core.memo import Memo
 from backend.core.results import Source
 from backend.engines.diffusion_blend import method
 from backend.engines.diffusion_blend.method import Denoiser
@@ -32,7 +34,25 @@ class Studio:
         shares = method.shares(weights, strength)
         if how == "soup":
             return self.soup(shares[1:])
-        return method.take_turns([self.base, *self.tuned], shares, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        return method.take_turns([self.base, *self.tuned], shares, rng, together=True)
+
+
+def remembering(model: Denoiser, answers: int) -> Denoiser:
+    """The model with its last answers kept: runs from the same noise share their first step."""
+    known: Memo[Tensor] = Memo(answers)
+
+    def denoise(x: Tensor, t: int) -> Tensor:
+        key = (t, hashlib.sha256(x.cpu().numpy().tobytes()).digest())
+        found = known.get(key)
+        return known.put(key, model(x, t)) if found is None else found
+
+    return denoise
+
+
+def drift(pictures: Tensor, base: Tensor) -> Tensor:
+    """Each picture's root mean square distance from the base model's, on colours from 0 to 1."""
+    return ((pictures - base) / 2).square().mean((1, 2, 3)).sqrt()
 
 
 def noise(seed: int, shape: Sequence[int], device: torch.device) -> Tensor:
