@@ -1,0 +1,1 @@
+"""PolySHAP's own targets."""
