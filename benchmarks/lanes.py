@@ -25,7 +25,7 @@ SAMPLES = 20
 
 def _draw(view: View, result: Result) -> None:
     view.say(result)
-    for panel in (*view.panels, *view.under, *view.more):
+    for panel in view.pictures:
         if isinstance(panel, Plot):
             panel.draw(result).to_json()
         else:

@@ -29,12 +29,12 @@ class Block:
     """Creating a block places it; `wire` then connects it to its controls."""
 
     def __init__(self, view: View, runner: Runner, follows: bool) -> None:
-        self.view, self.name, self.follows = view, view.experiment.name, follows
+        self.view, self.name = view, view.experiment.name
         self.id = "view-" + self.name.replace(".", "-")
         self._runner, self._presenter = runner, Presenter(runner, self.name, follows)
         self._controls = view.experiment.settings.controls()
         self._seat, self._parcel = gr.State(Seat()), gr.JSON(visible=False)
-        classes = ["pp-view", "pp-follows" if follows else "pp-waits"]
+        classes = ["pp-view", "pp-follows"] if follows else ["pp-view"]
         with gr.Column(scale=view.scale, min_width=280, elem_id=self.id, elem_classes=classes):
             self._panels = self._place(view.panels, "pp-pictures")
             self._panels += self._place(view.under, "pp-pictures")
@@ -89,12 +89,11 @@ class Block:
             own_file.clear(**self._poking())
         self._stop.click(self._halt, **SERVER)
         self._pin.click(**in_browser(f"() => paperplay.pin('{self.id}')"))
-        parcel = self._parcel
         for kind, download in self._downloads.items():
             packed = download.click(
-                functools.partial(self._pack, kind), self._seat, parcel, **SERVER
+                functools.partial(self._pack, kind), self._seat, self._parcel, **SERVER
             )
-            packed.then(inputs=parcel, **in_browser("(parcel) => paperplay.save(parcel)"))
+            packed.then(inputs=self._parcel, **in_browser("(parcel) => paperplay.save(parcel)"))
 
     def _poking(self, rests: bool = False) -> dict[str, Any]:
         """Options for an event that updates this view, once for a whole burst of changes."""
@@ -122,9 +121,7 @@ class Block:
             return [str(frame.status), *[gr.skip()] * (2 + len(self._panels))]
         sentence = html("<p>{}{}</p>", "So far: " if frame.partial else "", self.view.say(result))
         labels = {name: control.label for name, control in self._controls.items()}
-        drawn = [
-            panel.draw(result) for panel in (*self.view.panels, *self.view.under, *self.view.more)
-        ]
+        drawn = [panel.draw(result) for panel in self.view.pictures]
         shown = [frame.status, sentence, status.about(result, labels), *drawn]
         return [str(item) if isinstance(item, str) else item for item in shown]
 

@@ -48,7 +48,7 @@ def read(query: str) -> Link:
     if name not in catalog.PAPERS:
         return Link(HOME, faults=[f"There is no tab {quote(name)}."])
     link = Link(name)
-    owners = {n: e.settings for e in catalog.paper(name).experiments for n in e.settings.controls()}
+    owners = catalog.paper(name).owners
     for setting, text in pairs.items():
         if setting in owners:
             try:

@@ -1,6 +1,7 @@
 """Lays out one paper's tab, in the order that all tabs share."""
 
 import functools
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import gradio as gr
 
 from backend.core import config
 from backend.core.contract import Input, Preset
+from backend.core.errors import InputError
 from backend.core.runner import Runner
 from components import claims, controls, lessons, links
 from components.block import Block
@@ -35,9 +37,11 @@ class Page:
             self._main()
             for section in tab.sections:
                 heading = html("<h3>{}</h3><p>{}</p>", section.title, section.intro)
-                self._section(heading, section.view, section.controls)
+                self._section(heading, section.view, section.controls, section.follows)
             self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
             self._folded()
+            self._setter()
+        self._clearing()
         for block in self._blocks:
             block.wire(self.controls, self._file)
         views = [block.id for block in self._blocks]
@@ -52,7 +56,7 @@ class Page:
         with gr.Row(elem_classes="pp-main"):
             with gr.Column(scale=0, min_width=300, elem_classes="pp-controls"):
                 self._place(self.tab.controls)
-            with gr.Column(min_width=300), gr.Row(elem_classes="pp-views"):
+            with gr.Column(min_width=300), gr.Row():
                 self._blocks += [Block(view, self._runner, True) for view in self.tab.views]
         with gr.Row(elem_classes="pp-try"):
             markup(html("<b>Try this</b>"), "pp-try-label")
@@ -69,10 +73,11 @@ class Page:
         def apply(preset: Preset, *sent: Any) -> dict[Any, Any]:
             values = dict(zip(self.controls, sent, strict=True))
             typed = {name: values[name] for name in self.paper.typed(values)}
-            new = self.paper.defaults | typed | dict(preset.values)
+            kept = {name: text for name, text in typed.items() if name not in self.tab.clears}
+            new = self.paper.defaults | kept | dict(preset.values)
             update: dict[Any, Any] = {self.controls[name]: value for name, value in new.items()}
-            if any(name in preset.values for name in typed):
-                update |= {set_aside: typed, back: gr.Button(visible=True)}
+            if any(name in preset.values for name in kept):
+                update |= {set_aside: kept, back: gr.Button(visible=True)}
             return update
 
         def restore(typed: dict[str, str]) -> dict[Any, Any]:
@@ -91,8 +96,36 @@ class Page:
         for event in events:  # a control in a closed fold reports no change of its own
             event.then(**in_browser(f"() => paperplay.refresh('{self.paper.id}')"))
 
+    def _setter(self) -> None:
+        """Let a picture set controls: `page.js` presses this hidden button with their values."""
+        owners = self.paper.owners
+
+        def change(asked: Any) -> Any:
+            try:
+                values = {n: owners[n].parse_one(n, v) for n, v in dict(json.loads(asked)).items()}
+            except InputError as error:
+                gr.Warning(html("{}", error))
+                return gr.skip()
+            return {self.controls[name]: value for name, value in values.items()}
+
+        options: dict[str, Any] = SERVER | {"js": "() => paperplay.asked()"}
+        button("Set", "pp-set").click(
+            change,
+            gr.Textbox(visible=False),
+            list(self.controls.values()),
+            trigger_mode="always_last",
+            **options,
+        ).then(**in_browser(f"() => paperplay.refresh('{self.paper.id}')"))
+
+    def _clearing(self) -> None:
+        files = [self._file.upload, self._file.clear] if self._file else []
+        for name, causes in self.tab.clears.items():
+            widgets: list[Any] = [self.controls[cause] for cause in causes]
+            triggers, text = [*files, *(widget.input for widget in widgets)], self.controls[name]
+            gr.on(triggers, inputs=text, outputs=text, **in_browser("(t) => paperplay.clear(t)"))
+
     def _link(self, copy: gr.Button) -> None:
-        with gr.Row(visible=False, elem_classes="pp-link") as row:
+        with gr.Row(visible=False) as row:
             address = gr.Textbox(label="Link to this view", interactive=False, max_lines=1, scale=4)
             with_typed = gr.Checkbox(label="Include my typed text", scale=1)
 
@@ -109,7 +142,14 @@ class Page:
         written = gr.on([copy.click, with_typed.input], write, inputs, outputs, **SERVER)
         written.then(inputs=query, outputs=address, **in_browser("(q) => paperplay.copy(q)"))
 
-    def _section(self, heading: str, view: View, names: Iterable[str], claim: bool = False) -> None:
+    def _section(
+        self,
+        heading: str,
+        view: View,
+        names: Iterable[str],
+        follows: bool = False,
+        claim: bool = False,
+    ) -> None:
         with gr.Column(elem_classes="pp-section"):
             markup(heading, "pp-prose")
             with gr.Row(elem_classes="pp-main"):
@@ -117,7 +157,7 @@ class Page:
                     self._place(names)
                     if claim:
                         markup(html('<p class="pp-small">{}</p>', self.paper.claim.quick))
-                self._blocks.append(Block(view, self._runner, follows=False))
+                self._blocks.append(Block(view, self._runner, follows))
             self._blocks[-1].place_more()
             if claim:
                 gr.Markdown(self._lesson[lessons.READING], elem_classes="pp-lesson")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from backend.core import config, recorded
+from backend.core import recorded
 from backend.core.errors import PaperplayError, StoppedError, SupersededError
 from backend.core.jobs import Job
-from backend.core.results import Outcome, Provenance, Result
+from backend.core.results import Result
 from backend.core.runner import Runner
 from components import status
 
@@ -107,18 +107,5 @@ class Presenter:
                     fresh = progress.partial if progress.partial is not drawn else None
                     drawn, last = progress.partial, time.monotonic()
                     yield Frame(
-                        status.running(progress), so_far(job, fresh) if fresh else None, True
+                        status.running(progress), job.result(fresh) if fresh else None, True
                     )
-
-
-def so_far(job: Job, outcome: Outcome) -> Result:
-    """A partial outcome in the shape that the pictures take."""
-    return Result(
-        experiment=job.experiment.name,
-        settings=job.settings.model_dump(),
-        metrics=outcome.metrics,
-        tables=outcome.tables,
-        claim=outcome.claim,
-        notes=outcome.notes,
-        provenance=Provenance(models=[], data=outcome.data, seconds=0, version=config.VERSION),
-    )

@@ -1,8 +1,8 @@
 """What a tab file declares. `page.py` turns it into controls, events and layout."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
@@ -50,15 +50,21 @@ class View:
     more: tuple[Panel, ...] = ()
     scale: int = 1
 
+    @property
+    def pictures(self) -> tuple[Panel, ...]:
+        """All of its panels, in the order of the page."""
+        return (*self.panels, *self.under, *self.more)
+
 
 @dataclass(frozen=True)
 class Section:
-    """A view below the main one, with controls of its own. It waits for Run."""
+    """A view below the main one, with its own controls. Unless it `follows`, it waits for Run."""
 
     title: str
     intro: str
     view: View
     controls: tuple[str, ...]
+    follows: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,8 @@ class Tab:
 
     `reading` names the settings that belong with an upload; any setting named nowhere goes under
     "More settings". `measure` is the axis of the claim's `methods` table, and `evidence` holds
-    further pictures of the claim. `card` is SVG for Home,
-    in a box of 240 by 110.
+    further pictures of the claim. `card` is SVG for Home, in a box of 240 by 110. `clears` maps a
+    text setting to the settings whose change makes it meaningless; so does a change of file.
     """
 
     paper: Paper
@@ -80,3 +86,4 @@ class Tab:
     sections: tuple[Section, ...] = ()
     evidence: tuple[Panel, ...] = ()
     reading: tuple[str, ...] = ()
+    clears: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -87,12 +88,17 @@ class Paper:
         """The experiment with this name, given without the paper's."""
         return next(e for e in self.experiments if e.name == f"{self.id}.{name}")
 
-    @property
+    @cached_property
+    def owners(self) -> dict[str, type[Settings]]:
+        """For each setting, a class that declares it."""
+        return {name: e.settings for e in self.experiments for name in e.settings.model_fields}
+
+    @cached_property
     def controls(self) -> dict[str, Control]:
         """Every experiment's settings. Experiments that share a name share its declaration."""
         return {n: c for e in self.experiments for n, c in e.settings.controls().items()}
 
-    @property
+    @cached_property
     def defaults(self) -> dict[str, Any]:
         """Every setting's default."""
         return {n: f.default for e in self.experiments for n, f in e.settings.model_fields.items()}

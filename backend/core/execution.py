@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from backend.core import cache, config, hub
+from backend.core import cache
 from backend.core.contract import Entry, Lane
 from backend.core.jobs import Job
-from backend.core.results import Provenance, Result, Steps
+from backend.core.results import Result, Steps
 
 _one_at_a_time = threading.Lock()
 
@@ -52,21 +52,7 @@ def execute(job: Job) -> Steps[Result]:
         start = time.perf_counter()
         outcome = yield from function(job.settings, job.upload)
         seconds = round(time.perf_counter() - start, 3)
-    models = [
-        {"name": model.name, "revision": hub.revision(model), "dtype": config.DTYPE}
-        for model in job.needs.models
-    ]
-    return Result(
-        experiment=job.experiment.name,
-        settings=job.settings.model_dump(),
-        metrics=outcome.metrics,
-        tables=outcome.tables,
-        claim=outcome.claim,
-        notes=outcome.notes,
-        provenance=Provenance(
-            models=models, data=outcome.data, seconds=seconds, version=config.VERSION
-        ),
-    )
+    return job.result(outcome, seconds)
 
 
 def run(job: Job) -> Steps[Result]:

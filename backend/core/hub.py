@@ -65,6 +65,13 @@ RESNET50 = Model(
     memory_mb=105,
     files=("config.json", "model.safetensors"),
 )
+SENTIMENT = Model(
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "714eb0fa89d2f80546fda750413ed43d93601a13",
+    download_mb=268,
+    memory_mb=270,
+    files=("config.json", "model.safetensors", "tokenizer_config.json", "vocab.txt"),
+)
 
 
 def language_model(name: str) -> Model:

@@ -11,6 +11,7 @@ from typing import Any, Self
 from backend.core import catalog, config, hub
 from backend.core.contract import Experiment, Lane, Paper
 from backend.core.errors import InputError, quote
+from backend.core.results import Outcome, Provenance, Result
 from backend.core.settings import Needs, Settings, Upload
 
 QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
@@ -60,6 +61,24 @@ class Job:
     def missing_models(self) -> list[hub.Model]:
         """The models that it would have to download."""
         return [model for model in self.needs.models if hub.local_folder(model) is None]
+
+    def result(self, outcome: Outcome, seconds: float = 0) -> Result:
+        """An outcome, whole or partial, with what produced it."""
+        models = [
+            {"name": model.name, "revision": hub.revision(model), "dtype": config.DTYPE}
+            for model in self.needs.models
+        ]
+        return Result(
+            experiment=self.experiment.name,
+            settings=self.settings.model_dump(),
+            metrics=outcome.metrics,
+            tables=outcome.tables,
+            claim=outcome.claim,
+            notes=outcome.notes,
+            provenance=Provenance(
+                models=models, data=outcome.data, seconds=seconds, version=config.VERSION
+            ),
+        )
 
     def to_message(self) -> dict[str, Any]:
         """The job as JSON values."""

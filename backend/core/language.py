@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import NDArray
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -18,8 +17,6 @@ from backend.core.results import Progress, Steps
 # Families known to obey a custom attention mask with custom positions.
 _PACKABLE = ("llama", "gpt2")
 _WINDOW = 512
-
-transformers.utils.logging.disable_progress_bar()
 
 
 @dataclass(frozen=True)
@@ -49,12 +46,8 @@ class Scorer:
 
 def open_model(folder: Path, dtype: torch.dtype = torch.float32) -> Scorer:
     """Load a folder's model and tokenizer, running none of its code."""
-    safe: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-    model: Any = AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, use_safetensors=True, **safe
-    )
-    model.eval().requires_grad_(False)
-    return Scorer(model.to(models.device()), AutoTokenizer.from_pretrained(folder, **safe))
+    model = models.pretrained(AutoModelForCausalLM, folder, dtype)
+    return Scorer(model, AutoTokenizer.from_pretrained(folder, **models.SAFE))
 
 
 def load(name: str) -> Steps[Scorer]:

@@ -14,6 +14,7 @@ from backend.core.errors import InputError, UnavailableError, quote
 from backend.core.results import Progress, Steps
 
 T = TypeVar("T")
+SAFE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,15 @@ def load(model: hub.Model, build: Callable[[Path], T]) -> Steps[T]:
             ) from error
     _loaded.move_to_end(key)
     return cast("T", _loaded[key].model)
+
+
+def pretrained(kind: Any, folder: Path, dtype: torch.dtype = torch.float32) -> Any:
+    """A frozen transformers model on the device, running none of the folder's code."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    model = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, **SAFE)
+    return model.eval().requires_grad_(False).to(device())
 
 
 def derived(model: Any, build: Callable[[Any], T]) -> T:

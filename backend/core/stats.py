@@ -37,15 +37,21 @@ def bootstrap(statistic: Callable[[NDArray[np.intp]], float], n: int, seed: int)
     value = float(statistic(np.arange(n)))
     if n < 2:
         return Estimate(value, None, None, n)
-    draws = np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
-    low, high = np.nanquantile([statistic(rows) for rows in draws], [0.025, 0.975])
+    low, high = np.nanquantile([statistic(rows) for rows in _resamples(n, seed)], [0.025, 0.975])
     return Estimate(value, float(low), float(high), n)
 
 
 def bootstrap_mean(values: ArrayLike, seed: int) -> Estimate:
     """The mean with its bootstrap interval: for items."""
     x = np.asarray(values, dtype=np.float64)
-    return bootstrap(lambda rows: float(x[rows].mean()), len(x), seed)
+    if len(x) < 2:
+        return Estimate(float(x.mean()), None, None, len(x))
+    low, high = np.nanquantile(x[_resamples(len(x), seed)].mean(1), [0.025, 0.975])
+    return Estimate(float(x.mean()), float(low), float(high), len(x))
+
+
+def _resamples(n: int, seed: int) -> NDArray[np.intp]:
+    return np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
 
 
 def judge(statement: str, effect: Estimate) -> Claim:

@@ -1,1 +1,9 @@
-"""PolySHAP's own targets."""
+"""PolySHAP's own targets. shapiq comes with the `bench` extra."""
+
+
+def main() -> None:
+    """Time and memory first, while the machine is fresh."""
+    from benchmarks.polyshap import accuracy, cost
+
+    cost.main()
+    accuracy.main()

@@ -14,7 +14,7 @@ import numpy as np
 from sklearn import datasets, ensemble, neural_network, svm
 from sklearn.exceptions import ConvergenceWarning
 
-from backend.engines.polyshap import method
+from backend.engines.polyshap.exact import Enumeration
 from backend.engines.polyshap.method import Array, Game
 
 BUDGETS = (256, 512, 1024, 2048, 4096, 8192, 16384)
@@ -42,7 +42,8 @@ class Case:
     def truth(self, row: Array) -> Array:
         """The exact values."""
         if self.closed_form is None:
-            return method.exact(np.asarray(self.game(row)(method.every_coalition(len(row)))))
+            exact = Enumeration(len(row))
+            return exact(np.asarray(self.game(row)(exact.coalitions)))
         return np.asarray(np.mean([self.closed_form(row, b) for b in self.background], 0))
 
 

@@ -54,6 +54,54 @@ window.paperplay = (() => {
     follow();
   });
 
+  // Pictures can set controls: a click on `data-set`, or a change inside `data-gathers`, whose
+  // fields make up one setting as a JSON object.
+  let wanted = {};
+  const asked = () => JSON.stringify(wanted);
+
+  function set(source, values) {
+    wanted = values;
+    source.closest('[id^="tab-"]').querySelector(".pp-set").click();
+  }
+
+  document.addEventListener("click", (event) => {
+    const source = event.target.closest?.("[data-set]");
+    if (!source) return;
+    set(source, JSON.parse(source.dataset.set));
+    if (source.dataset.reveal) reveal(source.dataset.reveal);
+  });
+  const rounded = (field) => String(field.step === "any" ? +(+field.value).toPrecision(4) : field.value);
+  document.addEventListener("input", ({ target }) => {
+    const readout = target.closest?.("[data-gathers] label")?.querySelector("output");
+    if (readout) readout.textContent = rounded(target);
+  });
+  document.addEventListener("change", ({ target }) => {
+    const form = target.closest?.("[data-gathers]");
+    if (!form) return;
+    form.dataset.values = JSON.stringify({ ...JSON.parse(form.dataset.values), [target.name]: rounded(target) });
+    set(form, { [form.dataset.gathers]: form.dataset.values });
+    keepFocus(target);
+  });
+
+  // The new result replaces the picture, and with it the field that the keyboard was on.
+  let watcher;
+  function keepFocus(field) {
+    const panel = field.closest(".pp-panel");
+    watcher?.disconnect();
+    watcher = new MutationObserver(() => {
+      if (field.isConnected) return;
+      watcher.disconnect();
+      const again = [...panel.querySelectorAll("[name]")].find((other) => other.name === field.name);
+      if (document.activeElement === document.body) again?.focus({ preventScroll: true });
+    });
+    watcher.observe(panel, { childList: true, subtree: true });
+  }
+
+  function clear(text) {
+    if (text) setTimeout(refresh, 100); // a control in a closed fold reports no change of its own
+    return "";
+  }
+
   function copy(query) {
     const address = location.origin + location.pathname + query;
     // Browsers may refuse, over plain HTTP above all; the link is shown in a box as well.
@@ -105,6 +153,7 @@ window.paperplay = (() => {
         window.Plotly.newPlot(cells[i], data, layout, { responsive: true });
       } else {
         cells[i].innerHTML = panel.querySelector(".pp-title").parentElement.innerHTML;
+        cells[i].querySelectorAll("input, select, button").forEach((field) => (field.disabled = true));
       }
     });
   }
@@ -118,5 +167,5 @@ window.paperplay = (() => {
     document.getElementById(id).scrollIntoView({ behavior: "smooth", block: "center" });
   }
 
-  return { poke, refresh, opened, copy, save, pin, reveal };
+  return { poke, refresh, opened, copy, save, pin, reveal, asked, clear };
 })();

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from backend.core.errors import InputError
 from backend.core.export import to_csv
-from backend.core.reading import read_table
+from backend.core.reading import numbers, read_table
 from backend.core.settings import TableSettings, Upload
 
 FRAME = pd.DataFrame({"Größe": [1.5, 1234.25, -3.0], "town": ["Köln", "a, b", 'say "hi"']})
@@ -132,3 +132,11 @@ def test_any_bytes_give_a_table_or_a_message(content):
 def test_exported_text_is_never_a_formula():
     rows = list(csv.reader(io.StringIO(to_csv([{"=h": " =1+1", "n": -2, "t": "@x"}]))))
     assert rows == [["'=h", "n", "t"], ["' =1+1", "-2", "'@x"]]
+
+
+@given(st.lists(st.text("-+.019eE", max_size=5) | st.none(), max_size=4))
+def test_the_fast_path_for_bare_numerals_reads_what_the_slow_one_does(cells):
+    slow = [np.nan if numbers.is_gap(c) else numbers.parse(c, "point") for c in cells]
+    fast = numbers.plain(cells)
+    assert fast is None or np.array_equal(fast, slow, equal_nan=True)
+    assert fast is not None or None in slow or "-" in cells

@@ -12,7 +12,6 @@ from backend.core import catalog, execution, hub, preparing, recorded, stats
 from backend.core.jobs import Job
 from backend.core.results import Result, finish
 from components import claims, lessons
-from components.presenter import so_far
 from components.tabs import tabs
 
 PAPERS = catalog.papers()
@@ -31,7 +30,7 @@ def cases(wanted=lambda experiment: True):
 
 def drawn(result):
     view = VIEWS[result.experiment]
-    pictures = [panel.draw(result) for panel in (*view.panels, *view.under, *view.more)]
+    pictures = [panel.draw(result) for panel in view.pictures]
     sentence = view.say(result)
     return len(pictures) > 0 and isinstance(sentence, Markup) and "nan" not in sentence.split()
 
@@ -46,7 +45,7 @@ def test_smoke_runs_repeat_exactly_export_and_draw(experiment):
     try:
         while True:
             if partial := next(steps).partial:
-                assert drawn(so_far(job, partial))
+                assert drawn(job.result(partial))
     except StopIteration as end:
         second = end.value
     assert torch.equal(torch.get_rng_state(), state)

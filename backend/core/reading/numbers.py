@@ -3,11 +3,16 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from backend.core.errors import InputError, quote
 
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
+_BARE = re.compile(r"[-+.0-9eE]*")
 _SHAPE = (
     r"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?"
 )
@@ -39,6 +44,16 @@ def parse(cell: Any, decimal: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def plain(cells: Sequence[Any]) -> NDArray[np.float64] | None:
+    """A column of bare numerals with a point and empty cells, read at once. None for any other."""
+    with suppress(TypeError, ValueError):
+        texts = ["" if cell is None else cell for cell in cells]
+        if _BARE.fullmatch("".join(texts)):
+            values = np.array([float(text) if text else math.nan for text in texts])
+            return None if np.isinf(values).any() else values
+    return None
+
+
 def find_decimal(columns: Mapping[str, Sequence[Any]], usual: str | None) -> str:
     """The decimal mark that a table's numbers show.
 
@@ -48,6 +63,10 @@ def find_decimal(columns: Mapping[str, Sequence[Any]], usual: str | None) -> str
     evidence: dict[str, str] = {}
     doubtful = None
     for name, cells in columns.items():
+        if plain(cells) is not None and (
+            "point" in evidence or not any("." in c for c in cells if c)
+        ):
+            continue  # it could show nothing new
         texts = [cell for cell in cells if isinstance(cell, str) and not is_gap(cell)]
         head = texts[:50]
         if 2 * sum(parse(t, "point") is None and parse(t, "comma") is None for t in head) > len(

@@ -56,6 +56,8 @@ class Table:
         A few words among numbers are a slip, not categories, so they are refused by their row.
         """
         cells = self.columns[name]
+        if self._decimal == "point" and (bare := numbers.plain(cells)) is not None:
+            return bare
         values = [None if numbers.is_gap(c) else numbers.parse(c, self._decimal) for c in cells]
         words = [i for i, v in enumerate(values) if v is None and not numbers.is_gap(cells[i])]
         if not words:

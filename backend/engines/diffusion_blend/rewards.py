@@ -73,12 +73,9 @@ def mixed(w: float) -> Reward:
 
 def _open_classifier(folder: Path) -> Any:
     from transformers import ResNetForImageClassification
-    from transformers.utils import logging
 
-    logging.disable_progress_bar()
-    classifier: Any = ResNetForImageClassification.from_pretrained(folder, use_safetensors=True)
-    classifier.eval().requires_grad_(False)
-    return classifier.to(models.device(), memory_format=torch.channels_last)
+    classifier = models.pretrained(ResNetForImageClassification, folder)
+    return classifier.to(memory_format=torch.channels_last)
 
 
 def load() -> Steps[dict[str, Reward]]:

@@ -1,17 +1,19 @@
 """A fitted scikit-learn model, and the game that explains one of its predictions."""
 
+import functools
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import shap
 from sklearn import compose, ensemble, impute, linear_model, neural_network, pipeline, preprocessing
 from sklearn.exceptions import ConvergenceWarning
 
 from backend.core import stopping
 from backend.core.errors import InputError, quote
+from backend.engines.polyshap import data as tables
 from backend.engines.polyshap.data import Data
+from backend.engines.polyshap.explainer import game_values
 from backend.engines.polyshap.method import Array, Coalitions
 
 BACKGROUND, TRAINING_ROWS = 10, 5000
@@ -43,18 +45,45 @@ class Fitted:
         column = list(self.model.classes_).index(self.explained_class)
         return np.asarray(self.model.predict_proba(x)[:, column], dtype=np.float64)
 
-    def values(self, row: int, coalitions: Coalitions) -> Array:
-        """v(S): the mean prediction with the row's features on S and the background's elsewhere."""
-        x = self.data.x[row]
-        mixed = np.where(coalitions[:, None], x, self.background).reshape(-1, len(x))
-        return np.asarray(self.predict(mixed).reshape(len(coalitions), -1).mean(1))
+    def values(self, row: Array, coalitions: Coalitions) -> Array:
+        """The row's game, on these coalitions."""
+        return np.asarray(game_values(self.predict, self.background, row[None], coalitions)[0])
 
-    def kernel_explainer(self, row: int, budget: int) -> Array:
-        """shap's estimate for the same game and budget, with its feature selection off."""
-        explainer = shap.KernelExplainer(self.predict, self.background)
-        # shap's count leaves out the empty and the full coalition.
-        found = explainer.shap_values(self.data.x[row], nsamples=budget - 2, l1_reg=0, silent=True)
-        return np.asarray(found, dtype=np.float64)
+    def explaining(self, name: str) -> Self:
+        """The same model, with the probability of that class as its number."""
+        if not name.strip():
+            return self
+        if not (classes := self.data.classes):
+            raise InputError(
+                f"{quote(self.data.target)} is a quantity, and has no class {quote(name)}. "
+                "Leave Class explained (explained) empty."
+            )
+        seen = {classes[int(code)]: int(code) for code in self.model.classes_}
+        loosely = {label.casefold(): code for label, code in seen.items()}
+        if (code := seen.get(name, loosely.get(name.strip().casefold()))) is None:
+            raise InputError(
+                f"Class explained (explained) must be one of {', '.join(map(quote, seen))}, "
+                f"not {quote(name)}."
+            )
+        return replace(self, explained_class=code)
+
+    @property
+    def notes(self) -> list[str]:
+        """What is explained, how good the model is, and which rows it was spared."""
+        kind = "accuracy" if self.data.classes else "R²"
+        notes = [
+            f"The model's output is the {self.output}. On held-out rows its {kind} is "
+            f"{self.score:.2f}."
+        ]
+        if len(self.data.y) - len(self.held_out) > TRAINING_ROWS:
+            notes.append(f"It was fitted to a random {TRAINING_ROWS:,} of the rows.")
+        return notes
+
+
+@functools.lru_cache(16)
+def built_in(dataset: str, kind: str, seed: int) -> Fitted:
+    """A model of one of the built-in tables."""
+    return fit(tables.built_in(dataset), kind, seed)
 
 
 def fit(data: Data, kind: str, seed: int) -> Fitted:

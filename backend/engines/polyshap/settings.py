@@ -1,0 +1,147 @@
+"""PolySHAP's settings."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from backend.core import config, hub
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    Needs,
+    Number,
+    Settings,
+    TableSettings,
+    Text,
+    Upload,
+)
+
+THEOREM_PLAYERS, THEOREM_PAIRS = 10, 60
+_FEATURES = {"diabetes": 10, "wine": 13, "breast-cancer": 30, "penguins": 7}
+
+Paired = Annotated[bool, Control("Paired sampling", "Ask about each subset's opposite too.")]
+
+
+@dataclass(frozen=True)
+class _Edits(Text):
+    """Text that a program may give as a dictionary."""
+
+    def prepare(self, value: Any) -> Any:
+        return json.dumps(dict(value), default=str) if isinstance(value, Mapping) else value
+
+
+class Estimate(Settings):
+    """How Shapley values are estimated."""
+
+    budget: Annotated[
+        int,
+        Number("Budget", "Subsets to ask the model about.", 32, config.BUDGET, 32),
+    ] = 512
+    order: Annotated[
+        int,
+        Choice(
+            "Order",
+            "The largest group fitted together. 1 is KernelSHAP.",
+            {0: "Auto", 1: "1", 2: "2", 3: "3", 4: "4"},
+        ),
+    ] = 0
+    paired: Paired = True
+    frontier: Annotated[
+        float,
+        Number("Frontier", "At orders 2 to 4, the share of the largest groups fitted.", 0, 1, 0.05),
+    ] = 1.0
+
+
+class Explain(Estimate, TableSettings):
+    """Settings of an explanation."""
+
+    dataset: Annotated[
+        str,
+        Choice(
+            "Table",
+            "Real data. Yours goes in below.",
+            {
+                "diabetes": "Diabetes",
+                "wine": "Wine",
+                "breast-cancer": "Cancer",
+                "penguins": "Penguins",
+            },
+        ),
+    ] = "diabetes"
+    model: Annotated[
+        str,
+        Choice(
+            "Model",
+            "What is fitted to the table and then explained.",
+            {"forest": "Forest", "boosting": "Boosting", "mlp": "Neural net", "linear": "Linear"},
+        ),
+    ] = "forest"
+    row: Annotated[int, Number("Row", "The held-out case that is drawn.", 0, 29)] = 0
+    rows: Annotated[int, Number("Rows explained", "Held-out rows to explain.", 1, 100)] = 20
+    edits: Annotated[str, _Edits("Edits to the row", "Such as: age = 60; blood sugar = 110")] = ""
+    explained: Annotated[
+        str, Text("Class explained", "Whose probability is explained. Empty takes the last.")
+    ] = ""
+    target: Annotated[
+        str, Text("Target column", "The column to predict. Empty takes the last.")
+    ] = ""
+    task: Annotated[
+        str,
+        Choice(
+            "Target's kind",
+            "Words, or two distinct numbers, are taken for classes.",
+            {"auto": "Find out", "classification": "Classes", "regression": "A quantity"},
+        ),
+    ] = "auto"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        d = 20 if upload else _FEATURES[self.dataset]
+        reading, asked = 1 + len(upload.content) / 2e6 if upload else 0, min(self.budget, 2**d)
+        terms = min(math.comb(d, self.order) * self.frontier, asked)
+        fitting = asked * terms**2 * 3e-10 if self.order else self.rows * asked**2 * 4e-8
+        return Needs(0.4 + reading + self.rows * asked * 3e-5 + fitting, parallel=False)
+
+
+class Sentence(Estimate):
+    """Settings of the word attributions."""
+
+    text: Annotated[
+        str, Text("Sentence", f"In English, and {config.FEATURES.value} words at most.", lines=3)
+    ] = "The plot is thin, but the acting is not bad at all."
+    absent: Annotated[
+        str,
+        Choice(
+            "An absent word is",
+            "The paper masks it.",
+            {"mask": "Masked", "drop": "Left out"},
+        ),
+    ] = "mask"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        words = min(len(self.text.split()), config.FEATURES.value)
+        return Needs(min(self.budget, 2**words) * (1.3 * words + 2) * 1e-3, (hub.SENTIMENT,))
+
+
+class Theorem(Settings):
+    """Settings of the theorem's picture."""
+
+    paired: Paired = True
+    broken: Annotated[
+        int,
+        Number("Pairs to break", "Swap an opposite for some other subset.", 0, THEOREM_PAIRS),
+    ] = 0
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    @property
+    def predictions(self) -> int:
+        """How many predictions are explained."""
+        return self.count(quick=20, full=120)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(self.predictions * (2.5 if self.size == "full" else 0.7), parallel=False)

@@ -1,0 +1,59 @@
+"""PolySHAP's tab."""
+
+from markupsafe import Markup
+
+from backend.engines.polyshap.spec import PAPER
+from components.tabs.polyshap import curve, overview, row, theorem, words
+from components.view import Html, Plot, Section, Tab, View
+
+_CARD = Markup(
+    '<g fill="#009e73"><rect x="50" y="12" width="90" height="16" rx="2"/>'
+    '<rect x="140" y="35" width="55" height="16" rx="2"/>'
+    '<rect x="160" y="81" width="16" height="16" rx="2"/></g>'
+    '<rect x="160" y="58" width="35" height="16" rx="2" fill="#d55e00"/>'
+    '<path d="M50 4v102M176 4v102" stroke="#8b929c" stroke-dasharray="4 3"/>'
+)
+
+TAB = Tab(
+    paper=PAPER,
+    intro="A feature's Shapley value is its fair share of a prediction. The exact value asks the "
+    "model about every subset of features. PolySHAP asks about a few, and fits a polynomial.",
+    controls=("dataset", "model", "budget", "order", "row"),
+    views=(
+        View(
+            PAPER.experiment("explain"),
+            (Plot(row.waterfall, 5), Plot(row.estimates, 4)),
+            row.say,
+            under=(Html(row.editor),),
+            more=(Plot(overview.beeswarm), Plot(overview.interactions)),
+        ),
+    ),
+    sections=(
+        Section(
+            "Which words made the review sound good?",
+            "The same method on a language model, with words for features. It uses the budget and "
+            "the order that are set above.",
+            View(PAPER.experiment("text"), (Html(words.shares), Plot(words.pairs)), words.say),
+            ("text", "absent"),
+        ),
+        Section(
+            "Why asking in pairs is a free lunch",
+            "KernelSHAP fits a straight line (order 1). The paper proves that, if every subset "
+            "comes with its opposite, that line gives the very values of a fit with a term for "
+            "every two players (order 2). The switch applies to the whole tab.",
+            View(
+                PAPER.experiment("theorem"),
+                (Plot(theorem.errors), Plot(theorem.gaps)),
+                theorem.say,
+                under=(Html(theorem.subsets),),
+            ),
+            ("paired", "broken"),
+            follows=True,
+        ),
+    ),
+    reading=("target", "task", "header_row", "decimal", "encoding"),
+    clears={"edits": ("dataset", "row", "target"), "explained": ("dataset", "target", "task")},
+    measure="log10 of relative squared error (lower is better)",
+    evidence=(Plot(curve.by_budget),),
+    card=_CARD,
+)

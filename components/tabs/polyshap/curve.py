@@ -1,0 +1,80 @@
+"""The claim's evidence: each estimator's error against its budget."""
+
+from collections import defaultdict
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+from backend.core.results import Record, Result
+from components import charts
+from components.charts import column
+
+_COLOURS = {
+    "Order 1": charts.BASELINE,
+    "Order 2": charts.PURPLE,
+    "Order 3": charts.PAPER,
+    "Automatic": charts.GOOD,
+    "shap": charts.BAD,
+    "Permutation": charts.REFERENCE,
+}
+PANEL_HEIGHT = 300
+
+
+def _line(name: str, points: list[Record], panel: str) -> dict[str, Any]:
+    colour = next(colour for start, colour in _COLOURS.items() if name.startswith(start))
+    middle, low, high = (
+        [10 ** (p["value"] if p[key] is None else p[key]) for p in points]
+        for key in ("value", "low", "high")
+    )
+    # Paired order 2 lies exactly on paired order 1, so it is drawn as rings around it.
+    rings = name == "Order 2, paired"
+    return {
+        "type": "scatter",
+        "mode": "markers" if rings else "lines+markers",
+        "x": column(points, "budget"),
+        "y": middle,
+        "error_y": {
+            "array": [h - m for h, m in zip(high, middle, strict=True)],
+            "arrayminus": [m - lo for lo, m in zip(low, middle, strict=True)],
+            "thickness": 1,
+            "width": 0,
+            "visible": not rings,
+        },
+        "line": {"color": colour, "dash": "dot" if "unpaired" in name else "solid"},
+        "marker": {"size": 12 if rings else 5, "symbol": "circle-open" if rings else "circle"},
+        "name": name,
+        "legendgroup": name,
+        "showlegend": not panel,
+        "xaxis": f"x{panel}",
+        "yaxis": f"y{panel}",
+        "hovertemplate": f"{name}: %{{y:.1e}}<extra></extra>",
+    }
+
+
+def by_budget(result: Result) -> Figure:
+    """One panel for each table. A line starts where its budget determines the fit."""
+    tables: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for point in result.tables["curve"]:
+        tables[point["table"]][point["method"]].append(point)
+    traces, axes, count = [], dict[str, Any](), len(tables)
+    for i, (table, methods) in enumerate(tables.items()):
+        panel = str(i + 1) if i else ""
+        traces += [_line(name, points, panel) for name, points in sorted(methods.items())]
+        budgets = sorted({p["budget"] for points in methods.values() for p in points})
+        bottom = 1 - (i + 1) / count + (0.09 if i + 1 < count else 0)
+        axes[f"xaxis{panel}"] = {
+            "title": f"{table}: subsets asked about",
+            "type": "log",
+            "tickvals": budgets,
+            "anchor": f"y{panel}",
+        }
+        axes[f"yaxis{panel}"] = {
+            "title": "relative squared error",
+            "type": "log",
+            "dtick": 2,
+            "exponentformat": "power",
+            "domain": [bottom, 1 - i / count - (0.02 if i else 0)],
+            "anchor": f"x{panel}",
+        }
+    title = "Error by budget, with 95% intervals"
+    return charts.figure(title, traces, 130 + PANEL_HEIGHT * count, **axes)

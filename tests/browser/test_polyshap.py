@@ -1,0 +1,43 @@
+from playwright.sync_api import expect
+
+from tests.browser.driving import download, press, upload, view
+
+
+def test_a_row_is_edited_by_keyboard_and_the_edits_go_with_their_table(visit):
+    page = visit("?tab=polyshap&rows=2")
+    shown = view(page, "polyshap.explain")
+    slider = shown.get_by_role("slider", name="body mass index")
+    slider.press("Home")
+    expect(shown).to_contain_text("body mass index = 18")
+    expect(shown).to_contain_text("Your edits take the prediction")
+    expect(slider).to_be_focused()
+    shown.get_by_role("slider", name="age").press("End")
+    expect(shown).to_contain_text("age = 79")
+    assert download(shown, "JSON")["settings"]["edits"] == '{"body mass index":"18","age":"79"}'
+    press(shown, "Undo edits")
+    expect(shown).to_contain_text("matters most")
+
+    slider.press("End")
+    expect(shown).to_contain_text("Your edits")
+    page.locator("#polyshap-dataset").get_by_role("radio", name="Penguins").check()
+    expect(shown).to_contain_text("Palmer penguins")
+    shown.locator("select[name=species]").select_option("Adelie")
+    expect(shown).to_contain_text("Your edits")
+    rows = b"".join(b"%d,%d\n" % (i * i % 17, i * i % 17 + i % 2) for i in range(40))
+    upload(page, "polyshap", "odd.csv", b'"<img src=x>; a=""b""",y\n' + rows)
+    expect(shown).to_contain_text("Read 40 rows")
+    shown.get_by_role("slider").press("Home")
+    expect(shown).to_contain_text("Your edits")
+    expect(shown.locator(".pp-error, img")).to_have_count(0)
+
+
+def test_the_theorem_follows_its_switch_and_a_sentence_runs(visit):
+    page = visit("?tab=polyshap&rows=1")
+    theorem, words = view(page, "polyshap.theorem"), view(page, "polyshap.text")
+    expect(theorem).to_contain_text("agree to")
+    page.get_by_role("checkbox", name="Paired sampling").uncheck()
+    expect(theorem).to_contain_text("60 of 60 pairs broken")
+    page.locator("#polyshap-text textarea").fill("<b>never</b> dull")
+    expect(words.get_by_role("status")).to_contain_text("about 1 s")
+    press(words, "Run")
+    expect(words.locator(".pp-words")).to_contain_text("<b>never</b>")
