@@ -1,8 +1,6 @@
 """Diffusion Blend's own targets, in a process started as the long lane's workers are."""
 
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,12 +8,13 @@ from typing import Any
 import torch
 from diffusers import DDIMPipeline, DDIMScheduler, UNet2DModel
 
-from backend.core import execution, hub, models, worker
+from backend.core import execution, hub, models
 from backend.core.jobs import Job
 from backend.core.results import finish
 from backend.engines.diffusion_blend import adapters, method
 from backend.engines.diffusion_blend.settings import REWARDS
 from backend.engines.diffusion_blend.studio import noise
+from benchmarks import fresh
 from benchmarks.report import report
 
 ROUNDS, PICTURES, STEPS = 5, 4, 10
@@ -33,7 +32,7 @@ def _slider_move(vivid: float) -> tuple[float, float]:
 
 def main() -> None:
     """Measure in a fresh process."""
-    subprocess.run([sys.executable, "-m", __name__], env=worker.environment("long"), check=True)
+    fresh.as_long_worker(__name__)
 
 
 def _measure() -> None:

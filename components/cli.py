@@ -111,6 +111,8 @@ def _prepare(args: argparse.Namespace) -> None:
     for paper in [catalog.paper(name) for name in args.papers or catalog.PAPERS]:
         try:
             print(f"{paper.id}: ready, with {_watch(preparing.prepare(paper))} results cached")
+            for failure in _watch(preparing.fetch_data(paper)):
+                print(f"{paper.id}: {failure}", file=sys.stderr)
         except PaperplayError as error:
             print(f"{paper.id}: {error}", file=sys.stderr)
             failed.append(paper.id)

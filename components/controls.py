@@ -8,7 +8,7 @@ from gradio.components import Component
 from backend.core import config
 from backend.core.settings import Choice, Control, Number, Text
 
-MOST_BUTTONS = 6  # more options than this fold into a menu
+MOST_BUTTONS = 8  # more options than this fold into a menu
 
 
 def build(control: Control, default: Any, elem_id: str) -> Component:

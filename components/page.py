@@ -1,21 +1,20 @@
 """Lays out one paper's tab, in the order that all tabs share."""
 
 import functools
-import json
 from collections.abc import Iterable
 from typing import Any
 
 import gradio as gr
 
 from backend.core import config
-from backend.core.contract import Input, Preset
-from backend.core.errors import InputError
+from backend.core.contract import Input
 from backend.core.runner import Runner
 from components import claims, controls, lessons, links
 from components.block import Block
 from components.controls import button, markup
 from components.events import SERVER, in_browser
 from components.markup import html
+from components.setters import Setters
 from components.view import Tab, View
 
 LONGEST_LINK = 8000  # what web servers commonly accept
@@ -40,8 +39,7 @@ class Page:
                 self._section(heading, section.view, section.controls, section.follows)
             self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
             self._folded()
-            self._setter()
-        self._clearing()
+        self._setters.clear_with(self._file)
         for block in self._blocks:
             block.wire(self.controls, self._file)
         views = [block.id for block in self._blocks]
@@ -60,69 +58,11 @@ class Page:
                 self._blocks += [Block(view, self._runner, True) for view in self.tab.views]
         with gr.Row(elem_classes="pp-try"):
             markup(html("<b>Try this</b>"), "pp-try-label")
-            self._presets()
+            self._setters = Setters(self.tab, self.controls)
             copy = button("Copy link", "pp-copy")
         self._link(copy)
         for block in self._blocks:
             block.place_more()
-
-    def _presets(self) -> None:
-        """A preset resets what it does not name, except a user's words; those can be had back."""
-        everything, set_aside = list(self.controls.values()), gr.State({})
-
-        def apply(preset: Preset, *sent: Any) -> dict[Any, Any]:
-            values = dict(zip(self.controls, sent, strict=True))
-            typed = {name: values[name] for name in self.paper.typed(values)}
-            kept = {name: text for name, text in typed.items() if name not in self.tab.clears}
-            new = self.paper.defaults | kept | dict(preset.values)
-            update: dict[Any, Any] = {self.controls[name]: value for name, value in new.items()}
-            if any(name in preset.values for name in kept):
-                update |= {set_aside: kept, back: gr.Button(visible=True)}
-            return update
-
-        def restore(typed: dict[str, str]) -> dict[Any, Any]:
-            return {self.controls[n]: text for n, text in typed.items()} | {
-                back: gr.Button(visible=False)
-            }
-
-        buttons = [(button(preset.label, "pp-preset"), preset) for preset in self.paper.presets]
-        buttons.append((button("Start over"), Preset("Start over", self.paper.defaults)))
-        back = button("Bring back my text", visible=False)
-        outputs = [*everything, set_aside, back]
-        events = [back.click(restore, set_aside, outputs, **SERVER)] + [
-            trigger.click(functools.partial(apply, preset), everything, outputs, **SERVER)
-            for trigger, preset in buttons
-        ]
-        for event in events:  # a control in a closed fold reports no change of its own
-            event.then(**in_browser(f"() => paperplay.refresh('{self.paper.id}')"))
-
-    def _setter(self) -> None:
-        """Let a picture set controls: `page.js` presses this hidden button with their values."""
-        owners = self.paper.owners
-
-        def change(asked: Any) -> Any:
-            try:
-                values = {n: owners[n].parse_one(n, v) for n, v in dict(json.loads(asked)).items()}
-            except InputError as error:
-                gr.Warning(html("{}", error))
-                return gr.skip()
-            return {self.controls[name]: value for name, value in values.items()}
-
-        options: dict[str, Any] = SERVER | {"js": "() => paperplay.asked()"}
-        button("Set", "pp-set").click(
-            change,
-            gr.Textbox(visible=False),
-            list(self.controls.values()),
-            trigger_mode="always_last",
-            **options,
-        ).then(**in_browser(f"() => paperplay.refresh('{self.paper.id}')"))
-
-    def _clearing(self) -> None:
-        files = [self._file.upload, self._file.clear] if self._file else []
-        for name, causes in self.tab.clears.items():
-            widgets: list[Any] = [self.controls[cause] for cause in causes]
-            triggers, text = [*files, *(widget.input for widget in widgets)], self.controls[name]
-            gr.on(triggers, inputs=text, outputs=text, **in_browser("(t) => paperplay.clear(t)"))
 
     def _link(self, copy: gr.Button) -> None:
         with gr.Row(visible=False) as row:

@@ -44,6 +44,13 @@ GPT2 = Model(
     memory_mb=500,
     files=_TOKENIZED,
 )
+FLAN_T5 = Model(
+    "google/flan-t5-small",
+    "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+    download_mb=310,
+    memory_mb=310,
+    files=_TOKENIZED,
+)
 GRANITE_MOE = Model(
     "ibm-granite/granite-3.1-1b-a400m-instruct",
     "0da7a48b0276d500ce5922fd2b33944091fc6c09",
@@ -76,7 +83,7 @@ SENTIMENT = Model(
 
 def language_model(name: str) -> Model:
     """The pinned model of that name, or else the Hub model or folder that the name points to."""
-    return next((model for model in (SMOLLM2, GPT2) if model.name == name), Model(name))
+    return next((model for model in (SMOLLM2, GPT2, FLAN_T5) if model.name == name), Model(name))
 
 
 def stable_diffusion(name: str) -> Model:
@@ -90,7 +97,7 @@ def stable_diffusion(name: str) -> Model:
 def language_model_options() -> dict[str, str]:
     """The language models that visitors may choose, with their labels."""
     extra = {name: Path(name).name for name in config.extra_language_models()}
-    return extra | {SMOLLM2.name: "SmolLM2 135M", GPT2.name: "GPT-2"}
+    return extra | {SMOLLM2.name: "SmolLM2 135M", GPT2.name: "GPT-2", FLAN_T5.name: "Flan-T5 small"}
 
 
 def local_folder(model: Model) -> Path | None:

@@ -1,10 +1,11 @@
 """Getting a paper ready for use with no network."""
 
-from backend.core import execution, hub
+from backend.core import datasets, execution, hub
 from backend.core.contract import Paper
+from backend.core.errors import UnavailableError
 from backend.core.jobs import Job
 from backend.core.results import Progress, Steps, stage
-from backend.core.settings import Choice
+from backend.core.settings import Choice, Needs
 
 
 def preset_jobs(paper: Paper) -> list[Job]:
@@ -17,16 +18,33 @@ def preset_jobs(paper: Paper) -> list[Job]:
     return [job for i, job in enumerate(jobs) if job not in jobs[:i]]
 
 
-def offered_models(paper: Paper) -> list[hub.Model]:
-    """Every model that a visitor can reach from the paper's tab."""
-    models: list[hub.Model] = []
+def _offered(paper: Paper) -> list[Needs]:
+    """What each option that a visitor can choose would need."""
+    needs = []
     for experiment in paper.experiments:
         default = experiment.settings()
-        models += default.needs(None).models
+        needs.append(default.needs(None))
         for name, control in default.controls().items():
             for option in control.options if isinstance(control, Choice) else ():
-                models += default.model_copy(update={name: option}).needs(None).models
-    return list(dict.fromkeys(models))
+                needs.append(default.model_copy(update={name: option}).needs(None))
+    return needs
+
+
+def offered_models(paper: Paper) -> list[hub.Model]:
+    """Every model that a visitor can reach from the paper's tab."""
+    return list(dict.fromkeys(model for needs in _offered(paper) for model in needs.models))
+
+
+def fetch_data(paper: Paper) -> Steps[list[str]]:
+    """Download the tab's public data sets. No preset needs them, so failures are only returned."""
+    failures = []
+    for relative in dict.fromkeys(path for needs in _offered(paper) for path in needs.data):
+        if relative in datasets.PUBLISHED and not datasets.at_hand(relative):
+            try:
+                yield from datasets.download(relative)
+            except UnavailableError as error:
+                failures.append(str(error))
+    return failures
 
 
 def prepare(paper: Paper) -> Steps[int]:

@@ -10,6 +10,7 @@ from scipy import stats
 from backend.core.results import MIN_ITEMS, Claim, Record, Verdict
 
 RESAMPLES = 2000
+_Z = float(stats.norm.ppf(0.975))
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,15 @@ def bootstrap_mean(values: ArrayLike, seed: int) -> Estimate:
 
 def _resamples(n: int, seed: int) -> NDArray[np.intp]:
     return np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
+
+
+def proportion(hits: ArrayLike) -> Estimate:
+    """The share of true items, with Wilson's interval, which has width even at 0 and at 1."""
+    x = np.asarray(hits, dtype=bool)
+    share, pull = float(x.mean()), _Z**2 / len(x)
+    half = float(np.sqrt(pull * (share * (1 - share) + pull / 4)))
+    low, high = ((share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    return Estimate(share, max(low, 0.0), min(high, 1.0), len(x))
 
 
 def judge(statement: str, effect: Estimate) -> Claim:

@@ -54,8 +54,8 @@ window.paperplay = (() => {
     follow();
   });
 
-  // Pictures can set controls: a click on `data-set`, or a change inside `data-gathers`, whose
-  // fields make up one setting as a JSON object.
+  // Pictures can set controls: by a click on `data-set`, which holds their values; by a menu
+  // `data-picks`, whose options do; or by the fields in `data-gathers`, which make up one setting.
   let wanted = {};
   const asked = () => JSON.stringify(wanted);
 
@@ -77,9 +77,11 @@ window.paperplay = (() => {
   });
   document.addEventListener("change", ({ target }) => {
     const form = target.closest?.("[data-gathers]");
-    if (!form) return;
-    form.dataset.values = JSON.stringify({ ...JSON.parse(form.dataset.values), [target.name]: rounded(target) });
-    set(form, { [form.dataset.gathers]: form.dataset.values });
+    if (form) {
+      form.dataset.values = JSON.stringify({ ...JSON.parse(form.dataset.values), [target.name]: rounded(target) });
+      set(form, { [form.dataset.gathers]: form.dataset.values });
+    } else if (target.matches?.("[data-picks]")) set(target, JSON.parse(target.value));
+    else return;
     keepFocus(target);
   });
 

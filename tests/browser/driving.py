@@ -15,7 +15,7 @@ def view(page, experiment):
     found = page.locator("#view-" + experiment.replace(".", "-"))
     expect(found.locator(".pp-sentence p")).to_be_visible()
     expect(found.locator(".pp-running, .pp-starting")).to_have_count(0)
-    expect(found.locator(".pp-pictures").locator(".main-svg, img, .pp-text").first).to_be_visible()
+    expect(found.locator(".pp-pictures").locator(".pp-title, .main-svg").first).to_be_visible()
     return found
 
 

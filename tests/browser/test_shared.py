@@ -39,9 +39,9 @@ def test_typed_text_stays_text_stays_private_and_is_not_lost(visit):
     shown = view(page, "npsq.question")
     choices = page.locator("#npsq-choices textarea")
     choices.fill(f"{HOSTILE}\n<s>")
-    expect(shown.locator(".ytick").last).to_have_text("B. <s>")
+    expect(shown.locator(".pp-choice").last).to_contain_text("B. <s>")
     page.locator("#npsq-question textarea").fill(HOSTILE)
-    expect(page.locator(".pp-pair")).to_contain_text(HOSTILE)
+    expect(page.locator(".pp-more .pp-pair")).to_contain_text(HOSTILE)
     press(shown, "Pin to compare")
     expect(page.locator("#tab-npsq img")).to_have_count(0)
 
@@ -53,7 +53,7 @@ def test_typed_text_stays_text_stays_private_and_is_not_lost(visit):
     assert "alert" in box.input_value()
 
     press(page, "Plant a greeting")
-    expect(page.locator(".pp-pair")).to_contain_text("metal spoon")
+    expect(page.locator(".pp-more .pp-pair")).to_contain_text("metal spoon")
     press(page, "Bring back my text")
     expect(choices).to_have_value(f"{HOSTILE}\n<s>")
 

@@ -23,7 +23,7 @@ def test_a_tab_opens_whole_and_follows_a_control(visit, tab):
     name = MOVES.get(tab.paper.id, tab.controls[0])
     control = page.locator(f"#{tab.paper.id}-{name}")
     if isinstance(tab.paper.controls[name], Choice):
-        control.get_by_role("radio").last.check()
+        control.get_by_role("radio", checked=False).first.check()
     else:
         control.get_by_role("slider").press("Home" if tab.paper.defaults[name] else "End")
     for one, (picture, sentence) in zip(shown, before, strict=True):

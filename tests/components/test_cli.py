@@ -63,19 +63,24 @@ def test_a_busy_port_is_explained():
 
 def test_prepare_caches_presets_and_goes_on_after_a_failure(capsys, monkeypatch):
     def offline(model):
-        raise UnavailableError(f"No {model.name}.")
+        if model == hub.SMOLLM2:
+            raise UnavailableError(f"No {model.name}.")
+        yield from ()
 
+    every_job = preparing.preset_jobs
+    monkeypatch.setattr(preparing, "preset_jobs", lambda paper: every_job(paper)[:2])
     monkeypatch.setattr(hub, "fetch", offline)
     assert main(["prepare", "npsq", "polyshap"]) == 1
     assert "Not ready: npsq." in capsys.readouterr().err
     assert all(map(cache.read, preparing.preset_jobs(catalog.paper("polyshap"))))
-    assert preparing.offered_models(catalog.paper("npsq")) == [hub.SMOLLM2, hub.GPT2]
+    assert preparing.offered_models(catalog.paper("npsq")) == [hub.SMOLLM2, hub.GPT2, hub.FLAN_T5]
 
 
 def test_building_the_page_and_its_instant_views_imports_no_torch():
     script = (
         "import sys, backend; from components import shell; shell.build(shell.Runner());"
         "backend.run('moe.latency'); backend.run('diffusion-blend.plane');"
+        "backend.run('polyshap.theorem');"
         "assert not {'torch', 'sklearn', 'shap'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=config.ROOT).returncode == 0

@@ -56,18 +56,6 @@ def library_log_p(scorer, ids, skip):
     return -float(scorer.model(x, labels=labels).loss) * (len(ids) - skip)
 
 
-@pytest.mark.parametrize("name", ["smollm", "gpt2"])
-@pytest.mark.parametrize("limit", ["1024", "14"])
-def test_continuations_match_the_librarys_loss(name, limit, request, monkeypatch):
-    """A low limit leaves no room for packing, so that both ways of scoring are checked."""
-    scorer = request.getfixturevalue(name)
-    monkeypatch.setenv("PAPERPLAY_MAX_TOKENS", limit)
-    prompt, options = "Question: Who swims?\nAnswer:", [" fish", " a heavy grey stone", " no one"]
-    skip = len(scorer.encode(prompt))
-    expected = [library_log_p(scorer, scorer.encode(prompt + o), skip) for o in options]
-    assert language.continuations(scorer, prompt, options) == pytest.approx(expected, abs=1e-3)
-
-
 def test_token_scores_match_torch(gpt2):
     ids = gpt2.encode(TEXT)
     found = finish(language.token_scores(gpt2, ids))

@@ -40,3 +40,10 @@ def test_auroc_matches_scikit_learn_with_ties(scores):
 )
 def test_the_verdict_follows_the_interval(low, high, n, verdict):
     assert stats.judge("", stats.Estimate(1, low, high, n)).verdict == verdict
+
+
+@pytest.mark.parametrize("hits", [0, 3, 20])
+def test_a_proportion_has_wilsons_interval(hits):
+    found = stats.proportion(np.arange(20) < hits)
+    expected = reference.binomtest(hits, 20).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=1e-12)

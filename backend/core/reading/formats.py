@@ -9,6 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -20,6 +21,13 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _HEADROOM = 1000  # rows for a title and a header, so that the exact limit is checked later
 
 csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Broken:
+    """Stands for a row that could not be read, as the row's only cell."""
+
+    reason: str
 
 
 def blank(cell: Any) -> bool:
@@ -115,21 +123,29 @@ def objects(text: str) -> Grid:
     except RecursionError:
         raise InputError("The JSON is nested too deeply to be a table.") from None
     config.ROWS.check(len(rows), "The table")
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, dict):
-            raise InputError(f"Item {number} of the JSON is not an object with named fields.")
-    names = list(dict.fromkeys(name for row in rows for name in row))
+    for i, row in enumerate(rows):
+        if not isinstance(row, dict | Broken):
+            rows[i] = Broken(f"Item {i + 1} of the JSON is not an object with named fields.")
+    if rows and all(isinstance(row, Broken) for row in rows):
+        raise InputError(rows[0].reason)
+    names = list(dict.fromkeys(name for row in rows if isinstance(row, dict) for name in row))
     config.COLUMNS.check(len(names), "The table")
-    return [names, *([row.get(name) for name in names] for row in rows)]
+    return [names, *([r] if isinstance(r, Broken) else list(map(r.get, names)) for r in rows)]
 
 
 def _json_rows(text: str) -> list[Any]:
     try:
         whole = json.loads(text)
     except ValueError as error:
-        if not str(error).startswith("Extra data"):
+        lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+        # JSON Lines fails at its second line, unless its first is broken.
+        unindented = (_json_line(n, line) for n, line in lines[1:3] if line.startswith("{"))
+        objects_follow = text.lstrip().startswith("{") and any(
+            isinstance(r, dict) for r in unindented
+        )
+        if not (str(error).startswith("Extra data") or objects_follow):
             raise InputError(f"The JSON is not valid: {error}.") from None
-        return [_json_line(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+        return [_json_line(*line) for line in lines]
     if not isinstance(whole, dict):
         return whole if isinstance(whole, list) else [whole]
     lists = [value for value in whole.values() if isinstance(value, list) and value]
@@ -148,4 +164,4 @@ def _json_line(number: int, line: str) -> Any:
     try:
         return json.loads(line)
     except ValueError:
-        raise InputError(f"Line {number} is not valid JSON.") from None
+        return Broken(f"Line {number} is not valid JSON.")

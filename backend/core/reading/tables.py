@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
@@ -23,13 +23,17 @@ _WORKBOOK = (".xlsx", ".xlsm")
 
 @dataclass
 class Table:
-    """Columns of cells as the file has them. `rows` holds each row's number in the file."""
+    """Columns of cells as the file has them. `rows` holds each row's number in the file.
+
+    `faults` says, by that number, why a row could not be read. Its cells are then all empty.
+    """
 
     columns: dict[str, list[Any]]
     rows: list[int]
     notes: list[str] = field(default_factory=list)
     chosen_decimal: str = "auto"
     usual_decimal: str | None = "point"
+    faults: dict[int, str] = field(default_factory=dict)
 
     def find(self, named: str, synonyms: Sequence[str] = ()) -> str | None:
         """The column that the user named, or with no name the first that matches a synonym."""
@@ -85,11 +89,19 @@ def is_table(upload: Upload) -> bool:
     return PurePath(upload.name).suffix.lower() in (".csv", ".tsv", *_JSON, *_WORKBOOK)
 
 
-def read_table(upload: Upload, settings: TableSettings, alone: Sequence[str] = ()) -> Table:
+def read_table(
+    upload: Upload,
+    settings: TableSettings,
+    alone: Sequence[str] = (),
+    forgiving: bool = False,
+    unheaded: Callable[[formats.Grid], list[str] | None] = lambda grid: None,
+) -> Table:
     """Read CSV, TSV, xlsx, JSON or JSON Lines.
 
     `alone` holds the names of a column that may be the table's only one. Nothing but its name tells
     such a header from a title, or the commas in its cells from separators.
+    If `forgiving`, a row that cannot be read goes into `faults` instead of stopping all.
+    `unheaded` names the columns of a grid that it knows to have no header.
     """
     suffix = PurePath(upload.name).suffix.lower()
     notes: list[str] = []
@@ -110,7 +122,12 @@ def read_table(upload: Upload, settings: TableSettings, alone: Sequence[str] = (
         else:
             grid, delimiter = formats.delimited(text, tabs=suffix == ".tsv")
             form = f"separated by {delimiter}"
-    table = _arrange(grid, header or _find_header(grid), first=0 if form == "JSON" else 1)
+    if not header and (names := unheaded(grid)):
+        table, form = _arrange([names, *grid], 1, first=0), f"{form}, with no header"
+    else:
+        table = _arrange(grid, header or _find_header(grid), first=0 if form == "JSON" else 1)
+    if table.faults and not forgiving:
+        raise InputError(next(iter(table.faults.values())))
     table.notes[:0] = [
         f"Read {len(table.rows):,} rows from {quote(upload.name)} ({form}), "
         f"with columns {table.listing()}.",
@@ -159,12 +176,16 @@ def _arrange(grid: formats.Grid, header: int, first: int) -> Table:
         raise InputError("The table has no rows below its header.")
     config.ROWS.check(len(body), "The table")
     top = grid[header - 1]
-    if wide := next((item for item in body if len(item[1]) > len(top)), None):
-        raise InputError(
-            f"Row {wide[0]} has {len(wide[1])} cells, but the header (row {header}) names "
-            f"{len(top)}. Name every column, and put quotes around cells that hold the separator."
-        )
     table = Table({}, [number for number, _ in body])
+    for number, row in body:
+        if isinstance(row[0], formats.Broken):
+            table.faults[number] = row[0].reason
+        elif len(row) > len(top):
+            table.faults[number] = (
+                f"Row {number} has {len(row)} cells, but the table has {len(top)} named columns. "
+                "Name every column, and put quotes around cells that hold the separator."
+            )
+    body = [(number, [] if number in table.faults else row) for number, row in body]
     for i, cell in enumerate(top):
         cells = [row[i] if i < len(row) else None for _, row in body]
         if formats.blank(cell) and all(map(formats.blank, cells)):

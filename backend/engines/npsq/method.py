@@ -19,6 +19,25 @@ TIE = 1e-5  # scores this close differ only by rounding
 
 
 @dataclass(frozen=True)
+class Item:
+    """A question and its choices. A `story` is a passage to be continued, and gets no cue.
+
+    `opening` is a line that comes before everything, in both prompts.
+    """
+
+    question: str
+    choices: tuple[str, ...]
+    answer: int = 0
+    story: bool = False
+    opening: str = ""
+
+    @property
+    def duplicate(self) -> str | None:
+        """A choice that stands twice, if any does."""
+        return next((choice for choice in self.choices if self.choices.count(choice) > 1), None)
+
+
+@dataclass(frozen=True)
 class Prompts:
     """The two prompts, and the continuation that is scored for each choice."""
 
@@ -27,15 +46,29 @@ class Prompts:
     continuations: list[str]
 
 
-def prompts(question: str, choices: Sequence[str], form: str) -> Prompts:
-    """Word a question as lm-evaluation-harness does: `cloze`, `symbols` or `hybrid`."""
-    texts = [f" {choice}" for choice in choices]
-    if form == "cloze":
-        return Prompts(f"Question: {question}\nAnswer:", "Answer:", texts)
-    letters = ascii_uppercase[: len(choices)]
-    listing = "".join(f"{a}. {choice}\n" for a, choice in zip(letters, choices, strict=True))
-    scored = [f" {letter}" for letter in letters] if form == "symbols" else texts
-    return Prompts(f"{question}\n{listing}Answer:", f"{listing}Answer:", scored)
+def prompts(item: Item, form: str, examples: Sequence[Item] = ()) -> Prompts:
+    """Word an item as lm-evaluation-harness does: `cloze`, `symbols` or `hybrid`.
+
+    Worked examples stay, with their own questions, in both prompts.
+    """
+    letters = ascii_uppercase[: len(item.choices)]
+    if form != "cloze":
+        listing = "".join(f"{a}. {text}\n" for a, text in zip(letters, item.choices, strict=True))
+        asked, blind = f"{item.question}\n{listing}Answer:", f"{listing}Answer:"
+    elif item.story:
+        asked, blind = item.question, ""
+    else:
+        asked, blind = f"Question: {item.question}\nAnswer:", "Answer:"
+    before = f"{item.opening}\n\n" if item.opening else ""
+    for example in examples:
+        worked = prompts(example, form)
+        before += f"{worked.asked}{worked.continuations[example.answer]}\n\n"
+    blind = (before + blind).rstrip()
+    return Prompts(
+        before + asked if item.question else blind,
+        blind,
+        [f" {text}" for text in (letters if form == "symbols" else item.choices)],
+    )
 
 
 def npsq(lq: Array, l0: Array) -> Array:
@@ -44,10 +77,15 @@ def npsq(lq: Array, l0: Array) -> Array:
     return share
 
 
+def lengths(continuations: Sequence[str]) -> Array:
+    """In characters, without the leading space."""
+    return np.array([len(text) - 1.0 for text in continuations])
+
+
 def scores(lq: Array, l0: Array, continuations: Sequence[str]) -> dict[str, Array]:
-    """The four ways to rank choices. Length is in characters, without the leading space."""
-    length = np.array([len(text) - 1 for text in continuations])
-    return {"likelihood": lq, "normalised": lq / length, "pmi": lq - l0, "npsq": npsq(lq, l0)}
+    """The four ways to rank choices."""
+    normalised = lq / lengths(continuations)
+    return {"likelihood": lq, "normalised": normalised, "pmi": lq - l0, "npsq": npsq(lq, l0)}
 
 
 def best(score: Array) -> list[int]:
@@ -56,8 +94,11 @@ def best(score: Array) -> list[int]:
     return [top, *(i for i in np.flatnonzero(score >= score[top] - TIE).tolist() if i != top)]
 
 
-def choice_sensitive(lq: Array, l0: Array) -> bool:
-    """Whether the choices themselves, more than the question, put the winner above the second."""
-    first, second = np.argsort(-lq, kind="stable")[:2]
+def choice_sensitive(score: Array, blind: Array) -> bool:
+    """Whether the choices themselves, more than the question, put the winner above the second.
+
+    `blind` is the same score without the question. NPSQ's and PMI's is 0, so they never are.
+    """
+    first, second = np.argsort(-score, kind="stable")[:2]
     # D_choice > D_question, where the two add up to the winner's margin
-    return bool(2 * (l0[first] - l0[second]) > lq[first] - lq[second])
+    return bool(2 * (blind[first] - blind[second]) > score[first] - score[second])

@@ -1,0 +1,170 @@
+"""A table of questions in any of the usual layouts, with each bad row named and passed over."""
+
+import ast
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any
+
+from backend.core.errors import InputError, quote
+from backend.core.reading import Table, read_table
+from backend.core.reading.formats import Grid
+from backend.core.settings import Upload
+from backend.engines.npsq import answers
+from backend.engines.npsq.answers import Row
+from backend.engines.npsq.method import Item
+from backend.engines.npsq.settings import MAX_CHOICES, Benchmark
+
+_QUESTION = ("question", "stem", "question text", "prompt", "query", "q", "input", "text")
+_CHOICES = ("choices", "options", "endings", "answer choices", "answers", "candidates")
+_ANSWER = (
+    *("answer", "answerKey", "answer key", "correct answer", "correct", "correct option"),
+    *("answer index", "answer idx", "label", "gold", "key", "target", "solution"),
+)
+_ONE_CHOICE = re.compile(r"(?:(?:choice|option|opt|op|answer|ending)[\W_]*)?([a-z]|\d\d?)", re.I)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of a set: its item, or why it has none. `index` counts from 0, `row` as the file."""
+
+    index: int
+    row: int
+    item: Item
+    fault: str = ""
+
+
+def read(upload: Upload, settings: Benchmark) -> tuple[list[Entry], list[str]]:
+    """A file's entries, and notes on how it was read."""
+    table = read_table(upload, settings, forgiving=True, unheaded=_mmlu_header)
+    return entries(table, settings), table.notes
+
+
+def _mmlu_header(grid: Grid) -> list[str] | None:
+    """MMLU's files have none: each row is a question, its choices, and a letter."""
+    rows = [row for row in grid[:50] if row]
+    lettered = [len(row) > 3 and str(row[-1]).strip() in [*"ABCDEFGHIJ"] for row in rows]
+    named = rows and _text(rows[0][0]).casefold() in (*_QUESTION, *_ANSWER, "id")
+    if not rows or named or not lettered[0] or 2 * sum(lettered) <= len(rows):
+        return None
+    return ["question", *ascii_uppercase[: len(rows[0]) - 2], "answer"]
+
+
+def entries(table: Table, settings: Benchmark) -> list[Entry]:
+    """ARC's, HellaSwag's, or columns of question, choices and answer."""
+    story = not settings.question_column and {"ctx_a", "endings"} <= set(table.columns)
+    question = "ctx_a" if story else _needed(table, "question", settings.question_column, _QUESTION)
+    answer = _needed(table, "answer", settings.answer_column, _ANSWER)
+    nested = any(isinstance(cell, dict) and "stem" in cell for cell in table.columns[question])
+    columns = [] if nested else _choice_columns(table, settings.choice_columns, {question, answer})
+    rows = []
+    for i in range(len(table.rows)):
+        cells = {name: column[i] for name, column in table.columns.items()}
+        asked, given = cells[question], [cells[name] for name in columns]
+        if nested and isinstance(inner := asked, dict):
+            asked, given = inner.get("stem"), [inner.get("choices")]
+        texts, labels = _split(given[0]) if len(given) == 1 else (_trimmed(given), [])
+        if story:
+            start, rest = (str(cells.get(part) or "") for part in ("ctx_a", "ctx_b"))
+            asked = _untagged(f"{cells.get('activity_label') or ''}: {start} {rest.capitalize()}")
+            texts = [_untagged(str(text or "")) for text in texts]
+        # A tag at the start of an ending leaves a space there, which the harness scores too.
+        choices = [text if story and text.strip() else _text(text) for text in texts]
+        rows.append(Row(_text(asked), tuple(choices), labels, _text(cells[answer])))
+    asked_for = "zero" if story and settings.answers == "auto" else settings.answers
+    found = answers.settle(rows, asked_for, table.notes)
+    return [
+        Entry(
+            i,
+            number,
+            Item(row.question, row.choices, index or 0, story),
+            table.faults.get(number) or _fault(row, index),
+        )
+        for i, (number, row, index) in enumerate(zip(table.rows, rows, found, strict=True))
+    ]
+
+
+def _needed(table: Table, what: str, named: str, synonyms: Sequence[str]) -> str:
+    if (found := table.find(named, synonyms)) is None:
+        raise InputError(
+            f"No column is called {what}. Set {what.title()} column ({what}_column) to one of "
+            f"{table.listing()}."
+        )
+    return found
+
+
+def _choice_columns(table: Table, named: str, taken: set[str]) -> list[str]:
+    """One column of lists, or a column for each choice."""
+    if names := [name for name in named.split(",") if name.strip()]:
+        return [str(table.find(name.strip())) for name in names]
+    if (single := table.find("", _CHOICES)) and single not in taken:
+        return [single]
+    marked = [(m, n) for n in table.columns if n not in taken and (m := _ONE_CHOICE.fullmatch(n))]
+    if len(marked) < 2:
+        raise InputError(
+            "The choices were not found. Give one column called choices, or columns called A, B, "
+            f"C, …; or set Choice columns (choice_columns) to some of {table.listing()}."
+        )
+    return [name for _, name in sorted(marked, key=lambda pair: pair[0][1].upper().zfill(2))]
+
+
+def _split(cell: Any) -> tuple[list[Any], list[str]]:
+    """The choices in one cell, and their labels if they have any."""
+    if isinstance(cell, str):
+        cell = _unpacked(cell)
+    if isinstance(cell, dict) and isinstance(cell.get("text"), list):  # the Hub's ARC
+        labels = cell.get("label")
+        return cell["text"], [_text(label) for label in labels] if isinstance(labels, list) else []
+    if isinstance(cell, dict):
+        return list(cell.values()), list(map(_text, cell))
+    if not isinstance(cell, list):
+        return [], []
+    if cell and all(isinstance(choice, dict) for choice in cell):
+        return [c.get("text") for c in cell], [_text(c.get("label")) for c in cell]
+    return cell, []
+
+
+def _unpacked(text: str) -> Any:
+    """A list as JSON or Python writes it, or with line breaks, bars or semicolons between."""
+    if text.lstrip().startswith(("[", "{")) and len(text) < 100_000:
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+        # NumPy prints no commas, and Python would then run the quoted choices together.
+        listed = re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", text) if "'," not in text else text
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return ast.literal_eval(listed.strip())
+    return text.strip().split(next((mark for mark in "\n|;" if mark in text.strip()), "\n"))
+
+
+def _trimmed(cells: list[Any]) -> list[Any]:
+    """A row with fewer choices than there are columns leaves the last ones empty."""
+    while cells and not _text(cells[-1]):
+        cells.pop()
+    return cells
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float) and (cell != cell or cell.is_integer()):
+        return f"{cell:.0f}".replace("nan", "")
+    return "" if cell is None else str(cell).strip()
+
+
+def _untagged(text: str) -> str:
+    """HellaSwag's text without wikiHow's tags, as the harness has it."""
+    return re.sub(r"\[.*?\]", "", text.strip().replace(" [title]", ". ")).replace("  ", " ")
+
+
+def _fault(row: Row, answer: int | None) -> str:
+    if not row.question:
+        return "The question is empty."
+    if not 2 <= len(row.choices) <= MAX_CHOICES:
+        return f"It has {len(row.choices)} choices, not 2 to {MAX_CHOICES}."
+    if "" in row.choices:
+        return f"Choice {ascii_uppercase[row.choices.index('')]} is empty."
+    if answer is None:
+        given = f"The answer {quote(row.answer, 30)} is not among the choices."
+        return given if row.answer else "It has no answer."
+    return ""

@@ -1,0 +1,52 @@
+"""NPSQ's tab."""
+
+from backend.engines.npsq.spec import PAPER
+from components.markup import html, join
+from components.tabs.npsq import boards, shares
+from components.view import Html, Section, Tab, View
+
+_CARD = join(
+    html(
+        '<rect x="30" y="{0}" width="{1}" height="16" fill="#8b929c"/>'
+        '<rect x="{2}" y="{0}" width="{3}" height="16" fill="#2b8cd6"/>',
+        *(12 + 23 * i, left, 30 + left, removed),
+    )
+    for i, (left, removed) in enumerate([(70, 105), (50, 8), (140, 22), (62, 14)])
+)
+
+TAB = Tab(
+    paper=PAPER,
+    intro="Benchmarks let a language model “pick” the choice whose words surprise it least. But "
+    "some words never surprise it. NPSQ asks what share of the surprise the question removed.",
+    controls=("question", "choices", "plant", "format"),
+    views=(
+        View(
+            PAPER.experiment("question"),
+            (Html(boards.main),),
+            boards.say,
+            more=(Html(boards.further),),
+        ),
+    ),
+    sections=(
+        Section(
+            "Audit a whole benchmark",
+            "The same scores over a question set, in the format chosen above. A pick is "
+            "“choice-sensitive” if the winner owes more of its lead to its own wording than to the "
+            "question. Your own file goes in below.",
+            View(
+                PAPER.experiment("benchmark"),
+                (Html(shares.table),),
+                shares.say,
+                more=(Html(shares.blind),),
+            ),
+            ("dataset", "limit", "all_formats", "other_model"),
+        ),
+    ),
+    reading=(
+        *("answers", "question_column", "choice_columns", "answer_column"),
+        *("header_row", "encoding", "decimal"),
+    ),
+    measure="share of picks that go to the plant (lower is better)",
+    evidence=(Html(shares.table),),
+    card=_CARD,
+)

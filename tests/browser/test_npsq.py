@@ -1,0 +1,27 @@
+from playwright.sync_api import expect
+
+from tests.browser.driving import press, upload, view
+
+SET = b"""question,A,B,answer
+<img src=x> Which?,yes,zq vx kj wq pf,A
+Broken,yes,no,C
+"""
+
+
+def test_a_question_is_picked_and_an_audited_item_opens_above(visit):
+    page = visit("?tab=npsq&plants=simple")
+    shown, audit = view(page, "npsq.question"), view(page, "npsq.benchmark")
+    question = page.locator("#npsq-question textarea")
+    question.fill("My own?")
+    expect(shown).to_contain_text("Your question")
+    shown.get_by_label("Pick a question").select_option(label="What is the capital of Japan?")
+    expect(shown).to_contain_text("Tokyo")
+
+    upload(page, "npsq", "mine.csv", SET)
+    expect(audit).to_contain_text("Row 3 was skipped")
+    page.locator(".pp-items button", has_text="<img src=x>").click()
+    expect(shown).to_contain_text("log-likelihood still picks “yes”")
+    expect(shown).to_be_in_viewport()
+    expect(audit).to_contain_text("mine.csv")
+    press(page, "Bring back my text")
+    expect(question).to_have_value("My own?")
