@@ -26,7 +26,7 @@ from backend.engines.npsq.settings import FORMATS, Question
 from benchmarks import fresh
 from benchmarks.report import report
 
-ITEMS, TRIAL, BATCHES = 100, 16, (1, 2, 4, 8, 16, 32)
+ITEMS, TRIAL, BATCHES = 100, 12, (1, 2, 4, 8, 16, 32)
 _LISTING = "{% for c in choices %}{{'ABCDE'[loop.index0]}}. {{c}}\n{% endfor %}Answer:"
 
 

@@ -140,9 +140,7 @@ def _json_rows(text: str) -> list[Any]:
         lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
         # JSON Lines fails at its second line, unless its first is broken.
         unindented = (_json_line(n, line) for n, line in lines[1:3] if line.startswith("{"))
-        objects_follow = text.lstrip().startswith("{") and any(
-            isinstance(r, dict) for r in unindented
-        )
+        objects_follow = text.lstrip()[:1] != "[" and any(isinstance(r, dict) for r in unindented)
         if not (str(error).startswith("Extra data") or objects_follow):
             raise InputError(f"The JSON is not valid: {error}.") from None
         return [_json_line(*line) for line in lines]

@@ -91,7 +91,8 @@ def _needed(table: Table, what: str, named: str, synonyms: Sequence[str]) -> str
     if (found := table.find(named, synonyms)) is None:
         raise InputError(
             f"No column is called {what}. Set {what.title()} column ({what}_column) to one of "
-            f"{table.listing()}."
+            f"{table.listing()}. A file with no header must be like MMLU's: in every row a "
+            "question, its choices, and a capital letter."
         )
     return found
 

@@ -46,7 +46,7 @@ TAB = Tab(
         *("answers", "question_column", "choice_columns", "answer_column"),
         *("header_row", "encoding", "decimal"),
     ),
-    measure="share of picks that go to the plant (lower is better)",
+    measure="share of picks taken (lower is better)",
     evidence=(Html(shares.table),),
     card=_CARD,
 )

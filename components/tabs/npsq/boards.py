@@ -16,10 +16,10 @@ from components.markup import html, join, titled
 
 _CHIPS = {"likelihood": "Likelihood", "normalised": "Normalised", "pmi": "PMI", "npsq": "NPSQ"}
 _RULES = {
-    "likelihood": "Log-likelihood picks the least surprise left (grey and striped).",
-    "normalised": "Length-normalised picks the least left per character.",
-    "pmi": "PMI picks the longest blue bar.",
-    "npsq": "NPSQ picks the bar with the largest blue share.",
+    "likelihood": "picks the least surprise left (grey and striped).",
+    "normalised": "picks the least left per character.",
+    "pmi": "picks the longest blue bar.",
+    "npsq": "picks the bar with the largest blue share.",
 }
 _AFTER = {
     "shuffle": "After shuffling",
@@ -113,7 +113,7 @@ def _pair(result: Result, model: str) -> Markup:
         right = _board(title + " (→ marks a flipped pick)", join(_choice(r, reach) for r in after))
     else:
         rules = join(
-            html("<p>{} {}<b>{}</b></p>", _chip(score), rule, _pick(before, score))
+            html("<p>{} <span>{}</span><b>{}</b></p>", _chip(score), rule, _pick(before, score))
             for score, rule in _RULES.items()
         )
         right = _board("What each score picks", html('<div class="pp-rules">{}</div>', rules))

@@ -93,10 +93,10 @@ def say(result: Result) -> Markup:
     """The main model and format in a sentence."""
     sentence = html(
         "On {:,} questions in {} format, log-likelihood gets {:.0%} right, and <b>{:.0%} with no "
-        "question at all</b>. NPSQ gets {:.0%}.",
+        "question at all</b> (luck gives {:.0%}). NPSQ gets {:.0%}.",
         *(result.metrics["items"], result.settings["format"]),
         *(number(result, f"{name}_likelihood") for name in ("accuracy", "blind_accuracy")),
-        number(result, "accuracy_npsq"),
+        *(number(result, "chance"), number(result, "accuracy_npsq")),
     )
     tried = [plant for plant in PLANT_NAMES if f"{plant}_npsq" in result.metrics]
     if not tried:

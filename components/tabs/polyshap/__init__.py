@@ -53,7 +53,7 @@ TAB = Tab(
     ),
     reading=("target", "task", "header_row", "decimal", "encoding"),
     clears={"edits": ("dataset", "row", "target"), "explained": ("dataset", "target", "task")},
-    measure="log10 of relative squared error (lower is better)",
+    measure="log10 of relative squared error",
     evidence=(Plot(curve.by_budget),),
     card=_CARD,
 )

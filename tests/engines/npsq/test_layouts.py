@@ -136,6 +136,7 @@ def test_bad_rows_are_named_and_the_rest_is_kept():
     for entry, word in zip(entries, words, strict=True):
         assert word in entry.fault
         assert bool(word) == bool(entry.fault)
+    assert [bool(entry.fault) for entry in read(["# a comment", good])] == [True, False]
     wide = read("question,A,B,answer\nWhy, then?,x,y,A\nQ,x,y,B\n", "q.csv")
     assert "Row 2 has 5 cells" in wide[0].fault
     assert plain(wide[1:]) == [("Q", ("x", "y"), 1)]
