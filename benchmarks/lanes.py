@@ -13,7 +13,7 @@ import psutil
 
 from backend.core.errors import StoppedError
 from backend.core.jobs import Job
-from backend.core.results import Result, finish
+from backend.core.results import Progress, Result, finish
 from backend.core.runner import Runner
 from benchmarks.report import report
 from components import claims
@@ -34,22 +34,22 @@ def _draw(view: View, result: Result) -> None:
 
 def _timed(runner: Runner, view: View, values: dict[str, Any]) -> tuple[float, float]:
     """Seconds to the first picture, and to the last."""
-    start, first = time.perf_counter(), None
-    steps = runner.run(Job.create(view.experiment.name, values), "benchmark")
-    try:
-        while True:
-            if next(steps).partial and first is None:
-                first = time.perf_counter() - start
-    except StopIteration as end:
-        _draw(view, end.value)
+    start, partials = time.perf_counter(), []
+
+    def note(progress: Progress) -> None:
+        if progress.partial:
+            partials.append(time.perf_counter() - start)
+
+    _draw(view, finish(runner.run(Job.create(view.experiment.name, values), "benchmark"), note))
     total = time.perf_counter() - start
-    return first or total, total
+    return min([*partials, total]), total
 
 
 def _fresh(view: View, seed: int) -> dict[str, Any]:
     """Settings for which nothing is kept, not even in a worker's memory."""
-    if text := view.experiment.settings.model_fields.get("text"):
-        return {"text": f"{seed}. {text.default}"}
+    fields = view.experiment.settings.model_fields
+    if name := next((name for name in ("text", "question") if name in fields), None):
+        return {name: f"{seed}. {fields[name].default}"}
     return {"seed": seed}
 
 

@@ -14,7 +14,7 @@ from backend.core import catalog, config, execution, preparing
 from backend.core.errors import InputError, PaperplayError, quote
 from backend.core.export import to_csv
 from backend.core.jobs import Job
-from backend.core.results import Result, Steps
+from backend.core.results import Progress, Result, Steps, finish
 from components import reference
 
 T = TypeVar("T")
@@ -123,17 +123,16 @@ def _prepare(args: argparse.Namespace) -> None:
 def _watch(steps: Steps[T]) -> T:
     """Run to the end, with a line of progress on stderr at most every two seconds."""
     last = time.monotonic()
+
+    def show(progress: Progress) -> None:
+        nonlocal last
+        if time.monotonic() - last >= 2:
+            last = time.monotonic()
+            share = "" if progress.fraction is None else f" ({progress.fraction:.0%})"
+            print(progress.message + share, file=sys.stderr)
+
     with redirect_stdout(sys.stderr):  # stdout is for the result, whatever a library prints
-        while True:
-            try:
-                progress = next(steps)
-            except StopIteration as end:
-                value: T = end.value
-                return value
-            if time.monotonic() - last >= 2:
-                last = time.monotonic()
-                share = "" if progress.fraction is None else f" ({progress.fraction:.0%})"
-                print(progress.message + share, file=sys.stderr)
+        return finish(steps, show)
 
 
 def _summary(result: Result) -> str:

@@ -79,7 +79,7 @@ def pretrained(kind: Any, folder: Path, dtype: torch.dtype = torch.float32) -> A
 
 def derived(model: Any, build: Callable[[Any], T]) -> T:
     """Return `build(model)`, kept until that loaded model is evicted. Count it in `memory_mb`."""
-    kept = next(entry.derived for entry in _loaded.values() if entry.model is model)
+    kept = next((entry.derived for entry in _loaded.values() if entry.model is model), {})
     if build not in kept:
         kept[build] = build(model)
     return cast("T", kept[build])

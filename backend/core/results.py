@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -123,11 +123,11 @@ Steps = Generator[Progress, None, T]
 """Work that reports as it goes. Each report is also a chance to stop it."""
 
 
-def finish(steps: Generator[Any, None, T]) -> T:
-    """Run a generator to its end, ignoring what it yields, and return its value."""
+def finish(steps: Generator[Any, None, T], watch: Callable[[Any], None] = lambda _: None) -> T:
+    """Run a generator to its end, showing `watch` what it yields, and return its value."""
     while True:
         try:
-            next(steps)
+            watch(next(steps))
         except StopIteration as end:
             value: T = end.value
             return value

@@ -26,6 +26,20 @@ def test_the_least_recently_used_model_is_evicted(tmp_path, monkeypatch):
     assert built == list("abcb")
 
 
+def test_what_is_derived_from_a_model_goes_with_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_MAX_MODEL_MB", "150")
+    monkeypatch.setattr(models, "_loaded", OrderedDict())
+
+    def load(folder):
+        return finish(models.load(hub.Model(str(folder), memory_mb=100), lambda _: [1]))
+
+    model = load(tmp_path)
+    kept = models.derived(model, list)
+    assert models.derived(model, list) is kept
+    load(tmp_path.parent)
+    assert models.derived(model, list) is not kept  # a job may still hold an evicted model
+
+
 def test_a_model_that_cannot_be_fetched_says_what_to_do(monkeypatch):
     def offline(*args, **kwargs):
         raise ConnectionError

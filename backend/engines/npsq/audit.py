@@ -16,7 +16,7 @@ from backend.engines.npsq.layouts import Entry
 from backend.engines.npsq.scoring import Encoded, Known, Scored
 from backend.engines.npsq.settings import NONE, SCORES
 
-BATCH_TOKENS = 2400  # counted before shared stretches are merged
+BATCH_TOKENS = 2000  # roughly, before shared stretches are merged
 _Versions = dict[tuple[str, str, str], Encoded]  # by model, format and plant
 
 
@@ -44,7 +44,8 @@ class Audit:
         for done, entry in enumerate(entries, 1):
             try:
                 batch.append((entry, versions := self._encode(entry)))
-                size += sum(len(r.tail) + 4 for v in versions.values() for r in v.requests)
+                requests = {r for version in versions.values() for r in version.requests}
+                size += sum(map(len, [*{r.stem for r in requests}, *(r.tail for r in requests)]))
             except InputError as error:
                 self._name(entry, str(error), skipped=True)
             if done == len(entries) or size > BATCH_TOKENS or len(batch) > len(self.kept):

@@ -125,7 +125,7 @@ def _table(given: Any, name: str) -> Rows:
     if isinstance(given, pd.Series):
         given = given.to_frame().T.infer_objects()
     table = given if isinstance(given, pd.DataFrame) else np.atleast_2d(given)
-    if table.ndim != 2 or 0 in table.shape or np.ndim(given) == 0:
+    if table.ndim != 2 or 0 in table.shape or np.ndim(given) == 0 or hasattr(given, "toarray"):
         raise InputError(f"`{name}` must be a DataFrame or a dense 2-D array, and not empty.")
     return table
 
