@@ -48,7 +48,7 @@ def check(kind, folder):
         for name, settings in {
             "emg.explore": {},
             "mgt.detect": {},
-            "polyshap.explain": {},
+            "polyshap.explain": {"dataset": "penguins"},
             "diffusion-blend.images": {"images": 1, "steps": 2},
         }.items():
             assert client.predict(settings, api_name=f"/{name}")["metrics"]

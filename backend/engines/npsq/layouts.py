@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
@@ -60,6 +61,10 @@ def entries(table: Table, settings: Benchmark) -> list[Entry]:
     answer = _needed(table, "answer", settings.answer_column, _ANSWER)
     nested = any(isinstance(cell, dict) and "stem" in cell for cell in table.columns[question])
     columns = [] if nested else _choice_columns(table, settings.choice_columns, {question, answer})
+    table.notes.append(
+        f"Questions come from {quote(question)}, answers from {quote(answer)}, and choices from "
+        f"{', '.join(map(quote, columns or [question]))}."
+    )
     rows = []
     for i in range(len(table.rows)):
         cells = {name: column[i] for name, column in table.columns.items()}
@@ -103,13 +108,20 @@ def _choice_columns(table: Table, named: str, taken: set[str]) -> list[str]:
         return [str(table.find(name.strip())) for name in names]
     if (single := table.find("", _CHOICES)) and single not in taken:
         return [single]
-    marked = [(m, n) for n in table.columns if n not in taken and (m := _ONE_CHOICE.fullmatch(n))]
-    if len(marked) < 2:
+    marked = {
+        found[1].upper().lstrip("0") or "0": name
+        for name in table.columns
+        if name not in taken and (found := _ONE_CHOICE.fullmatch(name))
+    }
+    # Only an unbroken series counts: a stray column called n is no choice.
+    series = (ascii_uppercase, map(str, range(99)), map(str, range(1, 99)))
+    marks = max((list(takewhile(marked.__contains__, each)) for each in series), key=len)
+    if len(marks) < 2:
         raise InputError(
             "The choices were not found. Give one column called choices, or columns called A, B, "
             f"C, …; or set Choice columns (choice_columns) to some of {table.listing()}."
         )
-    return [name for _, name in sorted(marked, key=lambda pair: pair[0][1].upper().zfill(2))]
+    return [marked[mark] for mark in marks]
 
 
 def _split(cell: Any) -> tuple[list[Any], list[str]]:

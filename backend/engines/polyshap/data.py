@@ -20,6 +20,7 @@ from backend.engines.polyshap.settings import Explain
 
 MIN_ROWS, MAX_LEVELS, LARGEST = 20, 30, 1e30
 RARE = "(other)"
+_GAPS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"}  # "None" is often a category
 _IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no)\.?$|^id[\W_])|[a-z]I[dD]$")
 _DIABETES = [
     *("age", "sex", "body mass index", "blood pressure", "cholesterol", "LDL", "HDL"),
@@ -122,7 +123,7 @@ def _encode(table: Table, name: str) -> tuple[Array, list[str] | None]:
     if (values := table.numbers(name)) is not None:
         return values, None
     words: list[Any] = ["" if cell is None else str(cell).strip() for cell in table.columns[name]]
-    codes = {word: code for code, word in enumerate(sorted(set(words) - {""}))}
+    codes = {word: code for code, word in enumerate(sorted(set(words) - _GAPS))}
     return np.array([codes.get(word, np.nan) for word in words], dtype=np.float64), list(codes)
 
 

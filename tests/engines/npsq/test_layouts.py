@@ -74,6 +74,10 @@ def test_choices_in_one_cell(cell):
     assert plain(read(text, "q.csv")) == [("Q", ("a b", "c"), 1)]
 
 
+def test_a_stray_column_is_no_choice_and_choices_go_by_their_marks():
+    assert plain(read("n,question,b,a,answer\n7,Q,y,x,A\n", "q.csv")) == [("Q", ("x", "y"), 0)]
+
+
 def test_columns_can_be_named():
     text = "Frage,x,y,Lösung\nQ,ja,nein,nein\n"
     with pytest.raises(InputError, match=r"question_column.*'Frage'"):

@@ -89,6 +89,13 @@ def test_numbered_classes_are_pointed_out_and_any_class_can_be_explained(explain
         explain(frame.assign(label=["x", "y"] * 75), task="regression")
 
 
+def test_gaps_as_r_writes_them_are_no_class_and_no_category(explain):
+    frame = pd.DataFrame({"kind": ["a", "None", "NA"] * 20, "label": ["x", "y", "NA", "y"] * 15})
+    result = explain(frame)
+    assert result.tables["row"][0]["options"] == ["None", "a", "missing"]
+    assert "lack of a target: 15" in " ".join(result.notes)
+
+
 def test_the_widest_table_runs_and_a_wider_one_is_refused(explain):
     x = np.random.default_rng(0).normal(size=(60, 102)).round(3)
     frame = pd.DataFrame(x).add_prefix("x")
