@@ -31,7 +31,7 @@ def key(job: Job) -> str:
         _code_digest(job.paper.engine, job.paper.assets),
         [[model.name, hub.revision(model)] for model in job.needs.models],
         [datasets.fingerprint(relative) for relative in job.needs.data],
-        [config.DTYPE, config.device_name()],
+        [config.dtype_name(), config.device_name()],
     ]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 

@@ -9,7 +9,6 @@ import platformdirs
 from backend.core.errors import InputError, quote
 
 VERSION = "0.1.0"
-DTYPE = "float32"  # what every model computes in
 ROOT = Path(__file__).resolve().parents[2]
 ASSETS = ROOT / "assets"
 
@@ -29,6 +28,14 @@ def data_dir() -> Path | None:
 def device_name() -> str:
     """The torch device asked for, or `auto` for the best one present."""
     return os.environ.get("PAPERPLAY_DEVICE", "").strip().lower() or "auto"
+
+
+def dtype_name() -> str:
+    """`float32`, or `auto` to let the models that bear it use bfloat16 where that is faster."""
+    name = os.environ.get("PAPERPLAY_DTYPE", "").strip().lower() or "auto"
+    if name not in ("auto", "float32"):
+        raise InputError(f"PAPERPLAY_DTYPE must be auto or float32, not {quote(name)}.")
+    return name
 
 
 def extra_language_models() -> list[str]:

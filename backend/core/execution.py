@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from backend.core import cache
+from backend.core import cache, hub
 from backend.core.contract import Entry, Lane
 from backend.core.jobs import Job
 from backend.core.results import Result, Steps
@@ -52,7 +52,15 @@ def execute(job: Job) -> Steps[Result]:
         start = time.perf_counter()
         outcome = yield from function(job.settings, job.upload)
         seconds = round(time.perf_counter() - start, 3)
-    return job.result(outcome, seconds)
+    return job.result(outcome, seconds, any(map(_halved, job.needs.models)))
+
+
+def _halved(model: hub.Model) -> bool:
+    if not model.halves:
+        return False
+    from backend.core import models  # which imports torch
+
+    return models.dtype(model).itemsize == 2
 
 
 def run(job: Job) -> Steps[Result]:

@@ -20,6 +20,7 @@ class Model:
     """A Hub repository at one revision, or a folder. Sizes of 0 mean unknown.
 
     `files` must all be there, the first in the top folder. `extras` are fetched where they exist.
+    If it `halves`, its engine runs it in the precision that `models.dtype` gives.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Model:
     memory_mb: int = 0
     files: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
+    halves: bool = False
 
 
 SMOLLM2 = Model(
@@ -64,6 +66,7 @@ DDPM_CIFAR10 = Model(
     download_mb=143,
     memory_mb=950,
     files=("config.json", "diffusion_pytorch_model.safetensors"),
+    halves=True,
 )
 RESNET50 = Model(
     "microsoft/resnet-50",

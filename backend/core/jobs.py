@@ -62,10 +62,14 @@ class Job:
         """The models that it would have to download."""
         return [model for model in self.needs.models if hub.local_folder(model) is None]
 
-    def result(self, outcome: Outcome, seconds: float = 0) -> Result:
+    def result(self, outcome: Outcome, seconds: float = 0, halved: bool = False) -> Result:
         """An outcome, whole or partial, with what produced it."""
         models = [
-            {"name": model.name, "revision": hub.revision(model), "dtype": config.DTYPE}
+            {
+                "name": model.name,
+                "revision": hub.revision(model),
+                "dtype": "bfloat16" if halved and model.halves else "float32",
+            }
             for model in self.needs.models
         ]
         return Result(

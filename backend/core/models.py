@@ -43,13 +43,21 @@ def device() -> torch.device:
         ) from None
 
 
+def dtype(model: hub.Model) -> torch.dtype:
+    """What the model computes in: float32, unless it halves and the CPU has bfloat16 natively."""
+    if not model.halves or config.dtype_name() != "auto" or device().type != "cpu":
+        return torch.float32
+    native = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
 def load(model: hub.Model, build: Callable[[Path], T]) -> Steps[T]:
     """Return `build(folder)` for the model, from memory if it was built before.
 
     What is returned is shared with later jobs: leave no adapter, hook or mode on it.
     """
     folder = yield from hub.fetch(model)
-    key = (model.name, hub.revision(model), build)
+    key = (model.name, hub.revision(model), (build, dtype(model)))
     if key not in _loaded:
         yield Progress(message=f"Loading {model.name}")
         device()

@@ -81,11 +81,18 @@ def factor_soup(adapters: Sequence[Factors], shares: Sequence[float]) -> Factors
     return {name: torch.stack([w * a[name] for w, a in pairs]).sum(0) for name in adapters[0]}
 
 
+def _halved(unet: Any) -> dict[str, Tensor | None]:
+    """The network in bfloat16, which is too coarse for Winograd's filters and faster without."""
+    unused = {name: None for name, _ in unet.named_buffers() if name.endswith(".filters")}
+    return {name: weight.bfloat16() for name, weight in unet.named_parameters()} | unused
+
+
 def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
     """The network with W + Σ share·B·A in place of each adapted weight W, at the base's cost."""
+    dtype = models.dtype(hub.DDPM_CIFAR10)
 
     @functools.cache
-    def merged() -> dict[str, Tensor]:
+    def merged() -> Mapping[str, Tensor | None]:
         weights: dict[str, Tensor] = {}
         for share, factors in parts:
             for layer in {name.partition(".lora_")[0] for name in factors if share}:
@@ -93,7 +100,10 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
                 down, up = factors[f"{layer}.lora_A.weight"], factors[f"{layer}.lora_B.weight"]
                 change = (up.flatten(1) @ down.flatten(1)).view(weight.shape)
                 weights[layer] = weight.add(change.to(weight.device), alpha=share)
-        return {f"{layer}.weight": weight for layer, weight in weights.items()} | {
+        changed = {f"{layer}.weight": weight.to(dtype) for layer, weight in weights.items()}
+        if dtype == torch.bfloat16:
+            return models.derived(unet, _halved) | changed
+        return changed | {
             f"{layer}.filters": convolution.transform(weight)
             for layer, weight in weights.items()
             if isinstance(unet.get_submodule(layer), convolution.Winograd)
@@ -102,8 +112,8 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
     @torch.no_grad()
     def denoise(x: Tensor, t: int) -> Any:
         stopping.check()
-        x = x.contiguous(memory_format=torch.channels_last)
-        return torch.func.functional_call(unet, merged(), (x, t), tie_weights=False).sample
+        x = x.to(dtype).contiguous(memory_format=torch.channels_last)
+        return torch.func.functional_call(unet, merged(), (x, t), tie_weights=False).sample.float()
 
     return denoise
 

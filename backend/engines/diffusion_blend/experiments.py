@@ -58,7 +58,7 @@ def images(settings: Images, upload: Upload | None) -> Steps[Outcome]:
     """Denoise the same noise with the blend, streaming it, and then with the base model."""
     unet, studio, judges = yield from _open()
     start = noise(settings.seed, (settings.images, 3, 32, 32), unet.device)
-    key = (settings.seed, settings.images, settings.steps)
+    key = (settings.seed, settings.images, settings.steps, models.dtype(hub.DDPM_CIFAR10))
     drawn = {"base": _base_rows.get(key) or [], "blend": []}
     todo = {
         "blend": studio.mixed(settings.method, settings.weights, settings.strength, settings.seed)

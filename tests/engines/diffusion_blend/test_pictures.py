@@ -43,13 +43,16 @@ def test_the_fast_convolution_and_its_gradient_are_torchs(n, ins, outs, height, 
 
 
 @torch.no_grad()
-def test_our_merged_adapter_is_pefts_on_the_stock_model_and_leaves_ours_alone(unet):
+def test_our_merged_adapter_is_pefts_on_the_stock_model_and_leaves_ours_alone(unet, monkeypatch):
     stock = UNet2DModel.from_pretrained(hub.local_folder(hub.DDPM_CIFAR10)).eval().to(unet.device)
     x, factors = noise(0, (1, 3, 32, 32), unet.device), adapters.read(adapters.path("vivid"), unet)
     before = unet(x, 300).sample
     torch.testing.assert_close(before, stock(x, 300).sample, atol=1e-4, rtol=0)
     set_peft_model_state_dict(reference := train.with_lora(stock), factors)
+    fastest = adapters.denoiser(unet, (1.0, factors))(x, 300)
+    monkeypatch.setenv("PAPERPLAY_DTYPE", "float32")
     found = adapters.denoiser(unet, (0.25, factors), (0.75, factors))(x, 300)
+    assert (fastest - found).std() < 0.01 < (found - before).std()
     torch.testing.assert_close(found, reference(x, 300).sample, atol=1e-4, rtol=0)
     assert not torch.allclose(found, before, atol=1e-3)
     assert torch.equal(unet(x, 300).sample, before)
@@ -67,6 +70,17 @@ def test_one_preference_is_its_adapter_and_strength_zero_the_base():
     assert off["blend"]["png"] == off["base"]["png"]
     assert alone[0]["vivid"] > off["base"]["vivid"]
     assert pictures(vivid=0, smooth=1)["blend"]["smooth"] > off["base"]["smooth"]
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_a_result_names_the_precision_that_it_ran_in(native, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_DEVICE", "cpu")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    used = backend.run("diffusion-blend.images", images=1, steps=2).provenance.models
+    assert {model["name"]: model["dtype"] for model in used} == {
+        hub.DDPM_CIFAR10.name: "bfloat16" if native else "float32",
+        hub.RESNET50.name: "float32",
+    }
 
 
 def test_a_strip_runs_from_none_of_a_preference_to_all_of_it():
