@@ -9,6 +9,7 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
+from backend.core.contract import Input
 from backend.core.errors import unexpected
 from backend.core.export import to_csv
 from backend.core.jobs import Job
@@ -40,7 +41,7 @@ class Block:
             self._panels += self._place(view.under, "pp-pictures")
             self._sentence = markup(classes="pp-sentence")
             with gr.Row(elem_classes="pp-bar"):
-                self._run = button("Run", "pp-run", variant="primary")
+                self._run = button(view.verb, "pp-run", variant="primary")
                 self._stop = button("Stop", "pp-stop")
                 self._status = markup(status.starting(), "pp-status-box")
                 self._pin = button("Pin to compare")
@@ -63,7 +64,9 @@ class Block:
                     placed.append(gr.Plot(show_label=False, container=False) if plot else markup())
         return placed
 
-    def wire(self, controls: Mapping[str, Component], file: gr.File | None) -> None:
+    def wire(
+        self, controls: Mapping[str, Component], files: Mapping[Input | None, gr.File]
+    ) -> None:
         """Follow the controls, and answer the buttons."""
         slow = self.view.experiment.lane == "long"
         changes: dict[bool, list[Any]] = defaultdict(list)
@@ -72,7 +75,7 @@ class Block:
             changes[slow or isinstance(control, Text)].append(widget.change)
         for rests, triggers in changes.items():
             gr.on(triggers, trigger_mode="multiple", **self._poking(rests))
-        own_file = file if self.view.experiment.input else None
+        own_file = files.get(self.view.experiment.input)
         inputs = [
             self._seat,
             *(controls[name] for name in self._controls),

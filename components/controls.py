@@ -6,7 +6,7 @@ import gradio as gr
 from gradio.components import Component
 
 from backend.core import config
-from backend.core.settings import Choice, Control, Number, Text
+from backend.core.settings import Choice, Control, Number, Saved, Text
 
 MOST_BUTTONS = 8  # more options than this fold into a menu
 
@@ -32,7 +32,7 @@ def build(control: Control, default: Any, elem_id: str) -> Component:
             return gr.Radio(options, **common)
         return gr.Dropdown(options, filterable=False, **common)
     if isinstance(control, Text):
-        if control.lines > 1:
+        if control.lines > 1 and not isinstance(control, Saved):
             common["info"] += f" Up to {config.CHARACTERS}."
         return gr.Textbox(lines=control.lines, max_lines=control.lines, **common)
     return gr.Checkbox(**common)

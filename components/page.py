@@ -9,6 +9,7 @@ import gradio as gr
 from backend.core import config
 from backend.core.contract import Input
 from backend.core.runner import Runner
+from backend.core.settings import Saved
 from components import claims, controls, lessons, links
 from components.block import Block
 from components.controls import button, markup
@@ -31,7 +32,7 @@ class Page:
         }
         self._lesson = lessons.sections(self.paper)
         self._blocks: list[Block] = []
-        self._file: gr.File | None = None
+        self._files: dict[Input | None, gr.File] = {}
         with gr.Tab(self.paper.short, id=self.paper.id, elem_id=f"tab-{self.paper.id}") as item:
             self._main()
             for section in tab.sections:
@@ -39,15 +40,17 @@ class Page:
                 self._section(heading, section.view, section.controls, section.follows)
             self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
             self._folded()
-        self._setters.clear_with(self._file)
+        self._setters.clear_with(self._files.values())
         for block in self._blocks:
-            block.wire(self.controls, self._file)
+            block.wire(self.controls, self._files)
         views = [block.id for block in self._blocks]
         item.select(**in_browser(f"() => paperplay.opened('{self.paper.id}', {views})"))
 
     def _place(self, names: Iterable[str]) -> None:
         for name in names:
             self.controls[name].render()
+            if isinstance(self.paper.controls[name], Saved):
+                self._setters.offer_file(name)
 
     def _main(self) -> None:
         markup(html("<h2>{}</h2><p>{}</p>", self.paper.question, self.tab.intro), "pp-head")
@@ -106,9 +109,12 @@ class Page:
         rest = [n for n, c in self.controls.items() if not (c.is_rendered or n in self.tab.reading)]
         with gr.Accordion("More settings", open=False), gr.Row(elem_classes="pp-grid"):
             self._place(rest)
-        if wanted := next((e.input for e in self.paper.experiments if e.input), None):
+        if inputs := dict.fromkeys(e.input for e in self.paper.experiments if e.input):
             with gr.Accordion("Your own data", open=False):
-                self._own_data(wanted)
+                for wanted in inputs:
+                    self._own_data(wanted)
+                with gr.Row(elem_classes="pp-grid"):
+                    self._place(self.tab.reading)
         with gr.Accordion(lessons.HOW, open=False) as how:
             gr.Markdown(self._lesson[lessons.HOW], elem_classes="pp-lesson")
             code = gr.Code(language="python", label="method.py", interactive=False, max_lines=40)
@@ -125,10 +131,8 @@ class Page:
             "Remove it to return to the built-in data.</p>"
         )
         markup(html(text, wanted.help, limits), "pp-prose")
-        self._file = gr.File(label=wanted.label, height=130)
+        self._files[wanted] = gr.File(label=wanted.label, height=130)
         template = str(self.paper.assets / wanted.template)
         gr.DownloadButton(
             "Download a template (made-up data)", template, size="sm", elem_classes="pp-template"
         )
-        with gr.Row(elem_classes="pp-grid"):
-            self._place(self.tab.reading)

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import gradio as gr
@@ -10,6 +10,8 @@ from gradio.components import Component
 
 from backend.core.contract import Preset
 from backend.core.errors import InputError
+from backend.core.jobs import saved_text
+from components import uploads
 from components.controls import button
 from components.events import SERVER, in_browser
 from components.markup import html
@@ -47,13 +49,30 @@ class Setters:
         for event in events:  # a control in a closed fold reports no change of its own
             event.then(**in_browser(f"() => paperplay.refresh('{tab.paper.id}')"))
 
-    def clear_with(self, file: gr.File | None) -> None:
+    def clear_with(self, files: Iterable[gr.File]) -> None:
         """Empty each setting of the tab's `clears` when what it refers to changes."""
-        files = [file.upload, file.clear] if file else []
+        changes = [event for file in files for event in (file.upload, file.clear)]
         for name, causes in self._tab.clears.items():
             widgets: list[Any] = [self._controls[cause] for cause in causes]
-            triggers, text = [*files, *(widget.input for widget in widgets)], self._controls[name]
+            triggers, text = [*changes, *(widget.input for widget in widgets)], self._controls[name]
             gr.on(triggers, inputs=text, outputs=text, **in_browser("(t) => paperplay.clear(t)"))
+
+    def offer_file(self, name: str) -> None:
+        """Place buttons that fill a `Saved` setting from a file, and empty it."""
+
+        def opened(sent: Any) -> Any:
+            try:
+                path = uploads.locate(sent)
+                return self._paper.owners[name].parse_one(name, saved_text(path) if path else "")
+            except InputError as error:
+                gr.Warning(html("{}", error))
+                return gr.skip()
+
+        with gr.Row(elem_classes="pp-bar"):
+            load = gr.UploadButton("Load from a file", size="sm", elem_classes="pp-tool")
+            empty = button("Empty it")
+        load.upload(opened, load, self._controls[name], **SERVER)
+        empty.click(outputs=self._controls[name], **in_browser("() => ''"))
 
     def _typed(self, sent: tuple[Any, ...]) -> dict[str, str]:
         values = dict(zip(self._controls, sent, strict=True))

@@ -31,7 +31,7 @@ def running(progress: Progress) -> Markup:
 
 def waiting(job: Job) -> Markup:
     """What pressing Run will cost."""
-    text = f"Run takes about {duration(job.needs.seconds)} with these settings"
+    text = f"It takes about {duration(job.needs.seconds)} with these settings"
     if missing := job.missing_models:
         size = sum(model.download_mb for model in missing)
         text += f", after a download of {size:,} MB" if size else ", after a download"

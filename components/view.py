@@ -41,6 +41,7 @@ class View:
     """One experiment on the page: a row of `panels`, perhaps one `under` it, and a sentence.
 
     `more` pictures stand below the presets. All get partial results too, if there are any.
+    `verb` is on the button that starts it.
     """
 
     experiment: Experiment
@@ -49,6 +50,7 @@ class View:
     under: tuple[Panel, ...] = ()
     more: tuple[Panel, ...] = ()
     scale: int = 1
+    verb: str = "Run"
 
     @property
     def pictures(self) -> tuple[Panel, ...]:

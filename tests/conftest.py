@@ -60,7 +60,8 @@ def gpt2():
 
 @pytest.fixture(scope="session")
 def server():
-    for model in (hub.SMOLLM2, hub.GPT2, hub.DDPM_CIFAR10, hub.RESNET50, hub.SENTIMENT):
+    language_models = (hub.SMOLLM2, hub.SMOLLM2_BASE, hub.GPT2)
+    for model in (*language_models, hub.DDPM_CIFAR10, hub.RESNET50, hub.SENTIMENT):
         finish(hub.fetch(model))
     with serving([sys.executable, str(config.ROOT / "app.py")]) as running:
         yield running

@@ -56,11 +56,8 @@ def execute(job: Job) -> Steps[Result]:
 
 
 def _halved(model: hub.Model) -> bool:
-    if not model.halves:
-        return False
-    from backend.core import models  # which imports torch
-
-    return models.dtype(model).itemsize == 2
+    models = sys.modules.get("backend.core.models")  # there if the job loaded any
+    return bool(models and models.dtype(model).itemsize == 2)
 
 
 def run(job: Job) -> Steps[Result]:

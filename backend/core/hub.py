@@ -39,6 +39,13 @@ SMOLLM2 = Model(
     memory_mb=540,
     files=_TOKENIZED,
 )
+SMOLLM2_BASE = Model(
+    "HuggingFaceTB/SmolLM2-135M",
+    "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    download_mb=272,
+    memory_mb=540,
+    files=_TOKENIZED,
+)
 GPT2 = Model(
     "openai-community/gpt2",
     "607a30d783dfa663caf39e06633721c8d4cfcd7e",
@@ -51,6 +58,13 @@ FLAN_T5 = Model(
     "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
     download_mb=310,
     memory_mb=310,
+    files=_TOKENIZED,
+)
+T5 = Model(
+    "google-t5/t5-small",
+    "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
+    download_mb=244,
+    memory_mb=245,
     files=_TOKENIZED,
 )
 GRANITE_MOE = Model(
@@ -86,7 +100,8 @@ SENTIMENT = Model(
 
 def language_model(name: str) -> Model:
     """The pinned model of that name, or else the Hub model or folder that the name points to."""
-    return next((model for model in (SMOLLM2, GPT2, FLAN_T5) if model.name == name), Model(name))
+    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, T5, FLAN_T5)
+    return next((model for model in pinned if model.name == name), Model(name))
 
 
 def stable_diffusion(name: str) -> Model:

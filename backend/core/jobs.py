@@ -11,8 +11,9 @@ from typing import Any, Self
 from backend.core import catalog, config, hub
 from backend.core.contract import Experiment, Lane, Paper
 from backend.core.errors import InputError, quote
+from backend.core.reading.text import decode
 from backend.core.results import Outcome, Provenance, Result
-from backend.core.settings import Needs, Settings, Upload
+from backend.core.settings import Control, Needs, Saved, Settings, Upload
 
 QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
 
@@ -36,6 +37,8 @@ class Job:
     ) -> Self:
         """Check a request from outside."""
         paper, experiment = catalog.find(name)
+        if trusted:
+            values = {n: _opened(paper.controls.get(n), value) for n, value in values.items()}
         settings = experiment.settings.parse(values, trusted)
         if file is not None and experiment.input is None:
             raise InputError(f"{name} takes no input file.")
@@ -102,6 +105,19 @@ class Job:
         sent = message["upload"]
         upload = Upload(sent[0], base64.b64decode(sent[1])) if sent else None
         return cls(paper, experiment, experiment.settings.parse(message["settings"]), upload)
+
+
+def _opened(control: Control | None, value: Any) -> Any:
+    """A setting's value, or the contents of the saved file that it names."""
+    if not (isinstance(control, Saved) and isinstance(value, str | os.PathLike)):
+        return value
+    text = control.prepare(os.fspath(value))
+    return text if text[:1] in ("", "{") else saved_text(Path(text))
+
+
+def saved_text(path: Path) -> str:
+    """The contents of a JSON file that a run saved."""
+    return decode(read_upload(path))[0]
 
 
 def read_upload(path: Path) -> Upload:

@@ -114,6 +114,23 @@ class Text(Control):
 
 
 @dataclass(frozen=True)
+class Saved(Text):
+    """The contents of a JSON file that a run saved. The operator may give its path instead."""
+
+    lines: int = 2
+
+    def check(self, value: Any, trusted: bool) -> None:
+        if value and (not value.startswith("{") or len(value) > config.UPLOADED_TEXT.value):
+            raise ValueError(f"must be {self.allowed()}")
+
+    def prepare(self, value: Any) -> Any:
+        return value.lstrip("\ufeff").strip() if isinstance(value, str) else value
+
+    def allowed(self) -> str:
+        return f"the JSON of a saved file, at most {config.UPLOADED_TEXT}"
+
+
+@dataclass(frozen=True)
 class Upload:
     """A user's file."""
 

@@ -58,10 +58,15 @@ def _resamples(n: int, seed: int) -> NDArray[np.intp]:
 def proportion(hits: ArrayLike) -> Estimate:
     """The share of true items, with Wilson's interval, which has width even at 0 and at 1."""
     x = np.asarray(hits, dtype=bool)
-    share, pull = float(x.mean()), _Z**2 / len(x)
-    half = float(np.sqrt(pull * (share * (1 - share) + pull / 4)))
-    low, high = ((share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
-    return Estimate(share, max(low, 0.0), min(high, 1.0), len(x))
+    return share(int(x.sum()), len(x))
+
+
+def share(count: int, n: int) -> Estimate:
+    """The same, from a count."""
+    value, pull = count / n, _Z**2 / n
+    half = float(np.sqrt(pull * (value * (1 - value) + pull / 4)))
+    low, high = ((value + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    return Estimate(value, max(low, 0.0), min(high, 1.0), n)
 
 
 def judge(statement: str, effect: Estimate) -> Claim:

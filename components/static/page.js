@@ -56,6 +56,7 @@ window.paperplay = (() => {
 
   // Pictures can set controls: by a click on `data-set`, which holds their values; by a menu
   // `data-picks`, whose options do; or by the fields in `data-gathers`, which make up one setting.
+  // A click on `data-save` downloads `data-text` under that name.
   let wanted = {};
   const asked = () => JSON.stringify(wanted);
 
@@ -69,6 +70,10 @@ window.paperplay = (() => {
     if (!source) return;
     set(source, JSON.parse(source.dataset.set));
     if (source.dataset.reveal) reveal(source.dataset.reveal);
+  });
+  document.addEventListener("click", (event) => {
+    const source = event.target.closest?.("[data-save]");
+    if (source) save({ name: source.dataset.save, text: source.dataset.text });
   });
   const rounded = (field) => String(field.step === "any" ? +(+field.value).toPrecision(4) : field.value);
   document.addEventListener("input", ({ target }) => {

@@ -24,7 +24,7 @@ def show(monkeypatch):
 
 def test_opening_a_tab_starts_no_long_run(show):
     frame = show("diffusion-blend.images", True, images=8)
-    assert "Run takes about" in frame.status
+    assert "It takes about" in frame.status
     assert frame.result.provenance.recorded
 
 

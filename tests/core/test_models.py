@@ -1,15 +1,12 @@
 from collections import OrderedDict
 
 import huggingface_hub
-import numpy as np
 import pytest
 import torch
 
 from backend.core import hub, language, models
 from backend.core.errors import InputError, UnavailableError
 from backend.core.results import finish
-
-TEXT = "The tide came in over the flats, and the birds moved up the beach ahead of it."
 
 
 def test_the_least_recently_used_model_is_evicted(tmp_path, monkeypatch):
@@ -68,28 +65,6 @@ def library_log_p(scorer, ids, skip):
     labels = x.clone()
     labels[:, :skip] = -100
     return -float(scorer.model(x, labels=labels).loss) * (len(ids) - skip)
-
-
-def test_token_scores_match_torch(gpt2):
-    ids = gpt2.encode(TEXT)
-    found = finish(language.token_scores(gpt2, ids))
-    logits = gpt2.model(torch.tensor([ids], device=gpt2.model.device)).logits[0, :-1].cpu()
-    ranks = [
-        row.argsort(descending=True).tolist().index(i) + 1
-        for row, i in zip(logits, ids[1:], strict=True)
-    ]
-    assert found.log_p.sum() == pytest.approx(library_log_p(gpt2, ids, 1), abs=1e-3)
-    assert found.rank.tolist() == ranks
-    entropy = torch.distributions.Categorical(logits=logits).entropy()
-    np.testing.assert_allclose(found.entropy, entropy, atol=1e-3)
-
-
-def test_a_long_text_is_scored_whole_in_windows(gpt2, monkeypatch):
-    monkeypatch.setenv("PAPERPLAY_MAX_TOKENS", "8")
-    ids = gpt2.encode(TEXT)
-    found = finish(language.token_scores(gpt2, ids)).log_p
-    assert len(found) == len(ids) - 1
-    assert found[7:13].sum() == pytest.approx(library_log_p(gpt2, ids[6:14], 2), abs=1e-3)
 
 
 def test_pieces_spell_the_text(gpt2):

@@ -92,7 +92,7 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
     dtype = models.dtype(hub.DDPM_CIFAR10)
 
     @functools.cache
-    def merged() -> Mapping[str, Tensor | None]:
+    def merged() -> dict[str, Any]:
         weights: dict[str, Tensor] = {}
         for share, factors in parts:
             for layer in {name.partition(".lora_")[0] for name in factors if share}:

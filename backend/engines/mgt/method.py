@@ -2,11 +2,15 @@
 
 Wu, Cheung, Zhang, Han and Lian, ICLR 2026, arXiv 2602.08031. Formulas follow the authors' code.
 
-A detector scores every token and averages. Single scores are noisy, above all at the start of a
-text, where the model has no context yet. This layer treats "human or machine" as a hidden label
-on each token, in a chain where neighbours tend to agree, and discounts the first tokens.
+A detector scores every token, averages, and perhaps compares that average with something. Single
+scores are noisy, above all at the start of a text, where the model has no context yet. The layer
+below goes before the average. It treats "human or machine" as a hidden label on each token, in a
+chain where neighbours tend to agree, and discounts the first tokens.
+
+Tensors are (texts, tokens), and NaN pads the shorter texts.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -17,10 +21,7 @@ START = 30.0  # t0: the position at which a token gets half a say
 ITERATIONS = 10  # T
 EPSILON = 1e-10
 
-
-def normalise(scores: Tensor, low: float, high: float) -> Tensor:
-    """p = (s − lo)/(hi − lo), with lo and hi fixed at training time, so p is clipped."""
-    return ((scores - low) / (high - low + EPSILON)).clamp(0, 1)
+Reading = Mapping[str, Tensor]  # what the scorer said of each token: see `tokens.py`
 
 
 def position_weights(mask: Tensor, start: float = START) -> Tensor:
@@ -31,17 +32,21 @@ def position_weights(mask: Tensor, start: float = START) -> Tensor:
 def mean_field(p: Tensor, beta: Tensor, w: Tensor, iterations: int = ITERATIONS) -> Tensor:
     """Each token's belief that it is machine-written, after `iterations` rounds of messages.
 
-    p and β are (texts, tokens); w is (w00, w01, w10, w11).
+    A round is Q ← softmax(ln Q − A·Q·W), with Q = (1 − q, q) and w = (w00, w01, w10, w11). For two
+    labels that is a sum on the log-odds: u for each machine vote, and −v for each human vote.
     """
-    coupling = w.abs().view(2, 2) * torch.tensor([[-1.0, 1.0], [1.0, -1.0]], dtype=w.dtype)
-    q = torch.stack([1 - p, p], -1)  # (texts, tokens, human or machine)
+    u, v = w[2:].abs().sum(), w[:2].abs().sum()
+
+    def heard(votes: Tensor) -> Tensor:
+        """A·votes: a token's own, plus each neighbour's, weighted by the sender's β."""
+        sent = pad(beta * votes, (1, 1))
+        return votes + sent[..., :-2] + sent[..., 2:]
+
+    q, against = p, v * heard(torch.ones_like(p))
     for _ in range(iterations):
-        # A·Q: a token's own belief, plus each neighbour's, weighted by the sender's β
-        sent = pad(beta[..., None] * q, (0, 0, 1, 1))
-        heard = q + sent[..., :-2, :] + sent[..., 2:, :]
-        # Q ← softmax(ln Q − A·Q·W)
-        q = torch.softmax(torch.log(q + EPSILON) - heard @ coupling, -1)
-    return q[..., 1]
+        odds = torch.log((q + EPSILON) / (1 - q + EPSILON))
+        q = torch.sigmoid(odds + (u + v) * heard(q) - against)
+    return q
 
 
 def pool(q: Tensor, beta: Tensor) -> Tensor:
@@ -50,26 +55,95 @@ def pool(q: Tensor, beta: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """Fitted parameters for one scorer and one detector. Each sign makes higher mean machine."""
+class Layer:
+    """What stands between token scores and their average. With no `w`, the detector is raw."""
 
-    low: float
-    high: float
-    w: tuple[float, ...]
-    sign: float
-    raw_sign: float
+    low: float = 0.0
+    high: float = 1.0
+    w: Tensor | None = None
+    iterations: int = ITERATIONS
+    fades: bool = True
 
-    def tokens(self, scores: Tensor, iterations: int = ITERATIONS) -> tuple[Tensor, Tensor, Tensor]:
-        """One text's p, q and β."""
-        p, beta = normalise(scores, self.low, self.high), position_weights(torch.ones(len(scores)))
-        return p, mean_field(p, beta, torch.tensor(self.w, dtype=p.dtype), iterations), beta
+    @property
+    def span(self) -> float:
+        return self.high - self.low + EPSILON
 
-    def score(self, scores: Tensor, iterations: int = ITERATIONS) -> float:
-        """One text's calibrated score, from 0 to 1."""
-        _, q, beta = self.tokens(scores, iterations)
-        pooled = float(pool(q, beta))
-        return pooled if self.sign > 0 else 1 - pooled
+    def scale(self, scores: Tensor) -> Tensor:
+        """p = (s − lo)/(hi − lo). lo and hi were fixed at training time, so p is clipped."""
+        p = (scores.nan_to_num() - self.low) / self.span
+        return p if self.w is None else p.clamp(0, 1)
 
-    def raw_score(self, scores: Tensor) -> float:
-        """One text's plain mean."""
-        return self.raw_sign * float(scores.mean())
+    def weights(self, scores: Tensor) -> Tensor:
+        """Each token's say."""
+        mask = (~scores.isnan()).double()
+        return position_weights(mask) if self.w is not None and self.fades else mask
+
+    def beliefs(self, scores: Tensor) -> Tensor:
+        """q: the scaled scores, once they have heard their neighbours."""
+        p = self.scale(scores)
+        return p if self.w is None else mean_field(p, self.weights(scores), self.w, self.iterations)
+
+    def plain(self, scores: Tensor) -> Tensor:
+        """The average of a reference, which is scaled and weighted but skips the field."""
+        return pool(self.scale(scores), self.weights(scores))
+
+
+# What a text's average S is compared with.
+
+
+def alone(s: Tensor, reading: Reading, layer: Layer) -> Tensor:
+    """Nothing."""
+    return s
+
+
+def curvature(s: Tensor, reading: Reading, layer: Layer) -> Tensor:
+    """Fast-DetectGPT: the standard deviations by which S beats the model's own random picks."""
+    beta = layer.weights(reading["log_p"])
+    spread = (beta.square() * reading["variance"].nan_to_num()).sum(-1).sqrt() / beta.sum(-1)
+    return (s - layer.plain(reading["mean"])) / (spread / layer.span + EPSILON)
+
+
+def binoculars(s: Tensor, reading: Reading, layer: Layer) -> Tensor:
+    """Minus the text's surprise, over the surprise that a second model's picks would cause."""
+    cross = reading["cross"]
+    return (layer.low + layer.span * s) / (pool(cross.nan_to_num(), layer.weights(cross)) + EPSILON)
+
+
+def perturbed(s: Tensor, reading: Reading, layer: Layer) -> Tensor:
+    """DetectGPT: how far S stands above copies of the text with a few words replaced."""
+    copies = layer.plain(reading["copies"])
+    return (s - copies.mean(-1)) / (copies.std(-1) + 1e-6)
+
+
+def continued(s: Tensor, reading: Reading, layer: Layer) -> Tensor:
+    """DNA-GPT: how far S stands above copies whose second half the model wrote."""
+    return s - layer.plain(reading["copies"]).mean(-1)
+
+
+def likelihood(reading: Reading) -> Tensor:
+    """ln P(token)."""
+    return reading["log_p"]
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A token score, higher for machine-like tokens, and what its average is compared with."""
+
+    tokens: Callable[[Reading], Tensor]
+    compare: Callable[[Tensor, Reading, Layer], Tensor] = alone
+
+    def score(self, reading: Reading, layer: Layer) -> Tensor:
+        """One number per text."""
+        scores = self.tokens(reading)
+        return self.compare(pool(layer.beliefs(scores), layer.weights(scores)), reading, layer)
+
+
+DETECTORS = {
+    "likelihood": Detector(likelihood),
+    "log-rank": Detector(lambda reading: -reading["rank"].log()),
+    "entropy": Detector(lambda reading: reading["mean"]),  # Σ P·ln P, which is minus the entropy
+    "fast-detectgpt": Detector(likelihood, curvature),
+    "binoculars": Detector(likelihood, binoculars),
+    "detectgpt": Detector(likelihood, perturbed),
+    "dna-gpt": Detector(likelihood, continued),
+}

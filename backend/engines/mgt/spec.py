@@ -1,23 +1,10 @@
-"""Machine-text detection: the paper, its claim and its settings."""
+"""Machine-text detection: the paper, its claim and its experiments."""
 
-from typing import Annotated
-
-from backend.core import config, hub
+from backend.core import config
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import Choice, ClaimSettings, Needs, Number, TableSettings, Text, Upload
+from backend.engines.mgt import manual
+from backend.engines.mgt.settings import Attack, Check, Detect, Evaluate, Write
 
-DETECTRL = "mgt/detectrl.jsonl"
-SCORER = hub.GPT2
-DETECTORS = {"likelihood": "Likelihood", "log-rank": "Log-rank", "entropy": "Entropy"}
-
-_PLAIN = (
-    "Sleep is one of the most important parts of a healthy life. It allows the body to rest and "
-    "the mind to recover from the stress of the day. When we do not get enough sleep, it can "
-    "affect our mood, our memory, and our ability to make good decisions. Over time, a lack of "
-    "sleep can also increase the risk of heart disease, diabetes, and other health problems. The "
-    "good news is that there are many simple ways to improve your sleep, such as going to bed at "
-    "the same time every night and avoiding caffeine in the evening."
-)
 _ODD = (
     "Gran kept her buttons in a mustard tin, sorted by funeral. Jet ones for Alf, who drowned "
     "politely off Cromer; horn for the lodger; one enormous lilac toggle nobody would explain. "
@@ -25,47 +12,6 @@ _ODD = (
     "bigamist twice. My sister, smug article, swallowed a great-aunt and was dosed with figs "
     "until the poor woman resurfaced on Tuesday, shinier than she had ever managed alive."
 )
-_LOOP = "The committee will meet again next week to discuss the report. " * 7 + "Nobody came."
-
-
-class Detect(TableSettings):
-    """A text to score."""
-
-    text: Annotated[str, Text("Text", "Paste English prose, 40 words or more.", lines=10)] = _PLAIN
-    detector: Annotated[
-        str, Choice("Detector", "How each token is scored by GPT-2.", DETECTORS)
-    ] = "likelihood"
-    iterations: Annotated[
-        int, Number("Rounds of calibration", "How often neighbours compare notes.", 0, 10)
-    ] = 10
-    max_tokens: Annotated[
-        int, Number("Cut after (tokens)", "0 scores the whole text.", 0, 1_000_000, None)
-    ] = 0
-    column: Annotated[
-        str, Text("Text column", "In a table, the column of texts. Empty finds it.")
-    ] = ""
-    item: Annotated[
-        int, Number("Text to show", "In a table, the one drawn, from 0.", 0, config.ROWS, None)
-    ] = 0
-
-    def needs(self, upload: Upload | None) -> Needs:
-        characters = len(upload.content) if upload else len(self.text)
-        return Needs(0.2 + characters / 1000, (SCORER,))
-
-
-class Check(ClaimSettings):
-    """Settings of the claim check."""
-
-    @property
-    def groups(self) -> int:
-        """How many prompts' texts are compared."""
-        return self.count(quick=16, full=400)
-
-    def needs(self, upload: Upload | None) -> Needs:
-        if self.size == "full":
-            return Needs(self.groups * 0.8, (SCORER,), (DETECTRL,))
-        return Needs(8 + self.groups * 1.2, (SCORER,))
-
 
 PAPER = Paper(
     id="mgt",
@@ -79,25 +25,57 @@ PAPER = Paper(
     claim=ClaimSpec(
         statement="Markov calibration tells machine text from human text better than the raw "
         "mean of the same token scores.",
-        effect="AUROC of the likelihood detector, calibrated minus raw, on texts that the fit "
+        effect="AUROC of GPT-2's likelihood, calibrated minus raw, on texts that the fit "
         "never saw, resampled by prompt. AUROC is the chance that a machine text outscores a "
         "human one.",
         theirs="0.722 raw and 0.808 calibrated on DetectRL, with GPT-2 medium (from a summary "
         "that we could not confirm).",
-        quick="A quick run sets passages of Python's manual against GPT-2's own continuations, "
-        "which are short and unlike the texts that the calibration was fitted to.",
+        quick="A quick run sets short passages of Python's manual against models' passages on the "
+        "same subjects, which are unlike the texts that the calibration was fitted to.",
     ),
     experiments=(
         Experiment(
             "mgt.detect",
-            "Score a text token by token, before and after Markov calibration.",
+            "Judge a text, and score it token by token, before and after Markov calibration.",
             "quick",
             Detect,
-            "experiments:detect",
+            "detect:run",
             input=Input(
-                "Your texts",
-                "A text file, or a table (CSV, TSV, xlsx, JSON, JSON Lines) with one text per row.",
+                "Texts to judge",
+                "A document (txt, docx, PDF), or a table (CSV, TSV, xlsx, JSON, JSON Lines) with "
+                "one text per row.",
                 "template.csv",
+                (config.ROWS, config.UPLOADED_TEXT),
+            ),
+        ),
+        Experiment(
+            "mgt.write",
+            "Have a model write a text, or look up a person's, and judge it.",
+            "long",
+            Write,
+            "writing:run",
+            smoke={"length": 48},
+        ),
+        Experiment(
+            "mgt.attack",
+            "Disguise a text in stages, and score each.",
+            "long",
+            Attack,
+            "attacks:run",
+            smoke={"attack": "typos", "stages": 1},
+        ),
+        Experiment(
+            "mgt.evaluate",
+            "Test a detector on labelled texts, and perhaps fit a calibration to them.",
+            "long",
+            Evaluate,
+            "evaluate:run",
+            smoke={"limit": 2, "max_tokens": 64},
+            input=Input(
+                "Labelled texts to test on",
+                "A table of text and label (human or machine), and if you have them domain, "
+                "generator, variant, and a group for texts that share a prompt.",
+                "labelled.csv",
                 (config.ROWS, config.UPLOADED_TEXT),
             ),
         ),
@@ -106,13 +84,13 @@ PAPER = Paper(
             "Compare the AUROC of raw and calibrated scores.",
             "long",
             Check,
-            "experiments:claim",
-            smoke={"items": 1},
+            "claim:run",
+            smoke={"items": 2},
         ),
     ),
     presets=(
         Preset("A machine in disguise", {"text": _ODD}),
-        Preset("Say it again and again", {"text": _LOOP}),
+        Preset("Written by people", {"text": manual.passages()[0]}),
         Preset("Switch the neighbours off", {"iterations": 0}),
     ),
 )

@@ -1,81 +1,125 @@
-"""Fit the calibration of every detector on DetectRL: `python -m backend.engines.mgt.train`.
+"""Refits the calibrations that ship: `python -m backend.engines.mgt.train [SCORER]...`.
 
-Needs PAPERPLAY_DATA_DIR. Only parameters and percentiles are written, nothing of any one text.
+Needs PAPERPLAY_DATA_DIR. It prints the validation figures by which the defaults were chosen, and
+writes parameters, histograms and counts: nothing of any one text. Readings are kept in the cache
+folder, so a second run is quick and an interrupted one resumes.
 """
 
-import json
+import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from backend.core import language, stats
+from backend.core import stats
 from backend.core.results import finish
-from backend.engines.mgt import corpus, detectors, method
-from backend.engines.mgt.method import Calibration
-from backend.engines.mgt.spec import DETECTORS, SCORER
+from backend.engines.mgt import calibration, corpus, fitting, judging
+from backend.engines.mgt.calibration import RAW, VARIANTS, Audit, Calibration, Fitted
+from backend.engines.mgt.corpus import Labelled, Scored
+from backend.engines.mgt.passages import Reader
+from backend.engines.mgt.settings import (
+    COPYING,
+    COPYING_TOKENS,
+    DIRECT,
+    NON_NATIVE,
+    PASSAGE,
+    RATES,
+    SETS,
+)
 
-Texts = tuple[Sequence[Tensor], Sequence[bool]]  # token scores, and whether a machine wrote them
-
-
-def fit(train: Texts, validation: Texts, epochs: int = 10) -> Calibration:
-    """The authors' recipe: Adam on cross-entropy, keeping the epoch of best validation AUROC."""
-    every = torch.cat(list(train[0]))
-    low, high = float(every.min()), float(every.max())
-    p = method.normalise(pad_sequence(list(train[0]), batch_first=True), low, high)
-    mask = pad_sequence([torch.ones(len(text)) for text in train[0]], batch_first=True)
-    beta, labels = method.position_weights(mask), torch.tensor(train[1], dtype=torch.float64)
-    noise = torch.randn(5, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    w, slope = (noise[:4] * 1e-3).requires_grad_(), (noise[4] * 1e-4).requires_grad_()
-    bias = torch.zeros((), dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.Adam([w, slope, bias], lr=0.05)
-    # The raw mean gets the same freedom of sign as the head.
-    raw = stats.auroc([float(text.mean()) for text in validation[0]], validation[1])
-    candidates = []
-    for _ in range(epochs):
-        logits = slope * method.pool(method.mean_field(p, beta, w), beta) + bias
-        optimiser.zero_grad()
-        torch.autograd.backward(
-            torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
-        )
-        optimiser.step()
-        signs = (1.0 if slope > 0 else -1.0), (1.0 if raw >= 0.5 else -1.0)
-        candidates.append(Calibration(low, high, tuple(w.abs().tolist()), *signs))
-    return max(
-        candidates, key=lambda c: stats.auroc(list(map(c.score, validation[0])), validation[1])
-    )
+ABOUT = "DetectRL and Fast-DetectGPT's continuations: abstracts, news, stories and Wikipedia."
+# A detector that writes copies takes seconds a text, so it gets this many of each part.
+FEW = {"train": 20, "validation": 40, NON_NATIVE: 24}
 
 
-def _percentiles(scores: Sequence[float], machine: Sequence[bool]) -> dict[str, list[float]]:
-    values, flags, levels = np.array(scores), np.array(machine), np.linspace(0.05, 0.95, 19)
-    parts = {"human": values[~flags], "machine": values[flags]}
-    return {who: np.quantile(part, levels).round(6).tolist() for who, part in parts.items()}
+def _originals(name: str, part: str) -> list[Labelled]:
+    return corpus.public(SETS[name][1][:1], part)
 
 
-def main() -> None:
-    """Score the training and validation texts once, fit each detector, and write the asset."""
-    scorer = finish(language.load(SCORER.name))
-    splits = [corpus.detectrl(scorer, name) for name in ("train", "validation")]
-    scored = [[finish(language.token_scores(scorer, t.ids)) for t in texts] for texts in splits]
-    fitted = {}
-    for detector in DETECTORS:
-        train, validation = (
-            ([detectors.detector_scores(s, detector) for s in scores], [t.machine for t in texts])
-            for scores, texts in zip(scored, splits, strict=True)
-        )
-        calibration = fit(train, validation)
-        texts, machine = validation
-        reference = {"raw": _percentiles(list(map(calibration.raw_score, texts)), machine)}
-        for rounds in range(method.ITERATIONS + 1):
-            values = [calibration.score(text, rounds) for text in texts]
-            reference[str(rounds)] = _percentiles(values, machine)
-        fitted[detector] = {"calibration": asdict(calibration), "reference": reference}
-    about = {"scorer": SCORER.name, "train": len(splits[0]), "validation": len(splits[1])}
-    detectors.FITTED.write_text(json.dumps(about | {"detectors": fitted}) + "\n", encoding="utf-8")
+def _humans(texts: Sequence[Labelled], domain: str = "") -> list[Labelled]:
+    return [text for text in texts if not text.machine and text.domain.startswith(domain)]
+
+
+def parts() -> dict[str, tuple[list[Labelled], int]]:
+    """The texts to fit to, to choose by, and to audit on, each with the tokens to cut them to.
+
+    No essay is fitted to, so essays show what happens in a new domain.
+    """
+    learners = corpus.public([corpus.LEARNERS], "train", "validation", "test")
+    test = corpus.public(SETS["detectrl"][1], "test")
+    return {
+        **{
+            part: (_originals("detectrl", part) + _originals("continuations", part), PASSAGE)
+            for part in ("train", "validation")
+        },
+        "new domain": (
+            _humans(_originals("essays", "validation") + _originals("school", "validation")),
+            PASSAGE,
+        ),
+        NON_NATIVE: (_humans(learners, "essay_nonnative"), PASSAGE),
+        "Essays by US eighth-graders, cut as short": (_humans(learners, "essay_us"), 128),
+        "Exam and college essays": (_humans(_originals("essays", "test")), PASSAGE),
+        "School essays": (_humans(_originals("school", "test")), PASSAGE),
+        "DetectRL, by people": (_humans(test), PASSAGE),
+        "DetectRL, by machines": (
+            [t for t in test if t.machine and t.variant == corpus.ORIGINAL],
+            PASSAGE,
+        ),
+    }
+
+
+def read(reader: Reader, name: str, texts: list[Labelled], length: int) -> Scored:
+    """One part, without the texts that would get no verdict."""
+    few = reader.detector in COPYING
+    found: Scored = []
+    for text in corpus.shuffled(texts, 0):
+        if few and len(found) == FEW.get(name, 0):
+            break
+        seen = finish(judging.examine(reader, text.text, COPYING_TOKENS if few else length, True))
+        found += [] if seen.objection else [(text, seen)]
+    return found
+
+
+def _audit(name: str, scored: Scored, fitted: Fitted) -> Audit:
+    sample, flagged = fitting.Sample.of(scored), {}
+    for variant in VARIANTS:
+        scores = fitted.score(sample.batch, variant).numpy()
+        flagged[variant] = [
+            int((scores > [fitted.threshold(variant, n, rate) for n in sample.lengths]).sum())
+            for rate in RATES
+        ]
+    return Audit(name=name, machine=scored[0][0].machine, n=len(scored), flagged=flagged)
+
+
+def fit(detector: str, scored: dict[str, Scored]) -> Fitted:
+    """Fit one detector, print how it validates, and audit it."""
+    fitted = fitting.fit(detector, scored["train"], scored["validation"])
+    audits = {name: _audit(name, part, fitted) for name, part in scored.items() if part}
+    sample, column = fitting.Sample.of(scored["validation"]), list(RATES).index(0.01)
+    line = f"  {detector:15}"
+    for variant in (RAW, VARIANTS[-1]):
+        scores = fitted.score(sample.batch, variant).numpy()
+        limits = np.array([fitted.threshold(variant, n, 0.01) for n in sample.lengths])
+        line += f" | {variant}: AUROC {stats.auroc(scores, sample.machine):.3f}"
+        line += f", caught {(scores > limits)[sample.machine].mean():4.0%}"
+        if new := audits.get("new domain"):
+            line += f", essays flagged {new.flagged[variant][column]} of {new.n}"
+    print(line, flush=True)
+    unseen = [a for name, a in audits.items() if name not in ("train", "validation", "new domain")]
+    return fitted.model_copy(update={"audits": unseen})
+
+
+def main(scorers: Sequence[str]) -> None:
+    """Write each scorer's calibration."""
+    for scorer in scorers:
+        print(f"{scorer}, on validation texts, at 1% false alarms:")
+        fitted = []
+        for reading, detectors in (("binoculars", DIRECT), *((name, [name]) for name in COPYING)):
+            reader = finish(Reader.open(scorer, reading, 0))
+            scored = {name: read(reader, name, *part) for name, part in parts().items()}
+            fitted += [fit(detector, scored) for detector in detectors]
+        made = Calibration(calibration_format=1, scorer=scorer, about=ABOUT, detectors=fitted)
+        calibration.path(scorer).write_text(made.to_json() + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or list(calibration.SHIPPED))

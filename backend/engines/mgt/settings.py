@@ -1,0 +1,228 @@
+"""The settings of machine-text detection."""
+
+from pathlib import PurePath
+from typing import Annotated
+
+from backend.core import config, datasets, hub
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    Needs,
+    Number,
+    Saved,
+    Settings,
+    TableSettings,
+    Text,
+    Upload,
+)
+
+PASSAGE = 256  # tokens: the longest reference text, and so the longest that is read in one go
+MIN_TOKENS = 40  # the position weight all but ignores the first 30
+COPYING_TOKENS = 96  # the passage of the detectors that write ten copies of it
+SAMPLE = 40  # texts of a set that a test takes unless told otherwise
+QUICK_TEXTS = 48
+RATES = {0.005: "0.5%", 0.01: "1%", 0.03: "3%", 0.05: "5%", 0.1: "10%"}
+SCORERS = {hub.SMOLLM2.name: "SmolLM2 135M", hub.GPT2.name: "GPT-2"}
+DIRECT = {
+    "likelihood": "Likelihood",
+    "log-rank": "Log-rank",
+    "entropy": "Entropy",
+    "fast-detectgpt": "Fast-DetectGPT",
+    "binoculars": "Binoculars",
+}
+COPYING = {"detectgpt": "DetectGPT", "dna-gpt": "DNA-GPT"}
+DETECTORS = DIRECT | COPYING
+ATTACKS = {
+    "paraphrase": "Paraphrase",
+    "reword": "Swap words",
+    "typos": "Typos",
+    "lookalikes": "Look-alike letters",
+}
+NON_NATIVE = "Essays by non-native writers"
+DETECTRL = "mgt/detectrl.jsonl"
+# Each set's label and files. It is offered if the first is at hand.
+SETS = {
+    "detectrl": ("DetectRL", (DETECTRL, "mgt/detectrl_paraphrased.jsonl")),
+    "continuations": ("Continuations", ("mgt/continuations.jsonl",)),
+    "essays": ("Exam and college essays", ("mgt/essays.jsonl",)),
+    "school": ("School essays", ("mgt/essays_hot.jsonl", "mgt/essays_hot_paraphrased.jsonl")),
+}
+EXAMPLE = (
+    "Sleep is one of the most important parts of a healthy life. It allows the body to rest and "
+    "the mind to recover from the stress of the day. When we do not get enough sleep, it can "
+    "affect our mood, our memory, and our ability to make good decisions. Over time, a lack of "
+    "sleep can also increase the risk of heart disease, diabetes, and other health problems. The "
+    "good news is that there are many simple ways to improve your sleep, such as going to bed at "
+    "the same time every night and avoiding caffeine in the evening."
+)
+_CHARACTERS_PER_SECOND = {"binoculars": 550, "detectgpt": 60, "dna-gpt": 60}
+
+
+def models_for(scorer: str, detector: str) -> tuple[hub.Model, ...]:
+    """The scorer, and any second model. One with no untuned sibling is its own observer."""
+    model = hub.language_model(scorer)
+    if detector == "binoculars" and model == hub.SMOLLM2:
+        return model, hub.SMOLLM2_BASE
+    return (model, hub.T5) if detector == "detectgpt" else (model,)
+
+
+def _seconds(detector: str, characters: float) -> float:
+    return 0.2 + characters / _CHARACTERS_PER_SECOND.get(detector, 1100)
+
+
+def _sets() -> dict[str, str]:
+    found = {name: label for name, (label, files) in SETS.items() if datasets.at_hand(files[0])}
+    return {"builtin": "Built in"} | found
+
+
+def _authors() -> dict[str, str]:
+    real = {"detectrl": "A person, in DetectRL"} if datasets.at_hand(DETECTRL) else {}
+    return {"smollm2": "SmolLM2", "gpt2": "GPT-2", "manual": "A person, in Python's manual"} | real
+
+
+Typed = Annotated[str, Text("Text", "English prose, 40 words or more.", lines=7)]
+MaxTokens = Annotated[
+    int, Number("Cut after (tokens)", "0 scores the whole text.", 0, 1_000_000, None)
+]
+Column = Annotated[str, Text("Text column", "In a table, the column of texts. Empty finds it.")]
+
+
+class Judged(Settings):
+    """How a text is scored and judged."""
+
+    detector: Annotated[
+        str, Choice("Detector", "The last two write ten copies, and are slow.", DETECTORS)
+    ] = "fast-detectgpt"
+    iterations: Annotated[
+        int, Number("Rounds of calibration", "How often neighbours compare notes.", 0, 10)
+    ] = 10
+    fpr: Annotated[
+        float,
+        Choice("False alarms allowed", "The share of human texts that may be flagged.", RATES),
+    ] = 0.01
+    scorer: Annotated[
+        str, Choice("Scorer", "The language model that reads the text.", SCORERS, open=True)
+    ] = hub.SMOLLM2.name
+    calibration: Annotated[
+        str, Saved("Your calibration", "One fitted to your own texts. Empty uses ours.")
+    ] = ""
+
+
+class Detect(Judged, TableSettings):
+    """A text to score."""
+
+    text: Typed = EXAMPLE
+    max_tokens: MaxTokens = 0
+    column: Column = ""
+    item: Annotated[
+        int, Number("Text to show", "In a table, the one drawn, from 0.", 0, config.ROWS, None)
+    ] = 0
+    passage: Annotated[
+        int,
+        Number(
+            "Passage to show", "Of a long text, from 1. 0 takes the top score.", 0, 100_000, None
+        ),
+    ] = 0
+
+    def needs(self, upload: Upload | None) -> Needs:
+        seconds = _seconds(self.detector, len(upload.content) if upload else len(self.text))
+        if upload and PurePath(upload.name).suffix.lower() in (".docx", ".pdf", ".xlsx"):
+            seconds = max(seconds, 10)  # packed, so its size says little of its text
+        return Needs(seconds, models_for(self.scorer, self.detector))
+
+
+class Write(Judged):
+    """An example to make or fetch."""
+
+    author: Annotated[
+        str, Choice("Author", "A model writes live; people's texts are looked up.", _authors, True)
+    ] = "smollm2"
+    topic: Annotated[str, Text("Topic", "What the model writes about.")] = "why cities need trees"
+    temperature: Annotated[
+        float, Number("Temperature", "Higher picks less likely words.", 0, 1.5, 0.1)
+    ] = 0.7
+    length: Annotated[
+        int, Number("Length to write (tokens)", "A token is about ¾ of a word.", 48, PASSAGE, 8)
+    ] = 128
+
+    def needs(self, upload: Upload | None) -> Needs:
+        writer = {"smollm2": (hub.SMOLLM2,), "gpt2": (hub.GPT2,)}.get(self.author, ())
+        return Needs(
+            self.length * 0.05 * len(writer) + _seconds(self.detector, 5 * self.length),
+            tuple(dict.fromkeys((*writer, *models_for(self.scorer, self.detector)))),
+            (DETECTRL,) * (self.author == "detectrl"),
+        )
+
+
+class Attack(Judged):
+    """A text to disguise."""
+
+    text: Typed = EXAMPLE
+    attack: Annotated[str, Choice("Attack", "How the text is disguised.", ATTACKS)] = "paraphrase"
+    stages: Annotated[
+        int, Number("Stages", "The changes are made, and scored, in this many steps.", 1, 10)
+    ] = 5
+
+    def needs(self, upload: Upload | None) -> Needs:
+        writer = {"paraphrase": (hub.SMOLLM2,), "reword": (hub.T5,)}.get(self.attack, ())
+        characters = min(len(self.text), 5 * PASSAGE)
+        writing = characters / 50 if self.attack == "paraphrase" else 2
+        return Needs(
+            writing + (self.stages + 1) * _seconds(self.detector, characters),
+            tuple(dict.fromkeys((*writer, *models_for(self.scorer, self.detector)))),
+        )
+
+
+class Evaluate(Judged, TableSettings):
+    """A labelled set to test on, and perhaps to fit to."""
+
+    dataset: Annotated[
+        str, Choice("Texts", "Real sets give the half that no fit saw.", _sets, open=True)
+    ] = "builtin"
+    limit: Annotated[
+        int,
+        Number(
+            "Texts to use",
+            f"0 takes all of your file, or else {SAMPLE} to test.",
+            0,
+            config.ROWS,
+            None,
+        ),
+    ] = 0
+    fit: Annotated[
+        bool, Control("Fit a calibration", "Fit to one half of the texts, and test on the other.")
+    ] = False
+    fit_generator: Annotated[
+        str,
+        Text("Fit to one generator", "Its name, to see how that carries over. Empty takes all."),
+    ] = ""
+    max_tokens: MaxTokens = 0
+    column: Column = ""
+    label_column: Annotated[
+        str, Text("Label column", "The column that says human or machine. Empty finds it.")
+    ] = ""
+
+    @property
+    def reading(self) -> str:
+        """The detector whose reading is taken. That of Binoculars serves all the direct ones."""
+        return self.detector if self.detector in COPYING else "binoculars"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        files = SETS[self.dataset][1] if self.dataset in SETS and not upload else ()
+        each = min(5 * self.max_tokens or 1500, 1500) if files else 600
+        characters = (
+            len(upload.content) if upload else each * (self.limit or SAMPLE * (1 + self.fit))
+        )
+        return Needs(
+            _seconds(self.reading, characters) / 1.6, models_for(self.scorer, self.reading), files
+        )
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.size == "full":
+            return Needs((self.items or 580) * 0.6, (hub.GPT2,), (DETECTRL,))
+        return Needs(1 + (self.items or QUICK_TEXTS) * 0.35, (hub.GPT2,))

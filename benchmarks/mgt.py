@@ -1,0 +1,89 @@
+"""Text detection's own targets: its cost over a bare forward pass, and its growth with length."""
+
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+import torch
+
+from backend.core import execution, hub
+from backend.core.jobs import Job
+from backend.core.results import finish
+from backend.engines.mgt import calibration, judging, manual, tokens
+from backend.engines.mgt.passages import Reader
+from backend.engines.mgt.settings import DIRECT, PASSAGE, SCORERS
+from benchmarks import fresh
+from benchmarks.report import report
+
+ROUNDS, SHORT, LONG = 7, 5_000, 50_000
+
+
+def _text(words: int, seed: int) -> str:
+    """The manual's sentences in a new order, so that no passage was read before."""
+    sentences = " ".join(manual.passages()).split(". ")
+    return " ".join(". ".join(random.Random(seed).choices(sentences, k=words)).split()[:words])
+
+
+def _seconds(work: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+@torch.no_grad()
+def _overhead(scorer: str, detector: str, served: list[str]) -> None:
+    """From a text to every served detector's raw and calibrated score, in turn with bare passes."""
+    reader, shipped = finish(Reader.open(scorer, detector, 0)), calibration.shipped(scorer)
+    used = [each.model for each in (reader.scorer, reader.helper) if each]
+    x = torch.tensor([reader.scorer.encode(_text(PASSAGE, 0))[:PASSAGE]], device=used[0].device)
+    batch = tokens.stack([tokens.read(used[0], x[0].tolist())])
+
+    def detect(text: str) -> None:
+        together = judging.Together([finish(judging.examine(reader, text, PASSAGE))])
+        for name in served:
+            for variant in (calibration.RAW, "10"):
+                together.scores(shipped.pick(name), variant)
+
+    rounds = [
+        (
+            _seconds(lambda: [model(x, use_cache=False) for model in used]),
+            _seconds(detect, _text(PASSAGE, seed)),
+            _seconds(lambda: [shipped.pick(name).score(batch, "10") for name in served]),
+        )
+        for seed in range(ROUNDS + 1)
+    ]
+    bare, ours, layer = map(statistics.median, zip(*rounds[1:], strict=True))
+    what = f"{SCORERS[scorer]}, {len(served)} detectors"
+    report(f"{what}, over {len(used)} bare of {bare / len(used):.2f} s", ours / bare, 1.3, "x")
+    report(f"{what}: their calibration", 100 * layer / bare, 2, "%")
+
+
+def _document(words: int) -> tuple[float, float]:
+    """Seconds per thousand words, and the most memory in MB."""
+    process, sizes = psutil.Process(), []
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "thesis.txt")).write_text(_text(words, words), encoding="utf-8")
+        job = Job.create("mgt.detect", {"scorer": hub.GPT2.name, "detector": "likelihood"}, file)
+        result = finish(execution.execute(job), lambda _: sizes.append(process.memory_info().rss))
+    return 1e3 * result.provenance.seconds / words, max(*sizes, process.memory_info().rss) / 1e6
+
+
+def main() -> None:
+    """Measure in a fresh process."""
+    fresh.as_long_worker(__name__)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(execution.threads("long"))
+    _overhead(hub.GPT2.name, "binoculars", list(DIRECT))
+    (pace, size), (long_pace, long_size) = _document(SHORT), _document(LONG)
+    report(
+        f"{LONG:,} words, {long_pace:.1f} s a thousand, over {SHORT:,}", long_pace / pace, 1.1, "x"
+    )
+    report(f"{LONG:,} words, {long_size:,.0f} MB, over {SHORT:,}", long_size / size, 1.1, "x")
+    _overhead(hub.SMOLLM2.name, "likelihood", [name for name in DIRECT if name != "binoculars"])
+    _overhead(hub.SMOLLM2.name, "binoculars", list(DIRECT))

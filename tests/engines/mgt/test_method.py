@@ -1,0 +1,181 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_curve
+
+from backend.core import stats
+from backend.engines.mgt import copies, fitting, measures, method, passages, tokens
+from backend.engines.mgt.calibration import RAW
+from backend.engines.mgt.corpus import Labelled
+from backend.engines.mgt.judging import Examined
+from backend.engines.mgt.method import DETECTORS, Layer
+from backend.engines.mgt.settings import DETECTORS as OFFERED
+
+
+def tensor(values):
+    return torch.tensor(values, dtype=torch.float64)
+
+
+BELIEFS = st.lists(st.floats(0.05, 0.9), min_size=3, max_size=12).map(tensor)
+WEIGHTS = st.lists(st.floats(0, 0.3), min_size=4, max_size=4).map(tensor)
+LAYER = Layer(-20, 0, tensor([0.2, 0.1, 0.05, 0.03]))
+
+
+def reading(seed, length, mean=-4.0):
+    rng = np.random.default_rng(seed)
+    return {
+        "log_p": tensor(np.minimum(rng.normal(mean, 1.5, length - 1), 0)),
+        "rank": tensor(rng.integers(1, 500, length - 1)),
+        "mean": tensor(-rng.uniform(1, 6, length - 1)),
+        "variance": tensor(rng.uniform(1, 6, length - 1)),
+        "cross": tensor(rng.uniform(1, 6, length)),
+        "copies": tensor(-rng.uniform(0, 9, (10, length - 1))),
+    }
+
+
+@pytest.mark.parametrize(
+    ("rounds", "q", "score"),
+    [
+        (1, [0.9083, 0.1797, 0.8129, 0.7505, 0.9591], 0.7826),
+        (10, [0.9613, 0.0525, 0.9579, 0.9899, 0.9971], 0.8839),
+    ],
+)
+def test_known_vector(rounds, q, score):
+    beta = method.position_weights(torch.ones(5), start=2)
+    p, w = tensor([0.9, 0.2, 0.8, 0.7, 0.95]), tensor([0.1, 0.2, 0.05, 0.15])
+    found = method.mean_field(p, beta, w, rounds)
+    assert found.tolist() == pytest.approx(q, abs=1e-4)
+    assert float(method.pool(found, beta)) == pytest.approx(score, abs=1e-4)
+
+
+@given(BELIEFS, WEIGHTS)
+def test_the_log_odds_form_is_the_matrix_form(p, w):
+    n, beta = len(p), method.position_weights(torch.ones(len(p)), start=2)
+    a = torch.eye(n) + ((torch.arange(n) - torch.arange(n)[:, None]).abs() == 1) * beta
+    q = torch.stack([1 - p, p], 1)
+    for _ in range(10):
+        q = torch.softmax(
+            (q + 1e-10).log() - a @ q @ (w.view(2, 2) * tensor([[-1, 1], [1, -1]])), 1
+        )
+    torch.testing.assert_close(method.mean_field(p, beta, w), q[:, 1], atol=1e-7, rtol=0)
+
+
+@given(BELIEFS, WEIGHTS)
+def test_no_coupling_changes_nothing_and_swapping_the_labels_mirrors_all(p, w):
+    beta = method.position_weights(torch.ones(len(p)), start=2)
+    torch.testing.assert_close(method.mean_field(p, beta, 0 * w), p)
+    mirrored = method.mean_field(1 - p, beta, w.roll(2))
+    torch.testing.assert_close(mirrored, 1 - method.mean_field(p, beta, w), atol=1e-7, rtol=0)
+
+
+@given(BELIEFS, WEIGHTS, st.integers(1, 4))
+def test_raising_a_token_lowers_none_and_reaches_one_place_a_round(p, w, rounds):
+    beta, raised = torch.ones_like(p), p.clone()
+    raised[0] += 0.05
+    change = method.mean_field(raised, beta, w, rounds) - method.mean_field(p, beta, w, rounds)
+    assert (change >= -1e-12).all()
+    assert not change[rounds + 1 :].any()
+
+
+@given(st.sampled_from(list(OFFERED)), st.integers(40, 90), st.integers(40, 90))
+def test_batch_mates_and_padding_change_no_score(detector, length, other):
+    mine = reading(0, length)
+    for layer in (Layer(), LAYER):
+        alone = DETECTORS[detector].score(tokens.stack([mine]), layer)[0]
+        among = DETECTORS[detector].score(tokens.stack([reading(1, other), mine]), layer)[1]
+        assert float(among) == pytest.approx(float(alone), abs=1e-9)
+
+
+def test_raw_detectors_are_their_authors_formulas():
+    r = reading(0, 60)
+    own, others = r["log_p"].mean(), r["copies"].mean(1)
+    expected = {
+        "likelihood": own,
+        "log-rank": -r["rank"].log().mean(),
+        "entropy": r["mean"].mean(),
+        "fast-detectgpt": (r["log_p"] - r["mean"]).sum() / r["variance"].sum().sqrt(),
+        "binoculars": -(-own / r["cross"].mean()),
+        "detectgpt": (own - others.mean()) / (others.std() + 1e-6),
+        "dna-gpt": own - others.mean(),
+    }
+    found = {name: float(DETECTORS[name].score(r, Layer())) for name in OFFERED}
+    assert found == pytest.approx({name: float(value) for name, value in expected.items()})
+
+
+def test_only_the_candidate_passes_through_the_field():
+    r, beta = reading(0, 60), method.position_weights(torch.ones(59))
+    q = method.mean_field((r["log_p"] + 20) / 20, beta, LAYER.w)
+    lead = (beta * (q - (r["mean"] + 20) / 20)).sum()
+    closed = lead / (beta**2 * r["variance"] / 400).sum().sqrt()
+    assert float(DETECTORS["fast-detectgpt"].score(r, LAYER)) == pytest.approx(float(closed))
+    gap = (beta * (q - (r["copies"].mean(0) + 20) / 20)).sum() / beta.sum()
+    assert float(DETECTORS["dna-gpt"].score(r, LAYER)) == pytest.approx(float(gap))
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_fitting_finds_which_way_machines_lie_even_when_they_are_few(direction):
+    def part(seed):
+        for i in range(48):
+            seen = reading([seed, i], 80, -4 + direction * (i % 4 == 0))
+            text = Labelled(i, "", i % 4 == 0, str(i))
+            yield text, Examined("", 80, False, [range(80)], [seen], [""])
+
+    fitted = fitting.fit("likelihood", list(part(0)), list(part(1)))
+    fresh = fitting.Sample.of(list(part(2)))
+    for variant in (RAW, "10"):
+        scores = fitted.score(fresh.batch, variant).numpy()
+        assert stats.auroc(scores, fresh.machine) > 0.95
+        assert (scores > fitted.threshold(variant, 80, 0.01))[~fresh.machine].mean() < 0.1
+    assert fitted.threshold(RAW, 40, 0.01) > fitted.threshold(RAW, 80, 0.01)
+
+
+@pytest.mark.parametrize("count", [15, 300])
+def test_a_threshold_keeps_its_rate_on_new_texts(count):
+    rng, domains = np.random.default_rng(0), np.array(["a"] * count)
+    bounds = [fitting.threshold(rng.normal(size=count), domains, 0.03) for _ in range(400)]
+    assert (rng.normal(size=(500, 1)) > bounds).mean() == pytest.approx(0.03, abs=0.012)
+
+
+def test_a_threshold_serves_the_most_predictable_domain():
+    rng, domains = np.random.default_rng(0), np.array(["plain"] * 100 + ["odd"] * 900)
+    scores = rng.normal(size=1000) + 3 * (domains == "plain")
+    assert fitting.threshold(scores, domains, 0.05) == pytest.approx(3 + 1.645, abs=0.3)
+
+
+@given(st.integers(0, 99), st.sampled_from([0.0, 0.01, 0.1, 0.35, 1.0]))
+def test_the_share_caught_is_scikit_learns(seed, rate):
+    rng = np.random.default_rng(seed)
+    machine = np.arange(200) % 2 == 0
+    scores = (rng.normal(size=200) + machine).round(1)
+    fpr, tpr, _ = roc_curve(machine, scores, drop_intermediate=False)
+    assert measures.tpr(scores, machine, [rate])[0] == pytest.approx(tpr[fpr <= rate][-1])
+
+
+def test_the_observations_see_a_drifting_score_and_an_unsteady_start():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(40, 120)).cumsum(1)
+    scores[:, :5] += rng.normal(0, 5, (40, 5))
+    found = measures.observations(scores, np.zeros(40, dtype=bool))
+    gaps = {row["hop"]: row["gap"] for row in found["neighbours"]}
+    assert (gaps[1], gaps[10]) == pytest.approx([(2 * h / np.pi) ** 0.5 for h in (1, 10)], rel=0.1)
+    assert found["instability"][0]["gap"] > 4 * found["instability"][2]["gap"]
+
+
+@given(st.integers(96, 70_000), st.sampled_from(["likelihood", "dna-gpt"]))
+def test_passages_are_of_one_length_and_leave_no_token_without_a_say(count, detector):
+    found = passages.windows(count, detector)
+    assert (found[0].start, found[-1].stop) == (0, count)
+    assert len({len(window) for window in found}) == 1
+    assert len(found[0]) <= 256
+    assert all(a.stop - b.start >= 32 for a, b in pairwise(found))
+
+
+@given(st.integers(2, 80), st.integers(0, 99))
+def test_masked_spans_fit_and_never_touch(words, seed):
+    starts = copies.spans(words, (words + 1) // 3, np.random.default_rng(seed))
+    assert 0 <= starts[0] <= starts[-1] <= words - 2
+    assert (np.diff(starts) >= 3).all()
