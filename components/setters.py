@@ -50,12 +50,13 @@ class Setters:
             event.then(**in_browser(f"() => paperplay.refresh('{tab.paper.id}')"))
 
     def clear_with(self, files: Iterable[gr.File]) -> None:
-        """Empty each setting of the tab's `clears` when what it refers to changes."""
+        """Reset each setting of the tab's `clears` when what it refers to changes."""
         changes = [event for file in files for event in (file.upload, file.clear)]
         for name, causes in self._tab.clears.items():
             widgets: list[Any] = [self._controls[cause] for cause in causes]
-            triggers, text = [*changes, *(widget.input for widget in widgets)], self._controls[name]
-            gr.on(triggers, inputs=text, outputs=text, **in_browser("(t) => paperplay.clear(t)"))
+            triggers, own = [*changes, *(widget.input for widget in widgets)], self._controls[name]
+            script = f"(value) => paperplay.clear(value, {json.dumps(self._paper.defaults[name])})"
+            gr.on(triggers, inputs=own, outputs=own, **in_browser(script))
 
     def offer_file(self, name: str) -> None:
         """Place buttons that fill a `Saved` setting from a file, and empty it."""

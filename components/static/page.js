@@ -104,9 +104,9 @@ window.paperplay = (() => {
     watcher.observe(panel, { childList: true, subtree: true });
   }
 
-  function clear(text) {
-    if (text) setTimeout(refresh, 100); // a control in a closed fold reports no change of its own
-    return "";
+  function clear(value, usual) {
+    if (value !== usual) setTimeout(refresh, 100); // a control in a closed fold reports no change of its own
+    return usual;
   }
 
   function copy(query) {

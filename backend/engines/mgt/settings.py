@@ -93,7 +93,7 @@ class Judged(Settings):
 
     detector: Annotated[
         str, Choice("Detector", "The last two write ten copies, and are slow.", DETECTORS)
-    ] = "fast-detectgpt"
+    ] = "binoculars"
     iterations: Annotated[
         int, Number("Rounds of calibration", "How often neighbours compare notes.", 0, 10)
     ] = 10

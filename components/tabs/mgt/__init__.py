@@ -78,4 +78,5 @@ TAB = Tab(
     measure="AUROC (higher is better)",
     evidence=(Plot(evaluation.gains),),
     card=_CARD,
+    clears={"item": (), "passage": ()},
 )

@@ -49,7 +49,7 @@ def say(result: Result) -> Markup:
         "for {} false alarms. <b>A score is no proof of who wrote it.</b>{}",
         badge(row),
         row["score"],
-        "over 99%" if below > 0.99 else f"{below:.0%}",
+        f"{min(below, 0.99):.0%}",
         "above" if row["flagged"] else "below",
         RATES[result.settings["fpr"]],
         join(
