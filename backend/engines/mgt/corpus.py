@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -160,8 +161,9 @@ def labelled(settings: Evaluate, upload: Upload) -> tuple[list[Labelled], list[s
     for i, text in enumerate(texts):
         cells = {field: table.columns[name][i] for field, name in extras.items()}
         said = {field: str(cell).strip() for field, cell in cells.items() if cell not in (None, "")}
-        label = str(table.columns[labels][i]).strip().lower()
-        if (machine := _MACHINE.get(label.replace("-", " ").partition(" ")[0])) is None:
+        label = prose.tidy(str(table.columns[labels][i])).lower()
+        label = re.sub(r"([ _-](written|generated|text))*\.?$", "", label)
+        if (machine := _MACHINE.get(label)) is None:
             skipped.append(table.rows[i])
             continue
         said["group"] = groups.setdefault(tidy := prose.tidy(text), said.get("group") or tidy)

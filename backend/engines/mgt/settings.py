@@ -50,11 +50,10 @@ SETS = {
 }
 EXAMPLE = (
     "Sleep is one of the most important parts of a healthy life. It allows the body to rest and "
-    "the mind to recover from the stress of the day. When we do not get enough sleep, it can "
-    "affect our mood, our memory, and our ability to make good decisions. Over time, a lack of "
-    "sleep can also increase the risk of heart disease, diabetes, and other health problems. The "
-    "good news is that there are many simple ways to improve your sleep, such as going to bed at "
-    "the same time every night and avoiding caffeine in the evening."
+    "the mind to recover. When we do not get enough sleep, it can affect our mood, our memory, and "
+    "our ability to make good decisions. Over time, a lack of sleep can also increase the risk of "
+    "heart disease and other health problems. The good news is that there are many simple ways to "
+    "improve your sleep, such as going to bed at the same time every night and avoiding caffeine."
 )
 _CHARACTERS_PER_SECOND = {"binoculars": 550, "detectgpt": 60, "dna-gpt": 60}
 

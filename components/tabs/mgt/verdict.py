@@ -44,14 +44,17 @@ def say(result: Result) -> Markup:
         return html("{} {}", badge(row), _REASONS.get(row["reason"], short))
     below = number(result, "human_below")
     learners = [r for r in result.tables["error_rates"] if r["texts"] == NON_NATIVE]
+    parts = result.tables["passages"]
+    crossing = sum(bool(part["flagged"]) for part in parts)
     return html(
         "{} It scores {:.3g}, higher than {} of known human texts of its length, and {} the line "
-        "for {} false alarms. <b>A score is no proof of who wrote it.</b>{}",
+        "for {} false alarms.{} <b>A score is no proof of who wrote it.</b>{}",
         badge(row),
         row["score"],
         f"{min(below, 0.99):.0%}",
         "above" if row["flagged"] else "below",
         RATES[result.settings["fpr"]],
+        f" Of its {len(parts):,} passages, {crossing:,} cross that line." if parts[1:] else "",
         join(
             f" These settings flagged {r['flagged']} of {r['n']} essays by non-native writers."
             for r in learners

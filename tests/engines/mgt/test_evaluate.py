@@ -9,9 +9,10 @@ from sklearn.metrics import roc_auc_score
 import backend
 from backend.core import hub
 from backend.core.jobs import Job
+from backend.core.settings import Upload
 from backend.engines.mgt import calibration, corpus, train
 from backend.engines.mgt.corpus import Labelled
-from backend.engines.mgt.settings import SETS
+from backend.engines.mgt.settings import SETS, Evaluate
 
 CHEAP = {"scorer": hub.GPT2.name, "max_tokens": 48}
 
@@ -104,6 +105,22 @@ def test_a_bad_labelled_table_is_named(tmp_path, content, settings, message):
     (tmp_path / "t.csv").write_text(content, encoding="utf-8")
     with pytest.raises(backend.InputError, match=message):
         backend.run("mgt.evaluate", input=tmp_path / "t.csv", **settings)
+
+
+def test_labels_are_read_as_people_write_them_and_a_mixed_one_is_not_guessed():
+    labels = [
+        "Human.",
+        "human-written",
+        "FALSE",
+        "AI generated",
+        "ＬＬＭ",
+        "1.0",
+        "human-edited AI",
+    ]
+    content = "text,label\n" + "".join(f"text {i},{label}\n" for i, label in enumerate(labels))
+    texts, notes = corpus.labelled(Evaluate(), Upload("t.csv", content.encode()))
+    assert [text.machine for text in texts] == [False] * 3 + [True] * 3
+    assert notes[-1].endswith("(1): 8.")
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), min_size=1), st.integers(0, 9))

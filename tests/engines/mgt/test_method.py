@@ -1,4 +1,5 @@
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_curve
 
 from backend.core import stats
-from backend.engines.mgt import copies, fitting, measures, method, passages, tokens
+from backend.engines.mgt import calibration, copies, fitting, measures, method, passages, tokens
 from backend.engines.mgt.calibration import RAW
 from backend.engines.mgt.corpus import Labelled
 from backend.engines.mgt.judging import Examined
@@ -131,6 +132,14 @@ def test_fitting_finds_which_way_machines_lie_even_when_they_are_few(direction):
         assert stats.auroc(scores, fresh.machine) > 0.95
         assert (scores > fitted.threshold(variant, 80, 0.01))[~fresh.machine].mean() < 0.1
     assert fitted.threshold(RAW, 40, 0.01) > fitted.threshold(RAW, 80, 0.01)
+
+
+def test_a_calibration_saved_in_format_1_still_opens_and_judges_alike():
+    saved = (Path(__file__).parent / "calibration-format-1.json").read_text("utf-8")
+    fitted = calibration.parse(saved).pick("likelihood")
+    batch = {"log_p": -(torch.arange(39.0, dtype=torch.float64)[None] % 7)}
+    assert float(fitted.score(batch, "10")) == pytest.approx(0.873193, abs=1e-6)
+    assert fitted.threshold("10", 40, 0.01) == 1.02029
 
 
 @pytest.mark.parametrize("count", [15, 300])
