@@ -21,8 +21,8 @@ _LOOKALIKES = dict(zip("aceopxy", "асеорху", strict=True))  # Latin to Cy
 _SHOWN = (
     "The meeting was cancelled because the manager was ill.",
     "Since the boss had fallen sick, they called the meeting off.",
-    "Many people enjoy walking in the park at the weekend.",
-    "On Saturdays and Sundays, a stroll through the park is popular.",
+    "Many people enjoy walking because it costs nothing.",
+    "Being free, a stroll is a popular pastime.",
 )
 _ASK = "Rewrite in different words: {}"
 
