@@ -29,8 +29,7 @@ def test_a_tab_opens_whole_and_follows_a_control(visit, tab):
     for one, (picture, sentence) in zip(shown, before, strict=True):
         changed = f"([view, before]) => ({PICTURE})(view) !== before"
         page.wait_for_function(changed, arg=[one.element_handle(), picture])
-        if tab.paper.id != "mgt":  # its sentence is coarser than its picture
-            expect(one.locator(".pp-sentence p")).not_to_have_text(sentence)
+        expect(one.locator(".pp-sentence p")).not_to_have_text(sentence)
 
     unfold(page, "How it works")
     expect(page.locator(".katex").filter(visible=True).first).to_be_visible()

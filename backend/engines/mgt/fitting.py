@@ -137,6 +137,8 @@ def _norm(scores: NDArray[np.float64], sample: Sample, length: int) -> Norm:
         for rows in (human, ~human)
     ]
     bounds = [threshold(scores[human], sample.domains[human], rate) for rate in RATES]
+    # With few texts the rates rest on different estimates, and a stricter one must not flag more.
+    bounds = [max(bounds[i:]) for i in range(len(bounds))]
     return Norm(
         tokens=length,
         thresholds=[round(bound + 10**-DIGITS / 2, DIGITS) for bound in bounds],

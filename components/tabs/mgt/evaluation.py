@@ -39,7 +39,7 @@ def say(result: Result) -> Markup:
     ranking = "AUROC needs both kinds of text."
     if m["auroc"] is not None:
         ranking = html(
-            "Calibration takes {}'s AUROC from {:.3f} to <b>{:.3f}</b>.",
+            "Calibration takes the AUROC of {} from {:.3f} to <b>{:.3f}</b>.",
             *(DETECTORS[result.settings["detector"]], m["raw_auroc"], m["auroc"]),
         )
     return html("{} Set for {} false alarms, it flags {}.", ranking, rate, flags)

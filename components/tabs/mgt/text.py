@@ -72,7 +72,7 @@ def passages(result: Result) -> Markup:
         '<div class="pp-scroll"><div class="pp-passages" style="min-width:{}px">{}'
         '<span style="bottom:{:.1%}">threshold</span></div></div><p class="pp-small">From the '
         "start of the text to its end; click a bar to read it. Of {:,} passages judged, "
-        "<b>{:,} cross the threshold</b> (purple). In a human text up to {:.1f} would by chance. "
+        "<b>{:,} over the threshold</b> (purple); chance gives a human text up to {:.1f}. "
         "Grey ones cannot be judged.</p><br>"
     )
     counts = len(sound), sum(r["flagged"] for r in sound), len(sound) * result.settings["fpr"]

@@ -54,7 +54,7 @@ def say(result: Result) -> Markup:
         f"{min(below, 0.99):.0%}",
         "above" if row["flagged"] else "below",
         RATES[result.settings["fpr"]],
-        f" Of its {len(parts):,} passages, {crossing:,} cross that line." if parts[1:] else "",
+        f" Passages above that line: {crossing:,} of {len(parts):,}." if parts[1:] else "",
         join(
             f" These settings flagged {r['flagged']} of {r['n']} essays by non-native writers."
             for r in learners
@@ -132,4 +132,4 @@ def error_rates(result: Result) -> Markup:
         "on texts that the fit never saw. People wrote all the essays, and no essay was fitted to. "
         "Other writers, and newer machines, may fare differently.</p>"
     )
-    return titled("How often is this verdict wrong?", html(table, lines))
+    return titled("How many people are accused, and how many machines caught?", html(table, lines))
