@@ -16,8 +16,10 @@ def test_an_attacked_text_opens_at_the_top_and_a_document_is_judged(visit):
     shown = view(page, "mgt.detect")
     expect(shown.locator(".pp-verdict")).to_have_text("Flagged")
     expect(shown).to_contain_text("essays by non-native writers")
-    press(page, "Attack")
-    press(view(page, "mgt.attack"), "Open it at the top")
+    attack = view(page, "mgt.attack")
+    press(attack, "Attack")
+    expect(attack.locator(".pp-done")).to_be_visible()
+    press(attack, "Open it at the top")
     expect(shown.locator(".pp-verdict")).to_have_text("Not flagged")
 
     unfold(page, "Your own data")

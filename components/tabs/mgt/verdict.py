@@ -6,6 +6,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.results import Record, Result
+from backend.engines.mgt import manual
 from backend.engines.mgt.settings import DETECTORS, NON_NATIVE, RATES
 from components import charts
 from components.markup import html, join, tint, titled
@@ -46,15 +47,21 @@ def say(result: Result) -> Markup:
     learners = [r for r in result.tables["error_rates"] if r["texts"] == NON_NATIVE]
     parts = result.tables["passages"]
     crossing = sum(bool(part["flagged"]) for part in parts)
+    caution = "A score is no proof of who wrote it."
+    if row["flagged"] and result.provenance.data == [manual.SOURCE]:
+        caution += (
+            " People wrote this one, in Python's manual, which the scorer may have memorised."
+        )
     return html(
         "{} It scores {:.3g}, higher than {} of known human texts of its length, and {} the line "
-        "for {} false alarms.{} <b>A score is no proof of who wrote it.</b>{}",
+        "for {} false alarms.{} <b>{}</b>{}",
         badge(row),
         row["score"],
         f"{min(below, 0.99):.0%}",
         "above" if row["flagged"] else "below",
         RATES[result.settings["fpr"]],
         f" Passages above that line: {crossing:,} of {len(parts):,}." if parts[1:] else "",
+        caution,
         join(
             f" These settings flagged {r['flagged']} of {r['n']} essays by non-native writers."
             for r in learners
