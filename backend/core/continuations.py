@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import linear
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
-from backend.core import models, stopping
+from backend.core import models, products, stopping
 from backend.core.errors import InputError, quote
 from backend.core.language import Scorer
 from backend.core.memo import Memo
@@ -149,9 +150,10 @@ def _branching(scorer: Scorer, requests: Sequence[Request]) -> NDArray[np.float6
     while first < len(ends):
         passes = -(-(len(ends) - first) // PASS_TOKENS)
         end = first + -(-(len(ends) - first) // passes)
-        states, past = _forward(model, tree, ends, first, end, past)
-        if (here := (first <= node) & (node < end)).any():
-            log_p[here] = _read_off(model, states, node[here] - first, target[here])
+        with products.fastest():
+            states, past = _forward(model, tree, ends, first, end, past)
+            if (here := (first <= node) & (node < end)).any():
+                log_p[here] = _read_off(model, states, node[here] - first, target[here])
         first = end
     return np.bincount(owner, log_p).astype(np.float64)
 
@@ -162,7 +164,7 @@ def _read_off(
     """Each target's log-probability after its row. Rows that score nothing get no logits."""
     needed, place = np.unique(rows, return_inverse=True)
     head, some = model.get_output_embeddings().weight, states[needed]
-    totals = torch.stack([(some @ words.T).logsumexp(1) for words in head.split(WORDS)])
+    totals = torch.stack([linear(some, words).logsumexp(1) for words in head.split(WORDS)])
     chosen = (states[rows] * head[targets]).sum(1)
     return np.asarray((chosen - totals.logsumexp(0)[place]).cpu())
 

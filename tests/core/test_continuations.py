@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import LlamaConfig, LlamaForCausalLM
 
-from backend.core import continuations, hub, language, models
+from backend.core import continuations, hub, language, models, products
 from backend.core.continuations import Request
 from backend.core.results import finish
 from tests.core.test_models import library_log_p
@@ -58,3 +58,11 @@ def test_any_tree_in_any_passes_equals_one_at_a_time(tiny, pairs, tokens, opened
         first, again = (continuations.log_probabilities(tiny, requests) for _ in range(2))
     assert first == pytest.approx(expected, abs=1e-3)
     assert (first == again).all()
+
+
+@pytest.mark.parametrize("shape", [(3, 8), (200, 8), (2, 90, 8)])
+def test_a_linear_layer_as_a_convolution_gives_the_same_numbers(shape):
+    layer, x = torch.nn.Linear(8, 5), torch.randn(shape)
+    with products.AsConvolutions():
+        found = layer(x)
+    torch.testing.assert_close(found, layer(x))

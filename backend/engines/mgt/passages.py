@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from backend.core import hub, language
+from backend.core import hub, language, memory
 from backend.core.errors import InputError, quote
 from backend.core.language import Scorer
 from backend.core.results import Progress, Steps
@@ -70,4 +70,5 @@ class Reader:
             found["copies"] = yield from copies.perturbed(self.scorer, self.helper, ids, seed)
         elif self.detector == "dna-gpt":
             found["copies"] = yield from copies.continued(self.scorer, ids, found["log_p"], seed)
+        memory.trim()  # or each small reading that is kept would pin a pass's freed buffers
         return found

@@ -1,6 +1,7 @@
 """What one forward pass says of each token: all that the single-pass detectors need."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from backend.core import stopping
 
 ROWS = 8  # of logits at a time: they stay in the processor's cache, which all of them do not
 FIELDS = ("log_p", "rank", "mean", "variance", "cross")
+Chunks = tuple[Tensor, ...]
 
 
 @torch.no_grad()
@@ -22,8 +24,7 @@ def read(model: Any, ids: Sequence[int], observer: Any = None) -> dict[str, Tens
     the entropy. It is one longer than the rest: it also covers the guess after the last token.
     """
     x = torch.tensor([ids], device=model.device)
-    logits = _logits(model, x)
-    watched = None if observer is None else _logits(observer, x)
+    logits, watched = (_logits(model, x), None) if observer is None else _both(model, observer, x)
     rows = []
     for i, (chunk, targets) in enumerate(zip(logits, x[0].roll(-1).split(ROWS), strict=True)):
         log_p = chunk.float().log_softmax(-1)
@@ -61,6 +62,16 @@ def cut(reading: Mapping[str, Tensor], length: int) -> dict[str, Tensor]:
     return {name: row[..., : length - (name != "cross")] for name, row in reading.items()}
 
 
-def _logits(model: Any, x: Tensor) -> tuple[Tensor, ...]:
+def _both(model: Any, observer: Any, x: Tensor) -> tuple[Chunks, Chunks]:
+    """With one thread to a pass, the two go side by side: the same digits in half the wait."""
+    if torch.get_num_threads() > 1 or x.device.type != "cpu":
+        return _logits(model, x), _logits(observer, x)
+    with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,)) as beside:
+        watched = beside.submit(_logits, observer, x)
+        return _logits(model, x), watched.result()
+
+
+@torch.no_grad()
+def _logits(model: Any, x: Tensor) -> Chunks:
     stopping.check()
     return tuple(model(x, use_cache=False).logits.flatten(0, 1).split(ROWS))

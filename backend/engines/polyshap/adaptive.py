@@ -17,10 +17,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
+from threadpoolctl import ThreadpoolController
 
 from backend.core import stopping
 from backend.engines.polyshap.method import Array, Estimator, Sample
 
+ONE_THREAD_PAIRS = 1024
+_pools = functools.cache(ThreadpoolController)
 MOST_PAIRS = 8192  # in the kernel, whose matrix then takes 0.5 GB; the rest refine the line
 PAIRS_PER_THETA = 9  # with fewer, learning θ is not worth its time, and the first guess stays
 FREE = 10.0  # a prior variance that hardly holds back the straight line's terms
@@ -70,6 +73,11 @@ class Adaptive:
 
     def __call__(self, values: Array) -> Array:
         """The exact Shapley values of the fitted curve, plus KernelSHAP on what it leaves."""
+        # NumPy and SciPy each bring their own threads, which on small systems only fight.
+        with _pools().limit(limits=1 if len(self._z) <= ONE_THREAD_PAIRS else None):
+            return self._estimate(values)
+
+    def _estimate(self, values: Array) -> Array:
         slope, y, size = self._straight(values)
         if size == 0:
             return slope

@@ -12,7 +12,7 @@ from sklearn import datasets
 
 from backend.core import config
 from backend.core.errors import InputError, quote
-from backend.core.reading import Table, read_table
+from backend.core.reading import Table, numbers, read_table
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.polyshap.method import Array
@@ -81,7 +81,18 @@ def uploaded(upload: Upload, settings: Explain) -> Data:
     return _numeric(table, target, settings.task, Source(name=upload.name, kind="user"))
 
 
+def _surely_a_feature(cells: list[Any]) -> bool:
+    """Whether its first cells are numbers that vary, and repeat or have decimals as ids do not."""
+    head = numbers.plain(cells[:200])
+    if head is None:
+        return False
+    return bool(np.ptp(head) > 0 and (len(np.unique(head)) < len(head) or (head % 1).any()))
+
+
 def _numeric(table: Table, target: str, task: str, source: Source) -> Data:
+    what = f"A table of {len(table.columns):,} columns"
+    others = (cells for name, cells in table.columns.items() if name != target)
+    config.FEATURES.check(sum(map(_surely_a_feature, others)), what)  # before the slow reading
     y, classes = _target(table, target, task)
     known = ~np.isnan(y)
     if known.sum() < MIN_ROWS:
@@ -109,7 +120,7 @@ def _numeric(table: Table, target: str, task: str, source: Source) -> Data:
         if names:
             levels[len(columns)] = names
         columns[name] = values[known]
-        config.FEATURES.check(len(columns), f"A table of {len(table.columns):,} columns")
+        config.FEATURES.check(len(columns), what)
     if not columns:
         raise InputError(
             f"No column beside {quote(target)} can serve as a feature. " + " ".join(notes)

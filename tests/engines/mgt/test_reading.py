@@ -1,5 +1,6 @@
 import inspect
 import textwrap
+from functools import partial
 from itertools import islice
 
 import pytest
@@ -41,8 +42,11 @@ def test_token_scores_are_torchs(gpt2):
     torch.testing.assert_close(padded, [found["log_p"][:8], found["log_p"]], atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
 @torch.no_grad()
-def test_binoculars_is_perplexity_over_cross_perplexity():
+def test_binoculars_is_perplexity_over_cross_perplexity(threads, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(threads)
     performer, observer, x = tiny(0), tiny(1), torch.arange(5, 45)[None]
     guesses = observer(x).logits[0].softmax(-1)
     cross = torch.nn.functional.cross_entropy(performer(x).logits[0], guesses)
