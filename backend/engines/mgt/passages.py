@@ -49,11 +49,8 @@ class Reader:
             loaded.append((yield from language.load(model.name)))
         if loaded[0].model.config.is_encoder_decoder:
             raise InputError(f"Scorer (scorer) must read left to right; {quote(scorer)} does not.")
-        if loaded[0].context < PASSAGE:
-            raise InputError(
-                f"Detection reads {PASSAGE} tokens at a time, and the model or "
-                f"PAPERPLAY_MAX_TOKENS allows {loaded[0].context}."
-            )
+        if getattr(loaded[0].model.config, "max_position_embeddings", PASSAGE) < PASSAGE:
+            raise InputError(f"Scorer (scorer) must be able to read {PASSAGE} tokens at a time.")
         return cls(detector, models, loaded[0], loaded[1] if loaded[1:] else None, seed)
 
     def read(self, ids: Sequence[int], public: bool = False) -> Steps[store.Scores]:

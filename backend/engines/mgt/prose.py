@@ -23,6 +23,7 @@ def tidy(text: str) -> str:
 
     Wrapping may break a line after a hyphen, or on either side of a double one.
     """
+    text = text.encode(errors="replace").decode()  # JSON can hold half of a character
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).split())
     return re.sub(r"(?<=\w-) ", "", re.sub(r" ?(-{2,}) ?", r"\1", text))
 

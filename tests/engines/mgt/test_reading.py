@@ -93,6 +93,7 @@ def test_wrapping_changes_nothing(width, ending):
 
 
 def test_typography_changes_nothing():
+    assert prose.tidy("half \ud83d") == "half ?"
     assert (
         prose.tidy("“It’s ﬁne,” she sa\u200bid, hap\u00adpily…")
         == '"It\'s fine," she said, happily...'
