@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from collections.abc import Sequence
 
 
 class PaperplayError(Exception):
@@ -28,6 +29,11 @@ def quote(value: object, width: int = 60) -> str:
     """Quote a user's value for a message, shortened so that a huge one cannot flood it."""
     text = str(value)
     return repr(text if len(text) <= width else text[:width] + "…")
+
+
+def listing(numbers: Sequence[int]) -> str:
+    """The first few, for a message."""
+    return ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")
 
 
 def unexpected(error: BaseException) -> str:

@@ -3,12 +3,12 @@
 import io
 import logging
 import re
-import zipfile
 from collections import Counter
 from pathlib import PurePath
 
 from backend.core import config, stopping
-from backend.core.errors import InputError, PaperplayError, quote
+from backend.core.errors import InputError, PaperplayError, listing, quote
+from backend.core.reading.formats import check_unpacked
 from backend.core.reading.text import decode
 from backend.core.settings import Upload
 
@@ -51,9 +51,7 @@ def _word(content: bytes) -> tuple[str, list[str]]:
     """Paragraphs and table cells in order, with tracked changes as if accepted."""
     import docx
 
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-    config.UNPACKED_MB.check(unpacked / 1e6, "The document")
+    check_unpacked(content, "The document")
     body = docx.Document(io.BytesIO(content)).element.body
     for shadow in list(body.iter(*_SHADOWS)):
         shadow.getparent().remove(shadow)
@@ -75,9 +73,10 @@ def _pdf(content: bytes) -> tuple[str, list[str]]:
         config.UPLOADED_TEXT.check(size := size + len(text), "The PDF")
         pages.append([line.strip() for line in text.splitlines() if line.strip()])
     notes = []
-    if blank := [str(number) for number, lines in enumerate(pages, 1) if not lines]:
-        listed = ", ".join(blank[:10]) + (", …" if blank[10:] else "")
-        notes.append(f"Pages with no text to read, scans perhaps ({len(blank):,}): {listed}.")
+    if blank := [number for number, lines in enumerate(pages, 1) if not lines]:
+        notes.append(
+            f"Pages with no text to read, scans perhaps ({len(blank):,}): {listing(blank)}."
+        )
     lines = _without_margins(pages)
     if dropped := sum(map(len, pages)) - len(lines):
         notes.append(f"Page numbers and running heads left out: {dropped:,} lines.")

@@ -90,14 +90,19 @@ def _find_delimiter(text: str) -> str:
     return best if evenness(best) else ","
 
 
+def check_unpacked(content: bytes, what: str) -> None:
+    """Refuse an Office file that would unpack to more than the limit."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    config.UNPACKED_MB.check(unpacked / 1e6, what)
+
+
 def workbook(content: bytes) -> tuple[Grid, str]:
     """The cells of the first sheet that holds any, and which sheet that is."""
     from openpyxl import load_workbook
 
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        config.UNPACKED_MB.check(unpacked / 1e6, "The workbook")
+        check_unpacked(content, "The workbook")
         with closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs record a wrong size

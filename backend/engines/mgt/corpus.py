@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from backend.core import config, datasets, reading
-from backend.core.errors import InputError, UnavailableError, quote
+from backend.core.errors import InputError, UnavailableError, listing, quote
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.mgt import manual, prose
@@ -178,8 +178,3 @@ def labelled(settings: Evaluate, upload: Upload) -> tuple[list[Labelled], list[s
             f"{listing(skipped)}."
         )
     return found, notes
-
-
-def listing(numbers: Sequence[int]) -> str:
-    """The first few, for a message."""
-    return ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from backend.core import stats
-from backend.core.errors import InputError
+from backend.core.errors import InputError, listing
 from backend.core.results import Outcome, Record, Source, Steps, records, stage
 from backend.core.settings import Upload
 from backend.engines.mgt import calibration, corpus, judging, manual, method, tokens
@@ -76,9 +76,7 @@ def _untold(rows: list[Record]) -> list[str]:
     for row in rows if len(rows) > 1 else ():
         if row["reason"]:
             items[row["reason"]].append(row["item"])
-    return [
-        f"Cannot tell, {why} ({len(i):,}): item {corpus.listing(i)}." for why, i in items.items()
-    ]
+    return [f"Cannot tell, {why} ({len(i):,}): item {listing(i)}." for why, i in items.items()]
 
 
 def _passage_notes(shown: Examined) -> list[str]:
@@ -90,7 +88,7 @@ def _passage_notes(shown: Examined) -> list[str]:
     ]
     left = [i for i, objection in enumerate(shown.objections, 1) if objection]
     if left and not shown.objection:
-        notes.append(f"Left out of it, being no English prose: passage {corpus.listing(left)}.")
+        notes.append(f"Left out of it, being no English prose: passage {listing(left)}.")
     return notes
 
 
