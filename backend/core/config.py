@@ -90,6 +90,7 @@ class Limit:
 UPLOAD_MB = Limit("PAPERPLAY_MAX_UPLOAD_MB", 50, "MB")
 UNPACKED_MB = Limit("PAPERPLAY_MAX_UNPACKED_MB", 200, "MB unpacked")
 ROWS = Limit("PAPERPLAY_MAX_ROWS", 100_000, "rows")
+SAMPLES = Limit("PAPERPLAY_MAX_SAMPLES", 1_000_000, "rows of signal in a table")
 COLUMNS = Limit("PAPERPLAY_MAX_COLUMNS", 200, "columns")
 FEATURES = Limit("PAPERPLAY_MAX_FEATURES", 100, "features")
 CHARACTERS = Limit("PAPERPLAY_MAX_CHARACTERS", 20_000, "characters")

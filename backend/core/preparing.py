@@ -1,6 +1,6 @@
 """Getting a paper ready for use with no network."""
 
-from backend.core import datasets, execution, hub
+from backend.core import archives, datasets, execution, hub
 from backend.core.contract import Paper
 from backend.core.errors import UnavailableError
 from backend.core.jobs import Job
@@ -39,11 +39,13 @@ def fetch_data(paper: Paper) -> Steps[list[str]]:
     """Download the tab's public data sets. No preset needs them, so failures are only returned."""
     failures = []
     for relative in dict.fromkeys(path for needs in _offered(paper) for path in needs.data):
-        if relative in datasets.PUBLISHED and not datasets.at_hand(relative):
-            try:
+        try:
+            if relative in datasets.PUBLISHED and not datasets.at_hand(relative):
                 yield from datasets.download(relative)
-            except UnavailableError as error:
-                failures.append(str(error))
+            elif relative in archives.ARCHIVED:
+                yield from archives.fetch(relative)
+        except UnavailableError as error:
+            failures.append(str(error))
     return failures
 
 

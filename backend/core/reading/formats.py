@@ -35,10 +35,10 @@ def blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _bounded(rows: Iterable[Iterable[Any]]) -> Grid:
+def _bounded(rows: Iterable[Iterable[Any]], limit: config.Limit) -> Grid:
     """Collect rows without their trailing blanks, refusing as soon as a limit is passed."""
     grid: Grid = []
-    most_rows, most_columns = config.ROWS.value + _HEADROOM, config.COLUMNS.value
+    most_rows, most_columns = limit.value + _HEADROOM, config.COLUMNS.value
     filled = 0
     for cells in rows:
         row = list(cells)
@@ -46,14 +46,14 @@ def _bounded(rows: Iterable[Iterable[Any]]) -> Grid:
             row.pop()
         filled += bool(row)
         if filled > most_rows or len(grid) > 20 * most_rows:
-            config.ROWS.check(len(grid), "The table")
+            limit.check(len(grid), "The table")
         if len(row) > most_columns:
             config.COLUMNS.check(len(row), "The table")
         grid.append(row)
     return grid
 
 
-def delimited(text: str, tabs: bool = False) -> tuple[Grid, str]:
+def delimited(text: str, limit: config.Limit, tabs: bool = False) -> tuple[Grid, str]:
     """The cells of CSV or TSV, and what separated them."""
     if declared := re.match(r"sep=(.)\n", text):
         delimiter, text = declared[1], text[declared.end() - 1 :]
@@ -61,21 +61,21 @@ def delimited(text: str, tabs: bool = False) -> tuple[Grid, str]:
         delimiter = "\t" if tabs and "\t" in text else _find_delimiter(text)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     try:
-        return _bounded(reader), DELIMITERS.get(delimiter, quote(delimiter))
+        return _bounded(reader, limit), DELIMITERS.get(delimiter, quote(delimiter))
     except csv.Error:
         if delimiter == "\t":  # many programs write TSV with no quoting at all
-            return _bounded(line.split("\t") for line in text.split("\n")), "tabs"
+            return _bounded((line.split("\t") for line in text.split("\n")), limit), "tabs"
         raise InputError(
             f"A quotation mark on or before line {reader.line_num} is not closed properly."
         ) from None
 
 
-def one_column(text: str) -> Grid:
+def one_column(text: str, limit: config.Limit) -> Grid:
     """Each line, or each quoted stretch of lines, as one cell."""
     try:
-        return _bounded(csv.reader(io.StringIO(text), delimiter="\0", strict=True))
+        return _bounded(csv.reader(io.StringIO(text), delimiter="\0", strict=True), limit)
     except csv.Error:
-        return _bounded([line] for line in text.split("\n"))
+        return _bounded(([line] for line in text.split("\n")), limit)
 
 
 def _find_delimiter(text: str) -> str:
@@ -97,7 +97,7 @@ def check_unpacked(content: bytes, what: str) -> None:
     config.UNPACKED_MB.check(unpacked / 1e6, what)
 
 
-def workbook(content: bytes) -> tuple[Grid, str]:
+def workbook(content: bytes, limit: config.Limit) -> tuple[Grid, str]:
     """The cells of the first sheet that holds any, and which sheet that is."""
     from openpyxl import load_workbook
 
@@ -106,7 +106,8 @@ def workbook(content: bytes) -> tuple[Grid, str]:
         with closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs record a wrong size
-                grid = _bounded(map(_cell, row) for row in sheet.iter_rows(values_only=True))
+                rows = (map(_cell, row) for row in sheet.iter_rows(values_only=True))
+                grid = _bounded(rows, limit)
                 if any(grid):
                     return grid, f"sheet {quote(sheet.title)} of {len(book.worksheets)}"
     except InputError:
@@ -121,13 +122,13 @@ def _cell(value: Any) -> Any:
     return str(value) if timely else value
 
 
-def objects(text: str) -> Grid:
+def objects(text: str, limit: config.Limit) -> Grid:
     """The cells of JSON Lines, a JSON list of objects, or a JSON object of columns."""
     try:
         rows = _json_rows(text)
     except RecursionError:
         raise InputError("The JSON is nested too deeply to be a table.") from None
-    config.ROWS.check(len(rows), "The table")
+    limit.check(len(rows), "The table")
     for i, row in enumerate(rows):
         if not isinstance(row, dict | Broken):
             rows[i] = Broken(f"Item {i + 1} of the JSON is not an object with named fields.")

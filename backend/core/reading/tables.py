@@ -95,37 +95,39 @@ def read_table(
     alone: Sequence[str] = (),
     forgiving: bool = False,
     unheaded: Callable[[formats.Grid], list[str] | None] = lambda grid: None,
+    limit: config.Limit = config.ROWS,
 ) -> Table:
     """Read CSV, TSV, xlsx, JSON or JSON Lines.
 
     `alone` holds the names of a column that may be the table's only one. Nothing but its name tells
     such a header from a title, or the commas in its cells from separators.
     If `forgiving`, a row that cannot be read goes into `faults` instead of stopping all.
-    `unheaded` names the columns of a grid that it knows to have no header.
+    `unheaded` names the columns of a grid that it knows to have no header. `limit` bounds its rows.
     """
     suffix = PurePath(upload.name).suffix.lower()
     notes: list[str] = []
     header = settings.header_row
     if suffix in _WORKBOOK or upload.content.startswith(b"PK\x03\x04"):
-        grid, form = formats.workbook(upload.content)
+        grid, form = formats.workbook(upload.content, limit)
         header = header or _lone_header(grid, alone)
     else:
         text, notes = decode(upload, settings.encoding)
         if fenced := re.fullmatch(r"\s*```\w*\n(.*\n)```\s*", text, re.DOTALL):
             text = fenced[1]  # as a chat assistant gives it
         if suffix in _JSON or re.match(r'\s*(\[\s*)?\{\s*"', text):
-            grid, form, header = formats.objects(text), "JSON", 1
+            grid, form, header = formats.objects(text, limit), "JSON", 1
         elif lone := _lone_header(
             [re.split("[,;\t|]", line) for line in text.split("\n", 20)[:20]], alone
         ):
-            grid, form, header = formats.one_column(text), "one column", header or lone
+            grid, form, header = formats.one_column(text, limit), "one column", header or lone
         else:
-            grid, delimiter = formats.delimited(text, tabs=suffix == ".tsv")
+            grid, delimiter = formats.delimited(text, limit, tabs=suffix == ".tsv")
             form = f"separated by {delimiter}"
     if not header and (names := unheaded(grid)):
         table, form = _arrange([names, *grid], 1, first=0), f"{form}, with no header"
     else:
         table = _arrange(grid, header or _find_header(grid), first=0 if form == "JSON" else 1)
+    limit.check(len(table.rows), "The table")
     if table.faults and not forgiving:
         raise InputError(next(iter(table.faults.values())))
     table.notes[:0] = [
@@ -174,7 +176,6 @@ def _arrange(grid: formats.Grid, header: int, first: int) -> Table:
     body = [(number, row) for number, row in enumerate(grid[header:], header + first) if row]
     if not body:
         raise InputError("The table has no rows below its header.")
-    config.ROWS.check(len(body), "The table")
     top = grid[header - 1]
     table = Table({}, [number for number, _ in body])
     for number, row in body:
