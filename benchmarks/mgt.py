@@ -3,8 +3,6 @@
 import random
 import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -17,7 +15,7 @@ from backend.engines.mgt import calibration, judging, manual, tokens
 from backend.engines.mgt.passages import Reader
 from backend.engines.mgt.settings import DIRECT, PASSAGE, SCORERS
 from benchmarks import fresh
-from benchmarks.report import report
+from benchmarks.report import report, seconds
 
 ROUNDS, SHORT, LONG = 7, 5_000, 50_000
 
@@ -26,12 +24,6 @@ def _text(words: int, seed: int) -> str:
     """The manual's sentences in a new order, so that no passage was read before."""
     sentences = " ".join(manual.passages()).split(". ")
     return " ".join(". ".join(random.Random(seed).choices(sentences, k=words)).split()[:words])
-
-
-def _seconds(work: Callable[..., object], *arguments: object) -> float:
-    began = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - began
 
 
 @torch.no_grad()
@@ -50,9 +42,9 @@ def _overhead(scorer: str, detector: str, served: list[str]) -> None:
 
     rounds = [
         (
-            _seconds(lambda: [model(x, use_cache=False) for model in used]),
-            _seconds(detect, _text(PASSAGE, seed)),
-            _seconds(lambda: [shipped.pick(name).score(batch, "10") for name in served]),
+            seconds(lambda: [model(x, use_cache=False) for model in used]),
+            seconds(detect, _text(PASSAGE, seed)),
+            seconds(lambda: [shipped.pick(name).score(batch, "10") for name in served]),
         )
         for seed in range(ROUNDS + 1)
     ]

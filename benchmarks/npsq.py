@@ -4,8 +4,6 @@ The harness runs its own multiple-choice task on the first ARC-Easy questions, g
 """
 
 import statistics
-import time
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -24,7 +22,7 @@ from backend.core.results import Result, finish
 from backend.core.runner import Runner
 from backend.engines.npsq.settings import FORMATS, Question
 from benchmarks import fresh
-from benchmarks.report import report
+from benchmarks.report import report, timed
 
 ITEMS, TRIAL, BATCHES = 100, 12, (1, 2, 4, 8, 16, 32)
 _LISTING = "{% for c in choices %}{{'ABCDE'[loop.index0]}}. {{c}}\n{% endfor %}Answer:"
@@ -59,14 +57,9 @@ class _Harness(HFLM):  # type: ignore[misc]
 
     def loglikelihood(self, requests: list[Instance], disable_tqdm: bool = True) -> Any:
         self.asked = requests
-        answers, self.seconds = _timed(lambda: HFLM.loglikelihood(self, requests, True))
+        answers, self.seconds = timed(lambda: HFLM.loglikelihood(self, requests, True))
         self.answers = [value for value, _ in answers]
         return answers
-
-
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    began = time.perf_counter()
-    return work(), time.perf_counter() - began
 
 
 def _ours(form: str, limit: int) -> Result:
@@ -85,7 +78,7 @@ def _best_batch(harness: _Harness, task: Any) -> int:
 
 
 def _compare(harness: _Harness, form: str) -> None:
-    ours, ours_seconds = _timed(lambda: _ours(form, ITEMS))
+    ours, ours_seconds = timed(lambda: _ours(form, ITEMS))
     gap, seconds, sizes, differing = 0.0, 0.0, [], 0
     for column in ("lq", "l0"):
         sizes.append(_best_batch(harness, _task(form, column == "l0")))
@@ -108,7 +101,7 @@ def _edits() -> None:
     rest = Question().options[1:]
     with closing(Runner()) as runner:
         jobs = [Job.create("npsq.question", {"choices": [f"gas {i}", *rest]}) for i in range(21)]
-        times = [_timed(partial(finish, runner.run(job, "benchmark")))[1] for job in jobs]
+        times = [timed(partial(finish, runner.run(job, "benchmark")))[1] for job in jobs]
     report("one edited choice, p95", statistics.quantiles(times[1:], n=20)[-1], 0.5, "s")
 
 

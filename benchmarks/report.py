@@ -1,4 +1,21 @@
-"""One line per measured target."""
+"""Timing a call, and one line per measured target."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    """What a call returns, and its seconds."""
+    began = time.perf_counter()
+    return work(*arguments), time.perf_counter() - began
+
+
+def seconds(work: Callable[..., object], *arguments: Any) -> float:
+    """How long a call takes."""
+    return timed(work, *arguments)[1]
 
 
 def report(what: str, measured: float, target: float, unit: str) -> None:

@@ -52,7 +52,8 @@ def _say(result: Result) -> Markup:
     )
 
 
-def _dot(row: Record, y: int, colour: str) -> dict[str, object]:
+def dot(row: Record, y: int, colour: str) -> dict[str, object]:
+    """A row's `value` with its interval from `low` to `high`, as a trace."""
     value = row["value"]
     reach = (
         {"array": [row["high"] - value], "arrayminus": [value - row["low"]]}
@@ -81,7 +82,7 @@ def _methods(result: Result, measure: str) -> Figure:
     rows = result.tables["methods"]
     return charts.figure(
         "Each method, with its 95% interval",
-        [_dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
+        [dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
         _height(result),
         xaxis={"title": measure, "zeroline": False},
         yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
@@ -94,7 +95,7 @@ def _effect(result: Result) -> Figure:
     reach = 1.25 * max(abs(value or 0) for value in row.values()) or 1
     return charts.figure(
         "The paired difference",
-        [_dot(row, 0, _COLOURS[claim.verdict])],
+        [dot(row, 0, _COLOURS[claim.verdict])],
         _height(result),
         xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
         yaxis={"visible": False, "range": [-1, 1]},

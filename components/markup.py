@@ -1,5 +1,6 @@
 """HTML in which a user's text stays text."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -21,6 +22,15 @@ def join(parts: Iterable[str], separator: str = "") -> Markup:
 def titled(title: str, body: Markup) -> Markup:
     """A picture under a heading that matches the charts'."""
     return html('<div class="pp-title">{}</div>{}', title, body)
+
+
+def frames(now: int, **attributes: Sequence[Any]) -> Markup:
+    """Attributes with a value for every frame, which `player.js` plays. They start at `now`.
+
+    `text` stands for the element's content, which the caller writes for the first showing.
+    """
+    current = (html('{}="{}" ', n, v[now]) for n, v in attributes.items() if n != "text")
+    return html('{}data-frames="{}"', join(current), json.dumps(attributes, separators=(",", ":")))
 
 
 def tint(colour: str, strength: float) -> str:

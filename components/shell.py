@@ -85,14 +85,15 @@ def serve(host: str | None = None, port: int | None = None) -> None:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
+    scripts = [file.read_text(encoding="utf-8") for file in sorted(STATIC.glob("*.js"))]
     with closing(Runner()) as runner:
         try:
             build(runner).launch(
                 server_name=host,
                 server_port=port,
                 theme=gr.themes.Base(primary_hue="sky", neutral_hue="slate", font=font),
-                css_paths=STATIC / "style.css",
-                head=f"<script>{(STATIC / 'page.js').read_text(encoding='utf-8')}</script>",
+                css_paths=[STATIC / "style.css", *sorted(STATIC.glob("tab-*.css"))],
+                head="".join(f"<script>{script}</script>" for script in scripts),
                 favicon_path=STATIC / "icon.svg",
                 footer_links=["api", "settings"],
                 max_file_size=config.UPLOAD_MB.value * 1_000_000,

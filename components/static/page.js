@@ -174,5 +174,5 @@ window.paperplay = (() => {
     document.getElementById(id).scrollIntoView({ behavior: "smooth", block: "center" });
   }
 
-  return { poke, refresh, opened, copy, save, pin, reveal, asked, clear };
+  return { poke, refresh, opened, copy, save, pin, reveal, asked, clear, set, keepFocus };
 })();

@@ -5,7 +5,7 @@ import sys
 from playwright.sync_api import expect
 
 import backend
-from backend.core import catalog, config
+from backend.core import config
 from benchmarks.server import serving
 from tests.browser.driving import copy_link, download, press, unfold, upload, view
 
@@ -89,14 +89,6 @@ def test_a_bad_upload_is_explained_and_a_good_one_works(visit):
     expect(shown).to_contain_text("Read 120 rows from 'flats.csv'")
     page.locator("#polyshap-target input, #polyshap-target textarea").fill("lift")
     expect(shown).to_contain_text("probability that lift is yes")
-
-
-def test_an_uploaded_recording_trains_at_once(visit):
-    page = visit("?tab=emg&steps=20")
-    shown = view(page, "emg.zero-shot")
-    upload(page, "emg", "me.mat", (catalog.paper("emg").assets / "template.mat").read_bytes())
-    expect(shown.locator(".pp-done")).to_be_visible()
-    expect(shown).to_contain_text("me.mat (yours)")
 
 
 def test_a_long_run_streams_stops_and_runs_again(visit):

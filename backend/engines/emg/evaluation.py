@@ -1,21 +1,23 @@
-"""Zero-shot accuracy, and the ridge regression that any network should be held against."""
+"""Scoring embeddings: by zero-shot retrieval, and by a linear probe."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn.linear_model import Ridge
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from backend.engines.emg import method
-from backend.engines.emg.recording import Labels
-from backend.engines.emg.windows import Mask, Windows, standardise
+from backend.engines.emg.features import Scale, Study, rows
+from backend.engines.emg.networks import Bridge
+from backend.engines.emg.recording import Array, Labels, Mask
+from backend.engines.emg.windows import Windows
 
 
 @dataclass(frozen=True)
 class Answers:
-    """The true and the retrieved gesture of some test windows."""
+    """The true and the predicted gesture of some test windows."""
 
     true: Labels
     predicted: Labels
@@ -23,46 +25,72 @@ class Answers:
     @property
     def accuracy(self) -> float:
         """Balanced accuracy: the mean of each gesture's recall."""
-        return float(
-            np.mean([(self.predicted[self.true == g] == g).mean() for g in set(self.true)])
-        )
+        recalls = [(self.predicted[self.true == g] == g).mean() for g in np.unique(self.true)]
+        return float(np.mean(recalls))
+
+    def of(self, gestures: Labels) -> "Answers":
+        """The answers to these gestures alone."""
+        kept = np.isin(self.true, gestures)
+        return Answers(self.true[kept], self.predicted[kept])
 
 
-def classify(windows: Windows, emg: Tensor, poses: Tensor, group: Mask) -> Answers:
-    """Match a group's test windows against the poses of its training repetitions.
+Scored = dict[str, Answers]
+"""Answers for each of `Windows.groups`."""
+
+
+def accuracies(cut: Windows, scored: Scored) -> dict[str, float]:
+    """Seen gestures among the seen, unseen among the unseen, and unseen among all."""
+    return {
+        "seen": scored["seen"].accuracy,
+        "unseen": scored["unseen"].accuracy,
+        "unseen_among_all": scored["all"].of(cut.gesture[cut.unseen]).accuracy,
+    }
+
+
+def chance(cut: Windows) -> dict[str, float]:
+    """What guessing would score."""
+    seen, unseen, both = (1 / len(set(cut.gesture[group])) for group in cut.groups.values())
+    return {"seen": seen, "unseen": unseen, "unseen_among_all": both}
+
+
+def retrieve(cut: Windows, emg: Tensor, poses: Tensor) -> Scored:
+    """Match each group's test windows against the poses of its training repetitions.
 
     `emg` embeds the test windows alone, and `poses` the others alone: a test pose is never read.
     """
-    known, asked = group[~windows.test], group[windows.test]
-    labels = torch.from_numpy(windows.gesture[~windows.test][known])
-    predicted = method.votes(emg[asked], poses[known], labels).argmax(1).numpy()
-    return Answers(windows.gesture[windows.test][asked], predicted)
+
+    def among(group: Mask) -> Answers:
+        labels = torch.from_numpy(cut.gesture[group & ~cut.test])
+        votes = method.votes(rows(emg, group[cut.test]), rows(poses, group[~cut.test]), labels)
+        return Answers(cut.gesture[group & cut.test], votes.argmax(1).numpy())
+
+    return {name: among(group) for name, group in cut.groups.items()}
 
 
-def zero_shot(windows: Windows, emg: Tensor, poses: Tensor) -> dict[str, Answers]:
-    """Seen gestures among the seen, and unseen among the unseen, as the paper scores them."""
-    groups = {"seen": ~windows.unseen, "unseen": windows.unseen}
-    return {name: classify(windows, emg, poses, group) for name, group in groups.items()}
+def zero_shot(study: Study, model: Bridge) -> Scored:
+    """A model's answers when it is given example poses, and no labelled EMG."""
+    poses = model.embed_poses(study.gallery, study.pairs.pose)
+    return retrieve(study.cut, model.embed(rows(study.emg, study.cut.test)), poses)
 
 
-def ridge(windows: Windows) -> dict[str, Answers]:
-    """Regress the mean pose on four classic features per channel, then retrieve in the same way."""
-    emg = windows.envelope()
-    steps, centred = np.diff(emg, axis=1), emg - emg.mean(1, keepdims=True)
-    features = np.concatenate(
-        [
-            np.log(emg.mean(1) + 0.05),  # mean absolute value
-            np.log(np.abs(steps).sum(1) + 0.05),  # waveform length
-            (centred[:, 1:] * centred[:, :-1] < 0).sum(1),  # crossings of the mean
-            (steps[:, 1:] * steps[:, :-1] < 0).sum(1),  # changes of slope
-        ],
-        axis=1,
-    )
-    pose = windows.cut(windows.recording.pose).mean(1)
-    x, y = (standardise(values, values[windows.train]) for values in (features, pose))
-    guess = Ridge(alpha=100).fit(x[windows.train], y[windows.train]).predict(x[windows.test])
-    guess = guess.reshape(len(guess), -1)
-    emg_side, pose_side = (
-        normalize(torch.from_numpy(v), dim=-1) for v in (guess, y[~windows.test])
-    )
-    return zero_shot(windows, emg_side, pose_side)
+def supervised(cut: Windows, features: Array, lda: bool = False) -> Scored:
+    """A linear classifier for each group, fitted to labelled EMG of its training repetitions."""
+
+    def among(group: Mask) -> Answers:
+        known, asked = group & ~cut.test, group & cut.test
+        x = Scale.fit(features[known])(features)
+        classifier = (
+            LinearDiscriminantAnalysis(solver="lsqr", shrinkage=1e-4)  # flat channels need a little
+            if lda
+            else LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
+        )
+        predicted = classifier.fit(x[known], cut.gesture[known]).predict(x[asked])
+        return Answers(cut.gesture[asked], predicted)
+
+    return {name: among(group) for name, group in cut.groups.items()}
+
+
+@torch.no_grad()
+def probe(study: Study, model: Bridge) -> Scored:
+    """The paper's linear probe: one layer on the mean of the frozen model's queries."""
+    return supervised(study.cut, model(study.emg).mean(1).double().numpy())

@@ -11,10 +11,11 @@ reading. All embeddings here are unit vectors.
 """
 
 import torch
+from sklearn.cluster import KMeans
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
-TEMPERATURE = 0.1  # τ
+TEMPERATURE = 0.3  # τ, tuned; CPEP does as well with it as with 0.1
 SOFT_TEMPERATURE = 0.1  # τ_s
 COMMUNITIES = 32  # N_c
 KEPT_COMMUNITIES = 5  # k_c
@@ -45,6 +46,18 @@ def info_nce(logits: Tensor) -> Tensor:
     return cross_entropy(logits, torch.arange(len(logits), device=logits.device))
 
 
+def symmetric_info_nce(logits: Tensor) -> Tensor:
+    """The loss of CPEP, the baseline: each pose should find its own window too."""
+    return (info_nce(logits) + info_nce(logits.T)) / 2
+
+
+def communities(poses: Tensor) -> Tensor:
+    """C: k-means centroids of the training poses, found once, before alignment."""
+    count = min(COMMUNITIES, len(poses.unique(dim=0)))
+    found = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(poses.numpy())
+    return torch.from_numpy(found.cluster_centers_)
+
+
 def affinities(poses: Tensor, centroids: Tensor) -> Tensor:
     """A: each pose's cosines to its k_c nearest communities, scaled to unit length (ours)."""
     cosines = poses @ normalize(centroids, dim=-1).T
@@ -64,9 +77,9 @@ def cascle(logits: Tensor, targets: Tensor) -> Tensor:
     return -(targets * logits.log_softmax(1)).sum(1).mean()
 
 
-def hide(batch: int, tokens: int) -> Tensor:
+def hide(batch: int, tokens: int, generator: torch.Generator) -> Tensor:
     """A random half of each window's tokens: at least one hidden, at least one shown."""
-    return torch.rand(batch, tokens).argsort(1) < max(1, tokens // 2)
+    return torch.rand(batch, tokens, generator=generator).argsort(1) < max(1, tokens // 2)
 
 
 def masked_error(predicted: Tensor, patches: Tensor, hidden: Tensor) -> Tensor:

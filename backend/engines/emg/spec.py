@@ -1,39 +1,63 @@
 """EMBridge: the paper, its claim and its settings."""
 
+import json
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
-from backend.core import config
+from backend.core import archives, config
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Text, Upload
-
-NINAPRO = "emg/ninapro_db1"
-REPORTED_PEOPLE = (*range(13, 23), 25)  # people up to 12 are for tuning
-FOLDS = ((1, 4, 7, 10), (2, 5, 8, 11), (3, 6, 9, 12))
-GESTURES = dict(
-    enumerate(
-        [
-            f"{verb} {f} finger"
-            for f in ("index", "middle", "ring", "little")
-            for verb in ("bend", "lift")
-        ]
-        + ["thumb in", "thumb out", "bend thumb", "lift thumb"],
-        1,
-    )
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    Needs,
+    Number,
+    Settings,
+    TableSettings,
+    Text,
+    Upload,
 )
-SECONDS_PER_STEP = 0.05
+
+TUNING_PEOPLE = (1, 2, 3, 4, 7, 8, 9, 10, 11, 12)  # also the only ones pre-trained on
+REPORTED_PEOPLE = (*range(13, 23), 25)
+SHOWN_PERSON = REPORTED_PEOPLE[0]
+FOLDS = ((1, 4, 7, 10), (2, 5, 8, 11), (3, 6, 9, 12))
+FINGERS = ("index", "middle", "ring", "little")
+JOINTS = (*FINGERS, "thumb_across", "thumb")
+# 11 and 12 are named as the glove shows them, which is the reverse of the usual list.
+_THUMB = ("thumb in", "thumb out", "lift thumb", "bend thumb")
+GESTURES = dict(
+    enumerate([*(f"{verb} {f} finger" for f in FINGERS for verb in ("bend", "lift")), *_THUMB], 1)
+)
+POSED = len(GESTURES) + 1  # the number of the gesture that a visitor poses
+NAMES = GESTURES | {POSED: "your pose"}
+ELECTRODES, RING = 10, 8  # the first eight lie around the forearm
+PARTS = ("emg_mae", "pose_mae", "frozen", "qformer", "infonce", "mprl", "cascle")  # the switches
+STRIP_RATE = 25  # Hz, of the signal as it is drawn
+STEPS = 300
+SECONDS_PER_STEP = 0.02  # of EMBridge; the other methods are reckoned in multiples of it
+
+Recorded = Annotated[
+    str,
+    Choice(
+        "Forearm",
+        f"The real one is person {SHOWN_PERSON} of NinaPro DB1.",
+        {"simulated": "Simulated", "ninapro": "A real recording"},
+    ),
+]
+
+
+def _files(recording: str) -> tuple[str, ...]:
+    return (archives.ninapro(SHOWN_PERSON),) if recording == "ninapro" else ()
 
 
 class Explore(Settings):
-    """One window of the simulated recording."""
+    """One gesture's test repetitions, and one window among them."""
 
-    gesture: Annotated[int, Choice("Gesture", "What the simulated hand does.", GESTURES)] = 3
-    moment: Annotated[
-        float, Number("Moment", "Scrub through three repetitions kept for testing.", 0, 1, 0.02)
-    ] = 0.5
-    noise: Annotated[float, Number("Electrode noise", "Added to every channel.", 0, 3, 0.1)] = 0.0
+    recording: Recorded = "simulated"
+    gesture: Annotated[int, Choice("Gesture", "What the hand does.", NAMES)] = 3
     gallery: Annotated[
         str,
         Choice(
@@ -42,11 +66,60 @@ class Explore(Settings):
             {"unseen": "4 unseen gestures", "all": "All 12"},
         ),
     ] = "unseen"
+    noise: Annotated[float, Number("Electrode noise", "Added to every channel.", 0, 3, 0.1)] = 0.0
+    shift: Annotated[
+        float, Number("Electrode shift", "Turns the band, in electrodes.", -2, 2, 0.1)
+    ] = 0.0
+    dead: Annotated[
+        int, Number("Dead electrode", "It hears nothing. 0 is none.", 0, ELECTRODES)
+    ] = 0
+    moment: Annotated[
+        float, Number("Moment", "Scrub through three repetitions kept for testing.", 0, 1, 0.002)
+    ] = 0.5
+    pose: Annotated[
+        str,
+        Text(
+            "Your pose",
+            'A new gesture, as joints from -1 (lifted) to 1 (bent): {"index": 1, "little": -0.5}.',
+            private=False,
+        ),
+    ] = ""
+
+    @field_validator("pose")
+    @classmethod
+    def _joint_values(cls, text: str) -> str:
+        try:
+            joints = {name: float(value) for name, value in json.loads(text or "{}").items()}
+        except (ValueError, TypeError, AttributeError, RecursionError, OverflowError):
+            joints = {"": 0}
+        if not all(name in JOINTS and -1 <= value <= 1 for name, value in joints.items()):
+            raise ValueError(f"must be JSON that gives any of {', '.join(JOINTS)} from -1 to 1")
+        moved = {name: joints[name] for name in JOINTS if joints.get(name)}
+        return json.dumps(moved) if moved else ""
+
+    @model_validator(mode="after")
+    def _can_be_made(self) -> Self:
+        if self.gesture == POSED and not self.pose:
+            raise ValueError("There is no pose yet. Move a finger under “Pose a new gesture”.")
+        if self.gesture == POSED and self.recording != "simulated":
+            raise ValueError(
+                "The real person never made your pose. Choose the simulated forearm, or another "
+                "gesture."
+            )
+        return self
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.5, data=_files(self.recording))
 
 
-class ZeroShot(Settings):
+def _part(label: str, without: str) -> Control:
+    return Control(label, f"Without it, {without}.")
+
+
+class ZeroShot(TableSettings):
     """Training on one recording."""
 
+    recording: Recorded = "simulated"
     unseen: Annotated[
         str,
         Text(
@@ -58,10 +131,44 @@ class ZeroShot(Settings):
     ] = "1,4,7,10"
     steps: Annotated[
         int, Number("Training steps", "More takes longer.", 10, config.TRAINING_STEPS, 10)
-    ] = 300
+    ] = STEPS
+    pretrained: Annotated[
+        bool,
+        Control(
+            "Start from ten other people",
+            "There are such weights for 1,4,7,10, for 2,5,8,11 and for 3,6,9,12.",
+        ),
+    ] = True
+    emg_mae: Annotated[bool, _part("EMG autoencoder", "that encoder starts untrained")] = True
+    pose_mae: Annotated[bool, _part("Pose autoencoder", "that encoder starts untrained")] = True
+    frozen: Annotated[bool, _part("Frozen pose encoder", "both encoders are aligned")] = True
+    qformer: Annotated[bool, _part("Q-Former", "a linear layer does its job, and no MPRL")] = True
+    infonce: Annotated[bool, _part("InfoNCE loss", "a window's own pose earns nothing")] = True
+    mprl: Annotated[bool, _part("MPRL loss", "hidden poses are not filled in")] = True
+    cascle: Annotated[bool, _part("CASCLe loss", "similar poses earn no part credit")] = True
     rate: Annotated[
-        int, Number("Sampling rate (Hz)", "0 goes by NinaPro's layouts.", 0, 10_000, None)
+        int,
+        Number(
+            "Sampling rate (Hz)", "A table needs it. 0 goes by NinaPro's layouts.", 0, 10_000, None
+        ),
     ] = 0
+    signal: Annotated[
+        str,
+        Choice(
+            "Kind of EMG",
+            "Raw EMG is filtered and rectified. An envelope has been already.",
+            {"auto": "Find out", "raw": "Raw", "envelope": "Envelope"},
+        ),
+    ] = "auto"
+    emg_columns: Annotated[
+        str,
+        Text("EMG columns", "Names, or a pattern such as ch*. Empty finds them.", joiner=","),
+    ] = ""
+    pose_columns: Annotated[str, Text("Pose columns", "The same, or none.", joiner=",")] = ""
+    gesture_column: Annotated[str, Text("Gesture column", "Empty finds it.")] = ""
+    repetition_column: Annotated[
+        str, Text("Repetition column", "Empty finds it, or else counts each gesture's runs.")
+    ] = ""
 
     @field_validator("unseen")
     @classmethod
@@ -71,13 +178,22 @@ class ZeroShot(Settings):
             raise ValueError("must be two or more gesture numbers, such as 1,4,7,10")
         return ",".join(sorted(set(words), key=int))
 
+    @model_validator(mode="after")
+    def _has_a_loss(self) -> Self:
+        if not (self.infonce or self.cascle or (self.mprl and self.qformer)):
+            raise ValueError(
+                "Nothing would train: switch on InfoNCE, CASCLe, or MPRL with the Q-Former."
+            )
+        return self
+
     @property
-    def held_out(self) -> list[int]:
+    def held_out(self) -> tuple[int, ...]:
         """The unseen gestures' numbers."""
-        return [int(word) for word in self.unseen.split(",")]
+        return tuple(int(word) for word in self.unseen.split(","))
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(2 + self.steps * SECONDS_PER_STEP, parallel=False)
+        files = () if upload else _files(self.recording)
+        return Needs(3 + 1.6 * self.steps * SECONDS_PER_STEP, data=files, parallel=False)
 
 
 class Check(ClaimSettings):
@@ -91,18 +207,19 @@ class Check(ClaimSettings):
     @property
     def people(self) -> int:
         """How many people are compared."""
-        return self.count(quick=6, full=len(REPORTED_PEOPLE))
+        return self.count(quick=5, full=len(REPORTED_PEOPLE))
 
     @property
     def steps(self) -> int:
         """Alignment steps for each model."""
-        return self.training or (300 if self.size == "full" else 100)
+        return self.training or (STEPS if self.size == "full" else 80)
 
     def needs(self, upload: Upload | None) -> Needs:
-        each = 1 + 1.3 * self.steps * SECONDS_PER_STEP
-        if self.size == "full":
-            return Needs(self.people * len(FOLDS) * each, data=(NINAPRO,), parallel=False)
-        return Needs(self.people * each, parallel=False)
+        model = self.steps * SECONDS_PER_STEP
+        if self.size == "quick":
+            return Needs(self.people * (1 + 4.5 * model), parallel=False)
+        files = tuple(map(archives.ninapro, REPORTED_PEOPLE[: self.people]))
+        return Needs(self.people * len(FOLDS) * (3 + 6 * model), data=files, parallel=False)
 
 
 PAPER = Paper(
@@ -122,43 +239,45 @@ PAPER = Paper(
         "person. Chance is 0.25.",
         theirs="0.528 against 0.481, on 370 hours of emg2pose (from summaries that we could not "
         "confirm).",
-        quick="A quick run trains briefly on six simulated people, which tests the code and not "
+        quick="A quick run trains briefly on five simulated people, which tests the code and not "
         "the method.",
     ),
     experiments=(
         Experiment(
             "emg.explore",
-            "Recognise one window of a gesture that the model was never trained on.",
+            "Recognise a gesture that the model was never trained on, window by window.",
             "quick",
             Explore,
             "explore:run",
         ),
         Experiment(
             "emg.zero-shot",
-            "Train EMBridge on a recording and test it on held-out gestures.",
+            "Train or adapt EMBridge on a recording, and test it on held-out gestures.",
             "long",
             ZeroShot,
-            "experiments:zero_shot",
+            "zero_shot:run",
             smoke={"steps": 10},
             input=Input(
                 "Your recording",
-                "A NinaPro .mat file with emg, glove, restimulus and rerepetition.",
+                "A NinaPro .mat file (emg, glove, restimulus, rerepetition), or a table with one "
+                "row per sample and columns such as emg1, emg2, pose1, pose2 and gesture, whose "
+                "rate you state below. Without poses it can only learn from labelled EMG.",
                 "template.mat",
-                (config.UNPACKED_MB,),
+                (config.UNPACKED_MB, config.SAMPLES, config.COLUMNS),
             ),
         ),
         Experiment(
             "emg.claim",
-            "Compare EMBridge with plain contrastive alignment on unseen gestures.",
+            "Compare EMBridge with plain contrastive alignment, and with its own ablations.",
             "long",
             Check,
-            "experiments:claim",
-            smoke={"items": 1, "training": 10},
+            "claim:run",
+            smoke={"items": 1, "training": 8},
         ),
     ),
     presets=(
         Preset("Let it answer with all 12", {"gallery": "all"}),
-        Preset("Noisy electrodes", {"noise": 2.0}),
-        Preset("One that it gets wrong", {"gesture": 1}),
+        Preset("The band slips", {"shift": 1.0}),
+        Preset("Teach it a new sign", {"gesture": POSED, "pose": '{"middle": 1.0, "ring": 1.0}'}),
     ),
 )

@@ -1,106 +1,143 @@
-"""Training: a masked autoencoder per signal, then alignment. It stays on the CPU, being tiny."""
+"""Training: a masked autoencoder per signal, then alignment. It stays on the CPU, being tiny.
 
-import copy
+Every draw comes from the run's seed, so methods that share a seed see the same batches.
+"""
+
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from backend.core.results import Progress, Steps
 from backend.engines.emg import method
-from backend.engines.emg.networks import PATCHES, Bridge, Contrastive, Decoder, Encoder, PoseSpace
+from backend.engines.emg.features import EMG_FEATURES, PATCHES, Pairs
+from backend.engines.emg.networks import Bridge, Decoder, Encoder, QFormer
 
-BATCH, LEARNING_RATE = 64, 2e-3
+BATCH, WEIGHT_DECAY, WARM_UP = 64, 0.05, 10
+AUTOENCODER_RATE, ALIGNMENT_RATE = 1e-3, 3e-3
+EFFORT, GAIN, NOISE = 0.1, 0.05, 0.2  # of the augmentation, in standard deviations
 
 
 @dataclass(frozen=True)
-class Pretrained:
-    """Both encoders after masked autoencoding, with the training pairs that they came from."""
+class Parts:
+    """Which parts of the method are used. With all of them it is EMBridge."""
 
-    encoder: Encoder
-    space: PoseSpace
-    emg: Tensor
-    pose: Tensor
-    targets: Tensor
+    emg_mae: bool = True
+    pose_mae: bool = True
+    frozen: bool = True
+    qformer: bool = True
+    infonce: bool = True
+    mprl: bool = True  # runs inside the Q-Former, so it goes when that does
+    cascle: bool = True
+    symmetric: bool = False
+
+
+EMBRIDGE = Parts()
+CPEP = Parts(qformer=False, mprl=False, cascle=False, symmetric=True)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Layers made within get their first weights from this seed, whatever was drawn before."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def _optimise(
-    parameters: Iterable[nn.Parameter], loss: Callable[[Tensor], Tensor], size: int, steps: int
+    weights: Iterable[nn.Parameter], loss: Callable[[], Tensor], steps: int, rate: float
 ) -> Iterator[float]:
-    """Minimise `loss(rows)` over random batches, yielding it at each step."""
-    optimiser = torch.optim.AdamW(parameters, LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 10, 1 - step / steps)
-    )
-    for _ in range(steps):
-        value = loss(torch.randperm(size)[:BATCH])
+    """Minimise the loss, yielding it after each step."""
+    optimiser = torch.optim.AdamW(weights, rate, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1 - step / steps)
+        value = loss()
         optimiser.zero_grad()
         torch.autograd.backward(value)
         optimiser.step()
-        schedule.step()
         yield value.item()
 
 
-def _autoencode(patches: Tensor, steps: int, name: str) -> Steps[Encoder]:
-    encoder, decoder = Encoder(patches.shape[2]), Decoder(patches.shape[2])
+def autoencode(patches: Tensor, steps: int, seed: int) -> tuple[Encoder, Iterator[float]]:
+    """Stage one, for either signal. The encoder learns as the iterator is consumed."""
+    with seeded(seed):
+        encoder = Encoder(patches.shape[2])
+        decoder = Decoder(encoder)
+    draws = torch.Generator().manual_seed(seed)
 
-    def loss(rows: Tensor) -> Tensor:
-        hidden = method.hide(len(rows), PATCHES)
-        return method.masked_error(decoder(encoder(patches[rows], hidden)), patches[rows], hidden)
+    def loss() -> Tensor:
+        batch = patches[torch.randint(len(patches), (BATCH,), generator=draws)]
+        hidden = method.hide(BATCH, PATCHES, draws)
+        return method.masked_error(decoder(encoder(batch, hidden)), batch, hidden)
 
     weights = [*encoder.parameters(), *decoder.parameters()]
-    for step, _ in enumerate(_optimise(weights, loss, len(patches), steps)):
-        if step % 10 == 0:
+    return encoder, _optimise(weights, loss, steps, AUTOENCODER_RATE)
+
+
+def pretrain(
+    pairs: Pairs, steps: int, seed: int, parts: Parts = EMBRIDGE
+) -> Steps[tuple[Encoder, Encoder]]:
+    """The EMG and the pose encoder, trained in proportion to the `steps` of alignment to come."""
+    plan = (("EMG", pairs.emg, parts.emg_mae), ("pose", pairs.pose, parts.pose_mae))
+    encoders = []
+    for name, patches, wanted in plan:
+        encoder, losses = autoencode(patches, max(steps // 8, 1) * wanted, seed)
+        for _ in losses:
             yield Progress(message=f"Pre-training the {name} encoder")
-    return encoder
+        encoders.append(encoder)
+    return encoders[0], encoders[1]
 
 
-def pretrain(emg: Tensor, pose: Tensor, steps: int) -> Steps[Pretrained]:
-    """Stage one, on training windows only. The pose encoder comes back frozen."""
-    space = PoseSpace((yield from _autoencode(pose, max(steps // 2, 1), "pose")))
-    encoder = yield from _autoencode(emg, max(steps // 4, 1), "EMG")
-    space.centre = space.encoder(pose)[:, 0].mean(0)
-    return Pretrained(encoder, space, emg, pose, space(pose))
+def assemble(encoders: tuple[Encoder, Encoder], parts: Parts, seed: int) -> Bridge:
+    """A model that is yet to be aligned."""
+    with seeded(seed):
+        return Bridge(*encoders, parts.qformer)
 
 
-def _jitter(emg: Tensor) -> Tensor:
-    """Vary the effort and each electrode's gain, which in log units are shifts (ours)."""
-    windows, channels = len(emg), emg.shape[2] // 2
-    shift = 0.3 * torch.randn(windows, 1, 1) + 0.3 * torch.randn(windows, 1, channels)
-    return emg + shift.repeat(1, 1, 2)
+def _augment(
+    emg: Tensor, pose: Tensor, target: Tensor, draws: torch.Generator
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Move each pair towards or away from another, which makes up gestures between and beyond
+    the seen ones. Then vary the effort, each electrode's gain, and every feature (ours)."""
+    count, channels = len(emg), emg.shape[2] // EMG_FEATURES
+    share = torch.rand(count, 1, 1, generator=draws) - 0.5
+    emg, pose, target = (x.lerp(x.roll(1, 0), share) for x in (emg, pose, target[:, None]))
+    shift = EFFORT * torch.randn(count, 1, 1, generator=draws)
+    shift = shift + GAIN * torch.randn(count, 1, channels, generator=draws)
+    emg[..., : 2 * channels] += shift.repeat(1, 1, 2)  # the two features that measure level
+    return emg + NOISE * torch.randn(count, 1, emg.shape[2], generator=draws), pose, target[:, 0]
 
 
-def embridge(start: Pretrained, steps: int) -> tuple[Bridge, Iterator[float]]:
+def align(model: Bridge, pairs: Pairs, parts: Parts, steps: int, seed: int) -> Iterator[float]:
     """Stage two: L = InfoNCE + CASCLe + MPRL. The model learns as the iterator is consumed."""
-    pose_encoder = start.space.encoder
-    model = Bridge(copy.deepcopy(start.encoder), pose_encoder)
-    count = min(method.COMMUNITIES, len(start.targets.unique(dim=0)))
-    centres = KMeans(count, n_init=1, random_state=0).fit(start.targets.numpy()).cluster_centers_
-    affinities = method.affinities(start.targets, torch.from_numpy(centres))
+    model.requires_grad_(True).pose.requires_grad_(not parts.frozen)
+    with torch.no_grad():
+        targets = model.pose.summary(pairs.pose)
+    centre = targets.mean(0)
+    centroids = method.communities(normalize(targets - centre, dim=-1)) if parts.cascle else None
+    draws, masks = (torch.Generator().manual_seed(seed + i) for i in range(2))
 
-    def loss(rows: Tensor) -> Tensor:
-        queries, poses = model(_jitter(start.emg[rows])), start.targets[rows]
-        logits = method.similarities(method.best_query(normalize(queries, dim=-1), poses), poses)
-        hidden = method.hide(len(rows), PATCHES)
-        guess = model.reconstruct(queries, pose_encoder, start.pose[rows], hidden)
-        return (
-            method.info_nce(logits)
-            + method.cascle(logits, method.soft_targets(affinities[rows]))
-            + method.masked_error(guess, start.pose[rows], hidden)
-        )
+    def loss() -> Tensor:
+        rows = torch.randint(len(targets), (BATCH,), generator=draws)
+        target = targets[rows] if parts.frozen else model.pose.summary(pairs.pose[rows])
+        emg, pose, target = _augment(pairs.emg[rows], pairs.pose[rows], target - centre, draws)
+        queries, v = model(emg), normalize(target, dim=-1)
+        logits = method.similarities(method.best_query(normalize(queries, dim=-1), v), v)
+        terms = []
+        if parts.infonce:
+            terms.append(
+                (method.symmetric_info_nce if parts.symmetric else method.info_nce)(logits)
+            )
+        if centroids is not None:
+            near = method.soft_targets(method.affinities(v, centroids))
+            terms.append(method.cascle(logits, near))
+        if parts.mprl and isinstance(model.top, QFormer):
+            hidden = method.hide(BATCH, PATCHES, masks)
+            guess = model.top.reconstruct(queries, model.pose, pose, hidden)
+            terms.append(method.masked_error(guess, pose, hidden))
+        return torch.stack(terms).sum()
 
-    return model, _optimise(model.parameters(), loss, len(start.emg), steps)
-
-
-def cpep(start: Pretrained, steps: int) -> tuple[Contrastive, Iterator[float]]:
-    """The baseline: InfoNCE in both directions, from the same start and on the same schedule."""
-    model = Contrastive(copy.deepcopy(start.encoder))
-
-    def loss(rows: Tensor) -> Tensor:
-        logits = method.similarities(model.embed(_jitter(start.emg[rows])), start.targets[rows])
-        return (method.info_nce(logits) + method.info_nce(logits.T)) / 2
-
-    return model, _optimise(model.parameters(), loss, len(start.emg), steps)
+    return _optimise(model.parameters(), loss, steps, ALIGNMENT_RATE)
