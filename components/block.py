@@ -1,9 +1,11 @@
 """One view on the page: its pictures, status and buttons, and the events that fill them."""
 
 import functools
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import gradio as gr
@@ -20,10 +22,15 @@ from components.controls import button, markup
 from components.events import SERVER, in_browser
 from components.markup import html
 from components.presenter import Frame, Presenter, Seat
-from components.view import Panel, Plot, View
+from components.view import Handover, Panel, Plot, View
 
 REST_MS = 450  # typing, and anything that starts a long run, waits for a pause this long
 FOLLOW_MS = 50
+
+
+def element_id(experiment: str) -> str:
+    """The id of an experiment's view on the page."""
+    return "view-" + experiment.replace(".", "-")
 
 
 class Block:
@@ -31,7 +38,7 @@ class Block:
 
     def __init__(self, view: View, runner: Runner, follows: bool) -> None:
         self.view, self.name = view, view.experiment.name
-        self.id = "view-" + self.name.replace(".", "-")
+        self.id = element_id(self.name)
         self._runner, self._presenter = runner, Presenter(runner, self.name, follows)
         self._controls = view.experiment.settings.controls()
         self._seat, self._parcel = gr.State(Seat()), gr.JSON(visible=False)
@@ -44,6 +51,10 @@ class Block:
                 self._run = button(view.verb, "pp-run", variant="primary")
                 self._stop = button("Stop", "pp-stop")
                 self._status = markup(status.starting(), "pp-status-box")
+                self._unload = view.experiment.input and button(
+                    "Remove the file", "pp-tool pp-unload"
+                )
+                self._hand = view.handover and button(view.handover.label, "pp-preset pp-handover")
                 self._pin = button("Pin to compare")
                 self._downloads = {kind: button(kind.upper()) for kind in ("csv", "json")}
                 self._poke = button("Update", "pp-poke")
@@ -87,9 +98,19 @@ class Block:
         self._poke.click(self._handler(False), inputs, outputs, trigger_mode=mode, **SERVER)
         starters = [self._run.click, *([own_file.upload] if own_file else [])]
         gr.on(starters, self._handler(True), inputs, outputs, trigger_mode="multiple", **SERVER)
-        if own_file:
+        if own_file and self._unload:
             own_file.upload(**in_browser(f"() => paperplay.reveal('{self.id}')"))
             own_file.clear(**self._poking())
+            self._unload.click(lambda: None, outputs=own_file, **SERVER).then(
+                **in_browser("() => paperplay.refresh()")
+            )
+        if (handover := self.view.handover) and self._hand:
+            target, there = files[handover.target.input], element_id(handover.target.name)
+            handed = self._hand.click(
+                functools.partial(_hand_over, handover, target), self._seat, target, **SERVER
+            )
+            script = f"() => {{ paperplay.poke('{there}', 50); paperplay.reveal('{there}') }}"
+            handed.then(**in_browser(script))
         self._stop.click(self._halt, **SERVER)
         self._pin.click(**in_browser(f"() => paperplay.pin('{self.id}')"))
         for kind, download in self._downloads.items():
@@ -110,12 +131,18 @@ class Block:
                 file = uploads.locate(sent[-1]) if len(sent) > len(values) else None
                 return Job.create(self.name, values, file, trusted=False)
 
+            def drawn(frame: Frame) -> list[Any]:
+                with_file = any(sent[len(self._controls) :])
+                return self._draw(
+                    replace(frame, status=frame.status + status.WITH_FILE * with_file)
+                )
+
             yield [gr.skip()] * (3 + len(self._panels))  # Gradio needs one even with no frame
             try:
                 for frame in self._presenter.frames(job, request.session_hash or "", seat, pressed):
-                    yield self._draw(frame)
+                    yield drawn(frame)
             except Exception as error:  # or the view would say "running" for ever
-                yield self._draw(Frame(status.failed(unexpected(error))))
+                yield drawn(Frame(status.failed(unexpected(error))))
 
         return update
 
@@ -141,3 +168,10 @@ class Block:
         name, table = next(iter(result.tables.items()))
         # The byte order mark tells Excel that the file is UTF-8.
         return {"name": f"{self.name}-{name}.csv", "text": "\ufeff" + to_csv(table)}
+
+
+def _hand_over(handover: Handover, target: gr.File, seat: Seat) -> Any:
+    if not (seat.result and (table := seat.result.tables.get(handover.table))):
+        gr.Warning("There is no finished result to open yet. Press Run first.")
+        return gr.skip()
+    return uploads.place(target, f"{handover.table}.json", json.dumps(table[0]).encode())

@@ -6,6 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from backend.core.settings import Control, Number
+
 MOST_TOKENS = 2000
 
 
@@ -58,6 +60,17 @@ def scale_key(low: str, high: str, *colours: str) -> Markup:
         low,
         ",".join(colours),
         high,
+    )
+
+
+def field(name: str, control: Control, value: float) -> Markup:
+    """A numeric setting's control inside a picture, for a box of class `pp-editor`."""
+    assert isinstance(control, Number)
+    return html(
+        '<label title="{0.help}"><span>{0.label}</span><output>{1}</output><input type="{2}" '
+        'data-sets name="{3}" min="{0.low}" max="{0.high}" step="{4}" value="{5:.10g}"></label>',
+        *(control, f"{value:g}" if control.step else "", "range" if control.step else "number"),
+        *(name, control.step or "any", value),
     )
 
 

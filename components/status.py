@@ -9,6 +9,7 @@ from backend.core.jobs import Job
 from backend.core.results import Progress, Result, Source
 from components.markup import duration, html, join
 
+WITH_FILE = Markup('<i class="pp-with-file" hidden></i>')
 _KINDS = {"real": "real data", "user": "yours"}
 
 

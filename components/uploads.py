@@ -1,8 +1,10 @@
 """Finding the file that a visitor uploaded."""
 
+import tempfile
 from pathlib import Path
 from typing import Any
 
+import gradio as gr
 from gradio.utils import get_upload_folder
 
 from backend.core.errors import InputError
@@ -25,3 +27,10 @@ def locate(sent: Any) -> Path | None:
         "The input is not an uploaded file, or it has expired (uploads last an hour). "
         "Upload it again; with gradio_client, wrap its path in handle_file()."
     )
+
+
+def place(field: gr.File, name: str, content: bytes) -> str | None:
+    """Keep content as if the visitor had uploaded it to `field`, so that it expires alike."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, name)).write_bytes(content)
+        return field.move_resource_to_block_cache(path)

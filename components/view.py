@@ -37,6 +37,15 @@ Panel = Plot | Html
 
 
 @dataclass(frozen=True)
+class Handover:
+    """A button that makes the one record of a result's `table` the input file of `target`."""
+
+    label: str
+    target: Experiment
+    table: str
+
+
+@dataclass(frozen=True)
 class View:
     """One experiment on the page: a row of `panels`, perhaps one `under` it, and a sentence.
 
@@ -51,6 +60,7 @@ class View:
     more: tuple[Panel, ...] = ()
     scale: int = 1
     verb: str = "Run"
+    handover: Handover | None = None
 
     @property
     def pictures(self) -> tuple[Panel, ...]:

@@ -73,6 +73,7 @@ GRANITE_MOE = Model(
     download_mb=2673,
     memory_mb=2930,
     files=_TOKENIZED,
+    halves=True,
 )
 DDPM_CIFAR10 = Model(
     "google/ddpm-cifar10-32",

@@ -39,7 +39,7 @@ class Scorer:
         return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def open_model(folder: Path, dtype: torch.dtype = torch.float32) -> Scorer:
+def open_model(folder: Path, dtype: torch.dtype | str = torch.float32) -> Scorer:
     """Load a folder's model and tokenizer, running none of its code."""
     two_part = AutoConfig.from_pretrained(folder, **models.SAFE).is_encoder_decoder
     kind = AutoModelForSeq2SeqLM if two_part else AutoModelForCausalLM

@@ -76,7 +76,7 @@ def load(model: hub.Model, build: Callable[[Path], T]) -> Steps[T]:
     return cast("T", _loaded[key].model)
 
 
-def pretrained(kind: Any, folder: Path, dtype: torch.dtype = torch.float32) -> Any:
+def pretrained(kind: Any, folder: Path, dtype: torch.dtype | str = torch.float32) -> Any:
     """A frozen transformers model on the device, running none of the folder's code."""
     from transformers.utils import logging
 

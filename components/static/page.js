@@ -55,8 +55,9 @@ window.paperplay = (() => {
   });
 
   // Pictures can set controls: by a click on `data-set`, which holds their values; by a menu
-  // `data-picks`, whose options do; or by the fields in `data-gathers`, which make up one setting.
-  // A click on `data-save` downloads `data-text` under that name.
+  // `data-picks`, whose options do; by a field `data-sets`, named after its setting; or by the fields
+  // in `data-gathers`, which make up one setting. A click on `data-save` downloads `data-text` under
+  // that name.
   let wanted = {};
   const asked = () => JSON.stringify(wanted);
 
@@ -77,7 +78,7 @@ window.paperplay = (() => {
   });
   const rounded = (field) => String(field.step === "any" ? +(+field.value).toPrecision(4) : field.value);
   document.addEventListener("input", ({ target }) => {
-    const readout = target.closest?.("[data-gathers] label")?.querySelector("output");
+    const readout = target.closest?.(".pp-editor label")?.querySelector("output");
     if (readout) readout.textContent = rounded(target);
   });
   document.addEventListener("change", ({ target }) => {
@@ -86,6 +87,7 @@ window.paperplay = (() => {
       form.dataset.values = JSON.stringify({ ...JSON.parse(form.dataset.values), [target.name]: rounded(target) });
       set(form, { [form.dataset.gathers]: form.dataset.values });
     } else if (target.matches?.("[data-picks]")) set(target, JSON.parse(target.value));
+    else if (target.matches?.("[data-sets]")) set(target, { [target.name]: target.value });
     else return;
     keepFocus(target);
   });

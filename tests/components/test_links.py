@@ -24,7 +24,7 @@ def test_typed_text_travels_only_on_request(text):
 
 
 def test_a_damaged_link_keeps_what_it_can():
-    link = links.read("?tab=moe&gamma=nan&devices=8&layer=99&colour=red&__theme=dark")
+    link = links.read("?tab=moe&gamma=nan&devices=8&layer=999&colour=red&__theme=dark")
     assert link.values == {"devices": 8}
     assert [w in f for w, f in zip(("gamma", "layer", "colour"), link.faults, strict=True)] == [
         True

@@ -13,7 +13,7 @@ from backend.core.jobs import Job
         ("moe.latency", {"gamma": "nan"}, r"\(gamma\) must be a number"),
         ("moe.latency", {"gamma": None}, "not empty"),
         ("moe.latency", {"layer": 1.5}, "a whole number"),
-        ("moe.latency", {"devices": 3}, "one of 1, 2, 4"),
+        ("moe.latency", {"cap": "x"}, "one of batch, device"),
         ("moe.latency", {"seed": -1}, r"\(seed\)"),
         ("diffusion-blend.plane", {"vivid": 0, "smooth": 0}, "Raise one"),
         ("diffusion-blend.images", {"steps": 51}, "PAPERPLAY_MAX_SAMPLING_STEPS"),
@@ -51,4 +51,4 @@ def test_a_file_is_checked_before_any_work(tmp_path, monkeypatch):
         with pytest.raises(backend.InputError, match=words):
             Job.create("mgt.detect", {}, tmp_path / file)
     with pytest.raises(backend.InputError, match="takes no input"):
-        Job.create("moe.latency", {}, tmp_path / "big")
+        Job.create("moe.claim", {}, tmp_path / "big")

@@ -49,7 +49,8 @@ def test_smoke_runs_repeat_exactly_export_and_draw(experiment):
     except StopIteration as end:
         second = end.value
     assert torch.equal(torch.get_rng_state(), state)
-    assert (first.metrics, first.tables) == (second.metrics, second.tables)
+    if experiment.cached:  # the others measure time
+        assert (first.metrics, first.tables) == (second.metrics, second.tables)
     assert Result.from_json(first.to_json()) == first
     assert set(json.loads(first.to_json())) == {
         *("schema", "experiment", "settings", "metrics", "tables", "claim", "notes", "provenance")

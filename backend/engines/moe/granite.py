@@ -1,21 +1,63 @@
-"""The real model, with our routing in place of its own for the length of one pass."""
+"""Loading Granite, or a model like it, and running a text through it under several rules."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from backend.core import hub, language, models, stopping
+from backend.core import hub, language, models
 from backend.core.results import Steps
-from backend.engines.moe import method
-from backend.engines.moe.method import Mask, Scores
+from backend.engines.moe import hook
+from backend.engines.moe.method import Mask, Rule, Scores
 
-Rule = Callable[[Scores, Mask], Mask]  # router scores and dropless routing -> kept pairs
+BATCH_TOKENS = 512  # rules share a pass up to this size, and so one reading of the weights
+
+
+class Experts(nn.Module):
+    """A layer's experts, which skip pairs of weight 0.
+
+    The weights stay as stored, which for bfloat16 is half the memory with nothing lost.
+    """
+
+    def __init__(self, stock: Any, precision: torch.dtype) -> None:
+        super().__init__()
+        self.gate_up, self.down, self.act = stock.gate_up_proj, stock.down_proj, stock.act_fn
+        self.precision = precision
+
+    def one(self, expert: int, x: Tensor) -> Tensor:
+        """One expert's answer to some tokens."""
+        gate_up, down = (w[expert].to(self.precision) for w in (self.gate_up, self.down))
+        a, b = nn.functional.linear(x.to(self.precision), gate_up).chunk(2, -1)
+        return nn.functional.linear(self.act(a) * b, down)
+
+    def forward(self, x: Tensor, indices: Tensor, weights: Tensor) -> Tensor:
+        """Σ_j g_ij·E_j(x_i)."""
+        gates = x.new_zeros(len(x), len(self.down)).scatter_add_(1, indices, weights.to(x.dtype))
+        out, narrow = torch.zeros_like(x), x.to(self.precision)
+        for expert, gate in enumerate(gates.T):
+            if len(rows := gate.nonzero()[:, 0]):
+                out.index_add_(0, rows, gate[rows, None] * self.one(expert, narrow[rows]))
+        return out
+
+
+def _open(folder: Path) -> language.Scorer:
+    scorer = language.open_model(folder, "auto")
+    for name, parameter in scorer.model.named_parameters():
+        if ".experts." not in name:
+            parameter.data = parameter.data.float()
+    for block in list(scorer.model.modules()):
+        if hasattr(getattr(block, "experts", None), "gate_up_proj"):
+            block.experts = Experts(block.experts, models.dtype(hub.GRANITE_MOE))
+    return scorer
+
+
+def load(model: hub.Model = hub.GRANITE_MOE) -> Steps[language.Scorer]:
+    """The model, in float32 but for its experts."""
+    return (yield from models.load(model, _open))
 
 
 @dataclass(frozen=True)
@@ -28,74 +70,30 @@ class Pass:
     losses: Scores
     predictions: list[int]
 
-
-def _open(folder: Path) -> language.Scorer:
-    """The experts stay in bfloat16, as stored: half the memory, and nothing is lost."""
-    scorer = language.open_model(folder, torch.bfloat16)
-    for name, parameter in scorer.model.named_parameters():
-        if ".experts." not in name:
-            parameter.data = parameter.data.float()
-    return scorer
+    @property
+    def perplexity(self) -> float:
+        """How many tokens the model hesitates between, on average."""
+        return float(np.exp(self.losses.mean(dtype=np.float64)))
 
 
-def load() -> Steps[language.Scorer]:
-    """Granite, which only `forward` can run."""
-    return (yield from models.load(hub.GRANITE_MOE, _open))
+def passes(model: Any, ids: Sequence[int], rules: Sequence[Rule], seed: int = 0) -> Iterator[Pass]:
+    """Run one text under each rule in turn. Each has the capacity of that text alone."""
+    x, step = torch.tensor(ids, device=model.device), max(BATCH_TOKENS // len(ids), 1)
+    for start in range(0, len(rules), step):
+        yield from _together(model, x, rules[start : start + step], seed)
 
 
 @torch.no_grad()
-def forward(model: Any, ids: Sequence[int], rules: Sequence[Rule]) -> list[Pass]:
-    """Run one text under several rules, as one batch in which each row has its own capacity."""
-    blocks = [layer.block_sparse_moe for layer in model.model.layers]
-    logs: list[list[tuple[Scores, Mask, Mask]]] = [[] for _ in rules]
-    x = torch.tensor([ids], device=model.device)
-    try:
-        for block in blocks:
-            block.forward = functools.partial(_layer, block, rules, logs)
-        states = model.model(x.expand(len(rules), -1), use_cache=False).last_hidden_state
-    finally:
-        for block in blocks:
-            vars(block).pop("forward", None)
-    passes = []
-    for state, log in zip(states, logs, strict=True):
-        stopping.check()
-        logits = model.lm_head(state[:-1]) / model.config.logits_scaling
-        losses = torch.nn.functional.cross_entropy(logits, x[0, 1:], reduction="none")
-        scores, chosen, kept = map(np.array, zip(*log, strict=True))
-        passes.append(Pass(scores, chosen, kept, losses.cpu().numpy(), logits.argmax(1).tolist()))
-    return passes
-
-
-def _layer(
-    block: Any, rules: Sequence[Rule], logs: list[list[tuple[Scores, Mask, Mask]]], x: Tensor
-) -> Tensor:
-    """Σ_j g_ij·E_j(x_i) over kept pairs. g is the model's own gate: nothing is renormalised."""
-    stopping.check()
-    gates = []
-    every = (x @ block.router.weight.T).softmax(-1).cpu().numpy()  # (rules, tokens, experts)
-    for scores, rule, log in zip(every, rules, logs, strict=True):
-        chosen = method.dropless(scores, block.router.top_k)
-        kept = rule(scores, chosen)
-        log.append((scores, chosen, kept))
-        gates.append(scores * kept / (scores * chosen).sum(1, keepdims=True))
-    gate, flat = torch.from_numpy(np.concatenate(gates)).to(x.device), x.flatten(0, 1)
-    out, experts = torch.zeros_like(flat), block.experts
-    for j in range(gate.shape[1]):
-        if len(rows := gate[:, j].nonzero()[:, 0]):
-            a, b = (flat[rows] @ experts.gate_up_proj[j].float().T).chunk(2, -1)
-            answer = (experts.act_fn(a) * b) @ experts.down_proj[j].float().T
-            out.index_add_(0, rows, gate[rows, j, None] * answer)
-    return out.view_as(x)
-
-
-def uncapped(scores: Scores, chosen: Mask) -> Mask:
-    """The rule that drops nothing."""
-    return chosen
-
-
-def capped(gamma: float, policy: str, devices: int, per_device: bool, seed: int) -> Rule:
-    """The rule for one of the paper's policies."""
-    rng = np.random.default_rng(seed)
-    return lambda scores, chosen: method.keep(
-        scores, chosen, gamma, policy, devices, per_device, rng
-    )
+def _together(model: Any, x: Tensor, rules: Sequence[Rule], seed: int) -> list[Pass]:
+    with hook.capped(model, rules, seed) as logs:
+        logits = model(x.expand(len(rules), -1), use_cache=False).logits[:, :-1]
+    return [
+        Pass(
+            np.array(log.scores),
+            np.array(log.chosen),
+            np.array(log.kept),
+            nn.functional.cross_entropy(row, x[1:], reduction="none").cpu().numpy(),
+            row.argmax(1).tolist(),
+        )
+        for row, log in zip(logits, logs, strict=True)
+    ]

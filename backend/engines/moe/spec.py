@@ -2,20 +2,48 @@
 
 from typing import Annotated
 
-from backend.core import hub
-from backend.core.contract import ClaimSpec, Experiment, Paper, Preset
-from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Text, Upload
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    Needs,
+    Number,
+    Settings,
+    Text,
+    Upload,
+)
 
 SCITLDR = "text/scitldr_test.jsonl"
 TEXTS = {"prose": "Prose", "code": "Code", "maths": "Maths", "languages": "Languages"}
+SYNTHETIC = {"mixtral": "Mixtral-like", "olmoe": "OLMoE-like"}
 POLICIES = {
     "score": "Lowest scores",
     "order": "Last tokens",
     "reverse": "First tokens",
     "random": "At random",
-    "expanded": "Lowest, then refill",
+    "expanded": "Lowest, refill",
+    "expert": "Quiet experts",
+    "replicate": "Nothing: copy",
 }
-SECONDS_PER_PASS, SECONDS_PER_TOKEN = 1.5, 0.01
+CURVE = (3.0, 2.0, 1.5, 1.25, 1.0)
+SECONDS_PER_PASS, SECONDS_PER_TOKEN = 0.3, 0.007
+
+_MEASURED = {"fixed_us": 461.0, "token_us": 8.49, "dense_us": 180.0}  # by the recorded moe.costs
+HARDWARE = {
+    "Our CPU, 10 Gbit/s": _MEASURED | {"link_gbits": 10.0, "link_us": 50.0},
+    "Our CPU, 1 Gbit/s": _MEASURED | {"link_gbits": 1.0, "link_us": 200.0},
+    "100 × as fast, 400 Gbit/s": {name: round(us / 100, 3) for name, us in _MEASURED.items()}
+    | {"link_gbits": 400.0, "link_us": 5.0},
+    "Only load counts": _MEASURED
+    | {"fixed_us": 0.0, "dense_us": 0.0, "link_gbits": 1e6, "link_us": 0.0},
+}
+
+
+def moe_model(name: str) -> hub.Model:
+    """Granite, or else the Hub model or folder that the name points to."""
+    return hub.GRANITE_MOE if name == hub.GRANITE_MOE.name else hub.Model(name, halves=True)
 
 
 class Routing(Settings):
@@ -23,14 +51,11 @@ class Routing(Settings):
 
     gamma: Annotated[
         float,
-        Number("Capacity γ", "An expert's limit, in multiples of the mean load.", 0.5, 4, 0.1),
+        Number("Capacity γ", "An expert's limit, in multiples of the mean load.", 0.5, 4, 0.05),
     ] = 1.5
-    devices: Annotated[
-        int,
-        Choice("Devices", "They share the 32 experts.", {n: str(n) for n in (1, 2, 4, 8, 16, 32)}),
-    ] = 32
+    devices: Annotated[int, Number("Devices", "They share the experts.", 1, 64)] = 32
     policy: Annotated[
-        str, Choice("What a full expert drops", "The last is the paper's Expanded Drop.", POLICIES)
+        str, Choice("What is dropped", "“Refill” is the paper's Expanded Drop.", POLICIES)
     ] = "score"
     cap: Annotated[
         str,
@@ -40,13 +65,58 @@ class Routing(Settings):
             {"batch": "Whole batch", "device": "Each device"},
         ),
     ] = "batch"
+    limit: Annotated[
+        str,
+        Choice(
+            "Who has a capacity",
+            "A device's experts may share theirs (our reading of the conference version).",
+            {"expert": "Each expert", "device": "Each device"},
+        ),
+    ] = "expert"
+    spread: Annotated[
+        str,
+        Choice(
+            "Capacity by layer",
+            "Beyond the paper: more where Granite is hurt most, with the same mean.",
+            {"even": "All alike", "tuned": "By sensitivity"},
+        ),
+    ] = "even"
+    copies: Annotated[
+        int, Number("Spare copies", "Of hot experts in each layer, for “Nothing: copy”.", 1, 64)
+    ] = 8
 
 
-class Latency(Routing):
-    """Routing of a recorded trace."""
+class Hardware(Settings):
+    """What the model of time assumes."""
 
-    trace: Annotated[str, Choice("Text", "Its routing was recorded from Granite.", TEXTS)] = "prose"
-    layer: Annotated[int, Number("Layer", "The one that is drawn.", 0, 23)] = 12
+    fixed_us: Annotated[
+        float, Number("Expert start, µs", "What an expert with any token costs.", 0, 10**6, None)
+    ] = _MEASURED["fixed_us"]
+    token_us: Annotated[
+        float, Number("Expert, µs a token", "What each token adds.", 0.0001, 10**6, None)
+    ] = _MEASURED["token_us"]
+    dense_us: Annotated[
+        float, Number("The rest, µs a token", "Attention and all else, per layer.", 0, 10**6, None)
+    ] = _MEASURED["dense_us"]
+    link_gbits: Annotated[
+        float, Number("Link, Gbit/s", "Each device's connection.", 0.001, 10**6, None)
+    ] = 10.0
+    link_us: Annotated[
+        float, Number("Link delay, µs", "What any exchange costs.", 0, 10**6, None)
+    ] = 50.0
+
+
+class Latency(Hardware, Routing):
+    """Routing of a recorded, synthetic or uploaded trace."""
+
+    trace: Annotated[
+        str, Choice("Text", "Recorded from Granite; the last two are synthetic.", TEXTS | SYNTHETIC)
+    ] = "prose"
+    batch: Annotated[int, Number("Batch", "Tokens that go through together.", 1, 2048)] = 256
+    skew: Annotated[
+        float, Number("Skew", "How unequal a synthetic router's favours are.", 0, 2, 0.05)
+    ] = 0.5
+    layer: Annotated[int, Number("Layer", "The one that is drawn.", 0, 255, None)] = 12
 
 
 class Quality(Routing):
@@ -58,9 +128,33 @@ class Quality(Routing):
         "the longest bridges hang from steel cables. A cable is strong when it is pulled and "
         "useless when it is pushed, so the engineer arranges for it only ever to be pulled."
     )
+    renormalise: Annotated[
+        bool,
+        Control("Renormalise", "Beyond the paper: a token's other experts take the lost weight."),
+    ] = False
+    model: Annotated[
+        str,
+        Choice(
+            "Model",
+            "On the command line, any OLMoE, Mixtral or Qwen-MoE model too.",
+            {hub.GRANITE_MOE.name: "Granite 3.1 1B"},
+            open=True,
+        ),
+    ] = hub.GRANITE_MOE.name
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(SECONDS_PER_PASS + len(self.text) / 2 * SECONDS_PER_TOKEN, (hub.GRANITE_MOE,))
+        tokens = min(len(upload.content if upload else self.text) / 4, config.TOKENS.value)
+        seconds = (len(CURVE) + 1) * (SECONDS_PER_PASS + tokens * SECONDS_PER_TOKEN)
+        return Needs(seconds, (moe_model(self.model),))
+
+
+class Costs(Settings):
+    """Timing the real experts."""
+
+    rounds: Annotated[int, Number("Rounds", "Timings of each load.", 3, 200)] = 48
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(4 + self.rounds / 20, (hub.GRANITE_MOE,), parallel=False)
 
 
 class Check(ClaimSettings):
@@ -81,6 +175,21 @@ class Check(ClaimSettings):
         return Needs(seconds, (hub.GRANITE_MOE,), (SCITLDR,) if self.size == "full" else ())
 
 
+TRACE = Input(
+    "A router trace",
+    "Your own model's routing, for the view at the top: a trace or a result downloaded from this "
+    "tab, or JSON or safetensors with “scores” or “logits” (layers × tokens × experts), “top_k”, "
+    "and perhaps “tokens” and a “mask” that is 0 for padding.",
+    "template.json",
+    (config.TRACE,),
+)
+DOCUMENT = Input(
+    "A text for the model",
+    "A plain text, Word or PDF file, in place of the typed text.",
+    "prose.txt",
+    (config.TOKENS,),
+)
+
 PAPER = Paper(
     id="moe",
     engine=__package__,
@@ -93,7 +202,8 @@ PAPER = Paper(
         statement="At the same capacity, dropping the lowest-scoring tokens hurts less than "
         "dropping by order or at random.",
         effect="Loss in nats per token at capacity 1.5, the better of order and random minus "
-        "score, paired by passage. The three policies leave a layer the same loads.",
+        "score, paired by passage. The three policies leave a layer the same loads, and so the "
+        "same speed-up.",
         theirs="Mean accuracy 63.1 by score, 59.1 at random and 55.1 by order, against 64.0 "
         "with no cap, on OLMoE (Table 1).",
         quick="A quick run uses 8 short model-written passages; the full one, real abstracts.",
@@ -101,25 +211,36 @@ PAPER = Paper(
     experiments=(
         Experiment(
             "moe.latency",
-            "Cap the experts in routing recorded from Granite, and model the time saved.",
+            "Cap the experts in a router trace, and model the time saved.",
             "instant",
             Latency,
             "latency:run",
+            input=TRACE,
         ),
         Experiment(
             "moe.quality",
             "Run a text through Granite with the cap in every layer, and measure the damage.",
             "long",
             Quality,
-            "experiments:quality",
+            "quality:run",
             smoke={"text": "The quick brown fox jumps over the lazy dog."},
+            input=DOCUMENT,
+        ),
+        Experiment(
+            "moe.costs",
+            "Time Granite's experts on this machine, for the model of time.",
+            "long",
+            Costs,
+            "costs:run",
+            smoke={"rounds": 3},
+            cached=False,
         ),
         Experiment(
             "moe.claim",
             "Compare the loss of dropping by score, by order and at random.",
             "long",
             Check,
-            "experiments:claim",
+            "claim:run",
             smoke={"items": 1},
         ),
     ),
@@ -127,5 +248,6 @@ PAPER = Paper(
         Preset("No slack at all", {"gamma": 1.0}),
         Preset("Only four devices", {"devices": 4}),
         Preset("First come, first served", {"policy": "order"}),
+        Preset("Beyond the paper", {"gamma": 1.55, "spread": "tuned", "renormalise": True}),
     ),
 )

@@ -1,0 +1,97 @@
+"""Rerouting, the hook, and the model of time against the real weights."""
+
+import statistics
+import time
+from typing import Any
+
+import numpy as np
+import torch
+
+from backend.core import execution
+from backend.core.jobs import Job
+from backend.core.results import finish
+from backend.engines.moe import costs, granite, hook, latency, method, route, timing, traces
+from backend.engines.moe.method import Counts, Rule
+from backend.engines.moe.spec import Hardware
+from benchmarks.report import report, seconds
+
+TOKENS, REPEATS = 512, 3
+
+
+def _rerouting() -> None:
+    scores = traces.recorded("prose", 2048).scores
+
+    def ms(layers: Any, **options: Any) -> float:
+        def once() -> None:
+            for layer in layers:
+                route(layer, 8, 1.5, **options)
+
+        return 1e3 * statistics.median(seconds(once) for _ in range(7))
+
+    worst = max(
+        ms(scores, policy=policy, devices=devices, limit=limit)
+        for policy in method.POLICIES
+        for devices in (1, 7, 32)
+        for limit in ("expert", "device")
+    )
+    report("rerouting 24 layers x 2,048 tokens, by score", ms(scores), 150, "ms")
+    report("the same, worst of all policies, limits and devices", worst, 150, "ms")
+    growth = ms(np.tile(scores, (1, 8, 1))) / ms(scores) / 8
+    report("time per token at 16,384 tokens, over that at 2,048", growth, 1.5, "x")
+
+
+@torch.no_grad()
+def _hook(model: Any, ids: list[int]) -> None:
+    """Timed inside the pass, since a cap also shortens the experts' work."""
+    spent: list[float] = []
+
+    def mark(*_: Any) -> None:
+        spent.append(time.perf_counter())
+
+    routers, x = hook.routers(model), torch.tensor([ids], device=model.device)
+    whole = min(seconds(model, x) for _ in range(REPEATS))
+    marks = [router.register_forward_hook(mark) for router in routers]
+    with hook.capped(model, [Rule(1.5, "expanded", 32)]):
+        marks += [router.register_forward_hook(mark) for router in routers]
+        model(x)
+    for handle in marks:
+        handle.remove()
+    report("the hook, over an untouched pass", 100 * np.diff(spent)[::2].sum() / whole, 5, "%")
+
+
+def _expert_times(model: Any, loads: Counts) -> Any:
+    """Microseconds by layer and expert, each at its load, on its own weights."""
+    layers = costs.layers_of(model)
+    x = torch.randn(TOKENS, model.config.hidden_size).to(model.device, layers[0].precision)
+    return [
+        [costs.timed(layer, j, x[:load]) if load else 0 for j, load in enumerate(row)]
+        for layer, row in zip(layers, loads, strict=True)
+    ]
+
+
+def _model_of_time(model: Any) -> None:
+    hardware = Hardware.parse(finish(execution.execute(Job.create("moe.costs", {}))).metrics)
+    torch.set_num_threads(1)
+    trace = traces.recorded("prose", TOKENS)
+    routings = (trace.chosen, latency.reroute(trace, Rule(1.5), 0))
+    rounds = [[_expert_times(model, kept.sum(1)) for kept in routings] for _ in range(REPEATS + 1)]
+    times = np.median(rounds[1:], axis=0)  # the first builds the kernels
+    for devices in (8, 32):
+        before, after = times.reshape(2, 24, devices, -1).sum(3).max(2).sum(1)
+        slow, fast = (timing.work(kept, devices) for kept in routings)
+        modelled = timing.speed_ups(slow, fast, TOKENS, hardware)["compute_speed_up"]
+        what = f"{devices} devices: modelled {modelled:.2f} x, timed {before / after:.2f} x; off by"
+        report(what, 100 * abs(modelled / (before / after) - 1), 15, "%")
+
+
+def main() -> None:
+    """On the recorded prose."""
+    _rerouting()
+    scorer, threads = finish(granite.load()), torch.get_num_threads()
+    _hook(scorer.model, scorer.encode(traces.example("prose"))[:TOKENS])
+    _model_of_time(scorer.model)
+    torch.set_num_threads(threads)
+
+
+if __name__ == "__main__":
+    main()

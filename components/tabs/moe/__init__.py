@@ -1,0 +1,57 @@
+"""MoE latency: expert loads under the cap, devices waiting for the slowest, and the damage."""
+
+from markupsafe import Markup
+
+from backend.engines.moe.spec import PAPER
+from components.markup import html, join
+from components.tabs.moe import damage, hardware, routing
+from components.view import Handover, Html, Plot, Section, Tab, View
+
+_CARD = join(
+    html(
+        '<rect x="{0}" y="{1}" width="16" height="{2}" fill="#d55e00" opacity=".55"/>'
+        '<rect x="{0}" y="{3}" width="16" height="{4}" fill="#2b8cd6"/>',
+        *(22 + 20 * i, 102 - load, max(load - 50, 0), 102 - min(load, 50), min(load, 50)),
+    )
+    for i, load in enumerate([30, 42, 18, 94, 26, 36, 66, 14, 44, 24])
+) + Markup('<path d="M14 52h212" stroke="#d55e00" stroke-width="2" stroke-dasharray="6 4"/>')
+_LATENCY = View(
+    PAPER.experiment("latency"),
+    (Plot(routing.loads), Plot(routing.timeline)),
+    routing.say,
+    more=(Html(routing.heat), Html(routing.lost), Html(hardware.compared), Html(hardware.editor)),
+)
+_QUALITY = View(
+    PAPER.experiment("quality"),
+    (Html(damage.text), Plot(damage.curve)),
+    damage.say,
+    handover=Handover("Open its trace above", _LATENCY.experiment, "trace"),
+)
+_COSTS = View(PAPER.experiment("costs"), (Plot(hardware.timings),), hardware.say, verb="Measure")
+
+TAB = Tab(
+    paper=PAPER,
+    intro="A mixture of experts (MoE) sends each token to a few of many small networks, spread "
+    "over devices. Popular experts get long queues, and all wait for them. So cap the queues.",
+    controls=("gamma", "devices", "batch", "policy", "trace"),
+    views=(_LATENCY,),
+    sections=(
+        Section(
+            "What does the cap cost?",
+            "Run your text through the real Granite model, with the capacity and policy set above "
+            "acting in every layer. It needs about 4 GB of memory.",
+            _QUALITY,
+            ("text", "renormalise", "spread"),
+        ),
+        Section(
+            "What does an expert cost on this machine?",
+            "The model of time rests on these timings of Granite's real weights, with one CPU "
+            "thread standing for one device.",
+            _COSTS,
+            ("rounds",),
+        ),
+    ),
+    evidence=(Html(damage.policies),),
+    measure="extra loss in nats per token (lower is better)",
+    card=_CARD,
+)

@@ -1,0 +1,35 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import download, press, view
+
+
+def test_pictures_set_the_layer_the_skew_and_the_hardware(visit):
+    page = visit("?tab=moe&trace=olmoe")
+    shown = view(page, "moe.latency")
+    page.get_by_label("Layer 3: its busiest").click()
+    expect(shown).to_contain_text("each expert, layer 3")
+    page.locator(".pp-more input[name=skew]").press("End")
+    expect(shown.locator(".pp-settings")).to_contain_text("Skew: 2")
+    press(page, "Only load counts")
+    expect(page.locator(".pp-more input[name=fixed_us]")).to_have_value("0")
+    page.locator(".pp-more input[name=link_gbits]").fill("2.5")
+    page.keyboard.press("Enter")
+    expect(shown.locator(".pp-settings")).to_contain_text("Link, Gbit/s: 2.5")
+    press(page, "Copy hot experts (8)")
+    expect(shown).to_contain_text("Hot experts copied")
+
+
+def test_a_runs_trace_downloads_opens_above_and_can_be_removed(visit):
+    page = visit("?tab=moe")
+    shown, quality = view(page, "moe.latency"), view(page, "moe.quality")
+    trace = json.loads(download(quality, "Download its router trace"))
+    press(quality, "Open its trace above")
+    expect(shown).to_contain_text("trace.json (yours)")
+    expect(page.locator("#tab-moe .pp-more .pp-text")).to_contain_text("A bridge has to carry")
+    page.locator("#moe-gamma").get_by_role("slider").press("Home")
+    expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 0.5")
+    assert download(shown, "JSON")["metrics"]["tokens"] == len(trace["tokens"])
+    press(shown, "Remove the file")
+    expect(shown).to_contain_text("example text: prose")

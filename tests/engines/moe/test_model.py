@@ -1,0 +1,165 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import backend
+from backend.core import hub, language
+from backend.core.results import finish
+from backend.engines.moe import granite, hook, route, traces, train
+from backend.engines.moe.method import Rule
+
+COMMON = {
+    "hidden_size": 16,
+    "intermediate_size": 16,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 2,
+    "initializer_range": 0.3,
+}
+QWEN = {"num_experts": 8, "moe_intermediate_size": 16}
+KINDS = {
+    "GraniteMoe": {"num_local_experts": 8, "logits_scaling": 6.0},
+    "Olmoe": {"num_experts": 8, "eos_token_id": 2},
+    "Mixtral": {"num_local_experts": 8},
+    "Qwen2Moe": QWEN | {"shared_expert_intermediate_size": 16},
+    "Qwen3Moe": QWEN | {"norm_topk_prob": True, "head_dim": 8},
+}
+IDS = torch.randint(3, 50, (1, 24), generator=torch.Generator().manual_seed(0))
+
+
+def build(kind, vocabulary=50):
+    torch.manual_seed(0)
+    options = COMMON | KINDS[kind] | {"vocab_size": vocabulary, "num_experts_per_tok": 2}
+    shape = getattr(transformers, f"{kind}Config")(**options)
+    return getattr(transformers, f"{kind}ForCausalLM")(shape).eval().requires_grad_(False)
+
+
+@pytest.fixture(params=KINDS)
+def model(request):
+    return build(request.param)
+
+
+def test_with_no_cap_logits_are_the_untouched_models_and_no_hook_stays(model):
+    before = model(IDS).logits
+    for rule in (Rule(), Rule(4.0)):
+        with hook.capped(model, [rule]):
+            assert torch.equal(model(IDS).logits, before)
+    with hook.capped(model, [Rule(0.5)]):
+        assert not torch.allclose(model(IDS).logits, before, atol=1e-3)
+        with pytest.raises(IndexError):
+            model(IDS + 50)
+    assert torch.equal(model(IDS).logits, before)
+
+
+@pytest.mark.parametrize("renormalise", [False, True])
+@pytest.mark.parametrize("policy", ["score", "order", "expanded"])
+def test_a_capped_layer_is_the_sum_over_kept_pairs(model, policy, renormalise):
+    experts = next(m for m in model.modules() if hasattr(m, "gate_up_proj"))
+    router, seen = hook.routers(model)[0], []
+    experts.register_forward_hook(lambda _, inputs, out: seen.append((inputs[0], out)))
+    with hook.capped(model, [Rule(1.0, policy, 4, at_source=True, renormalise=renormalise)]):
+        model(IDS)
+    x, out = seen[0]
+    logits, own, _ = router(x)
+    scores = logits.softmax(-1)
+    weights = scores * torch.from_numpy(route(scores.numpy(), 2, 1, policy=policy, devices=4))
+    total = weights.sum(1) if renormalise else scores.topk(2).values.sum(1)
+    weights *= (own.sum(1) / total.clamp(min=1e-20))[:, None]
+    a, b = torch.einsum("th,eih->tei", x, experts.gate_up_proj).chunk(2, -1)
+    expected = torch.einsum("te,tei,ehi->th", weights, experts.act_fn(a) * b, experts.down_proj)
+    torch.testing.assert_close(out, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("policy", ["score", "reverse"])
+def test_padding_takes_no_capacity(model, policy):
+    padded = torch.nn.functional.pad(IDS, (0, 16))
+    with hook.capped(model, [Rule(1.0, policy)]):
+        alone = model(IDS).logits
+    with hook.capped(model, [Rule(1.0, policy)], attention_mask=padded > 0) as (log,):
+        logits = model(padded, attention_mask=padded > 0).logits
+    assert np.array(log.kept).sum(1).max() == 6
+    torch.testing.assert_close(logits[:, :24], alone, atol=1e-4, rtol=1e-4)
+
+
+def test_rules_that_share_a_pass_do_not_touch_each_other():
+    model, rules = build("Olmoe"), [Rule(), Rule(1.0, "random"), Rule(1.0, "expanded", 2)]
+    for rule, shared in zip(rules, granite.passes(model, IDS[0].tolist(), rules), strict=True):
+        (alone,) = granite.passes(model, IDS[0].tolist(), [rule])
+        np.testing.assert_allclose(shared.losses, alone.losses, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["GraniteMoe", "Qwen2Moe"])
+def test_a_folder_runs_with_the_librarys_loss_and_its_trace_opens(
+    kind, gpt2, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PAPERPLAY_DTYPE", "float32")
+    stock, text = build(kind, 50257), traces.example("prose")[:200]
+    stock.save_pretrained(tmp_path / kind), gpt2.tokenizer.save_pretrained(tmp_path / kind)
+    result = backend.run("moe.quality", model=str(tmp_path / kind), text=text, gamma=1, devices=8)
+    scorer = finish(granite.load(hub.Model(str(tmp_path / kind), halves=True)))
+    ids = torch.tensor([scorer.encode(text)])
+    loss = stock(ids, labels=ids).loss.item()
+    assert math.log(result.metrics["dropless_perplexity"]) == pytest.approx(loss, abs=1e-4)
+    curve = result.tables["curve"]
+    assert [point["gamma"] for point in curve] == [3, 2, 1.5, 1.25, 1]
+    assert curve[0]["speed_up"] < curve[-1]["speed_up"] == result.metrics["speed_up"]
+
+    (tmp_path / "result.json").write_text(result.to_json(), "utf-8")
+    replay = backend.run("moe.latency", input=tmp_path / "result.json", gamma=1, devices=8)
+    assert "".join(row["token"] for row in replay.tables["tokens"]) == text
+    assert replay.metrics["speed_up"] == pytest.approx(result.metrics["speed_up"], rel=0.05)
+
+
+def test_a_model_with_no_router_is_refused(gpt2):
+    with pytest.raises(backend.InputError, match="no router"):
+        hook.routers(gpt2.model)
+
+
+@pytest.fixture
+def tiny(gpt2, monkeypatch):
+    """Granite's architecture with random weights."""
+    monkeypatch.setitem(KINDS, "GraniteMoe", {"num_local_experts": 32})
+    scorer = language.Scorer(build("GraniteMoe", 50257), gpt2.tokenizer)
+    for layer in scorer.model.model.layers:
+        block = layer.block_sparse_moe
+        block.experts = granite.Experts(block.experts, torch.float32)
+
+    def load(model=None):
+        yield from ()
+        return scorer
+
+    monkeypatch.setattr(granite, "load", load)
+
+
+def test_the_long_experiments_run_on_the_same_architecture(tiny):
+    copied = backend.run("moe.quality", policy="replicate", text="One two three four.").metrics
+    assert copied["perplexity"] == pytest.approx(copied["dropless_perplexity"])
+    assert copied["speed_up"] > 1
+    with pytest.raises(backend.InputError, match="single token"):
+        backend.run("moe.quality", text="a")
+    claim = backend.run("moe.claim", items=2)
+    by_score, by_order = claim.tables["policies"][1:3]
+    assert (claim.claim.n, by_score["speed_up"]) == (2, pytest.approx(by_order["speed_up"]))
+    costs = backend.run("moe.costs", rounds=3).metrics
+    assert backend.run("moe.latency", **costs).settings.items() >= costs.items()
+
+
+@pytest.mark.full
+def test_the_shipped_trace_is_the_real_models(monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_DTYPE", "float32")
+    scorer = finish(granite.load())
+    (run,) = granite.passes(scorer.model, scorer.encode(traces.example("maths"))[:32], [Rule()])
+    np.testing.assert_allclose(run.scores, traces.recorded("maths", 32).scores, atol=2e-3)
+
+
+@pytest.mark.full
+def test_the_preset_beyond_the_paper_is_fast_and_cheap_on_held_out_prose(real_data):
+    from benchmarks.moe.quality import GOAL, measured
+
+    scorer = finish(granite.load())
+    free, tuned = measured(scorer, train.passages(scorer)[train.TUNING :][:6], [Rule(), GOAL])
+    assert tuned.speed_up >= 1.85
+    assert tuned.perplexity < 1.1 * free.perplexity
