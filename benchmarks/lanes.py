@@ -107,6 +107,7 @@ def main() -> None:
                 [_timed(runner, view, {})[1] for _ in range(SAMPLES + 1)][1:], 95
             )
             for view in views
+            if view.experiment.cached
         }
         slowest = max(repeats, key=lambda name: repeats[name])
         report(f"repeat from the cache, worst p95: {slowest}", 1e3 * repeats[slowest], 100, "ms")

@@ -132,7 +132,7 @@ def keep(
     wanted = chosen | local(tokens, experts, rule.devices) if rule.policy == "expanded" else chosen
     if rule.gamma_of(layer) >= experts:
         return wanted
-    position = np.arange(tokens, dtype=np.float32)[:, None]
+    position: Scores = np.arange(tokens, dtype=np.float32)[:, None]
     priority = {"order": -position, "reverse": position}.get(rule.policy, scores)
     if rule.policy == "random":
         priority = rng.random(scores.shape)

@@ -61,7 +61,7 @@ def run(settings: Quality, upload: Upload | None) -> Steps[Outcome]:
     # A policy with no capacity is set against the curve of dropping by score.
     on_curve = settings.policy not in ("expert", "replicate")
     line = rule if on_curve else replace(rule, policy="score")
-    curve = [{"gamma": rule.gamma, "policy": line.policy} | damage] * on_curve
+    curve: list[Record] = [{"gamma": rule.gamma, "policy": line.policy} | damage] * on_curve
     others = [replace(line, gamma=g) for g in CURVE if not (on_curve and g == rule.gamma)]
 
     def outcome(**tables: list[Record]) -> Outcome:

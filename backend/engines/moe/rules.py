@@ -12,7 +12,7 @@ from backend.engines.moe.method import Mask, Rule
 from backend.engines.moe.spec import PAPER, Routing
 
 SENSITIVITY = PAPER.assets / "sensitivity.json"
-SOFTENING = 0.2  # a layer's share of capacity grows as this power of its sensitivity
+SOFTENING = 0.28  # a layer's share of capacity grows as this power of its sensitivity
 GRANITE_SHAPE = (24, 32)
 
 

@@ -70,7 +70,7 @@ def say(result: Result) -> Markup:
     """The damage beside the gain."""
     return html(
         "Perplexity (the model's puzzlement; lower is better) goes from {:.1f} to <b>{:.1f}</b>, "
-        "and {:.0%} of its top guesses change, for a modelled speed-up of {:.2f} ×.",
+        "and {:.0%} of its top guesses change, for a modelled speed-up of {:.2f}×.",
         *(number(result, n) for n in ("dropless_perplexity", "perplexity", "changed", "speed_up")),
     )
 
@@ -80,7 +80,7 @@ def policies(result: Result) -> Markup:
     rows = join(
         html(
             '<tr><th scope="row">{method}</th><td>{perplexity:.1f}</td>'
-            '<td>{speed_up:.2f} ×</td></tr>',
+            "<td>{speed_up:.2f}×</td></tr>",
             **row,
         )
         for row in result.tables.get("policies", [])

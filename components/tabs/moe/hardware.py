@@ -24,7 +24,7 @@ def compared(result: Result) -> Markup:
         html(
             '<tr><th scope="row"><button class="pp-action" data-set="{}">{}</button></th>'
             "<td>{:.1%}</td><td>+{:.0%}</td>"
-            "<td>{:.2f} ×</td><td>{:.2f} ×</td><td>{:.2f} ×</td></tr>",
+            "<td>{:.2f}×</td><td>{:.2f}×</td><td>{:.2f}×</td></tr>",
             json.dumps({"policy": row["policy"]}),
             names.get(row["policy"], "Cap the queues"),
             *(row[name] for name in ("dropped", "extra_memory", *_GAINS)),

@@ -138,7 +138,7 @@ def heat(result: Result) -> Markup:
     body = html(
         '<div class="pp-heat"><b>expert</b>{}</div><p class="pp-small pp-axis">layer</p>{}',
         join(columns),
-        scale_key("idle", f"{HOTTEST} × the mean load or more", "transparent", charts.BAD),
+        scale_key("idle", f"{HOTTEST}× the mean load or more", "transparent", charts.BAD),
     )
     return titled(html("Hot experts in every layer<small>Click a layer to draw it.</small>"), body)
 
@@ -171,8 +171,8 @@ def say(result: Result) -> Markup:
     """From the paper's measure to the whole model."""
     names = ("dropped", "speed_up", "expert_layers_speed_up", "end_to_end_speed_up")
     return html(
-        "With <b>{:.1%}</b> of the experts' work dropped, the busiest device's load says "
-        "<b>{:.2f} ×</b> as fast. With start-up costs and traffic the expert layers are "
-        "<b>{:.2f} ×</b> as fast, and the whole model, end to end, <b>{:.2f} ×</b>.",
+        "<b>{:.1%}</b> of the experts' work is dropped. Counting load alone, the expert layers run "
+        "<b>{:.2f}×</b> as fast; with start-up costs and traffic, <b>{:.2f}×</b>. The whole model, "
+        "end to end, runs <b>{:.2f}×</b> as fast.",
         *(number(result, name) for name in names),
     )
