@@ -1,8 +1,10 @@
 """One HTTP endpoint per experiment, for `gradio_client`."""
 
 import html
+import threading
 import uuid
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import gradio as gr
@@ -15,17 +17,23 @@ from backend.core.results import finish
 from backend.core.runner import Runner
 from components import reference, uploads
 
+_instant_turns = threading.Semaphore(2)  # a flood of calls must leave the server to the page too
+
 
 def _endpoint(name: str, runner: Runner) -> Callable[..., dict[str, Any]]:
     def run(
-        settings: dict[str, Any] | None = None, input: gr.FileData | None = None
+        request: gr.Request,
+        settings: dict[str, Any] | None = None,
+        input: gr.FileData | None = None,
     ) -> dict[str, Any]:
         visitor = uuid.uuid4().hex  # a program's calls do not supersede each other
         try:
             if not isinstance(settings, dict | None):
                 raise InputError("settings must be an object of names and values.")
             job = Job.create(name, settings or {}, uploads.locate(input), trusted=False)
-            return finish(runner.run(job, visitor)).to_dict()
+            with _instant_turns if job.lane == "instant" else nullcontext():
+                steps = runner.run(job, visitor, request.session_hash or "", patient=True)
+                return finish(steps).to_dict()
         except PaperplayError as error:
             raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None
         finally:

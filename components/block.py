@@ -5,7 +5,6 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 import gradio as gr
@@ -13,19 +12,22 @@ from gradio.components import Component
 
 from backend.core.contract import Input
 from backend.core.errors import unexpected
-from backend.core.export import to_csv
 from backend.core.jobs import Job
 from backend.core.runner import Runner
 from backend.core.settings import Text
-from components import status, uploads
+from components import drawing, exports, status, uploads
 from components.controls import button, markup
 from components.events import SERVER, in_browser
-from components.markup import html
+from components.markup import html, join
 from components.presenter import Frame, Presenter, Seat
+from components.reopening import Reopened
 from components.view import Handover, Panel, Plot, View
 
 REST_MS = 450  # typing, and anything that starts a long run, waits for a pause this long
 FOLLOW_MS = 50
+_TOOLS = html('<button class="pp-tool" data-does="pin">Pin to compare</button>') + join(
+    html('<button class="pp-tool" data-does="export">{}</button>', kind) for kind in exports.KINDS
+)
 
 
 def element_id(experiment: str) -> str:
@@ -41,7 +43,7 @@ class Block:
         self.id = element_id(self.name)
         self._runner, self._presenter = runner, Presenter(runner, self.name, follows)
         self._controls = view.experiment.settings.controls()
-        self._seat, self._parcel = gr.State(Seat()), gr.JSON(visible=False)
+        self._seat, self._parcel = gr.State(Seat()), gr.Textbox(visible=False)
         classes = ["pp-view", "pp-follows"] if follows else ["pp-view"]
         with gr.Column(scale=view.scale, min_width=280, elem_id=self.id, elem_classes=classes):
             self._panels = self._place(view.panels, "pp-pictures")
@@ -55,8 +57,8 @@ class Block:
                     "Remove the file", "pp-tool pp-unload"
                 )
                 self._hand = view.handover and button(view.handover.label, "pp-preset pp-handover")
-                self._pin = button("Pin to compare")
-                self._downloads = {kind: button(kind.upper()) for kind in ("csv", "json")}
+                markup(_TOOLS, "pp-buttons")
+                self._export = button("Export", "pp-export")
                 self._poke = button("Update", "pp-poke")
             self._about = markup(classes="pp-about")
             markup(html('<div class="pp-pins"></div>'), "pp-pins-box")
@@ -76,7 +78,10 @@ class Block:
         return placed
 
     def wire(
-        self, controls: Mapping[str, Component], files: Mapping[Input | None, gr.File]
+        self,
+        controls: Mapping[str, Component],
+        files: Mapping[Input | None, gr.File],
+        reopened: gr.State,
     ) -> None:
         """Follow the controls, and answer the buttons."""
         slow = self.view.experiment.lane == "long"
@@ -89,6 +94,7 @@ class Block:
         own_file = files.get(self.view.experiment.input)
         inputs = [
             self._seat,
+            reopened,
             *(controls[name] for name in self._controls),
             *filter(None, [own_file]),
         ]
@@ -112,12 +118,12 @@ class Block:
             script = f"() => {{ paperplay.poke('{there}', 50); paperplay.reveal('{there}') }}"
             handed.then(**in_browser(script))
         self._stop.click(self._halt, **SERVER)
-        self._pin.click(**in_browser(f"() => paperplay.pin('{self.id}')"))
-        for kind, download in self._downloads.items():
-            packed = download.click(
-                functools.partial(self._pack, kind), self._seat, self._parcel, **SERVER
-            )
-            packed.then(inputs=self._parcel, **in_browser("(parcel) => paperplay.save(parcel)"))
+        asking: dict[str, Any] = SERVER | {"js": "(_, seat) => [paperplay.asked(), seat]"}
+        packed = self._export.click(
+            self._pack, [gr.Textbox(visible=False), self._seat], self._parcel, **asking
+        )
+        script = "(parcel) => { if (parcel) paperplay.save(JSON.parse(parcel)); return '' }"
+        packed.then(inputs=self._parcel, outputs=self._parcel, **in_browser(script))
 
     def _poking(self, rests: bool = False) -> dict[str, Any]:
         """Options for an event that updates this view, once for a whole burst of changes."""
@@ -125,49 +131,49 @@ class Block:
         return in_browser(f"() => paperplay.poke('{self.id}', {delay}, {str(rests).lower()})")
 
     def _handler(self, pressed: bool) -> Callable[..., Iterator[list[Any]]]:
-        def update(request: gr.Request, seat: Seat, *sent: Any) -> Iterator[list[Any]]:
-            def job() -> Job:
-                values = dict(zip(self._controls, sent, strict=False))
-                file = uploads.locate(sent[-1]) if len(sent) > len(values) else None
-                return Job.create(self.name, values, file, trusted=False)
+        def update(
+            request: gr.Request, seat: Seat, reopened: Reopened, *sent: Any
+        ) -> Iterator[list[Any]]:
+            values = dict(zip(self._controls, sent, strict=False))
+            file = sent[-1] if len(sent) > len(values) else None
+            visitor, seat.owner = request.session_hash or "", request.cookies.get("paperplay", "")
 
-            def drawn(frame: Frame) -> list[Any]:
-                with_file = any(sent[len(self._controls) :])
-                return self._draw(
-                    replace(frame, status=frame.status + status.WITH_FILE * with_file)
-                )
+            def job() -> Job:
+                return Job.create(self.name, values, uploads.locate(file), trusted=False)
 
             yield [gr.skip()] * (3 + len(self._panels))  # Gradio needs one even with no frame
             try:
-                for frame in self._presenter.frames(job, request.session_hash or "", seat, pressed):
-                    yield drawn(frame)
+                if saved := reopened.instead_of(self.name, values, pressed):
+                    yield self._draw(self._presenter.saved(saved, visitor, seat), bool(file))
+                    return
+                for frame in self._presenter.frames(job, visitor, seat, pressed):
+                    yield self._draw(frame, bool(file))
             except Exception as error:  # or the view would say "running" for ever
-                yield drawn(Frame(status.failed(unexpected(error))))
+                yield self._draw(Frame(status.failed(unexpected(error))), bool(file))
 
         return update
 
-    def _draw(self, frame: Frame) -> list[Any]:
+    def _draw(self, frame: Frame, with_file: bool) -> list[Any]:
+        state = frame.status + status.WITH_FILE * with_file
         if (result := frame.result) is None:
-            return [str(frame.status), *[gr.skip()] * (2 + len(self._panels))]
-        sentence = html("<p>{}{}</p>", "So far: " if frame.partial else "", self.view.say(result))
-        labels = {name: control.label for name, control in self._controls.items()}
-        drawn = [panel.draw(result) for panel in self.view.pictures]
-        shown = [frame.status, sentence, status.about(result, labels), *drawn]
+            return [str(state), *[gr.skip()] * (2 + len(self._panels))]
+        about = status.about(result, {name: c.label for name, c in self._controls.items()})
+        if frame.from_file:
+            said, about = drawing.sentence(self.view, result), about + drawing.numbers(result)
+            drawn = [drawing.picture(panel, result) for panel in self.view.pictures]
+        else:
+            said, drawn = self.view.say(result), [p.draw(result) for p in self.view.pictures]
+        shown = [state, html("<p>{}{}</p>", "So far: " * frame.partial, said), about, *drawn]
         return [str(item) if isinstance(item, str) else item for item in shown]
 
     def _halt(self, request: gr.Request) -> None:
         self._runner.stop(request.session_hash or "", self.name)
 
-    def _pack(self, kind: str, seat: Seat) -> dict[str, str] | None:
-        """The file goes straight to the browser, so that none is left in a served folder."""
-        if (result := seat.result) is None:
+    def _pack(self, asked: str, seat: Seat) -> str:
+        if seat.result is None:
             gr.Warning("There is no finished result to download yet.")
-            return None
-        if kind == "json":
-            return {"name": f"{self.name}.json", "text": result.to_json()}
-        name, table = next(iter(result.tables.items()))
-        # The byte order mark tells Excel that the file is UTF-8.
-        return {"name": f"{self.name}-{name}.csv", "text": "\ufeff" + to_csv(table)}
+            return ""
+        return exports.parcel(json.loads(asked), self.view, seat.result)
 
 
 def _hand_over(handover: Handover, target: gr.File, seat: Seat) -> Any:

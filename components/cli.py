@@ -10,12 +10,12 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TypeVar
 
-from backend.core import catalog, config, execution, preparing
+from backend.core import catalog, config, execution, preparing, recorded
 from backend.core.errors import InputError, PaperplayError, quote
 from backend.core.export import to_csv
 from backend.core.jobs import Job
 from backend.core.results import Progress, Result, Steps, finish
-from components import reference
+from components import reference, scoreboard, space
 
 T = TypeVar("T")
 
@@ -42,9 +42,19 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--out", type=Path, metavar="DIR", help="write JSON and CSV files there")
     run.set_defaults(command=_run)
 
-    prepare = commands.add_parser("prepare", help="fetch models and cache presets, to work offline")
+    prepare = commands.add_parser("prepare", help="fetch models and cache lessons, to work offline")
     prepare.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
     prepare.set_defaults(command=_prepare)
+
+    claims = commands.add_parser("claims", help="write the scoreboard of full-size claim checks")
+    claims.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
+    claims.add_argument("--rerun", action="store_true", help="also those that have a record")
+    claims.add_argument("--json", action="store_true", help="print it as JSON")
+    claims.set_defaults(command=_claims)
+
+    hosting = commands.add_parser("space", help="write the folder for a Hugging Face Space")
+    hosting.add_argument("folder", type=Path, metavar="DIR")
+    hosting.set_defaults(command=_space)
     return parser
 
 
@@ -67,9 +77,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _serve(args: argparse.Namespace) -> None:
     if args.port is not None and not 1 <= args.port <= 65535:
         raise InputError(f"--port must be from 1 to 65535, not {args.port}.")
-    from components import shell  # Gradio takes seconds to import, and only this command needs it
+    from components import serving  # Gradio takes seconds to import, and only this command needs it
 
-    shell.serve(args.host, args.port)
+    serving.serve(args.host, args.port)
 
 
 def _list(args: argparse.Namespace) -> None:
@@ -118,6 +128,28 @@ def _prepare(args: argparse.Namespace) -> None:
             failed.append(paper.id)
     if failed:
         raise PaperplayError(f"Not ready: {', '.join(failed)}.")
+
+
+def _claims(args: argparse.Namespace) -> None:
+    """Each record is written as it ends, and one that fails leaves the earlier one standing."""
+    papers, failed = [catalog.paper(name) for name in args.papers or catalog.PAPERS], []
+    for paper in papers:
+        if args.rerun or not recorded.read(paper, f"{paper.id}.claim"):
+            print(f"{paper.id}: running the full-size check", file=sys.stderr)
+            try:
+                _watch(recorded.record(f"{paper.id}.claim", ["size=full"]))
+            except PaperplayError as error:
+                print(f"{paper.id}: {error}", file=sys.stderr)
+                failed.append(paper.id)
+    board = scoreboard.rows(papers)
+    print(json.dumps(board, indent=2) if args.json else scoreboard.markdown(board))
+    if failed:
+        raise PaperplayError(f"Not rerun: {', '.join(failed)}.")
+
+
+def _space(args: argparse.Namespace) -> None:
+    space.write(args.folder)
+    print(f"Written. Upload it with: hf upload YOU/paperplay {args.folder} . --repo-type space")
 
 
 def _watch(steps: Steps[T]) -> T:

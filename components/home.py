@@ -1,11 +1,11 @@
-"""Home: what this is, a short route through it, and a card for each paper."""
+"""Home: what this is, a short route through it, a card for each paper, and the scoreboard."""
 
 from collections.abc import Sequence
 
 from markupsafe import Markup
 
 from backend.core import catalog
-from components import links
+from components import links, scoreboard
 from components.markup import html, join
 from components.view import Tab
 
@@ -44,8 +44,9 @@ def content(tabs: Sequence[Tab]) -> Markup:
         "on this computer. Move a control and watch it respond. Then see whether the paper's claim "
         "survives at laptop scale.</p>"
         '<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>'
-        '<h3>All {} papers</h3><div class="pp-cards">{}</div>',
+        '<h3>All {} papers</h3><div class="pp-cards">{}</div>{}',
         join(_stop(*stop) for stop in ROUTE),
         len(tabs),
         join(map(_card, tabs)),
+        scoreboard.section([tab.paper for tab in tabs]),
     )

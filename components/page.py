@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any
 
 import gradio as gr
 
@@ -10,7 +9,7 @@ from backend.core import config
 from backend.core.contract import Input
 from backend.core.runner import Runner
 from backend.core.settings import Saved
-from components import claims, controls, lessons, links
+from components import claims, controls, lessons, sharing, tours
 from components.block import Block
 from components.controls import button, markup
 from components.events import SERVER, in_browser
@@ -18,13 +17,11 @@ from components.markup import html
 from components.setters import Setters
 from components.view import Tab, View
 
-LONGEST_LINK = 8000  # what web servers commonly accept
-
 
 class Page:
     """Creating a page places it."""
 
-    def __init__(self, tab: Tab, runner: Runner) -> None:
+    def __init__(self, tab: Tab, runner: Runner, reopened: gr.State) -> None:
         self.tab, self.paper, self._runner = tab, tab.paper, runner
         self.controls = {
             name: controls.build(control, self.paper.defaults[name], f"{self.paper.id}-{name}")
@@ -40,9 +37,9 @@ class Page:
                 self._section(heading, section.view, section.controls, section.follows)
             self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
             self._folded()
-        self._setters.clear_with(self._files.values())
+        self._setters.wire(self._files.values(), reopened)
         for block in self._blocks:
-            block.wire(self.controls, self._files)
+            block.wire(self.controls, self._files, reopened)
         views = [block.id for block in self._blocks]
         item.select(**in_browser(f"() => paperplay.opened('{self.paper.id}', {views})"))
 
@@ -53,37 +50,21 @@ class Page:
                 self._setters.offer_file(name)
 
     def _main(self) -> None:
-        markup(html("<h2>{}</h2><p>{}</p>", self.paper.question, self.tab.intro), "pp-head")
+        head = html('<h2>{}</h2><p class="pp-intro">{}</p>', self.paper.question, self.tab.intro)
+        tour = self.paper.tour
+        markup(tours.START + head + tours.steps(tour) if tour else head, "pp-head")
         with gr.Row(elem_classes="pp-main"):
             with gr.Column(scale=0, min_width=300, elem_classes="pp-controls"):
                 self._place(self.tab.controls)
             with gr.Column(min_width=300), gr.Row():
                 self._blocks += [Block(view, self._runner, True) for view in self.tab.views]
         with gr.Row(elem_classes="pp-try"):
-            markup(html("<b>Try this</b>"), "pp-try-label")
-            self._setters = Setters(self.tab, self.controls)
+            self._setters = Setters(self.tab, self.controls, self._runner)
             copy = button("Copy link", "pp-copy")
-        self._link(copy)
+        self.hidden = self._setters.hidden
+        sharing.place(self.tab, copy, self.controls, self.hidden)
         for block in self._blocks:
             block.place_more()
-
-    def _link(self, copy: gr.Button) -> None:
-        with gr.Row(visible=False) as row:
-            address = gr.Textbox(label="Link to this view", interactive=False, max_lines=1, scale=4)
-            with_typed = gr.Checkbox(label="Include my typed text", scale=1)
-
-        def write(typed: bool, *sent: Any) -> tuple[Any, ...]:
-            values = dict(zip(self.controls, sent, strict=True))
-            query = links.write(self.paper, values, bool(typed))
-            if len(query) > LONGEST_LINK:
-                gr.Warning("The text is too long for a link, and was left out.")
-                query = links.write(self.paper, values)
-            return query, gr.Row(visible=True), gr.update(visible=bool(self.paper.typed(values)))
-
-        query = gr.Textbox(visible=False)
-        inputs, outputs = [with_typed, *self.controls.values()], [query, row, with_typed]
-        written = gr.on([copy.click, with_typed.input], write, inputs, outputs, **SERVER)
-        written.then(inputs=query, outputs=address, **in_browser("(q) => paperplay.copy(q)"))
 
     def _section(
         self,
@@ -121,6 +102,9 @@ class Page:
         how.expand(functools.partial(lessons.source, self.paper), outputs=code, **SERVER)
         with gr.Accordion(lessons.DIFFERS, open=False):
             gr.Markdown(self._lesson[lessons.DIFFERS], elem_classes="pp-lesson")
+        if tour := self.paper.tour:
+            with gr.Accordion("For the teacher", open=False):
+                markup(tours.notes(self.paper, tour), "pp-notes")
         with gr.Accordion("Citation", open=False):
             gr.Markdown(lessons.citation(self.paper))
 

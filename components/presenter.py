@@ -22,11 +22,15 @@ CALM_SECONDS = 0.3  # news comes no faster than this, so that a fast run shows n
 
 @dataclass
 class Seat:
-    """One visitor's place at one view. `turn` counts their requests; only the last may draw."""
+    """One visitor's place at one view. `turn` counts their requests; only the last may draw.
+
+    `owner` stands for their browser, whose windows share its places in the queue.
+    """
 
     result: Result | None = None
     turn: int = 0
     running: bool = False
+    owner: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Frame:
     status: Markup
     result: Result | None = None
     partial: bool = False
+    from_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Presenter:
         turn = seat.turn = seat.turn + 1
         seat.running = True
         try:
-            for frame in self._answer(request, visitor, turn == 1, pressed):
+            for frame in self._answer(request, visitor, seat.owner, turn == 1, pressed):
                 if seat.turn != turn:
                     return
                 if frame.result:
@@ -65,14 +70,20 @@ class Presenter:
             if seat.turn == turn:
                 seat.running = False
 
+    def saved(self, result: Result, visitor: str, seat: Seat) -> Frame:
+        """Show a result from a file, in place of whatever was running."""
+        seat.turn, seat.running, seat.result = seat.turn + 1, False, result
+        self.runner.supersede(visitor, self.experiment)
+        return Frame(status.from_file(), result, from_file=True)
+
     def _answer(
-        self, request: Callable[[], Job], visitor: str, opening: bool, pressed: bool
+        self, request: Callable[[], Job], visitor: str, owner: str, opening: bool, pressed: bool
     ) -> Iterator[Frame]:
         self.runner.supersede(visitor, self.experiment)
         try:
             job = request()
             if pressed or not (frame := self._without_running(job, visitor, opening)):
-                yield from self._run(job, visitor)
+                yield from self._run(job, visitor, owner)
             else:
                 yield frame
         except SupersededError:
@@ -94,9 +105,9 @@ class Presenter:
         small = all(0 < model.download_mb <= UNASKED_MB for model in job.missing_models)
         return None if self.follows and cheap and small else Frame(status.waiting(job), shipped)
 
-    def _run(self, job: Job, visitor: str) -> Iterator[Frame]:
+    def _run(self, job: Job, visitor: str, owner: str) -> Iterator[Frame]:
         drawn, last = None, time.monotonic()
-        with closing(self.runner.run(job, visitor)) as steps:
+        with closing(self.runner.run(job, visitor, owner)) as steps:
             while True:
                 try:
                     progress = next(steps)

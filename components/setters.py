@@ -1,6 +1,5 @@
-"""What sets a tab's controls for the visitor: presets, pictures, and changes elsewhere."""
+"""What sets a tab's controls for the visitor: presets, the tour, pictures, and other changes."""
 
-import functools
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,50 +7,54 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
-from backend.core.contract import Preset
 from backend.core.errors import InputError
 from backend.core.jobs import saved_text
+from backend.core.runner import Runner
 from components import uploads
-from components.controls import button
+from components.controls import button, markup
 from components.events import SERVER, in_browser
-from components.markup import html
+from components.markup import html, join
+from components.reopening import Reopened
 from components.view import Tab
 
 Update = dict[Any, Any]
 
 
 class Setters:
-    """Creating it places the presets. A visitor's words that get replaced can be had back."""
+    """Creating it places the presets. A visitor's words that get replaced can be had back.
 
-    def __init__(self, tab: Tab, controls: Mapping[str, Component]) -> None:
-        self._tab, self._paper, self._controls = tab, tab.paper, controls
-        presets = [(button(preset.label, "pp-preset"), preset) for preset in tab.paper.presets]
-        presets.append((button("Start over"), Preset("Start over", tab.paper.defaults)))
+    `page.js` sends each request as JSON: values by name, or one of `@preset` (its number), `@step`
+    (its number, and 1 once predicted) and `@reset`. `hidden` holds the values that a link fixed.
+    """
+
+    def __init__(self, tab: Tab, controls: Mapping[str, Component], runner: Runner) -> None:
+        self._tab, self._paper, self._controls, self._runner = tab, tab.paper, controls, runner
+        presets = join(
+            html(
+                '<button class="pp-preset" data-set="{}">{}</button>',
+                json.dumps({"@preset": i}),
+                p.label,
+            )
+            for i, p in enumerate(tab.paper.presets)
+        )
+        reset = '<button class="pp-tool" data-does="reset">Reset tab</button>'
+        markup(html("<b>Try this</b>{}" + reset, presets), "pp-buttons pp-presets")
         self._back, self._set_aside = button("Bring back my text", visible=False), gr.State({})
-        inputs = [self._set_aside, *controls.values()]
-        outputs = [*inputs, self._back]
-        # `page.js` presses this hidden button when a picture asks for values.
-        asking: dict[str, Any] = SERVER | {"js": "(_, ...rest) => [paperplay.asked(), ...rest]"}
-        events = [
-            button("Set", "pp-set").click(
-                self._asked,
-                [gr.Textbox(visible=False), *inputs],
-                outputs,
-                trigger_mode="always_last",
-                **asking,
-            ),
-            self._back.click(self._restore, self._set_aside, outputs, **SERVER),
-            *(
-                trigger.click(functools.partial(self._preset, preset), inputs, outputs, **SERVER)
-                for trigger, preset in presets
-            ),
-        ]
-        for event in events:  # a control in a closed fold reports no change of its own
-            event.then(**in_browser(f"() => paperplay.refresh('{tab.paper.id}')"))
+        self._ask, self.hidden = button("Set", "pp-set"), gr.State({})
+        self._files: list[gr.File] = []
 
-    def clear_with(self, files: Iterable[gr.File]) -> None:
-        """Reset each setting of the tab's `clears` when what it refers to changes."""
-        changes = [event for file in files for event in (file.upload, file.clear)]
+    def wire(self, files: Iterable[gr.File], reopened: gr.State) -> None:
+        """Answer requests, and reset each of the tab's `clears` when what it refers to changes."""
+        self._files, controls = list(files), list(self._controls.values())
+        inputs = [gr.Textbox(visible=False), reopened, self.hidden, self._set_aside, *controls]
+        outputs = [self._set_aside, self._back, *controls, *self._files]
+        asking: dict[str, Any] = SERVER | {"js": "(_, ...rest) => [paperplay.asked(), ...rest]"}
+        for event in (
+            self._ask.click(self._asked, inputs, outputs, trigger_mode="always_last", **asking),
+            self._back.click(self._restore, self._set_aside, outputs, **SERVER),
+        ):  # a control in a closed fold reports no change of its own
+            event.then(**in_browser(f"() => paperplay.refresh('{self._paper.id}')"))
+        changes = [event for file in self._files for event in (file.upload, file.clear)]
         for name, causes in self._tab.clears.items():
             widgets: list[Any] = [self._controls[cause] for cause in causes]
             triggers, own = [*changes, *(widget.input for widget in widgets)], self._controls[name]
@@ -69,15 +72,11 @@ class Setters:
                 gr.Warning(html("{}", error))
                 return gr.skip()
 
-        with gr.Row(elem_classes="pp-bar"):
+        with gr.Row(elem_classes="pp-bar", elem_id=f"{self._paper.id}-{name}-file"):
             load = gr.UploadButton("Load from a file", size="sm", elem_classes="pp-tool")
             empty = button("Empty it")
         load.upload(opened, load, self._controls[name], **SERVER)
         empty.click(outputs=self._controls[name], **in_browser("() => ''"))
-
-    def _typed(self, sent: tuple[Any, ...]) -> dict[str, str]:
-        values = dict(zip(self._controls, sent, strict=True))
-        return {n: values[n] for n in self._paper.typed(values) if n not in self._tab.clears}
 
     def _set(self, values: Mapping[str, Any], replaced: Mapping[str, str] | None) -> Update:
         update: Update = {self._controls[name]: value for name, value in values.items()}
@@ -85,23 +84,56 @@ class Setters:
             update |= {self._set_aside: replaced, self._back: gr.Button(visible=bool(replaced))}
         return update
 
-    def _preset(self, preset: Preset, set_aside: dict[str, str], *sent: Any) -> Update:
-        """A preset resets what it does not name, except a visitor's words."""
-        typed = self._typed(sent)
-        lost = typed.keys() & preset.values.keys()
-        return self._set(
-            self._paper.defaults | typed | dict(preset.values), typed if lost else None
-        )
+    def _wanted(
+        self, asked: dict[str, Any], typed: dict[str, str], hidden: dict[str, Any]
+    ) -> dict[str, Any]:
+        """A preset resets what it does not name, except a visitor's words.
 
-    def _asked(self, asked: Any, set_aside: dict[str, str], *sent: Any) -> Any:
-        """After several picks in a row, it is the words from before the first that come back."""
-        owners, typed = self._paper.owners, self._typed(sent)
+        The tour is the teacher's own script, so it alone may move hidden controls.
+        """
+        paper = self._paper
+        if "@reset" in asked:
+            return paper.defaults | hidden
+        if "@step" in asked and paper.tour:
+            step, predicted = asked["@step"]
+            return paper.defaults | paper.tour.steps[step].states[predicted]
+        if "@preset" in asked:
+            values: dict[str, Any] = dict(paper.presets[asked["@preset"]].values)
+            rest = paper.defaults | typed | hidden
+        else:
+            values, rest = {n: paper.owners[n].parse_one(n, v) for n, v in asked.items()}, {}
+        if fixed := [
+            paper.controls[n].label for n in hidden if values.get(n, hidden[n]) != hidden[n]
+        ]:
+            raise InputError(f"The link that you opened keeps this as it is: {', '.join(fixed)}.")
+        return rest | values
+
+    def _asked(
+        self,
+        request: gr.Request,
+        text: str,
+        reopened: Reopened,
+        hidden: dict[str, Any],
+        set_aside: dict[str, str],
+        *sent: Any,
+    ) -> Any:
+        asked, now = dict(json.loads(text)), dict(zip(self._controls, sent, strict=True))
+        typed = {n: now[n] for n in self._paper.typed(now) if n not in self._tab.clears}
         try:
-            values = {n: owners[n].parse_one(n, v) for n, v in dict(json.loads(asked)).items()}
+            values = self._wanted(asked, typed, hidden)
         except InputError as error:
             gr.Warning(html("{}", error))
             return gr.skip()
-        return self._set(values, typed if typed.keys() & values.keys() and not set_aside else None)
+        afresh = "@reset" in asked or "@step" in asked
+        if afresh:
+            reopened.result = None
+            for experiment in self._paper.experiments if "@reset" in asked else ():
+                self._runner.stop(request.session_hash or "", experiment.name)
+        lost = any(values.get(name, words) != words for name, words in typed.items())
+        # After several picks in a row, it is the words from before the first that come back.
+        picked_before = set_aside and not (afresh or "@preset" in asked)
+        update = self._set(values, typed if lost and not picked_before else None)
+        return update | dict.fromkeys(self._files if afresh else ())
 
     def _restore(self, set_aside: dict[str, str]) -> Update:
         return self._set(set_aside, {})

@@ -1,25 +1,22 @@
-"""The whole page, and serving it."""
+"""The whole page: its tabs, and what opens one (a link, or a saved result)."""
 
 import functools
 import html
-import os
-from contextlib import closing
-from pathlib import Path
 from typing import Any, cast
 
 import gradio as gr
 
-from backend.core import config
 from backend.core.errors import InputError
 from backend.core.runner import Runner
 from components import api, home, links, uploads
 from components.controls import markup
 from components.events import SERVER, in_browser
 from components.page import Page
+from components.reopening import Reopened
 from components.tabs import tabs
 
-STATIC = Path(__file__).parent / "static"
 HEADER = "<h1>Paperplay</h1><span>ICLR 2026 papers, running live</span>"
+PROJECTOR = '<button class="pp-tool" data-does="project" aria-pressed="false">Projector</button>'
 
 
 def build(runner: Runner) -> gr.Blocks:
@@ -31,13 +28,18 @@ def build(runner: Runner) -> gr.Blocks:
         analytics_enabled=False,
         delete_cache=(uploads.KEPT_SECONDS // 12, uploads.KEPT_SECONDS),
     ) as demo:
-        markup(HEADER, "pp-brand")
+        reopened = gr.State(Reopened())
+        with gr.Row(elem_classes="pp-bar pp-top"):
+            markup(HEADER, "pp-brand")
+            opener = gr.UploadButton("Open a result", size="sm", elem_classes="pp-tool")
+            markup(PROJECTOR, "pp-buttons")
         with gr.Tabs(elem_id="pp-tabs") as navigation:
             with gr.Tab("Home", id=links.HOME) as first:
                 markup(home.content(declared), "pp-home")
-            pages = {tab.paper.id: Page(tab, runner) for tab in declared}
+            pages = {tab.paper.id: Page(tab, runner, reopened) for tab in declared}
         first.select(**in_browser(f"() => paperplay.opened('{links.HOME}', [])"))
         _follow_links(demo, navigation, pages)
+        _open_results(opener, reopened, navigation, pages)
         api.register(runner)
 
         def arrive() -> None:
@@ -52,6 +54,10 @@ def build(runner: Runner) -> gr.Blocks:
     return cast("gr.Blocks", demo)
 
 
+def _controls(pages: dict[str, Page]) -> list[Any]:
+    return [control for page in pages.values() for control in page.controls.values()]
+
+
 def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) -> None:
     """Open what the address names: on loading, and when `page.js` has changed it."""
 
@@ -63,10 +69,11 @@ def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) 
         if loading and link.tab == links.HOME:  # already open, or already left by a quick visitor
             return {navigation: gr.skip()}
         values = {pages[link.tab].controls[name]: value for name, value in link.values.items()}
-        return {navigation: gr.Tabs(selected=link.tab), **values}
+        hidden = {pages[link.tab].hidden: link.hidden} if link.hidden else {}
+        return {navigation: gr.Tabs(selected=link.tab)} | values | hidden
 
     address, go = gr.Textbox(visible=False), gr.Button("Go", elem_id="pp-go")
-    outputs = [navigation, *(c for page in pages.values() for c in page.controls.values())]
+    outputs = [navigation, *_controls(pages), *(page.hidden for page in pages.values())]
     for trigger, loading in ((demo.load, True), (go.click, False)):
         handler = functools.partial(follow, loading)
         options: dict[str, Any] = SERVER | {
@@ -74,36 +81,26 @@ def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) 
             "trigger_mode": "always_last",
         }
         trigger(handler, address, outputs, **options).then(
-            **in_browser("() => paperplay.refresh()")
+            **in_browser("() => paperplay.arrived()")
         )
 
 
-def serve(host: str | None = None, port: int | None = None) -> None:
-    """Serve until interrupted. With no host or port, Gradio's variables or defaults decide."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    for limit in config.LIMITS:
-        limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
-    # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
-    font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
-    scripts = [file.read_text(encoding="utf-8") for file in sorted(STATIC.glob("*.js"))]
-    with closing(Runner()) as runner:
+def _open_results(
+    opener: gr.UploadButton, state: gr.State, navigation: gr.Tabs, pages: dict[str, Page]
+) -> None:
+    def reopen(sent: Any, reopened: Reopened) -> dict[Any, Any]:
         try:
-            build(runner).launch(
-                server_name=host,
-                server_port=port,
-                theme=gr.themes.Base(primary_hue="sky", neutral_hue="slate", font=font),
-                css_paths=[STATIC / "style.css", *sorted(STATIC.glob("tab-*.css"))],
-                head="".join(f"<script>{script}</script>" for script in scripts),
-                favicon_path=STATIC / "icon.svg",
-                footer_links=["api", "settings"],
-                max_file_size=config.UPLOAD_MB.value * 1_000_000,
-                max_threads=200,  # each waiting visitor holds one
-                run_history=False,
-                ssr_mode=False,
-                enable_monitoring=False,
-            )
-        except OSError as error:
-            raise InputError(
-                f"Paperplay cannot listen on {host or 'this machine'}, port {port or '(default)'}. "
-                "Check --host, or choose a free --port."
-            ) from error
+            tab = reopened.open(path) if (path := uploads.locate(sent)) else ""
+        except InputError as error:
+            gr.Warning(html.escape(str(error)), title="The file was not opened", duration=20)
+            tab = ""
+        if not (tab and reopened.result):
+            return {named: ""}
+        values = {pages[tab].controls[name]: value for name, value in reopened.values.items()}
+        return {navigation: gr.Tabs(selected=tab), named: reopened.result.experiment, **values}
+
+    named = gr.Textbox(visible=False)
+    opened = opener.upload(
+        reopen, [opener, state], [named, navigation, *_controls(pages)], **SERVER
+    )
+    opened.then(inputs=named, **in_browser("(experiment) => paperplay.reopened(experiment)"))

@@ -48,6 +48,11 @@ def done(result: Result) -> Markup:
     return _line("done", f"Computed on this server in {took}.")
 
 
+def from_file() -> Markup:
+    """A result that the visitor opened."""
+    return _line("recorded", "Opened from your file. Move a control or press Run to compute.")
+
+
 def stopped(reason: str) -> Markup:
     """A run that was ended early."""
     return _line("stopped", reason)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib import metadata, resources
 from pathlib import Path
 
-from backend.core import config, datasets, hub
+from backend.core import config, datasets, hub, tour
 from backend.core.errors import InputError
 from backend.core.jobs import Job
 from backend.core.results import Result
@@ -27,7 +27,7 @@ def key(job: Job) -> str:
     parts = [
         job.experiment.name,
         job.settings.model_dump(),
-        job.upload and [job.upload.name, hashlib.sha256(job.upload.content).hexdigest()],
+        job.upload and [job.upload.name, job.digest],
         _code_digest(job.paper.engine, job.paper.assets),
         [[model.name, hub.revision(model)] for model in job.needs.models],
         [datasets.fingerprint(relative) for relative in job.needs.data],
@@ -41,7 +41,9 @@ def _code_digest(engine: str, assets: Path) -> str:
     """Covers the engine, the core, the paper's assets and the libraries that compute."""
     folders = [Path(str(resources.files(engine))), Path(__file__).parent]
     files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
-    files += [file for file in sorted(assets.glob("*.*")) if file.name != "lesson.md"]
+    files += [
+        file for file in sorted(assets.glob("*.*")) if file.name not in ("lesson.md", tour.FILE)
+    ]
     digest = hashlib.sha256(" ".join(map(metadata.version, _LIBRARIES)).encode())
     for file in files:
         digest.update(file.name.encode() + file.read_bytes())
@@ -53,11 +55,19 @@ def _path(job: Job) -> Path | None:
     return config.cache_dir() / "results" / f"{key(job)}.json" if shareable else None
 
 
+def _checksum(content: bytes) -> bytes:
+    """An entry's first line. Without it, a changed digit would pass for a result."""
+    return b'"%s"' % hashlib.sha256(content).hexdigest().encode()
+
+
 def read(job: Job) -> Result | None:
     """The job's result from disk. A damaged entry counts as none."""
     if path := _path(job):
         with suppress(OSError, InputError):
-            result = Result.from_json(path.read_bytes())
+            checksum, _, content = path.read_bytes().partition(b"\n")
+            if checksum != _checksum(content):
+                return None
+            result = Result.from_json(content)
             with suppress(OSError):
                 os.utime(path)
             return result
@@ -70,7 +80,8 @@ def write(job: Job, result: Result) -> None:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
-            draft.write_text(result.to_json(), encoding="utf-8")
+            content = result.to_json().encode()
+            draft.write_bytes(_checksum(content) + b"\n" + content)
             draft.replace(path)
             if next(_writes) % 50 == 0:
                 trim(path.parent)

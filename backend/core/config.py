@@ -6,7 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
-from backend.core.errors import InputError, quote
+from backend.core.errors import InputError, LimitError, quote
 
 VERSION = "0.1.0"
 ROOT = Path(__file__).resolve().parents[2]
@@ -53,6 +53,11 @@ def diffusion_adapters() -> list[Path]:
     return [Path(name).expanduser() for name in _listed("PAPERPLAY_DIFFUSION_ADAPTERS")]
 
 
+def password() -> str:
+    """What visitors must give to get in, or nothing."""
+    return os.environ.get("PAPERPLAY_PASSWORD", "")
+
+
 def _listed(variable: str) -> list[str]:
     return [name.strip() for name in os.environ.get(variable, "").split(",") if name.strip()]
 
@@ -78,7 +83,7 @@ class Limit:
     def check(self, amount: float, what: str) -> None:
         """Refuse `what` if `amount` is past the bound."""
         if amount > self.value:
-            raise InputError(
+            raise LimitError(
                 f"{what} is over the limit of {self}. Use a smaller one, or raise "
                 f"{self.variable} where Paperplay runs."
             )

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 from backend.core import config
 from backend.core.results import Outcome, Steps
 from backend.core.settings import Control, Settings, Text, Upload
+from backend.core.tour import Tour, read_tour
 
 Lane = Literal["instant", "quick", "long"]
 Entry = Callable[[Any, Upload | None], Steps[Outcome]]
@@ -16,12 +18,17 @@ Entry = Callable[[Any, Upload | None], Steps[Outcome]]
 
 @dataclass(frozen=True)
 class Input:
-    """The file that an experiment can take. `template` is an example in the paper's assets."""
+    """The file that an experiment can take. `template` is an example in the paper's assets.
+
+    The core refuses a file past its `limits` before any work. For a limit that it cannot see,
+    `screen` is `module:function` in the engine: a light function of the upload and the settings.
+    """
 
     label: str
     help: str
     template: str
     limits: tuple[config.Limit, ...] = ()
+    screen: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,22 @@ class Paper:
         """The experiment with this name, given without the paper's."""
         return next(e for e in self.experiments if e.name == f"{self.id}.{name}")
 
+    def function(self, entry: str) -> Any:
+        """Import `module:function` from the engine."""
+        module, _, name = entry.partition(":")
+        return getattr(import_module(f"{self.engine}.{module}"), name)
+
+    @cached_property
+    def tour(self) -> Tour | None:
+        """The lesson's guided tour."""
+        return read_tour(self.assets, {preset.label: preset.values for preset in self.presets})
+
+    @cached_property
+    def examples(self) -> list[Mapping[str, Any]]:
+        """All that our own buttons set: the presets, and each state of the tour."""
+        steps = self.tour.steps if self.tour else []
+        return [*(p.values for p in self.presets), *(s for step in steps for s in step.states)]
+
     @cached_property
     def owners(self) -> dict[str, type[Settings]]:
         """For each setting, a class that declares it."""
@@ -104,8 +127,8 @@ class Paper:
         return {n: f.default for e in self.experiments for n, f in e.settings.model_fields.items()}
 
     def typed(self, values: Mapping[str, Any]) -> list[str]:
-        """The settings that hold a user's own words: private text that is no default or preset."""
-        ours = [self.defaults, *(preset.values for preset in self.presets)]
+        """The settings that hold a user's own words: private text that is no default or example."""
+        ours = [self.defaults, *self.examples]
         return [
             name
             for name, control in self.controls.items()

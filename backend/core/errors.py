@@ -1,8 +1,8 @@
 """Errors whose message is written for the person who caused or met them."""
 
-import sys
-import traceback
 from collections.abc import Sequence
+
+from backend.core import logs
 
 
 class PaperplayError(Exception):
@@ -11,6 +11,10 @@ class PaperplayError(Exception):
 
 class InputError(PaperplayError, ValueError):
     """A setting, a typed text or a file cannot be used."""
+
+
+class LimitError(InputError):
+    """Input is past a limit that the operator can raise."""
 
 
 class UnavailableError(PaperplayError):
@@ -37,11 +41,8 @@ def listing(numbers: Sequence[int]) -> str:
 
 
 def unexpected(error: BaseException) -> str:
-    """Log a fault of ours, and return what to tell the user.
-
-    The exception's own text could quote a user's data, so only its place is logged.
-    """
-    print("".join(traceback.format_tb(error.__traceback__)), type(error), file=sys.stderr)
+    """Log a fault of ours, and return what to tell the user."""
+    logs.fault(error)
     if isinstance(error, MemoryError):
         return "The run ran out of memory. Try smaller settings or a smaller file."
     return (

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from importlib import import_module
 
 import numpy as np
 import psutil
@@ -40,8 +39,7 @@ def threads(lane: Lane) -> int:
 
 def entry(job: Job) -> Entry:
     """Import the experiment's function."""
-    module, _, name = job.experiment.entry.partition(":")
-    function: Entry = getattr(import_module(f"{job.paper.engine}.{module}"), name)
+    function: Entry = job.paper.function(job.experiment.entry)
     return function
 
 

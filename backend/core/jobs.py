@@ -1,7 +1,9 @@
 """A validated request to run an experiment, as plain data."""
 
 import base64
+import hashlib
 import os
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +12,14 @@ from typing import Any, Self
 
 from backend.core import catalog, config, hub
 from backend.core.contract import Experiment, Lane, Paper
-from backend.core.errors import InputError, quote
+from backend.core.errors import InputError, LimitError, quote
+from backend.core.reading import screening
 from backend.core.reading.text import decode
 from backend.core.results import Outcome, Provenance, Result
-from backend.core.settings import Control, Needs, Saved, Settings, Upload
+from backend.core.settings import Control, Needs, Saved, Settings, TableSettings, Upload
 
 QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
+_screened: deque[tuple[Any, ...]] = deque(maxlen=256)  # a file comes again with every move
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,33 @@ class Job:
         settings = experiment.settings.parse(values, trusted)
         if file is not None and experiment.input is None:
             raise InputError(f"{name} takes no input file.")
-        return cls(paper, experiment, settings, None if file is None else read_upload(Path(file)))
+        job = cls(paper, experiment, settings, None if file is None else read_upload(Path(file)))
+        job._screen()
+        return job
+
+    def _screen(self) -> None:
+        """Refuse a file that is past a limit. Any other fault is its reader's to name."""
+        if not (self.upload and (wanted := self.experiment.input)):
+            return
+        reading = self.settings.model_dump(include=set(TableSettings.model_fields) - {"seed"})
+        limits = [limit.value for limit in config.LIMITS]
+        seen = (self.experiment.name, self.upload.name, self.digest, *reading.values(), *limits)
+        if seen in _screened:
+            return
+        try:
+            screening.screen(self.upload, self.settings, wanted.limits)
+            if wanted.screen:
+                self.paper.function(wanted.screen)(self.upload, self.settings)
+        except LimitError:
+            raise
+        except Exception:
+            pass
+        _screened.append(seen)
+
+    @cached_property
+    def digest(self) -> str:
+        """What tells its file from any other."""
+        return hashlib.sha256(self.upload.content).hexdigest() if self.upload else ""
 
     @cached_property
     def needs(self) -> Needs:

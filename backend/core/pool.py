@@ -12,15 +12,23 @@ from backend.core.jobs import Job
 from backend.core.results import Progress, Result
 from backend.core.worker import Worker
 
+SHARE = 4  # the places that one browser or one program may hold in a lane's queue
+_FULL = "Too many runs are waiting. Try again in a minute."
 _numbers = itertools.count()
 
 
 @dataclass(eq=False)
 class Ticket:
-    """A job on its way through a lane. `changed` is set whenever there is news."""
+    """A job on its way through a lane. `changed` is set whenever there is news.
+
+    `owner` is the browser or program behind the visitor: never an address, which a class may share.
+    A `patient` ticket is a program's, and waits outside the queue where a page would be refused.
+    """
 
     job: Job
     visitor: str
+    owner: str
+    patient: bool = False
     number: int = field(default_factory=lambda: next(_numbers))
     arrived: float = field(default_factory=time.monotonic)
     progress: Progress = field(default_factory=lambda: Progress(message="Starting"))
@@ -57,6 +65,7 @@ class Pool:
         self._lane, self._recall, self._keep = lane, recall, keep
         self._state = threading.Condition()
         self._waiting: list[Ticket] = []
+        self._outside: list[Ticket] = []
         self._running: dict[Ticket, Worker] = {}
         self._idle: list[Worker] = []
         self._closed = False
@@ -64,32 +73,64 @@ class Pool:
             threading.Thread(target=self._serve, daemon=True, name=f"{lane}-lane").start()
 
     def submit(self, ticket: Ticket) -> None:
-        """Queue a ticket, unless the queue is full."""
+        """Queue a ticket, unless the queue is full or its owner has had their share of it."""
         with self._state:
-            if len(self._waiting) >= config.QUEUE.value:
-                raise errors.UnavailableError("Too many runs are waiting. Try again in a minute.")
-            self._waiting.append(ticket)
-            self._state.notify()
+            if ticket.patient:
+                mine = sum(other.owner == ticket.owner for other in self._outside)
+                if mine >= config.QUEUE.value or len(self._outside) >= 2 * config.QUEUE.value:
+                    raise errors.UnavailableError(_FULL)
+                self._outside.append(ticket)
+            elif reason := self._refusal(ticket):
+                raise errors.UnavailableError(reason)
+            else:
+                self._waiting.append(ticket)
+            self._admit()
+
+    def _refusal(self, ticket: Ticket) -> str:
+        """Why there is no room for it now, if there is none. Programs leave half to people."""
+        half = max(config.QUEUE.value // 2, 1)
+        if sum(other.owner == ticket.owner for other in self._waiting) >= min(SHARE, half):
+            return "You have several runs waiting in other windows. Stop one, or let it finish."
+        crowded = ticket.patient and sum(other.patient for other in self._waiting) >= half
+        return _FULL if crowded or len(self._waiting) >= config.QUEUE.value else ""
+
+    def _admit(self) -> None:
+        for ticket in list(self._outside):
+            if not self._refusal(ticket):
+                self._outside.remove(ticket)
+                ticket.arrived = time.monotonic()  # its wait outside gives it no lead over people
+                self._waiting.append(ticket)
+        self._state.notify()
 
     def ahead_of(self, ticket: Ticket) -> int:
         """How many runs come before this one; 0 once it has started."""
         with self._state:
-            if ticket not in self._waiting:
+            if not (ticket in self._waiting or ticket in self._outside):
                 return 0
-            earlier = sum(other.turn < ticket.turn for other in self._waiting)
+            outside = ticket in self._outside
+            earlier = sum(outside or other.turn < ticket.turn for other in self._waiting)
             return earlier + sum(other.outcome is None for other in self._running)
 
-    def tickets(self, visitor: str) -> list[Ticket]:
-        """The visitor's waiting and running tickets."""
+    def tickets(self) -> list[Ticket]:
+        """All waiting and running tickets."""
         with self._state:
-            return [t for t in (*self._waiting, *self._running) if t.visitor == visitor]
+            return [*self._outside, *self._waiting, *self._running]
+
+    def load(self) -> dict[str, int]:
+        """How many jobs wait, and how many run."""
+        with self._state:
+            waiting = len(self._waiting) + len(self._outside)
+            return {"waiting": waiting, "running": len(self._running)}
 
     def cancel(self, ticket: Ticket, reason: errors.StoppedError, grace: float) -> None:
         """End a ticket now, and kill its worker if that is still on it after `grace` seconds."""
         with self._state:
             ticket.end(reason)
-            if ticket in self._waiting:
+            if ticket in self._outside:
+                self._outside.remove(ticket)
+            elif ticket in self._waiting:
                 self._waiting.remove(ticket)
+                self._admit()
             elif worker := self._running.get(ticket):
                 worker.send({"stop": True})
                 timer = threading.Timer(grace, self._kill, [ticket])
@@ -107,7 +148,7 @@ class Pool:
         """Stop everything."""
         with self._state:
             self._closed = True
-            for ticket in (*self._waiting, *self._running):
+            for ticket in self.tickets():
                 ticket.end(errors.StoppedError("The server is shutting down."))
                 self._kill(ticket)
             while self._idle:
@@ -136,6 +177,7 @@ class Pool:
                     return
                 ticket = min(self._waiting, key=lambda waiting: waiting.turn)
                 self._waiting.remove(ticket)
+                self._admit()
                 try:
                     if found := self._recall(ticket.job, ticket.visitor):
                         ticket.end(found)

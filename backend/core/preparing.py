@@ -9,11 +9,11 @@ from backend.core.settings import Choice, Needs
 
 
 def preset_jobs(paper: Paper) -> list[Job]:
-    """Each experiment at its defaults and under each preset, with no job twice."""
+    """Each experiment at its defaults, presets and steps of the tour, with no job twice."""
     jobs = [
         Job.create(e.name, {n: v for n, v in values.items() if n in e.settings.model_fields})
         for e in paper.experiments
-        for values in [{}, *(preset.values for preset in paper.presets)]
+        for values in [{}, *paper.examples]
     ]
     return [job for i, job in enumerate(jobs) if job not in jobs[:i]]
 
@@ -50,7 +50,7 @@ def fetch_data(paper: Paper) -> Steps[list[str]]:
 
 
 def prepare(paper: Paper) -> Steps[int]:
-    """Fetch the paper's models and cache its presets' results. Returns how many results."""
+    """Fetch the paper's models and cache its examples' results. Returns how many results."""
     for model in offered_models(paper):
         yield from hub.fetch(model)
     jobs = [job for job in preset_jobs(paper) if job.experiment.cached]

@@ -4,13 +4,15 @@ Record one with `python -m backend.core.recorded polyshap.claim size=full`.
 """
 
 import functools
+import os
 import sys
 from pathlib import Path
 
 from backend.core import execution
 from backend.core.contract import Paper
+from backend.core.errors import UnavailableError
 from backend.core.jobs import Job
-from backend.core.results import Result, finish
+from backend.core.results import Result, Steps, finish
 
 
 def _path(paper: Paper, experiment: str) -> Path:
@@ -34,17 +36,21 @@ def matching(job: Job) -> Result | None:
     return found if same else None
 
 
-def record(name: str, assignments: list[str]) -> None:
+def record(name: str, assignments: list[str]) -> Steps[None]:
     """Run an experiment afresh and write its result, with the command that repeats it."""
     job = Job.create(name, dict(assignment.split("=", 1) for assignment in assignments))
-    result = finish(execution.execute(job))
+    path = _path(job.paper, name)
+    if not os.access(job.paper.assets, os.W_OK):
+        raise UnavailableError(f"The record cannot be written to {job.paper.assets}.")
+    result = yield from execution.execute(job)
     command = " --set ".join([f"paperplay run {name}", *assignments])
     provenance = result.provenance.model_copy(update={"recorded": command})
-    path = _path(job.paper, name)
     path.parent.mkdir(exist_ok=True)
     text = result.model_copy(update={"provenance": provenance}).to_json()
-    path.write_text(text + "\n", encoding="utf-8")
+    (draft := path.with_suffix(".part")).write_text(text + "\n", encoding="utf-8")
+    draft.replace(path)
+    _open.cache_clear()
 
 
 if __name__ == "__main__":
-    record(sys.argv[1], sys.argv[2:])
+    finish(record(sys.argv[1], sys.argv[2:]))

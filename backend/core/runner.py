@@ -9,7 +9,7 @@ from backend.core.jobs import Job
 from backend.core.pool import Pool, Ticket
 from backend.core.results import Progress, Result, Steps
 
-STOP_SECONDS = 2.0
+STOP_SECONDS = 1.5  # so that a worker is free within two seconds of the click
 # A superseded job is often still loading the very model that its successor needs.
 SUPERSEDE_SECONDS = 30.0
 HEARTBEAT_SECONDS = 0.5
@@ -30,8 +30,11 @@ class Runner:
         """The job's result if it needs no run."""
         return self._private.read(visitor, job) if job.private else cache.read(job)
 
-    def run(self, job: Job, visitor: str) -> Steps[Result]:
-        """Yield the latest progress, at least twice a second. Closing this stops the job."""
+    def run(self, job: Job, visitor: str, owner: str = "", patient: bool = False) -> Steps[Result]:
+        """Yield the latest progress, at least twice a second. Closing this stops the job.
+
+        `Ticket` explains `owner`, which is the visitor unless given, and `patient`.
+        """
         if found := self.recall(job, visitor):
             self.supersede(visitor, job.experiment.name)
             return found
@@ -39,10 +42,10 @@ class Runner:
             result = yield from execution.execute(job)
             self._keep(job, visitor, result)
             return result
-        pool, ticket = self._pools[job.lane], Ticket(job, visitor)
+        pool, ticket = self._pools[job.lane], Ticket(job, visitor, owner or visitor, patient)
         with self._admitting:
             self.supersede(visitor, job.experiment.name)
-            for other in pool.tickets(visitor):
+            for other in (t for t in pool.tickets() if t.visitor == visitor):
                 why = StoppedError("Stopped, because you started another run.")
                 pool.cancel(other, why, SUPERSEDE_SECONDS)
             pool.submit(ticket)
@@ -77,6 +80,10 @@ class Runner:
         self.stop(visitor)
         self._private.forget(visitor)
 
+    def load(self) -> dict[str, dict[str, int]]:
+        """Each lane's waiting and running jobs."""
+        return {lane: pool.load() for lane, pool in self._pools.items()}
+
     def warm(self, lane: Lane, module: str) -> None:
         """Start a lane's worker and its imports before they are needed."""
         self._pools[lane].warm(module)
@@ -90,8 +97,9 @@ class Runner:
         self, visitor: str, experiment: str | None, why: StoppedError, grace: float
     ) -> None:
         for pool in self._pools.values():
-            for ticket in pool.tickets(visitor):
-                if experiment in (None, ticket.job.experiment.name):
+            for ticket in pool.tickets():
+                theirs = visitor == ticket.visitor or (ticket.patient and visitor == ticket.owner)
+                if theirs and experiment in (None, ticket.job.experiment.name):
                     pool.cancel(ticket, why, grace)
 
     def _keep(self, job: Job, visitor: str, result: Result) -> None:

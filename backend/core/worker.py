@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from backend.core import errors, execution, memory, stopping
+from backend.core import errors, execution, logs, memory, stopping
 from backend.core.contract import Lane
 from backend.core.jobs import Job
 
@@ -117,7 +117,8 @@ def main(lane: str) -> None:
     # Libraries may print or read, so the protocol moves off the standard streams.
     source, sink = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    logs.keep_private()
 
     def send(message: Message) -> None:
         sink.write(json.dumps(message).encode() + b"\n")

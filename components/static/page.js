@@ -24,16 +24,17 @@ window.paperplay = (() => {
     for (const view of shown) if (view.startsWith(`view-${tab}-`)) poke(view, 50, true);
   }
 
-  function withTheme(query) {
+  function withLook(query) {
     const next = new URLSearchParams(query);
-    const theme = new URLSearchParams(location.search).get("__theme");
-    if (theme) next.set("__theme", theme);
+    for (const [name, value] of new URLSearchParams(location.search)) {
+      if (["__theme", "projector"].includes(name)) next.set(name, value);
+    }
     return `?${next}`;
   }
 
   function opened(tab, views) {
     // Gradio also selects Home as it starts, when the address may name another tab.
-    if (tab !== current && tab !== addressed()) history.pushState(null, "", withTheme({ tab }));
+    if (tab !== current && tab !== addressed()) history.pushState(null, "", withLook({ tab }));
     current = tab;
     for (const view of views.filter((view) => !shown.has(view))) {
       shown.add(view);
@@ -49,7 +50,7 @@ window.paperplay = (() => {
     const link = event.target.closest?.('a[href^="?tab="]');
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    history.pushState(null, "", withTheme(link.getAttribute("href")));
+    history.pushState(null, "", withLook(link.getAttribute("href")));
     window.scrollTo(0, 0);
     follow();
   });
@@ -111,15 +112,7 @@ window.paperplay = (() => {
     return usual;
   }
 
-  function copy(query) {
-    const address = location.origin + location.pathname + query;
-    // Browsers may refuse, over plain HTTP above all; the link is shown in a box as well.
-    navigator.clipboard?.writeText(address).catch(() => {});
-    return address;
-  }
-
   function save(parcel) {
-    if (!parcel) return;
     const link = document.createElement("a");
     link.href = URL.createObjectURL(new Blob([parcel.text]));
     link.download = parcel.name;
@@ -132,8 +125,8 @@ window.paperplay = (() => {
   }
 
   // Freeze a copy of a view's pictures below it. Pins live in this browser tab alone.
-  function pin(id) {
-    const view = document.getElementById(id);
+  function pin(source) {
+    const view = source.closest(".pp-view");
     const sentence = view.querySelector(".pp-sentence p");
     if (!sentence) return;
     const pins = view.querySelector(".pp-pins");
@@ -145,7 +138,7 @@ window.paperplay = (() => {
     unpin.textContent = "Unpin";
     unpin.onclick = () => remove(box);
     view.querySelectorAll(".pp-pictures").forEach((row) => freeze(row, add(box, "div", "pp-pin-row")));
-    for (const line of [sentence, ...view.querySelectorAll(".pp-about p")]) {
+    for (const line of [sentence, ...view.querySelectorAll(".pp-about p:not(details p)")]) {
       box.append(line.cloneNode(true));
     }
     [...pins.children].slice(MOST_PINS).forEach(remove);
@@ -176,5 +169,37 @@ window.paperplay = (() => {
     document.getElementById(id).scrollIntoView({ behavior: "smooth", block: "center" });
   }
 
-  return { poke, refresh, opened, copy, save, pin, reveal, asked, clear, set, keepFocus };
+  // Act on an element once its tab has been mounted.
+  function when(selector, act, tries = 300) {
+    const element = document.querySelector(selector);
+    if (element) act(element);
+    else if (tries) setTimeout(when, 100, selector, act, tries - 1);
+  }
+
+  // The pictures above it push a view down as they arrive, so wait for the first of them.
+  function revealOnceDrawn(id) {
+    const first = `[id^="tab-"]:has(#${id}) .pp-follows:not(:has(.pp-starting))`;
+    when(first, () => when(`#${id} .pp-sentence p`, () => setTimeout(reveal, 400, id)));
+  }
+
+  function reopened(experiment) {
+    if (!experiment) return;
+    refresh(experiment.split(".")[0]);
+    revealOnceDrawn(`view-${experiment.replace(".", "-")}`);
+  }
+
+  // What each button `data-does`.
+  const does = {
+    pin,
+    export(source) {
+      wanted = source.textContent;
+      source.closest(".pp-view").querySelector(".pp-export").click();
+    },
+  };
+  document.addEventListener("click", (event) => {
+    const source = event.target.closest?.("[data-does]");
+    if (source) does[source.dataset.does](source);
+  });
+
+  return { poke, refresh, opened, reopened, save, reveal, revealOnceDrawn, asked, clear, set, keepFocus, when, does };
 })();

@@ -31,7 +31,7 @@ def test_playing_scrubbing_and_posing(visit):
     press(page, "Have the simulated forearm make it")
     expect(shown.locator(".pp-hands")).to_contain_text("True: your pose")
     expect(hand.locator("svg")).to_be_visible()
-    press(page, "Start over")
+    press(page, "Reset tab")
     expect(shown.locator(".pp-votes")).not_to_contain_text("your pose")
     expect(finger).to_have_value("0")
     expect(scrubber).to_have_value(str(download(shown, "JSON")["metrics"]["window"]))

@@ -51,7 +51,7 @@ def test_home_leads_to_a_preset_and_back(visit):
     expect(page.locator(".pp-card")).to_have_count(len(tabs()))
     page.locator(".pp-route a", has_text="NPSQ").click()
     expect(view(page, "npsq.question")).to_contain_text("fools")
-    press(page, "Start over")
+    press(page, "Reset tab")
     expect(view(page, "npsq.question")).not_to_contain_text("fools")
     page.go_back()
     expect(page.locator(".pp-card").first).to_be_visible()

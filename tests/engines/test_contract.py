@@ -11,10 +11,11 @@ from markupsafe import Markup
 from backend.core import catalog, execution, hub, preparing, recorded, stats
 from backend.core.jobs import Job
 from backend.core.results import Result, finish
-from components import claims, lessons
+from components import claims, lessons, links
 from components.tabs import tabs
 
 PAPERS = catalog.papers()
+WAYS = {"rises": "up", ">": "up", "falls": "down", "<": "down", "stays": "same", "is": "same"}
 VIEWS = {
     view.experiment.name: view
     for tab in tabs()
@@ -26,6 +27,11 @@ def cases(wanted=lambda experiment: True):
     for experiment in (e for paper in PAPERS for e in paper.experiments if wanted(e)):
         large = hub.GRANITE_MOE in experiment.settings().needs(None).models
         yield pytest.param(experiment, id=experiment.name, marks=[pytest.mark.full] * large)
+
+
+def job_of(experiment, values):
+    own = {n: v for n, v in values.items() if n in experiment.settings.model_fields}
+    return Job.create(experiment.name, own)
 
 
 def drawn(result):
@@ -74,17 +80,40 @@ class TestPaper:
         for experiment in paper.experiments:
             assert experiment.settings.controls().items() <= paper.controls.items()
             assert dict(experiment.settings()).items() <= paper.defaults.items()
-        assert not {"tab", "input"} & set(paper.controls)
+        assert not {*links.RESERVED, "input"} & set(paper.controls)
 
     def test_each_preset_changes_the_picture(self, paper):
         assert all(set(preset.values) <= set(paper.controls) for preset in paper.presets)
         jobs = [
-            job for job in preparing.preset_jobs(paper) if job.experiment == paper.experiments[0]
+            job_of(paper.experiments[0], values)
+            for values in [{}, *(p.values for p in paper.presets)]
         ]
         results = [finish(execution.execute(job)) for job in jobs]
         assert len({json.dumps(result.tables) for result in results}) == len(paper.presets) + 1
         assert all(map(drawn, results))
+
+    def test_prepare_covers_every_preset_and_step_and_may_cache_them(self, paper):
+        jobs = preparing.preset_jobs(paper)
+        states = [state for step in paper.tour.steps for state in step.states]
+        for values in (*states, *(preset.values for preset in paper.presets)):
+            assert set(values) <= set(paper.controls)
+            assert all(job_of(experiment, values) in jobs for experiment in paper.experiments)
         assert not any(job.private for job in jobs)
+
+    def test_the_tours_answers_are_what_happens(self, paper):
+        for step in paper.tour.steps:
+            for condition in step.check.split(";"):
+                subject, verb, *number = condition.split()
+                name, _, metric = subject.rpartition(".")
+                experiment = paper.experiment(name) if name else paper.experiments[0]
+                before, after = (
+                    finish(execution.run(job_of(experiment, state))).metrics[metric]
+                    for state in step.states
+                )
+                against = float(number[0]) if number else before
+                same = after == pytest.approx(against, rel=1e-6)
+                way = "same" if same else "up" if after > against else "down"
+                assert way == WAYS[verb], (step.title, condition, before, after)
 
     def test_the_lesson_has_its_parts(self, paper):
         assert set(lessons.sections(paper)) == {lessons.HOW, lessons.DIFFERS, lessons.READING}

@@ -14,11 +14,12 @@ from itertools import islice
 from typing import Any
 
 from backend.core import config
-from backend.core.errors import InputError, quote
+from backend.core.errors import InputError, LimitError, quote
 
 Grid = list[list[Any]]
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
-_HEADROOM = 1000  # rows for a title and a header, so that the exact limit is checked later
+HEADROOM = 1000  # rows for a title and a header, so that the exact limit is checked later
+_WIDEST = 16_384  # a spreadsheet may pad its rows with empty cells up to here
 
 csv.field_size_limit(2**31 - 1)
 
@@ -38,10 +39,12 @@ def blank(cell: Any) -> bool:
 def _bounded(rows: Iterable[Iterable[Any]], limit: config.Limit) -> Grid:
     """Collect rows without their trailing blanks, refusing as soon as a limit is passed."""
     grid: Grid = []
-    most_rows, most_columns = limit.value + _HEADROOM, config.COLUMNS.value
+    most_rows, most_columns = limit.value + HEADROOM, config.COLUMNS.value
     filled = 0
     for cells in rows:
-        row = list(cells)
+        row = list(islice(cells, max(_WIDEST, most_columns) + 1))
+        if len(row) > _WIDEST:
+            config.COLUMNS.check(len(row), "The table")
         while row and blank(row[-1]):
             row.pop()
         filled += bool(row)
@@ -58,7 +61,7 @@ def delimited(text: str, limit: config.Limit, tabs: bool = False) -> tuple[Grid,
     if declared := re.match(r"sep=(.)\n", text):
         delimiter, text = declared[1], text[declared.end() - 1 :]
     else:
-        delimiter = "\t" if tabs and "\t" in text else _find_delimiter(text)
+        delimiter = "\t" if tabs and "\t" in text else find_delimiter(text)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     try:
         return _bounded(reader, limit), DELIMITERS.get(delimiter, quote(delimiter))
@@ -78,7 +81,7 @@ def one_column(text: str, limit: config.Limit) -> Grid:
         return _bounded(([line] for line in text.split("\n")), limit)
 
 
-def _find_delimiter(text: str) -> str:
+def find_delimiter(text: str) -> str:
     """The mark that splits the most rows alike. In a tie, commas are probably decimal marks."""
 
     def evenness(delimiter: str) -> int:
@@ -97,8 +100,8 @@ def check_unpacked(content: bytes, what: str) -> None:
     config.UNPACKED_MB.check(unpacked / 1e6, what)
 
 
-def workbook(content: bytes, limit: config.Limit) -> tuple[Grid, str]:
-    """The cells of the first sheet that holds any, and which sheet that is."""
+def workbook(content: bytes, limit: config.Limit, head: int | None = None) -> tuple[Grid, str]:
+    """The cells of the first sheet that holds any, or its `head` rows, and which sheet that is."""
     from openpyxl import load_workbook
 
     try:
@@ -107,7 +110,7 @@ def workbook(content: bytes, limit: config.Limit) -> tuple[Grid, str]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs record a wrong size
                 rows = (map(_cell, row) for row in sheet.iter_rows(values_only=True))
-                grid = _bounded(rows, limit)
+                grid = _bounded(islice(rows, head), limit)
                 if any(grid):
                     return grid, f"sheet {quote(sheet.title)} of {len(book.worksheets)}"
     except InputError:
@@ -124,10 +127,12 @@ def _cell(value: Any) -> Any:
 
 def objects(text: str, limit: config.Limit) -> Grid:
     """The cells of JSON Lines, a JSON list of objects, or a JSON object of columns."""
+    if text.count("{") + text.count("[") > 20 * limit.value:  # they would fill the memory
+        limit.check(20 * limit.value, "The table")
     try:
-        rows = _json_rows(text)
+        rows = _json_rows(text, limit)
     except RecursionError:
-        raise InputError("The JSON is nested too deeply to be a table.") from None
+        raise LimitError("The JSON is nested too deeply to be a table.") from None
     limit.check(len(rows), "The table")
     for i, row in enumerate(rows):
         if not isinstance(row, dict | Broken):
@@ -139,7 +144,7 @@ def objects(text: str, limit: config.Limit) -> Grid:
     return [names, *([r] if isinstance(r, Broken) else list(map(r.get, names)) for r in rows)]
 
 
-def _json_rows(text: str) -> list[Any]:
+def _json_rows(text: str, limit: config.Limit) -> list[Any]:
     try:
         whole = json.loads(text)
     except ValueError as error:
@@ -149,6 +154,7 @@ def _json_rows(text: str) -> list[Any]:
         objects_follow = text.lstrip()[:1] != "[" and any(isinstance(r, dict) for r in unindented)
         if not (str(error).startswith("Extra data") or objects_follow):
             raise InputError(f"The JSON is not valid: {error}.") from None
+        limit.check(len(lines), "The table")
         return [_json_line(*line) for line in lines]
     if not isinstance(whole, dict):
         return whole if isinstance(whole, list) else [whole]
@@ -156,6 +162,7 @@ def _json_rows(text: str) -> list[Any]:
     if len(lists) == 1 and isinstance(lists[0][0], dict):
         return lists[0]
     if len(lists) == len(whole):
+        limit.check(min(map(len, lists), default=0), "The table")
         with suppress(ValueError):
             return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)]
     if whole and all(isinstance(value, dict) for value in whole.values()):  # pandas' default

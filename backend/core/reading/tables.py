@@ -89,6 +89,12 @@ def is_table(upload: Upload) -> bool:
     return PurePath(upload.name).suffix.lower() in (".csv", ".tsv", *_JSON, *_WORKBOOK)
 
 
+def is_json(upload: Upload, text: str) -> bool:
+    """Whether a file's name or its start says that it is JSON."""
+    named = PurePath(upload.name).suffix.lower() in _JSON
+    return named or bool(re.match(r'\s*(\[\s*)?\{\s*"', text))
+
+
 def read_table(
     upload: Upload,
     settings: TableSettings,
@@ -96,6 +102,7 @@ def read_table(
     forgiving: bool = False,
     unheaded: Callable[[formats.Grid], list[str] | None] = lambda grid: None,
     limit: config.Limit = config.ROWS,
+    head: int | None = None,
 ) -> Table:
     """Read CSV, TSV, xlsx, JSON or JSON Lines.
 
@@ -103,19 +110,22 @@ def read_table(
     such a header from a title, or the commas in its cells from separators.
     If `forgiving`, a row that cannot be read goes into `faults` instead of stopping all.
     `unheaded` names the columns of a grid that it knows to have no header. `limit` bounds its rows.
+    With `head`, only about that many of the file's first lines are read.
     """
     suffix = PurePath(upload.name).suffix.lower()
     notes: list[str] = []
     header = settings.header_row
     if suffix in _WORKBOOK or upload.content.startswith(b"PK\x03\x04"):
-        grid, form = formats.workbook(upload.content, limit)
+        grid, form = formats.workbook(upload.content, limit, head)
         header = header or _lone_header(grid, alone)
     else:
         text, notes = decode(upload, settings.encoding)
         if fenced := re.fullmatch(r"\s*```\w*\n(.*\n)```\s*", text, re.DOTALL):
             text = fenced[1]  # as a chat assistant gives it
-        if suffix in _JSON or re.match(r'\s*(\[\s*)?\{\s*"', text):
-            grid, form, header = formats.objects(text, limit), "JSON", 1
+        if head and not is_json(upload, text):
+            text = "\n".join(text.split("\n", head)[:head])
+        if is_json(upload, text):
+            grid, form, header = formats.objects(text, limit)[:head], "JSON", 1
         elif lone := _lone_header(
             [re.split("[,;\t|]", line) for line in text.split("\n", 20)[:20]], alone
         ):

@@ -46,8 +46,14 @@ def read(upload: Upload, rate: int = 0, kind: str = "auto") -> Recording:
     return envelope.prepare(samples, rate, kind)
 
 
-def _variables(upload: Upload) -> dict[str, Array]:
-    """Those that we use, as matrices. The gesture's comes before the repetition's."""
+def screen(upload: Upload, settings: object) -> None:
+    """Refuse a MATLAB file that would unpack to more than the limit."""
+    if upload.content.startswith(b"MATLAB"):
+        _wanted(upload)
+
+
+def _wanted(upload: Upload) -> list[str]:
+    """The variables that we use. The gesture's comes before the repetition's."""
     shapes = {name: (shape, kind) for name, shape, kind in _attempt(matlab.whosmat, upload)}
     corrected = "restimulus" in shapes
     gesture, repetition = (
@@ -62,11 +68,17 @@ def _variables(upload: Upload) -> dict[str, Array]:
             raise InputError(f"{name} must be a matrix of numbers, with one row per sample.")
     size = sum(4 * math.prod(shapes[name][0]) for name in wanted)
     config.UNPACKED_MB.check(size / 1e6, "The recording")
+    return wanted
+
+
+def _variables(upload: Upload) -> dict[str, Array]:
+    """Those variables, as matrices."""
+    wanted = _wanted(upload)
     loaded = _attempt(matlab.loadmat, upload, variable_names=wanted)
     # Only now, since a file that was cut short lacks variables too.
-    if "emg" not in shapes or gesture not in shapes:
+    if "emg" not in wanted or not {"restimulus", "stimulus"} & set(wanted):
         raise InputError(
-            f"The file lacks {'restimulus' if 'emg' in shapes else 'emg'}. It needs NinaPro's "
+            f"The file lacks {'restimulus' if 'emg' in wanted else 'emg'}. It needs NinaPro's "
             "variables: emg and restimulus, and for zero-shot recognition glove."
         )
     found = {}

@@ -264,6 +264,7 @@ PAPER = Paper(
                 "rate you state below. Without poses it can only learn from labelled EMG.",
                 "template.mat",
                 (config.UNPACKED_MB, config.SAMPLES, config.COLUMNS),
+                "matlab:screen",
             ),
         ),
         Experiment(

@@ -13,6 +13,7 @@ from backend.core.errors import InputError, UnavailableError, listing, quote
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.mgt import manual, prose
+from backend.engines.mgt.columns import table_of_texts
 from backend.engines.mgt.judging import Examined
 from backend.engines.mgt.settings import SETS, Detect, Evaluate
 
@@ -28,7 +29,6 @@ SOURCES = {
     ]
 }
 BUILTIN = [manual.SOURCE, Source(name="Passages on the same subjects", kind="model-written")]
-_TEXTS = ("text", "texts", "essay", "content", "body", "answer")
 _LABELS = ("label", "author", "class", "generated", "is_ai", "is_machine", "machine", "ai")
 _OPTIONAL = {
     "domain": ("domain", "genre"),
@@ -128,22 +128,10 @@ def named(name: str) -> tuple[list[Labelled], list[Source]]:
     return public(SETS[name][1], "test"), [SOURCES[name]]
 
 
-def _table(settings: Detect | Evaluate, upload: Upload) -> tuple[reading.Table, list[str]]:
-    table = reading.read_table(upload, settings, alone=(settings.column, *_TEXTS))
-    column = table.find(settings.column, _TEXTS)
-    if column is None and len(table.columns) > 1:
-        raise InputError(f"Set Text column (column) to one of {table.listing()}.")
-    column = column or next(iter(table.columns))
-    table.notes.append(f"The texts are in column {quote(column)}.")
-    texts = ["" if cell is None else str(cell) for cell in table.columns[column]]
-    config.UPLOADED_TEXT.check(sum(map(len, texts)), f"The file {quote(upload.name)}")
-    return table, texts
-
-
 def unlabelled(settings: Detect, upload: Upload) -> tuple[list[str], list[str]]:
     """A document's text or a table's texts, and notes on the reading."""
     if reading.is_table(upload):
-        table, texts = _table(settings, upload)
+        table, texts = table_of_texts(settings, upload)
         return texts, table.notes
     text, notes = reading.read_document(upload, settings.encoding)
     return [text], notes
@@ -153,7 +141,7 @@ def labelled(settings: Evaluate, upload: Upload) -> tuple[list[Labelled], list[s
     """A user's labelled table. Equal texts share a group, whatever the table says."""
     if not reading.is_table(upload):
         raise InputError("A test needs a table (CSV, xlsx, JSON Lines) with a text and a label.")
-    table, texts = _table(settings, upload)
+    table, texts = table_of_texts(settings, upload)
     if (labels := table.find(settings.label_column, _LABELS)) is None:
         raise InputError(f"Set Label column (label_column) to one of {table.listing()}.")
     extras = {field: name for field, names in _OPTIONAL.items() if (name := table.find("", names))}

@@ -46,6 +46,7 @@ PAPER = Paper(
                 "one text per row.",
                 "template.csv",
                 (config.ROWS, config.UPLOADED_TEXT),
+                "columns:screen",
             ),
         ),
         Experiment(
@@ -77,6 +78,7 @@ PAPER = Paper(
                 "generator, variant, and a group for texts that share a prompt.",
                 "labelled.csv",
                 (config.ROWS, config.UPLOADED_TEXT),
+                "columns:screen",
             ),
         ),
         Experiment(

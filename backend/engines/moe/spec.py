@@ -188,6 +188,7 @@ DOCUMENT = Input(
     "A plain text, Word or PDF file, in place of the typed text.",
     "prose.txt",
     (config.TOKENS,),
+    "screening:screen",
 )
 
 PAPER = Paper(

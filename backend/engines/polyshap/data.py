@@ -12,7 +12,7 @@ from sklearn import datasets
 
 from backend.core import config
 from backend.core.errors import InputError, quote
-from backend.core.reading import Table, numbers, read_table
+from backend.core.reading import Table, read_table
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.polyshap.method import Array
@@ -81,18 +81,8 @@ def uploaded(upload: Upload, settings: Explain) -> Data:
     return _numeric(table, target, settings.task, Source(name=upload.name, kind="user"))
 
 
-def _surely_a_feature(cells: list[Any]) -> bool:
-    """Whether its first cells are numbers that vary, and repeat or have decimals as ids do not."""
-    head = numbers.plain(cells[:200])
-    if head is None:
-        return False
-    return bool(np.ptp(head) > 0 and (len(np.unique(head)) < len(head) or (head % 1).any()))
-
-
 def _numeric(table: Table, target: str, task: str, source: Source) -> Data:
     what = f"A table of {len(table.columns):,} columns"
-    others = (cells for name, cells in table.columns.items() if name != target)
-    config.FEATURES.check(sum(map(_surely_a_feature, others)), what)  # before the slow reading
     y, classes = _target(table, target, task)
     known = ~np.isnan(y)
     if known.sum() < MIN_ROWS:

@@ -35,6 +35,7 @@ PAPER = Paper(
                 "A random fifth is held out, and the model is fitted to at most 5,000 of the rest.",
                 "template.csv",
                 (config.ROWS, config.FEATURES),
+                "screening:screen",
             ),
         ),
         Experiment(

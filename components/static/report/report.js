@@ -1,0 +1,9 @@
+// A report has no server: its charts are drawn here, and what would set a control is put to rest.
+window.paperplay = { set() {}, keepFocus() {} };
+for (const chart of document.querySelectorAll("[data-figure]")) {
+  const { data, layout } = JSON.parse(chart.dataset.figure);
+  window.Plotly.newPlot(chart, data, layout, { responsive: true, displayModeBar: false });
+}
+for (const field of document.querySelectorAll("button, input, select")) {
+  field.disabled = !field.matches("[data-plays], [data-scrubs]");
+}
