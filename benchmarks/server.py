@@ -26,10 +26,18 @@ class Server:
     seconds: float
 
 
-def _answers(port: int) -> bool:
+def free_port() -> int:
+    """A port that nothing on this machine listens on."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def answers(port: int, path: str = "/") -> bool:
+    """Whether a local server gives that page."""
     connection = HTTPConnection("127.0.0.1", port, timeout=30)
     try:
-        connection.request("GET", "/")
+        connection.request("GET", path)
         return connection.getresponse().status == 200
     except OSError:
         return False
@@ -42,9 +50,7 @@ def serving(
     command: Sequence[str], environment: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> Iterator[Server]:
     """Run a Gradio program, with a cache and an upload folder of its own."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         log = Path(folder) / "server.log"
         own = {
@@ -59,7 +65,7 @@ def serving(
             process = subprocess.Popen(command, env=env, cwd=cwd, stdout=out, stderr=out)
         handle = psutil.Process(process.pid)
         try:
-            while not _answers(port):
+            while not answers(port):
                 if process.poll() is not None or time.perf_counter() > start + PATIENCE_SECONDS:
                     raise RuntimeError(f"The server did not start:\n{log.read_text('utf-8')}")
                 time.sleep(0.02)

@@ -7,20 +7,28 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core import catalog
 from backend.core.results import Record, Result
 from components import charts
 from components.markup import html, join, titled
 from components.view import Panel, Plot, View
 
 MOST_ROWS, MOST_COLUMNS, WIDEST_CELL = 100, 30, 200
+MOST_SAID = 6
 _MISSING = "The file has no data for this picture"
 _FOREIGN_TAG = re.compile(r"<(?!/?(?:b|br|extra)>)")
+
+
+def _completed(result: Result) -> Result:
+    """With the defaults of any settings that have been added since."""
+    defaults = catalog.find(result.experiment)[0].defaults
+    return result.model_copy(update={"settings": defaults | result.settings})
 
 
 def picture(panel: Panel, result: Result) -> Figure | Markup:
     """The panel's picture, or word that it cannot be drawn."""
     try:
-        drawn = panel.draw(result)
+        drawn = panel.draw(_completed(result))
         if isinstance(drawn, Figure):
             spec = json.dumps(json.loads(drawn.to_json()))
             return Figure(json.loads(_FOREIGN_TAG.sub("&lt;", spec)))
@@ -34,12 +42,15 @@ def picture(panel: Panel, result: Result) -> Figure | Markup:
 
 
 def sentence(view: View, result: Result) -> Markup:
-    """The view's sentence, or a pointer to the numbers."""
+    """The view's sentence, or else the first metrics."""
     try:
-        said = view.say(result)
+        said = view.say(_completed(result))
     except Exception:
         said = Markup()
-    return said if said and not re.search(r"\bnan\b", said) else html("Its numbers are below.")
+    if said and not re.search(r"(?<![a-z])nan(?![a-z])", said):
+        return said
+    first = list(result.metrics.items())[:MOST_SAID]
+    return join((html("{}: <b>{}</b>", name, _cell(value)) for name, value in first), " · ")
 
 
 def _cell(value: Any) -> str:

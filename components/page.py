@@ -37,9 +37,9 @@ class Page:
                 self._section(heading, section.view, section.controls, section.follows)
             self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
             self._folded()
-        self._setters.wire(self._files.values(), reopened)
-        for block in self._blocks:
-            block.wire(self.controls, self._files, reopened)
+            self._setters.wire(self._files.values(), reopened)
+            for block in self._blocks:
+                block.wire(self.controls, self._files, reopened)
         views = [block.id for block in self._blocks]
         item.select(**in_browser(f"() => paperplay.opened('{self.paper.id}', {views})"))
 

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from backend.core import recorded
 from backend.core.contract import Paper
+from backend.core.jobs import Job
 from components import links
 from components.markup import duration, html, join
 
@@ -21,7 +22,7 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
             "measure": paper.claim.effect,
             "data": [source.model_dump() for source in result.provenance.data],
             "theirs": paper.claim.theirs,
-            "seconds": result.provenance.seconds,
+            "rerun_seconds": Job.create(result.experiment, result.settings).needs.seconds,
             "command": result.provenance.recorded,
             "link": links.write(paper, result.settings, modes=["claim"]),
         }
@@ -58,15 +59,20 @@ def section(papers: Sequence[Paper]) -> Markup:
             '<td title="{measure}"><b>{effect:+.3g}</b><small>{1}</small></td>'
             '<td data-head="Data">{2}</td><td data-head="The paper\'s own figure">{theirs}</td>'
             '<td><a href="{link}" aria-label="Rerun {name}">Rerun</a>'
-            "<small>took {3}</small></td></tr>",
-            *(row["verdict"].capitalize(), _interval(row), _data(row), duration(row["seconds"])),
+            "<small>about {3}</small></td></tr>",
+            *(
+                row["verdict"].capitalize(),
+                _interval(row),
+                _data(row),
+                duration(row["rerun_seconds"]),
+            ),
             **row,
         )
         for row in rows(papers)
     )
     return html(
         "<h3>Do the claims hold at this scale?</h3><p><b>Recorded</b>, not computed now: each "
-        "paper's full-size claim check, as <code>paperplay claims</code> wrote it. A positive "
+        "paper's full-size claim check, which <code>paperplay claims</code> writes. A positive "
         "effect favours the paper, in units that its tab explains. A run this small refutes no "
         'paper.</p><table class="pp-list pp-scoreboard"><thead><tr><th>Claim</th><th>Verdict</th>'
         "<th>Effect, 95% interval</th><th>Data</th><th>The paper's own figure</th><td></td></tr>"

@@ -96,7 +96,7 @@ class Setters:
             return paper.defaults | hidden
         if "@step" in asked and paper.tour:
             step, predicted = asked["@step"]
-            return paper.defaults | paper.tour.steps[step].states[predicted]
+            return {**paper.defaults, **paper.tour.steps[step].states[predicted]}
         if "@preset" in asked:
             values: dict[str, Any] = dict(paper.presets[asked["@preset"]].values)
             rest = paper.defaults | typed | hidden

@@ -31,7 +31,9 @@ def build(runner: Runner) -> gr.Blocks:
         reopened = gr.State(Reopened())
         with gr.Row(elem_classes="pp-bar pp-top"):
             markup(HEADER, "pp-brand")
-            opener = gr.UploadButton("Open a result", size="sm", elem_classes="pp-tool")
+            opener = gr.UploadButton(
+                "Open a result", size="sm", scale=0, min_width=0, elem_classes="pp-tool"
+            )
             markup(PROJECTOR, "pp-buttons")
         with gr.Tabs(elem_id="pp-tabs") as navigation:
             with gr.Tab("Home", id=links.HOME) as first:

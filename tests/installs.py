@@ -31,7 +31,7 @@ def check(kind, folder):
     python = shutil.which("python", path=scripts)
     install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
     if kind == "space":
-        call("git", "clone", "--quiet", ROOT, "space", cwd=folder)
+        call(sys.executable, "-m", "components.cli", "space", folder / "space", cwd=ROOT)
         call(*install, "-r", "space/requirements.txt", "gradio[oauth,mcp]", cwd=folder)
         serve, cwd = [python, "app.py"], folder / "space"
     else:
@@ -42,6 +42,9 @@ def check(kind, folder):
         paperplay = shutil.which("paperplay", path=scripts)
         result = json.loads(call(paperplay, "run", "moe.latency", "--json", cwd=folder))
         assert result["metrics"]["speed_up"] > 1
+        call(paperplay, "space", "space", cwd=folder)
+        assert "gradio==" in (folder / "space" / "requirements.txt").read_text("utf-8")
+        assert "MIT" in (folder / "space" / "LICENSE").read_text("utf-8")
         serve, cwd = [paperplay, "serve"], folder
     with serving(serve, cwd=cwd) as server:
         client = Client(server.url, verbose=False, analytics_enabled=False)

@@ -28,7 +28,7 @@ def unfold(page, title):
 
 
 def upload(page, tab, name, content):
-    if not (field := page.locator(f"#tab-{tab} input[type=file]")).count():
+    if not (field := page.locator(f"#tab-{tab} input[type=file]").first).count():
         unfold(page, "Your own data")
     field.set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 

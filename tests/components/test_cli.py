@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import backend
-from backend.core import cache, catalog, config, hub, preparing
+from backend.core import cache, catalog, config, hub, preparing, recorded
 from backend.core.errors import UnavailableError
 from components.cli import main
 
@@ -84,3 +84,24 @@ def test_building_the_page_and_its_instant_views_imports_no_torch():
         "assert not {'torch', 'sklearn', 'shap'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=config.ROOT).returncode == 0
+
+
+def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, monkeypatch, capsys):
+    assert main(["claims", "--json"]) == 0
+    board = json.loads(capsys.readouterr().out)
+    assert [row["paper"] for row in board] == list(catalog.PAPERS)
+    moe = recorded.read(catalog.paper("moe"), "moe.claim")
+    assert board[5].items() >= moe.claim.model_dump().items()
+
+    def execute(job):
+        yield from ()
+        if (tmp_path / "claim.json").exists():
+            raise backend.PaperplayError("No data today.")
+        assert job.settings.size == "full"
+        return moe.model_copy(update={"claim": moe.claim.model_copy(update={"effect": 7.0})})
+
+    monkeypatch.setattr(recorded, "_path", lambda *_: tmp_path / "claim.json")
+    monkeypatch.setattr(recorded.execution, "execute", execute)
+    for options, status in (([], 0), ([], 0), (["--rerun"], 1)):
+        assert main(["claims", "moe", *options]) == status
+        assert "| MoE latency | holds | +7 |" in capsys.readouterr().out

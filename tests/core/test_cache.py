@@ -1,6 +1,8 @@
 import os
 from dataclasses import replace
 
+import pytest
+
 import backend
 from backend.core import cache, hub
 from backend.core.jobs import Job
@@ -25,16 +27,20 @@ def test_the_key_covers_source_and_assets(tmp_path, monkeypatch):
     (source := tmp_path / "an_engine" / "__init__.py").write_text("a = 1")
     monkeypatch.syspath_prepend(tmp_path)
     digests = []
-    for file in (tmp_path / "lesson.md", tmp_path / "weights.safetensors", source):
+    for file in (tmp_path / "tour.toml", tmp_path / "weights.safetensors", source):
         file.write_text("a = 2")
         digests.append(cache._code_digest.__wrapped__("an_engine", tmp_path))
     assert len(set(digests)) == 3
 
 
-def test_a_damaged_entry_is_computed_again(cache_dir):
+@pytest.mark.parametrize(
+    "damage",
+    [lambda text: text[:90], lambda text: "", lambda text: text.replace('"load": 1', '"load": 7')],
+)
+def test_a_damaged_entry_is_computed_again(cache_dir, damage):
     first = backend.run("moe.latency")
     (entry,) = cache_dir.rglob("*.json")
-    entry.write_text('{"schema": 1')
+    entry.write_text(damage(entry.read_text()))
     assert backend.run("moe.latency").tables == first.tables
 
 

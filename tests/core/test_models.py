@@ -46,6 +46,26 @@ def test_a_model_that_cannot_be_fetched_says_what_to_do(monkeypatch):
         finish(hub.fetch(hub.Model("nobody/nothing")))
 
 
+def test_an_interrupted_download_is_no_model_and_is_taken_up_again(tmp_path, monkeypatch):
+    model = hub.Model("some/model", "a" * 40, files=("config.json", "model.safetensors"))
+    folder = tmp_path / "models--some--model" / "snapshots" / model.revision
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+
+    def download(*args, **kwargs):
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            (folder / "config.json").write_text("{}")
+            raise ConnectionResetError
+        (folder / "model.safetensors").touch()
+        return folder
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    with pytest.raises(UnavailableError, match="ConnectionResetError"):
+        finish(hub.fetch(model))
+    assert hub.local_folder(model) is None
+    assert finish(hub.fetch(model)) == folder
+
+
 def test_pickled_weights_are_never_opened(tmp_path, gpt2):
     gpt2.model.config.save_pretrained(tmp_path)
     torch.save({}, tmp_path / "pytorch_model.bin")

@@ -8,6 +8,7 @@ import pytest
 
 from backend.core import errors, execution
 from backend.core.jobs import Job
+from backend.core.pool import SHARE
 from backend.core.results import finish
 from backend.core.runner import Runner
 from backend.core.settings import Upload
@@ -102,7 +103,7 @@ def test_errors_cross_with_their_kind_and_logs_hold_no_user_text(runner, capfd):
     with pytest.raises(errors.PaperplayError, match="unexpected KeyError"):
         ask(runner, act="break", words="my diary")
     log = capfd.readouterr().err
-    assert "KeyError" in log
+    assert all(kind in log for kind in ("KeyError", "UserWarning", "library logged"))
     assert "my diary" not in log
 
 
@@ -142,6 +143,47 @@ def test_a_full_queue_refuses_politely(runner, monkeypatch):
     with pytest.raises(errors.UnavailableError, match="Too many runs"):
         ask(runner, "cy", seed=3)
     del held
+
+
+def test_one_browser_cannot_fill_the_queue_and_each_sees_their_place(runner):
+    held = [started(runner, "ann", act="loop")[0]]
+    for window in range(SHARE):
+        held.append(runner.run(job(seed=window), f"window {window}", "bob's browser"))
+        assert next(held[-1]).message == f"Waiting: {window + 1} ahead of you"
+    with pytest.raises(errors.UnavailableError, match="other windows"):
+        next(runner.run(job(seed=9), "one more", "bob's browser"))
+    assert next(runner.run(job(seed=9), "cy")).message == f"Waiting: {SHARE + 1} ahead of you"
+
+
+def test_programs_wait_outside_leave_room_for_people_and_are_all_served(runner, monkeypatch):
+    monkeypatch.setenv("PAPERPLAY_MAX_QUEUE", "4")
+    monkeypatch.setattr("backend.core.runner.HEARTBEAT_SECONDS", 0.01)
+    blocker, _ = started(runner, "ann", act="loop")
+    calls = [runner.run(job(seed=i), f"call {i}", "script", patient=True) for i in range(7)]
+    for call in calls[:6]:
+        next(call)
+    with pytest.raises(errors.UnavailableError, match="Too many runs"):
+        next(calls[6])
+    other = runner.run(job(seed=20), "its call", "another script", patient=True)
+    next(other)
+    person = runner.run(job(seed=10), "bob")
+    assert next(person).message == "Waiting: 3 ahead of you"
+    assert runner.load()["quick"] == {"waiting": 8, "running": 1}
+    runner.leave("another script")
+    with pytest.raises(errors.StoppedError):
+        finish(other)
+    blocker.close()
+    clocks = [finish(steps).metrics["clock"] for steps in (*calls[:2], person, *calls[2:6])]
+    assert clocks == sorted(clocks)
+
+
+def test_a_killed_worker_costs_only_its_own_run(runner):
+    steps, pid = started(runner, "ann", act="loop")
+    bobs = queued(runner, "bob", seed=1)
+    psutil.Process(pid).kill()
+    with pytest.raises(errors.PaperplayError, match="ended suddenly"):
+        finish(steps)
+    assert finish(bobs).metrics["pid"] != pid
 
 
 def test_closing_leaves_no_worker(runner):

@@ -1,6 +1,11 @@
+import json
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import backend
+from backend.core import catalog
 from backend.core.jobs import Job
 
 
@@ -52,3 +57,28 @@ def test_a_file_is_checked_before_any_work(tmp_path, monkeypatch):
             Job.create("mgt.detect", {}, tmp_path / file)
     with pytest.raises(backend.InputError, match="takes no input"):
         Job.create("moe.claim", {}, tmp_path / "big")
+
+
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=4,
+) | st.sampled_from([0, 1, 2, 0.5, "1", "1e999", "true", "[]", "{}", '{"a": []}', "1,2", "\ud800"])
+
+
+@pytest.mark.parametrize("name", [e.name for paper in catalog.papers() for e in paper.experiments])
+@given(data=st.data())
+def test_any_values_are_refused_briefly_or_give_settings_that_survive_json(name, data):
+    kind = catalog.find(name)[1].settings
+    values = data.draw(
+        st.dictionaries(st.sampled_from(list(kind.model_fields)), ANYTHING, max_size=2)
+    )
+    try:
+        job = Job.create(name, values, trusted=False)
+    except backend.InputError as error:
+        message = str(error)
+    else:
+        assert Job.from_message(json.loads(json.dumps(job.to_message(), allow_nan=False))) == job
+        assert job.needs.seconds > 0
+        return
+    assert 0 < len(message.encode()) < 1000

@@ -1,6 +1,8 @@
+import logging
 import os
 import random
 import time
+import warnings
 
 import numpy as np
 import psutil
@@ -22,6 +24,11 @@ def run(settings, upload):
     if settings.act == "refuse":
         raise InputError("No, thank you.")
     if settings.act == "break":
+        print(settings.words)
+        warnings.warn(settings.words, stacklevel=1)
+        logging.getLogger("library").warning(
+            "odd: %s", settings.words, exc_info=KeyError(settings.words)
+        )
         raise KeyError(settings.words)
     return Outcome(
         metrics={

@@ -61,7 +61,7 @@ def loads(result: Result) -> Figure:
         if result.metrics[metric]
     ]
     return charts.figure(
-        f"Tokens sent to each expert, layer {result.metrics['layer']}",
+        f"Tokens sent to each expert, layer {result.metrics.get('layer', result.settings['layer'])}",
         bars + lines,
         HEIGHT,
         barmode="stack",

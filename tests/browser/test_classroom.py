@@ -1,0 +1,115 @@
+"""What a teacher uses, each tried on one tab."""
+
+import io
+import json
+
+import zxingcpp
+from PIL import Image
+from playwright.sync_api import expect
+
+import backend
+from backend.engines.moe.spec import PAPER
+from tests.browser.driving import copy_link, download, press, upload, view
+from tests.browser.test_shared import HOSTILE
+
+
+def reopen(page, content):
+    file = {"name": "result.json", "mimeType": "application/json", "buffer": content.encode()}
+    page.locator(".pp-top input[type=file]").set_input_files(file)
+
+
+def test_the_tour_asks_before_it_shows_and_reset_undoes_everything(visit):
+    page = visit("?tab=moe&devices=2")
+    shown = view(page, "moe.latency")
+    settings, step = shown.locator(".pp-settings"), page.locator(".pp-step:visible")
+    press(page, "Take the tour")
+    expect(settings).to_contain_text("Capacity γ: 4.0 · Devices: 32")
+    expect(step.locator(".pp-why")).to_be_hidden()
+    press(step, "About a seventh")
+    expect(step).to_contain_text("Not quite. About twice as fast.")
+    expect(settings).to_contain_text("Capacity γ: 1.5")
+    press(step, "Next")
+    press(step, "Much less")
+    expect(step).to_contain_text("Right.")
+    expect(settings).to_contain_text("Devices: 4")
+
+    press(shown, "Pin to compare")
+    upload(page, "moe", "mine.json", (PAPER.assets / "template.json").read_bytes())
+    expect(shown).to_contain_text("mine.json (yours)")
+    press(page, "Reset tab")
+    expect(shown).to_contain_text("example text: prose")
+    expect(settings).to_contain_text("Devices: 32")
+    expect(page.locator(".pp-pin, .pp-step:visible")).to_have_count(0)
+
+
+def test_a_class_joins_by_qr_code_with_controls_hidden_on_a_projector(visit, server):
+    page = visit("?tab=moe&devices=8")
+    view(page, "moe.latency")
+    box = copy_link(page)
+    for option in ("Devices", "Open in projector mode"):
+        before = box.input_value()
+        page.locator(".pp-share").get_by_label(option, exact=True).check()
+        expect(box).not_to_have_value(before)
+    (code,) = zxingcpp.read_barcodes(Image.open(io.BytesIO(page.locator(".pp-qr").screenshot())))
+    assert code.text == box.input_value()
+
+    pupil = visit(code.text.removeprefix(server.url + "/"))
+    shown = view(pupil, "moe.latency")
+    expect(pupil.get_by_role("button", name="Projector")).to_have_attribute("aria-pressed", "true")
+    expect(pupil.locator("#moe-devices")).to_be_hidden()
+    assert shown.bounding_box()["y"] < pupil.locator("#moe-gamma").bounding_box()["y"]
+    press(pupil, "Only four devices")
+    expect(pupil.locator(".toast-body")).to_contain_text("keeps this as it is: Devices")
+    press(pupil, "No slack at all")
+    expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 1.0 · Devices: 8")
+    press(pupil, "Reset tab")
+    expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 1.5 · Devices: 8")
+    assert "hide=devices" in copy_link(pupil).input_value()
+
+
+def test_a_saved_result_opens_in_its_tab_and_its_report_stands_alone(visit, browser, tmp_path):
+    trace = {"top_k": 1, "tokens": [HOSTILE, "</script>"], "scores": [[0.9, 0.1], [0.8, 0.2]]}
+    (file := tmp_path / "mine.json").write_text(json.dumps(trace))
+    saved = backend.run("moe.latency", input=file, gamma=1, seed=7)
+    page = visit()
+    expect(page.locator(".pp-scoreboard")).to_contain_text("SciTLDR")
+    reopen(page, "[1]")
+    expect(page.locator(".toast-body")).to_contain_text("not a Paperplay result")
+    reopen(page, saved.to_json())
+    shown = view(page, "moe.latency")
+    expect(shown).to_contain_text("Opened from your file")
+    expect(page.locator("#moe-gamma").get_by_role("spinbutton")).to_have_value("1")
+    assert download(shown, "JSON") == saved.to_dict()
+    assert "input='mine.json'" in download(shown, "Python")
+
+    (report := tmp_path / "report.html").write_text(download(shown, "Report"), "utf-8")
+    offline, faults = browser.new_context(offline=True).new_page(), []
+    offline.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    offline.on("pageerror", faults.append)
+    offline.goto(report.as_uri())
+    expect(offline.locator(".js-plotly-plot")).to_have_count(2)
+    expect(offline.locator(".pp-text")).to_have_text(HOSTILE + "</script>")
+    assert (faults, offline.locator("img").count()) == ([], 0)
+    offline.context.close()
+
+    page.locator("#moe-gamma").get_by_role("slider").press("End")
+    expect(shown).to_contain_text("example text: prose")
+
+
+def test_the_scoreboard_leads_to_a_claim_ready_to_rerun_and_leaving_stops_it(visit, server):
+    page = visit()
+    page.get_by_label("Rerun PolySHAP").click()
+    shown = view(page, "polyshap.claim")
+    expect(shown).to_be_in_viewport()
+    expect(page.locator("#polyshap-size").get_by_label("Full")).to_be_checked()
+    press(shown, "Run")
+    expect(shown).to_contain_text("So far")
+    watcher = page.context.new_page()
+    watcher.goto(f"{server.url}/health")
+    assert json.loads(watcher.inner_text("pre"))["lanes"]["long"]["running"] == 1
+    page.close()
+    for _ in range(300):
+        if not watcher.request.get(watcher.url).json()["lanes"]["long"]["running"]:
+            return
+        watcher.wait_for_timeout(100)
+    raise AssertionError("The run went on.")

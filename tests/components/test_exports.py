@@ -1,0 +1,82 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from markupsafe import Markup, escape
+
+import backend
+from backend.core import catalog, recorded
+from backend.core.results import Result
+from components import drawing, exports
+from components.reopening import Reopened
+from tests.engines.test_contract import VIEWS
+
+HOSTILE = "\"'><img src=//x onerror=alert(1)><a href='//x'></script>"
+SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.json"))  # by earlier releases
+
+
+def test_the_python_lines_repeat_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    template = catalog.paper("moe").assets / "template.json"
+    (file := tmp_path / "it's.json").write_bytes(template.read_bytes())
+    first = backend.run("moe.latency", input=file, policy="random", gamma=0.75, seed=3)
+    exec(exports.python(first), names := {})
+    assert (names["result"].settings, names["result"].tables) == (first.settings, first.tables)
+
+
+def test_typed_text_stays_a_string_in_the_python_lines(monkeypatch):
+    shipped, text = recorded.read(catalog.paper("moe"), "moe.quality"), "')\nraise SystemExit #\\"
+    result = shipped.model_copy(update={"settings": {"text": text, "exit(); x": 1}})
+    monkeypatch.setattr(backend, "run", lambda name, **given: result.model_copy(update=given))
+    exec(exports.python(result), names := {})
+    assert names["result"].text == text
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_a_result_of_an_earlier_release_opens_whole(path):
+    stored, reopened = json.loads(path.read_bytes()), Reopened()
+    assert reopened.open(path) == path.stem.partition(".")[0]
+    assert reopened.result.to_dict() == stored
+    assert reopened.values.items() >= stored["settings"].items()
+    page = exports.report(VIEWS[path.stem], reopened.result)
+    assert all(f"Table “{name}”" in page for name in stored["tables"])
+    assert all(f"<td>{name}</td>" in page for name in stored["metrics"])
+    assert re.search(r"<b>.+</b>", drawing.sentence(VIEWS[path.stem], reopened.result))
+
+
+def test_an_opened_result_waits_for_its_controls_and_yields_to_a_move():
+    reopened = Reopened()
+    reopened.open(path := SAVED[0])
+    assert reopened.instead_of(path.stem, {}, pressed=False) is None
+    assert reopened.instead_of(path.stem, reopened.values, pressed=False)
+    assert reopened.instead_of(path.stem, {}, pressed=False) is None
+    assert reopened.instead_of(path.stem, reopened.values, pressed=False) is None
+
+
+def tampered(result):
+    """The result with markup in all its notes, and in each column, metric and setting in turn."""
+    plain = result.to_dict() | {"notes": [HOSTILE]}
+    plain["provenance"] |= {"recorded": HOSTILE, "version": HOSTILE}
+    for source in plain["provenance"]["data"]:
+        source["name"] = source["credit"] = HOSTILE
+    for name, value in plain["settings"].items():
+        if isinstance(value, str):
+            yield plain | {"settings": plain["settings"] | {name: HOSTILE}}
+    for name, rows in plain["tables"].items():
+        for key in [key for key, cell in (rows or [{}])[0].items() if isinstance(cell, str)]:
+            yield plain | {"tables": plain["tables"] | {name: [r | {key: HOSTILE} for r in rows]}}
+    yield plain
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_markup_in_any_text_of_a_result_stays_text(name, monkeypatch):
+    monkeypatch.setattr("plotly.offline.get_plotlyjs", lambda: "")
+    paper, experiment = catalog.find(name)
+    result = recorded.read(paper, name) or backend.run(name, **experiment.smoke)
+    for plain in tampered(result):
+        page = exports.report(VIEWS[name], Result.model_validate(plain))
+        assert escape(HOSTILE) in page
+        assert not re.search("<img src=//x|<a href='//x|'></script>", page)
+        for figure in re.findall('data-figure="([^"]*)"', page):
+            assert not re.search("<img|<a ", json.dumps(json.loads(Markup(figure).unescape())))

@@ -1,0 +1,85 @@
+"""A file past a limit is refused as the job is made: before a queue, a worker or a model."""
+
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+from backend.core.errors import LimitError
+from backend.core.jobs import Job
+
+
+def sheet(frame):
+    frame.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+def bomb():
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", bytes(2_000_000))
+    return file.getvalue()
+
+
+def matlab():
+    arrays = {"emg": np.zeros((60_000, 10)), "restimulus": np.zeros((60_000, 1))}
+    savemat(file := io.BytesIO(), arrays, do_compression=True)
+    return file.getvalue()
+
+
+def rows(count, columns=2):
+    return pd.DataFrame(np.random.default_rng(0).random((count, columns))).add_prefix("x")
+
+
+FORMS = {
+    "a.csv": lambda frame: b"A title\n\n" + frame.to_csv(index=False).encode() + b",\n\n",
+    "quoted.csv": lambda frame: frame.assign(x0="two\nlines").to_csv(index=False).encode(),
+    "a.xlsx": sheet,
+    "a.json": lambda frame: frame.to_json(orient="records").encode(),
+    "a.jsonl": lambda frame: frame.to_json(orient="records", lines=True).encode(),
+}
+
+
+@pytest.fixture
+def offer(tmp_path, monkeypatch):
+    for name, most in {"ROWS": 50, "FEATURES": 3, "UNPACKED_MB": 1, "UPLOADED_TEXT": 500}.items():
+        monkeypatch.setenv(f"PAPERPLAY_MAX_{name}", str(most))
+
+    def create(experiment, name, content):
+        (tmp_path / name).write_bytes(content)
+        return Job.create(experiment, {}, tmp_path / name)
+
+    return create
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_table_at_the_limit_passes_and_one_past_it_does_not(offer, name):
+    assert offer("polyshap.explain", name, FORMS[name](rows(50, 4))).upload
+    for frame, limit in ((rows(51), "ROWS"), (rows(1100), "ROWS"), (rows(30, 6), "FEATURES")):
+        with pytest.raises(LimitError, match=f"PAPERPLAY_MAX_{limit}"):
+            offer("polyshap.explain", name, FORMS[name](frame))
+
+
+@pytest.mark.parametrize(
+    ("experiment", "name", "content", "cause"),
+    [
+        ("npsq.benchmark", "a.json", lambda: b'{"a":' * 999, "nested too deeply"),
+        ("npsq.benchmark", "a.json", lambda: b"[" + b"[]," * 2000 + b"1]", "MAX_ROWS"),
+        ("polyshap.explain", "a.csv", lambda: b"a" + b"," * 20_000, "MAX_COLUMNS"),
+        ("polyshap.explain", "a.xlsx", bomb, "UNPACKED"),
+        ("mgt.detect", "a.docx", bomb, "UNPACKED"),
+        ("mgt.detect", "a.txt", lambda: b"word " * 200, "UPLOADED_TEXT"),
+        ("mgt.evaluate", "a.csv", lambda: b"text,label\n" + b"w" * 600 + b",ai", "UPLOADED_TEXT"),
+        ("emg.zero-shot", "a.mat", matlab, "UNPACKED"),
+        ("moe.quality", "a.txt", lambda: b"word " * 2000, "MAX_"),
+    ],
+)
+def test_other_excesses_are_named(offer, experiment, name, content, cause):
+    with pytest.raises(LimitError, match=cause):
+        offer(experiment, name, content())
+
+
+def test_a_text_of_many_lines_is_no_table(offer):
+    assert offer("mgt.detect", "poem.txt", b"line\n" * 90).upload

@@ -1,0 +1,99 @@
+"""Every table that an experiment takes, in each form that people save it in."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import loadmat
+
+import backend
+from backend.core import catalog
+
+
+def recording():
+    found = loadmat(catalog.paper("emg").assets / "template.mat")
+    columns = {f"emg{i}": found["emg"][:, i] for i in range(3)}
+    columns |= {f"pose{i}": found["glove"][:, i] for i in range(2)}
+    frame = pd.DataFrame(columns).astype(np.float64).round(2)
+    labels = {"gesture": found["restimulus"][:, 0], "repetition": found["rerepetition"][:, 0]}
+    return frame.assign(**labels).loc[: np.flatnonzero(labels["gesture"] == 4)[-1]]
+
+
+def table_of(name):
+    """The template, with a letter beyond ASCII in its longest column of text."""
+    paper, experiment = catalog.find(name)
+    if name == "emg.zero-shot":
+        return recording().assign(note="Müller")
+    frame = pd.read_csv(paper.assets / experiment.input.template, keep_default_na=False)
+    longest = max(frame.select_dtypes("str"), key=lambda column: frame[column].str.len().sum())
+    return frame.assign(**{longest: frame[longest] + " café"})
+
+
+def csv(frame, encoding="utf-8", top="", **options):
+    return (top + frame.to_csv(index=False, lineterminator="\r\n", **options)).encode(encoding)
+
+
+def gaps(frame):
+    parts = (csv(frame[:1]), b"\r\n", csv(frame[1:], header=False), b"," * (frame.shape[1] - 1))
+    return b"\r\n".join(parts)
+
+
+def xlsx(frame):
+    frame.to_excel(file := io.BytesIO(), index=False, startrow=1)
+    return file.getvalue()
+
+
+FORMS = {
+    "semicolons.csv": lambda frame: csv(frame, sep=";", decimal=","),
+    "bom.csv": lambda frame: csv(frame, "utf-8-sig"),
+    "utf-16.tsv": lambda frame: csv(frame, "utf-16", sep="\t"),
+    "windows.csv": lambda frame: csv(frame, "cp1252"),
+    "title.csv": lambda frame: csv(frame, top="My export of today\r\n\r\n"),
+    "blank-rows.csv": gaps,
+    "capitals.csv": lambda frame: csv(frame.rename(columns=str.upper)),
+    "sheet.xlsx": xlsx,
+    "lines.jsonl": lambda frame: frame.to_json(orient="records", lines=True).encode(),
+}
+SMALL = {
+    "polyshap.explain": {"rows": 1, "budget": 64, "model": "linear"},
+    "npsq.benchmark": {"limit": 2, "plants": "none"},
+    "mgt.detect": {"detector": "likelihood"},
+    "mgt.evaluate": {"max_tokens": 40},
+    "emg.zero-shot": {
+        "rate": 100,
+        "unseen": "1,4",
+        "steps": 10,
+        "emg_mae": False,
+        "pose_mae": False,
+    },
+}
+
+
+def test_every_table_is_listed():
+    takers = [e for paper in catalog.papers() for e in paper.experiments if e.input]
+    assert {e.name for e in takers if "header_row" in e.settings.model_fields} == set(SMALL)
+
+
+@pytest.fixture(scope="module", params=SMALL)
+def reading(request, tmp_path_factory):
+    """What an experiment makes of its table in some form, and of the clean file."""
+    name, folder = request.param, tmp_path_factory.mktemp("forms")
+    frame = table_of(name)
+
+    def outcome(file, write):
+        (folder / file).write_bytes(write(frame))
+        result = backend.run(name, input=folder / file, **SMALL[name])
+        tables = {
+            key: [{n: v for n, v in r.items() if n != "row"} for r in rows]
+            for key, rows in result.tables.items()
+        }
+        return result.metrics, str(tables).lower()
+
+    return outcome, outcome("clean.csv", csv)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_it_gives_the_clean_files_result(reading, form):
+    outcome, clean = reading
+    assert outcome(form, FORMS[form]) == clean
