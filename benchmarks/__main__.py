@@ -3,7 +3,8 @@
 import argparse
 from importlib import import_module
 
-NAMES = ("startup", "lanes", "diffusion", "polyshap", "npsq", "mgt", "emg", "moe")
+NAMES: tuple[str, ...] = ("startup", "lanes", "load", "prepared", "limits")
+NAMES += ("diffusion", "polyshap", "npsq", "mgt", "emg", "moe")
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=" or ".join(NAMES))

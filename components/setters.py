@@ -132,8 +132,9 @@ class Setters:
         lost = any(values.get(name, words) != words for name, words in typed.items())
         # After several picks in a row, it is the words from before the first that come back.
         picked_before = set_aside and not (afresh or "@preset" in asked)
-        update = self._set(values, typed if lost and not picked_before else None)
-        return update | dict.fromkeys(self._files if afresh else ())
+        changed = {name: value for name, value in values.items() if value != now[name]}
+        update = self._set(changed, typed if lost and not picked_before else None)
+        return update | dict.fromkeys(self._files if afresh else ()) or gr.skip()
 
     def _restore(self, set_aside: dict[str, str]) -> Update:
         return self._set(set_aside, {})

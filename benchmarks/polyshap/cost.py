@@ -60,7 +60,3 @@ def main() -> None:
         status, seconds, peak = _run(rows, features, f"budget={budget}")
         assert status == 0
         report(f"{rows:,} x {features} at budget {budget}, {seconds:.0f} s: memory", peak, 2, "GB")
-    for rows, features in ((150_000, 100), (100_000, 150)):
-        status, seconds, _ = _run(rows, features)
-        assert status == 2
-        report(f"{rows:,} x {features}: refused, start-up included", seconds, 10, "s")

@@ -20,8 +20,11 @@ window.paperplay = (() => {
 
   const addressed = () => new URLSearchParams(location.search).get("tab") ?? "home";
 
+  // Every request keeps the browser busy for a moment, so views that wait for Run go last.
+  const soon = (view) => (document.querySelector(`#${view}:not(.pp-follows)`) ? 800 : 50);
+
   function refresh(tab = addressed()) {
-    for (const view of shown) if (view.startsWith(`view-${tab}-`)) poke(view, 50, true);
+    for (const view of shown) if (view.startsWith(`view-${tab}-`)) poke(view, soon(view), true);
   }
 
   function withLook(query) {

@@ -126,9 +126,7 @@ def read_table(
             text = "\n".join(text.split("\n", head)[:head])
         if is_json(upload, text):
             grid, form, header = formats.objects(text, limit)[:head], "JSON", 1
-        elif lone := _lone_header(
-            [re.split("[,;\t|]", line) for line in text.split("\n", 20)[:20]], alone
-        ):
+        elif alone and (lone := _lone_header(_first_lines(text), alone)):
             grid, form, header = formats.one_column(text, limit), "one column", header or lone
         else:
             grid, delimiter = formats.delimited(text, limit, tabs=suffix == ".tsv")
@@ -152,6 +150,12 @@ def read_table(
 
 def _loosely(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+def _first_lines(text: str) -> formats.Grid:
+    """Cut at anything that may be a separator."""
+    lines = text[:1_000_000].split("\n", 20)[:20]
+    return [re.split("[,;\t|]", line, maxsplit=config.COLUMNS.value) for line in lines]
 
 
 def _lone_header(grid: formats.Grid, names: Sequence[str]) -> int:

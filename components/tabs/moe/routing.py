@@ -60,8 +60,9 @@ def loads(result: Result) -> Figure:
         )
         if result.metrics[metric]
     ]
+    layer = result.metrics.get("layer", result.settings["layer"])
     return charts.figure(
-        f"Tokens sent to each expert, layer {result.metrics.get('layer', result.settings['layer'])}",
+        f"Tokens sent to each expert, layer {layer}",
         bars + lines,
         HEIGHT,
         barmode="stack",

@@ -1,0 +1,57 @@
+"""After `paperplay prepare`, with the Hub switched off: every preset and step, as the page asks."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+
+import httpx
+
+from backend.core import catalog, config, preparing
+from benchmarks.load.visitor import Visitor, events
+from benchmarks.report import report, timed
+from benchmarks.server import Server, serving
+
+
+async def _measure(server: Server) -> None:
+    async with httpx.AsyncClient(base_url=server.url, timeout=600) as client:
+        visitor = Visitor(client, events((await client.get("/config")).json()))
+        jobs = [job for paper in catalog.papers() for job in preparing.preset_jobs(paper)]
+        answers = [
+            await visitor.ask(job.experiment.name, dict(job.settings), pressed=True)
+            for job in jobs
+            if job.experiment.cached
+        ]
+        workers = len(server.process.children())
+        report(
+            f"of {len(answers)} requests, unanswered",
+            sum(a.computing is None for a in answers),
+            0,
+            "",
+        )
+        report("workers that they had to start", workers, 0, "")
+        report("the slowest answer", max(answer.seconds for answer in answers), 1, "s")
+        fresh = [
+            await visitor.ask(e.name, {**e.smoke, "seed": 77}, pressed=True)
+            for paper in catalog.papers()
+            for e in paper.experiments
+        ]
+        report(
+            f"of {len(fresh)} experiments run afresh, failed",
+            sum(a.computing is None for a in fresh),
+            0,
+            "",
+        )
+
+
+def main() -> None:
+    """With an empty cache, and no folder of real data."""
+    with tempfile.TemporaryDirectory() as folder:
+        own = {"PAPERPLAY_CACHE_DIR": folder, "PAPERPLAY_DATA_DIR": ""}
+        command = [sys.executable, "-m", "components.cli", "prepare"]
+        _, seconds = timed(lambda: subprocess.run(command, env=os.environ | own, check=True))
+        print(f"paperplay prepare took {seconds / 60:.0f} min")
+        offline = own | {"HF_HUB_OFFLINE": "1"}
+        with serving([sys.executable, str(config.ROOT / "app.py")], offline) as server:
+            asyncio.run(_measure(server))
