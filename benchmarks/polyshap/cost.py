@@ -54,7 +54,7 @@ def _run(rows: int, features: int, *settings: str) -> tuple[int, float, float]:
 
 
 def main() -> None:
-    """Time the race, then the largest tables allowed and two that are too large."""
+    """Time the race, then the largest tables allowed."""
     _race()
     for rows, features, budget in ((100_000, 100, 512), (5000, 100, 4096)):
         status, seconds, peak = _run(rows, features, f"budget={budget}")
