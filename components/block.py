@@ -141,13 +141,15 @@ class Block:
             def job() -> Job:
                 return Job.create(self.name, values, uploads.locate(file), trusted=False)
 
-            yield [gr.skip()] * (3 + len(self._panels))  # Gradio needs one even with no frame
+            frame = None
             try:
                 if saved := reopened.instead_of(self.name, values, pressed):
                     yield self._draw(self._presenter.saved(saved, visitor, seat), bool(file))
                     return
                 for frame in self._presenter.frames(job, visitor, seat, pressed):
                     yield self._draw(frame, bool(file))
+                if frame is None:  # Gradio needs one all the same
+                    yield [gr.skip()] * (3 + len(self._panels))
             except Exception as error:  # or the view would say "running" for ever
                 yield self._draw(Frame(status.failed(unexpected(error))), bool(file))
 

@@ -11,6 +11,7 @@ import gradio as gr
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
+from threadpoolctl import threadpool_limits
 
 from backend.core import config, logs
 from backend.core.errors import InputError
@@ -44,6 +45,9 @@ def _keep_logs_private() -> None:
 def serve(host: str | None = None, port: int | None = None) -> None:
     """Serve until interrupted. With no host or port, Gradio's variables or defaults decide."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Or after every event Gradio would summarise all earlier ones, for a page that is switched off.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
+    threadpool_limits(1)  # idle BLAS threads spin, on cores that the workers need
     for limit in config.LIMITS:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
     _keep_logs_private()

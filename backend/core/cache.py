@@ -77,10 +77,10 @@ def read(job: Job) -> Result | None:
 def write(job: Job, result: Result) -> None:
     """Keep a result on disk unless it is private. An unwritable cache costs no result."""
     if path := _path(job):
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
-            content = result.to_json().encode()
+            content = result.model_dump_json().encode()
             draft.write_bytes(_checksum(content) + b"\n" + content)
             draft.replace(path)
             if next(_writes) % 50 == 0:

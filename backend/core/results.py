@@ -16,11 +16,15 @@ MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
 
 def plain(value: Any) -> Any:
     """Turn NumPy and torch values into Python's own, and NaN or infinity into None."""
+    if value is None or type(value) in (int, str, bool):  # the most common, so first
+        return value
+    if type(value) is float:
+        return value if math.isfinite(value) else None
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
