@@ -1,0 +1,141 @@
+"""RAPPO: the paper, its claim and its settings."""
+
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    ExampleSettings,
+    Needs,
+    Number,
+    Settings,
+    Text,
+    Upload,
+)
+
+IMDB = "text/imdb_preference_pairs.jsonl"
+
+
+class Dropping(Settings):
+    """Noisy labels, and what RAPPO drops from each batch."""
+
+    noise: Annotated[
+        float, Number("Wrong labels", "The share of training pairs that we flip.", 0, 0.5, 0.05)
+    ] = 0.2
+    q: Annotated[int, Number("Dropped per batch, q", "0 is plain DPO.", 0, 8)] = 2
+    gate: Annotated[
+        float,
+        Number("Gate, ln τ", "Pairs with a reference margin above it always stay.", -30, 30, 1),
+    ] = 0.0
+    batch: Annotated[int, Number("Batch", "Pairs in each step.", 4, 32)] = 16
+    beta: Annotated[
+        float, Number("β", "Lower lets the model move further from the reference.", 0.05, 1, 0.05)
+    ] = 0.1
+    rule: Annotated[
+        str,
+        Choice(
+            "Rule",
+            "The authors' code also drops when few pairs are unaligned, and averages otherwise.",
+            {"paper": "The paper's", "code": "The code's"},
+        ),
+    ] = "paper"
+
+    @model_validator(mode="after")
+    def _leaves_some(self) -> Self:
+        if self.q >= self.batch:
+            raise ValueError("Dropped per batch (q) must be less than Batch (batch).")
+        return self
+
+
+class Train(Dropping, ExampleSettings):
+    """Tuning distilgpt2 with LoRA."""
+
+    dataset: Annotated[
+        str,
+        Choice("Pairs", "IMDb needs the real data.", {"generated": "Generated", "imdb": "IMDb"}),
+    ] = "generated"
+    steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 20
+    ask: Annotated[
+        str, Text("An opening to continue", "Run again after a change: nothing is retrained.")
+    ] = ""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        real = self.dataset == "imdb" and not upload
+        return Needs(
+            8 + self.steps * self.batch / 10, (hub.DISTILGPT2, hub.SENTIMENT), (IMDB,) * real
+        )
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=10, full=30)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.size == "full":
+            return Needs(60 + 0.3 * self.runs, (hub.DISTILGPT2,), (IMDB,))
+        return Needs(0.3 * self.runs, parallel=False)
+
+
+PAPER = Paper(
+    id="rappo",
+    engine=__package__,
+    short="RAPPO",
+    question="Can a model learn our taste better by ignoring some of our votes?",
+    title="Keep the Best, Forget the Rest: Reliable Alignment with Order-Aware Preference "
+    "Optimization",
+    authors="Jiahui Zhu, Yuanjie Shi, Xiyue Peng, Xin Liu, Yan Yan, Honghao Wei",
+    url="https://openreview.net/forum?id=LrHfYPFTtg",
+    claim=ClaimSpec(
+        statement="RAPPO beats DPO on held-out preference accuracy.",
+        effect="The share of held-out pairs that training moved towards their label, RAPPO minus "
+        "DPO, paired by seed. The verdict is for labels as they come; flipped ones are shown too.",
+        theirs="Sentiment reward 1.66 to 1.68 against DPO's 1.55, on IMDb with GPT-2 Large (from a "
+        "summary that we could not confirm).",
+        quick="A quick run uses generated pairs; the full one, people's rewrites of IMDb reviews.",
+    ),
+    experiments=(
+        Experiment(
+            "rappo.pairs",
+            "Train a linear policy four ways on noisy pairs, and show which pairs RAPPO drops.",
+            "instant",
+            Dropping,
+            "filtering:run",
+        ),
+        Experiment(
+            "rappo.train",
+            "Tune distilgpt2 with LoRA four ways, test it, and let it write.",
+            "long",
+            Train,
+            "live:run",
+            smoke={"steps": 1, "batch": 4},
+            input=Input(
+                "Your pairs",
+                "A table of prompt, chosen and rejected, with ten rows or more. “Wrong labels” "
+                "flips some of yours too, so set it to 0 to train on them as they are.",
+                "template.csv",
+                (config.ROWS, config.EXAMPLE_TOKENS),
+            ),
+        ),
+        Experiment(
+            "rappo.claim",
+            "Compare RAPPO's held-out preference accuracy with DPO's.",
+            "long",
+            Check,
+            "claim:run",
+            smoke={"items": 2},
+        ),
+    ),
+    presets=(
+        Preset("Clean labels", {"noise": 0.0}),
+        Preset("Drop too many", {"q": 6}),
+        Preset("Open the gate", {"gate": 30.0}),
+    ),
+)

@@ -1,0 +1,197 @@
+"""ReLIFT: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    ExampleSettings,
+    Needs,
+    Number,
+    Settings,
+    Text,
+    Upload,
+)
+
+METHODS = {"relift": "ReLIFT", "rl": "RL", "sft": "SFT", "sft-rl": "SFT then RL"}
+SECONDS_PER_ITERATION = 0.15  # of all four methods, at 8 rollouts
+
+
+class Sampling(Settings):
+    """How a question's answers are sampled and compared."""
+
+    rollouts: Annotated[int, Number("Tries, N", "Answers sampled for each question.", 2, 16)] = 8
+    normalise: Annotated[
+        bool,
+        Control("Normalise advantages", "By their spread, as the paper does and its code not."),
+    ] = False
+
+
+class Mixing(Sampling):
+    """The digit tasks' mix."""
+
+    unseen: Annotated[
+        float, Number("Share to reverse", "The task that the model was never shown.", 0, 1, 0.05)
+    ] = 0.25
+
+
+class Rollouts(Mixing):
+    """One batch."""
+
+    stage: Annotated[
+        str,
+        Choice(
+            "Model",
+            "Before training, or after it.",
+            {"base": "Untrained", "rl": "After RL", "relift": "After ReLIFT"},
+        ),
+    ] = "base"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.2)
+
+
+class Teaching(Sampling):
+    """The supervised steps."""
+
+    alpha: Annotated[
+        float,
+        Number("Entropy bonus α", "Keeps the supervised step from overconfidence.", 0, 0.1, None),
+    ] = 1e-4
+    trigger: Annotated[
+        str,
+        Choice(
+            "What is buffered",
+            "The paper's ablation takes as many questions, but at random.",
+            {"hardest": "The hardest", "random": "Any"},
+        ),
+    ] = "hardest"
+
+
+class Train(Teaching, Mixing):
+    """Four methods on the small transformer."""
+
+    iterations: Annotated[
+        int, Number("Iterations", "Each has 32 questions.", 1, config.TRAINING_STEPS, None)
+    ] = 150
+    threshold: Annotated[
+        int, Number("Buffer size, M", "This many set off a supervised step.", 4, 128, 4)
+    ] = 16
+    errors: Annotated[
+        float, Number("Teacher's errors", "A wrong demonstration is thrown away.", 0, 1, 0.05)
+    ] = 0.0
+    ask: Annotated[
+        str,
+        Text(
+            "Ask the trained models",
+            "copy, add, rotate or reverse, and five digits.",
+            private=False,
+        ),
+    ] = "reverse 20261"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(
+            3 + self.iterations * SECONDS_PER_ITERATION * self.rollouts / 8, parallel=False
+        )
+
+
+class Arithmetic(Teaching, ExampleSettings):
+    """One method on SmolLM2."""
+
+    method: Annotated[str, Choice("Method", "One for each run.", METHODS)] = "relift"
+    rounds: Annotated[
+        int, Number("Rounds", "Iterations of 8 questions.", 1, config.TRAINING_STEPS, None)
+    ] = 12
+    question: Annotated[
+        str, Text("Ask it afterwards", "Run again after a change: nothing is retrained.")
+    ] = ""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs((10 + self.rounds * self.rollouts / 4) * (3 if upload else 1), (hub.SMOLLM2,))
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=5, full=10)
+
+    @property
+    def length(self) -> int:
+        """Iterations for each method."""
+        return 150 if self.size == "full" else 50
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(self.runs * (1 + self.length * SECONDS_PER_ITERATION), parallel=False)
+
+
+PAPER = Paper(
+    id="relift",
+    engine=__package__,
+    short="ReLIFT",
+    question="How can a model learn from rewards when it never gets the answer right?",
+    title="Learning What Reinforcement Learning Can't: Interleaved Online Fine-Tuning for Hardest "
+    "Questions",
+    authors="Lu Ma, Hao Liang, Meiyi Qiang, Lexiang Tang, Xiaochen Ma, Zhen Hao Wong, Junbo Niu, "
+    "Chengyu Shen, Runming He, Yanhao Li, Bin Cui, Wentao Zhang",
+    url="https://arxiv.org/abs/2506.07527",
+    claim=ClaimSpec(
+        statement="ReLIFT beats reinforcement learning alone.",
+        effect="The share of sampled answers to held-out digit tasks that are right, ReLIFT minus "
+        "RL, after equal iterations and paired by seed.",
+        theirs="Mean accuracy 52.6 against 46.9 for RL and 50.7 for SFT then RL, with "
+        "Qwen2.5-Math-7B (from a summary that we could not confirm).",
+        quick="A quick run trains a third as long, which leaves less time to learn the new task.",
+    ),
+    experiments=(
+        Experiment(
+            "relift.rollouts",
+            "Sample and verify one batch of answers, and show what can be learned from each.",
+            "quick",
+            Rollouts,
+            "rollouts:run",
+        ),
+        Experiment(
+            "relift.train",
+            "Train a small transformer with ReLIFT, RL, SFT, and SFT then RL.",
+            "long",
+            Train,
+            "race:run",
+            smoke={"iterations": 2},
+        ),
+        Experiment(
+            "relift.arithmetic",
+            "Train SmolLM2 with one of those methods, on arithmetic or your own questions.",
+            "long",
+            Arithmetic,
+            "arithmetic:run",
+            smoke={"rounds": 1, "rollouts": 2},
+            input=Input(
+                "Your questions",
+                "A table of question, answer and perhaps solution, with ten rows or more. An output "
+                "is right if its last number (or with none, its text) is the answer. A question "
+                "may have about 110 tokens and a solution 48.",
+                "template.csv",
+                (config.ROWS,),
+            ),
+        ),
+        Experiment(
+            "relift.claim",
+            "Compare ReLIFT's held-out accuracy with RL's.",
+            "long",
+            Check,
+            "claim:run",
+            smoke={"items": 1},
+        ),
+    ),
+    presets=(
+        Preset("After RL alone", {"stage": "rl"}),
+        Preset("After ReLIFT", {"stage": "relift"}),
+        Preset("Only two tries", {"rollouts": 2}),
+    ),
+)
