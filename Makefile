@@ -16,7 +16,7 @@ run: $(READY)
 setup: $(READY)
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 test-full: $(READY)
 	$(BIN)/python -m pytest -m "full or not full"

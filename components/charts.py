@@ -78,6 +78,19 @@ def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def line(
+    name: str,
+    colour: str,
+    x: Sequence[Any],
+    y: Sequence[Any],
+    dash: str = "solid",
+    dots: bool = False,
+) -> dict[str, Any]:
+    """A named line, as a trace."""
+    style = {"line": {"color": colour, "dash": dash}, "mode": "lines+markers" if dots else "lines"}
+    return {"type": "scatter", "name": name, "x": x, "y": y, "cliponaxis": False} | style
+
+
 def rule(axis: str, at: float, colour: str = REFERENCE) -> dict[str, Any]:
     """A dashed line across the chart, at a value of the `x` or the `y` axis."""
     other = "y" if axis == "x" else "x"

@@ -5,7 +5,8 @@ import io
 import json
 import sys
 import time
-from collections.abc import Sequence
+from base64 import b64decode
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TypeVar
@@ -103,14 +104,15 @@ def _run(args: argparse.Namespace) -> None:
     if args.out:
         name = result.experiment
         tables = {f"{name}-{key}.csv": to_csv(rows) for key, rows in result.tables.items()}
-        _write(args.out, {f"{name}.json": result.to_json(), **tables})
+        trained = {row["name"]: b64decode(row["base64"]) for row in result.tables.get("files", [])}
+        _write(args.out, {f"{name}.json": result.to_json(), **tables, **trained})
 
 
-def _write(folder: Path, files: dict[str, str]) -> None:
+def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8", newline="")
+        for name, content in files.items():
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     except OSError as error:
         raise InputError(f"--out cannot write to {quote(folder)}: {error.strerror}.") from None
 

@@ -53,6 +53,22 @@ def coloured_text(tokens: Sequence[tuple[str, str, str]]) -> Markup:
     return body
 
 
+def figures(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+    """A table of numbers. Each row starts with its name, which has no head."""
+    body = join(
+        html(
+            '<tr><th scope="row">{}</th>{}</tr>', name, join(html("<td>{}</td>", c) for c in cells)
+        )
+        for name, *cells in rows
+    )
+    return html(
+        '<div class="pp-scroll" tabindex="0"><table class="pp-list pp-figures"><thead><tr><td></td>'
+        "{}</tr></thead><tbody>{}</tbody></table></div>",
+        join(html("<th>{}</th>", head) for head in heads),
+        body,
+    )
+
+
 def scale_key(low: str, high: str, *colours: str) -> Markup:
     """The key to a colour scale."""
     return html(

@@ -19,9 +19,9 @@ from components.view import Tab, View
 
 
 class Page:
-    """Creating a page places it."""
+    """Creating a page places it. A `group` is known by its first paper."""
 
-    def __init__(self, tab: Tab, runner: Runner, reopened: gr.State) -> None:
+    def __init__(self, tab: Tab, runner: Runner, reopened: gr.State, group: str = "") -> None:
         self.tab, self.paper, self._runner = tab, tab.paper, runner
         self.controls = {
             name: controls.build(control, self.paper.defaults[name], f"{self.paper.id}-{name}")
@@ -40,8 +40,9 @@ class Page:
             self._setters.wire(self._files.values(), reopened)
             for block in self._blocks:
                 block.wire(self.controls, self._files, reopened)
-        views = [block.id for block in self._blocks]
-        item.select(**in_browser(f"() => paperplay.opened('{self.paper.id}', {views})"))
+        self.views = [block.id for block in self._blocks]
+        script = f"() => paperplay.opened('{self.paper.id}', {self.views}, '{group}')"
+        item.select(**in_browser(script))
 
     def _place(self, names: Iterable[str]) -> None:
         for name in names:

@@ -8,10 +8,10 @@ import gradio as gr
 
 from backend.core.errors import InputError
 from backend.core.runner import Runner
-from components import api, home, links, uploads
+from components import api, links, uploads
 from components.controls import markup
 from components.events import SERVER, in_browser
-from components.page import Page
+from components.navigation import Navigation
 from components.reopening import Reopened
 from components.tabs import tabs
 
@@ -35,13 +35,9 @@ def build(runner: Runner) -> gr.Blocks:
                 "Open a result", size="sm", scale=0, min_width=0, elem_classes="pp-tool"
             )
             markup(PROJECTOR, "pp-buttons")
-        with gr.Tabs(elem_id="pp-tabs") as navigation:
-            with gr.Tab("Home", id=links.HOME) as first:
-                markup(home.content(declared), "pp-home")
-            pages = {tab.paper.id: Page(tab, runner, reopened) for tab in declared}
-        first.select(**in_browser(f"() => paperplay.opened('{links.HOME}', [])"))
-        _follow_links(demo, navigation, pages)
-        _open_results(opener, reopened, navigation, pages)
+        navigation = Navigation(declared, runner, reopened)
+        _follow_links(demo, navigation)
+        _open_results(opener, reopened, navigation)
         api.register(runner)
 
         def arrive() -> None:
@@ -56,11 +52,7 @@ def build(runner: Runner) -> gr.Blocks:
     return cast("gr.Blocks", demo)
 
 
-def _controls(pages: dict[str, Page]) -> list[Any]:
-    return [control for page in pages.values() for control in page.controls.values()]
-
-
-def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) -> None:
+def _follow_links(demo: gr.Blocks, navigation: Navigation) -> None:
     """Open what the address names: on loading, and when `page.js` has changed it."""
 
     def follow(loading: bool, query: Any) -> dict[Any, Any]:
@@ -69,13 +61,15 @@ def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) 
             faults = html.escape(" ".join(link.faults[:5]))
             gr.Warning(faults, title="Part of this link was left out", duration=20)
         if loading and link.tab == links.HOME:  # already open, or already left by a quick visitor
-            return {navigation: gr.skip()}
-        values = {pages[link.tab].controls[name]: value for name, value in link.values.items()}
-        hidden = {pages[link.tab].hidden: link.hidden} if link.hidden else {}
-        return {navigation: gr.Tabs(selected=link.tab)} | values | hidden
+            return {navigation.top: gr.skip()}
+        values = {
+            navigation.pages[link.tab].controls[name]: value for name, value in link.values.items()
+        }
+        hidden = {navigation.pages[link.tab].hidden: link.hidden} if link.hidden else {}
+        return navigation.to(link.tab) | values | hidden
 
     address, go = gr.Textbox(visible=False), gr.Button("Go", elem_id="pp-go")
-    outputs = [navigation, *_controls(pages), *(page.hidden for page in pages.values())]
+    outputs = [*navigation.outputs, *(page.hidden for page in navigation.pages.values())]
     for trigger, loading in ((demo.load, True), (go.click, False)):
         handler = functools.partial(follow, loading)
         options: dict[str, Any] = SERVER | {
@@ -87,9 +81,7 @@ def _follow_links(demo: gr.Blocks, navigation: gr.Tabs, pages: dict[str, Page]) 
         )
 
 
-def _open_results(
-    opener: gr.UploadButton, state: gr.State, navigation: gr.Tabs, pages: dict[str, Page]
-) -> None:
+def _open_results(opener: gr.UploadButton, state: gr.State, navigation: Navigation) -> None:
     def reopen(sent: Any, reopened: Reopened) -> dict[Any, Any]:
         try:
             tab = reopened.open(path) if (path := uploads.locate(sent)) else ""
@@ -98,11 +90,11 @@ def _open_results(
             tab = ""
         if not (tab and reopened.result):
             return {named: ""}
-        values = {pages[tab].controls[name]: value for name, value in reopened.values.items()}
-        return {navigation: gr.Tabs(selected=tab), named: reopened.result.experiment, **values}
+        values = {
+            navigation.pages[tab].controls[name]: value for name, value in reopened.values.items()
+        }
+        return navigation.to(tab) | {named: reopened.result.experiment} | values
 
     named = gr.Textbox(visible=False)
-    opened = opener.upload(
-        reopen, [opener, state], [named, navigation, *_controls(pages)], **SERVER
-    )
+    opened = opener.upload(reopen, [opener, state], [named, *navigation.outputs], **SERVER)
     opened.then(inputs=named, **in_browser("(experiment) => paperplay.reopened(experiment)"))

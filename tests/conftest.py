@@ -21,6 +21,18 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+# Two processes run the tests side by side, so their threads must not spin while they wait.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process has the server. A file's other tests stay together, for their shared models."""
+    for item in items:
+        served = {"server", "browser"} & set(getattr(item, "fixturenames", ()))
+        item.add_marker(pytest.mark.xdist_group("server" if served else item.path.name))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_operator_settings():
     with pytest.MonkeyPatch.context() as patch:
@@ -60,7 +72,7 @@ def gpt2():
 
 @pytest.fixture(scope="session")
 def server():
-    language_models = (hub.SMOLLM2, hub.SMOLLM2_BASE, hub.GPT2)
+    language_models = (hub.SMOLLM2, hub.SMOLLM2_BASE, hub.GPT2, hub.DISTILGPT2)
     for model in (*language_models, hub.DDPM_CIFAR10, hub.RESNET50, hub.SENTIMENT):
         finish(hub.fetch(model))
     with serving([sys.executable, str(config.ROOT / "app.py")]) as running:

@@ -6,14 +6,12 @@ from importlib import import_module
 from backend.core.contract import Experiment, Paper
 from backend.core.errors import InputError, quote
 
-PAPERS = (
-    "diffusion-blend",
-    "polyshap",
-    "npsq",
-    "mgt",
-    "emg",
-    "moe",
-)
+# Under each heading of the page's top row, its tabs. Those under none stand there themselves.
+GROUPS = {
+    "": ("diffusion-blend", "polyshap", "npsq", "mgt", "emg", "moe"),
+    "Tuning LLMs": ("dft", "rappo", "relift"),
+}
+PAPERS = tuple(name for names in GROUPS.values() for name in names)
 
 
 def load(engine: str) -> Paper:

@@ -103,6 +103,7 @@ UPLOADED_TEXT = Limit("PAPERPLAY_MAX_UPLOADED_TEXT", 2_000_000, "characters of t
 TERMS = Limit("PAPERPLAY_MAX_TERMS", 5_000, "polynomial terms")
 BUDGET = Limit("PAPERPLAY_MAX_BUDGET", 4_096, "subsets")
 TOKENS = Limit("PAPERPLAY_MAX_TOKENS", 1_024, "tokens")
+EXAMPLE_TOKENS = Limit("PAPERPLAY_MAX_EXAMPLE_TOKENS", 256, "tokens in a training example")
 TRACE = Limit("PAPERPLAY_MAX_TRACE", 4_200_000, "router scores")
 SAMPLING_STEPS = Limit("PAPERPLAY_MAX_SAMPLING_STEPS", 50, "denoising steps")
 TRAINING_STEPS = Limit("PAPERPLAY_MAX_TRAINING_STEPS", 2_000, "training steps")

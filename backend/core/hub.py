@@ -53,6 +53,13 @@ GPT2 = Model(
     memory_mb=500,
     files=_TOKENIZED,
 )
+DISTILGPT2 = Model(
+    "distilbert/distilgpt2",
+    "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    download_mb=355,
+    memory_mb=330,
+    files=_TOKENIZED,
+)
 FLAN_T5 = Model(
     "google/flan-t5-small",
     "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
@@ -101,7 +108,7 @@ SENTIMENT = Model(
 
 def language_model(name: str) -> Model:
     """The pinned model of that name, or else the Hub model or folder that the name points to."""
-    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, T5, FLAN_T5)
+    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, DISTILGPT2, T5, FLAN_T5)
     return next((model for model in pinned if model.name == name), Model(name))
 
 

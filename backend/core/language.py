@@ -1,5 +1,6 @@
 """Language models in float32, with their tokenizers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from backend.core import config, hub, models
+from backend.core.errors import InputError
 from backend.core.results import Steps
 
 
@@ -30,6 +32,22 @@ class Scorer:
         """
         options = {"add_special_tokens": framed, "split_special_tokens": True, "verbose": False}
         return list(self.tokenizer(text, **options)["input_ids"])
+
+    def prompt(self, text: str, room: int) -> list[int]:
+        """The ids of a visitor's prompt, if it leaves `room` for an answer."""
+        ids = self.encode(text)
+        if len(ids) + room > self.context:
+            most = self.context - room
+            raise InputError(f"The prompt makes {len(ids):,} tokens, and the most is {most:,}.")
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text of some tokens, without special ones."""
+        return str(self.tokenizer.decode(list(ids), skip_special_tokens=True))
+
+    def ends_line(self, ids: Sequence[int]) -> bool:
+        """Whether the last token ends a line, or the whole text."""
+        return ids[-1] == self.tokenizer.eos_token_id or "\n" in self.decode(ids[-1:])
 
     def pieces(self, text: str) -> list[str]:
         """The stretch of `text` behind each token; empty where a token continues a character."""

@@ -271,6 +271,15 @@ class TableSettings(Settings):
     ] = ""
 
 
+class ExampleSettings(TableSettings):
+    """The base of settings that go with an uploaded table of training examples."""
+
+    columns: Annotated[
+        str,
+        Text("Columns", "Their names, in the order above and parted by commas. Empty finds them."),
+    ] = ""
+
+
 LanguageModel = Annotated[
     str, Choice("Model", "The language model that scores.", hub.language_model_options, open=True)
 ]

@@ -35,7 +35,8 @@ window.paperplay = (() => {
     return `?${next}`;
   }
 
-  function opened(tab, views) {
+  function opened(tab, views, group) {
+    if (group) lastOf.set(group, tab);
     // Gradio also selects Home as it starts, when the address may name another tab.
     if (tab !== current && tab !== addressed()) history.pushState(null, "", withLook({ tab }));
     current = tab;
@@ -45,6 +46,14 @@ window.paperplay = (() => {
     }
     // A chart that was hidden while the window changed size still has its old width.
     setTimeout(() => window.dispatchEvent(new Event("resize")), 50);
+  }
+
+  // A group of tabs was chosen: `members` holds each one's views. It shows the one that was seen last.
+  const lastOf = new Map();
+  function entered(members) {
+    const names = Object.keys(members);
+    const tab = [addressed(), lastOf.get(names[0]), names[0]].find((name) => names.includes(name));
+    opened(tab, members[tab], names[0]);
   }
 
   const follow = () => document.getElementById("pp-go").click();
@@ -60,8 +69,8 @@ window.paperplay = (() => {
 
   // Pictures can set controls: by a click on `data-set`, which holds their values; by a menu
   // `data-picks`, whose options do; by a field `data-sets`, named after its setting; or by the fields
-  // in `data-gathers`, which make up one setting. A click on `data-save` downloads `data-text` under
-  // that name.
+  // in `data-gathers`, which make up one setting. A click on `data-save` downloads `data-text`, or
+  // `data-base64`, under that name.
   let wanted = {};
   const asked = () => JSON.stringify(wanted);
 
@@ -78,7 +87,9 @@ window.paperplay = (() => {
   });
   document.addEventListener("click", (event) => {
     const source = event.target.closest?.("[data-save]");
-    if (source) save({ name: source.dataset.save, text: source.dataset.text });
+    if (!source) return;
+    const { save: name, text, base64 } = source.dataset;
+    save({ name, text: text ?? Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)) });
   });
   const rounded = (field) => String(field.step === "any" ? +(+field.value).toPrecision(4) : field.value);
   document.addEventListener("input", ({ target }) => {
@@ -204,5 +215,5 @@ window.paperplay = (() => {
     if (source) does[source.dataset.does](source);
   });
 
-  return { poke, refresh, opened, reopened, save, reveal, revealOnceDrawn, asked, clear, set, keepFocus, when, does };
+  return { poke, refresh, opened, entered, reopened, save, reveal, revealOnceDrawn, asked, clear, set, keepFocus, when, does };
 })();

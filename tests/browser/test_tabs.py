@@ -1,18 +1,21 @@
 import pytest
 from playwright.sync_api import expect
 
+from backend.core import catalog
 from backend.core.settings import Choice
 from components.tabs import tabs
 from tests.browser.driving import PICTURE, press, unfold, view
 
 TABS = pytest.mark.parametrize("tab", tabs(), ids=lambda tab: tab.paper.id)
-MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row"}
+MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row", "dft": "power"}
 
 
 @TABS
 def test_a_tab_opens_whole_and_follows_a_control(visit, tab):
     page = visit()
-    page.get_by_role("tab", name=tab.paper.short).click()
+    group = next(name for name, papers in catalog.GROUPS.items() if tab.paper.id in papers)
+    for name in filter(None, (group, tab.paper.short)):
+        page.get_by_role("tab", name=name).click()
     shown = [view(page, v.experiment.name) for v in tab.views]
     for above_the_fold in (page.locator(f"#tab-{tab.paper.id} .pp-controls").first, *shown):
         box = above_the_fold.bounding_box()

@@ -9,6 +9,7 @@ from scipy.io import loadmat
 
 import backend
 from backend.core import catalog
+from backend.core.reading.examples import read_examples
 
 
 def recording():
@@ -68,14 +69,37 @@ SMALL = {
         "pose_mae": False,
     },
 }
+# Their training is slow, and sees nothing of the file but what this module reads of it.
+READ_ONLY = {
+    "dft.train": "dft.data",
+    "rappo.train": "rappo.live",
+    "relift.arithmetic": "relift.arithmetic",
+}
+
+
+class ReadError(Exception):
+    pass
+
+
+def examples_read(name, file):
+    def read(*args, **options):
+        raise ReadError(read_examples(*args, **options)[0])
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ReadError) as stopped:  # noqa: PT012
+        patch.setattr(f"backend.engines.{READ_ONLY[name]}.read_examples", read)
+        backend.run(name, input=file)
+    return stopped.value.args[0]
 
 
 def test_every_table_is_listed():
     takers = [e for paper in catalog.papers() for e in paper.experiments if e.input]
-    assert {e.name for e in takers if "header_row" in e.settings.model_fields} == set(SMALL)
+    assert {e.name for e in takers if "header_row" in e.settings.model_fields} == {
+        *SMALL,
+        *READ_ONLY,
+    }
 
 
-@pytest.fixture(scope="module", params=SMALL)
+@pytest.fixture(scope="module", params=[*SMALL, *READ_ONLY])
 def reading(request, tmp_path_factory):
     """What an experiment makes of its table in some form, and of the clean file."""
     name, folder = request.param, tmp_path_factory.mktemp("forms")
@@ -83,6 +107,8 @@ def reading(request, tmp_path_factory):
 
     def outcome(file, write):
         (folder / file).write_bytes(write(frame))
+        if name in READ_ONLY:
+            return examples_read(name, folder / file)
         result = backend.run(name, input=folder / file, **SMALL[name])
         tables = {
             key: [{n: v for n, v in r.items() if n != "row"} for r in rows]

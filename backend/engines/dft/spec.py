@@ -58,7 +58,7 @@ class Train(Weighting, ExampleSettings):
         float, Number("Wrong sums", "The share taught with a wrong answer.", 0, 0.8, 0.05)
     ] = 0.4
     facts: Annotated[float, Number("New facts", "Their share of the examples.", 0, 0.8, 0.05)] = 0.4
-    steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 40
+    steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 60
     ask: Annotated[
         str, Text("Ask the trained models", "Such as “7 + 5 =”. Run again: nothing is retrained.")
     ] = ""
@@ -95,7 +95,8 @@ PAPER = Paper(
     question="Should a model try hardest on the words that surprise it most?",
     title="On the Generalization of SFT: A Reinforcement Learning Perspective with Reward "
     "Rectification",
-    authors="Yongliang Wu, Yizhou Zhou, Zhou Ziheng, Yingzhe Peng, Xinyu Ye, Xinting Hu, Wenbo Zhu, "
+    authors="Yongliang Wu, Yizhou Zhou, Zhou Ziheng, Yingzhe Peng, Xinyu Ye, Xinting Hu, Wenbo "
+    "Zhu, "
     "Lu Qi, Ming-Hsuan Yang, Xu Yang",
     url="https://arxiv.org/abs/2508.05629",
     claim=ClaimSpec(
@@ -104,7 +105,7 @@ PAPER = Paper(
         "paired by seed. Merely becoming more confident cannot raise it.",
         theirs="On five maths benchmarks, Qwen2.5-Math-1.5B gains 15.66 points with DFT and 2.09 "
         "with SFT, in final answers sampled at temperature 1.",
-        quick="A quick run trains on noisy sums, which suit DFT. The full one trains on GSM8K.",
+        quick="A quick run trains on noisy sums, for ten steps. The full one trains on GSM8K.",
     ),
     experiments=(
         Experiment(

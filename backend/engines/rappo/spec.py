@@ -58,7 +58,10 @@ class Train(Dropping, ExampleSettings):
         str,
         Choice("Pairs", "IMDb needs the real data.", {"generated": "Generated", "imdb": "IMDb"}),
     ] = "generated"
-    steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 20
+    steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 10
+    tested: Annotated[
+        int, Number("Pairs tested", "At most this many are held out.", 4, 400, None)
+    ] = 48
     ask: Annotated[
         str, Text("An opening to continue", "Run again after a change: nothing is retrained.")
     ] = ""
@@ -66,7 +69,9 @@ class Train(Dropping, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         real = self.dataset == "imdb" and not upload
         return Needs(
-            8 + self.steps * self.batch / 10, (hub.DISTILGPT2, hub.SENTIMENT), (IMDB,) * real
+            8 + self.tested / 6 + self.steps * self.batch / 5,
+            (hub.DISTILGPT2, hub.SENTIMENT),
+            (IMDB,) * real,
         )
 
 
@@ -81,7 +86,7 @@ class Check(ClaimSettings):
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
             return Needs(60 + 0.3 * self.runs, (hub.DISTILGPT2,), (IMDB,))
-        return Needs(0.3 * self.runs, parallel=False)
+        return Needs(3 + 0.3 * self.runs, parallel=False)
 
 
 PAPER = Paper(
@@ -115,7 +120,7 @@ PAPER = Paper(
             "long",
             Train,
             "live:run",
-            smoke={"steps": 1, "batch": 4},
+            smoke={"steps": 1, "batch": 4, "tested": 4},
             input=Input(
                 "Your pairs",
                 "A table of prompt, chosen and rejected, with ten rows or more. “Wrong labels” "

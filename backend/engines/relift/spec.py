@@ -17,7 +17,7 @@ from backend.core.settings import (
 )
 
 METHODS = {"relift": "ReLIFT", "rl": "RL", "sft": "SFT", "sft-rl": "SFT then RL"}
-SECONDS_PER_ITERATION = 0.15  # of all four methods, at 8 rollouts
+SECONDS_PER_ITERATION = 0.1  # of all four methods, at 8 rollouts
 
 
 class Sampling(Settings):
@@ -104,13 +104,18 @@ class Arithmetic(Teaching, ExampleSettings):
     method: Annotated[str, Choice("Method", "One for each run.", METHODS)] = "relift"
     rounds: Annotated[
         int, Number("Rounds", "Iterations of 8 questions.", 1, config.TRAINING_STEPS, None)
-    ] = 12
+    ] = 10
+    tested: Annotated[
+        int, Number("Questions tested", "At most this many are held out.", 2, 80, None)
+    ] = 16
     question: Annotated[
         str, Text("Ask it afterwards", "Run again after a change: nothing is retrained.")
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs((10 + self.rounds * self.rollouts / 4) * (3 if upload else 1), (hub.SMOLLM2,))
+        return Needs(
+            (self.tested + self.rounds * self.rollouts / 3) * (3 if upload else 1), (hub.SMOLLM2,)
+        )
 
 
 class Check(ClaimSettings):
@@ -124,7 +129,7 @@ class Check(ClaimSettings):
     @property
     def length(self) -> int:
         """Iterations for each method."""
-        return 150 if self.size == "full" else 50
+        return 150 if self.size == "full" else 75
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(self.runs * (1 + self.length * SECONDS_PER_ITERATION), parallel=False)
@@ -146,7 +151,7 @@ PAPER = Paper(
         "RL, after equal iterations and paired by seed.",
         theirs="Mean accuracy 52.6 against 46.9 for RL and 50.7 for SFT then RL, with "
         "Qwen2.5-Math-7B (from a summary that we could not confirm).",
-        quick="A quick run trains a third as long, which leaves less time to learn the new task.",
+        quick="A quick run trains half as long, which leaves less time to learn the new task.",
     ),
     experiments=(
         Experiment(
@@ -170,10 +175,11 @@ PAPER = Paper(
             "long",
             Arithmetic,
             "arithmetic:run",
-            smoke={"rounds": 1, "rollouts": 2},
+            smoke={"rounds": 1, "rollouts": 2, "tested": 2},
             input=Input(
                 "Your questions",
-                "A table of question, answer and perhaps solution, with ten rows or more. An output "
+                "A table of question, answer and perhaps solution, with ten rows or more. An "
+                "output "
                 "is right if its last number (or with none, its text) is the answer. A question "
                 "may have about 110 tokens and a solution 48.",
                 "template.csv",

@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 from backend.core.results import Result
 from components import charts
 from components.charts import column
-from components.markup import coloured_text, html, join, scale_key, tint, titled
+from components.markup import coloured_text, figures, html, join, scale_key, tint, titled
 from components.view import number
 
 
@@ -77,17 +77,9 @@ def say(result: Result) -> Markup:
 
 def policies(result: Result) -> Markup:
     """The claim's policies at their speed-ups."""
-    rows = join(
-        html(
-            '<tr><th scope="row">{method}</th><td>{perplexity:.1f}</td>'
-            "<td>{speed_up:.2f}×</td></tr>",
-            **row,
-        )
+    rows = [
+        [row["method"], f"{row['perplexity']:.1f}", f"{row['speed_up']:.2f}×"]
         for row in result.tables.get("policies", [])
-    )
-    table = html(
-        '<table class="pp-list pp-figures pp-narrow"><thead><tr><td></td><th>Perplexity</th>'
-        "<th>Modelled speed-up</th></tr></thead><tbody>{}</tbody></table>",
-        rows,
-    )
+    ]
+    table = figures(["Perplexity", "Modelled speed-up"], rows)
     return titled("The same speed-up, at different prices", table) if rows else Markup()

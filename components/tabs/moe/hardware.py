@@ -9,7 +9,7 @@ from backend.core.results import Result
 from backend.engines.moe.spec import HARDWARE, PAPER
 from components import charts
 from components.charts import column
-from components.markup import field, html, join, titled
+from components.markup import field, figures, html, join, titled
 from components.view import number
 
 _GAINS = ("speed_up", "expert_layers_speed_up", "end_to_end_speed_up")
@@ -20,26 +20,27 @@ def compared(result: Result) -> Markup:
     policy, copies = result.settings["policy"], result.settings["copies"]
     names = {"expert": "Skip the quietest tenth", "replicate": f"Copy hot experts ({copies})"}
     own = [] if policy in names else [result.metrics | {"policy": policy, "extra_memory": 0}]
-    rows = join(
-        html(
-            '<tr><th scope="row"><button class="pp-action" data-set="{}">{}</button></th>'
-            "<td>{:.1%}</td><td>+{:.0%}</td>"
-            "<td>{:.2f}×</td><td>{:.2f}×</td><td>{:.2f}×</td></tr>",
-            json.dumps({"policy": row["policy"]}),
-            names.get(row["policy"], "Cap the queues"),
-            *(row[name] for name in ("dropped", "extra_memory", *_GAINS)),
-        )
-        for row in (*own, *result.tables["alternatives"])
-    )
-    table = html(
-        '<div class="pp-scroll" tabindex="0"><table class="pp-list pp-figures"><thead><tr><td></td>'
-        "<th>Work dropped</th><th>Expert memory</th><th>By load alone</th><th>Expert layers</th>"
-        "<th>End to end</th></tr></thead><tbody>{}</tbody></table></div>"
+    choose = '<button class="pp-action" data-set="{}">{}</button>'
+    rows = [
+        [
+            html(
+                choose,
+                json.dumps({"policy": r["policy"]}),
+                names.get(r["policy"], "Cap the queues"),
+            ),
+            f"{r['dropped']:.1%}",
+            f"+{r['extra_memory']:.0%}",
+            *(f"{r[name]:.2f}×" for name in _GAINS),
+        ]
+        for r in (*own, *result.tables["alternatives"])
+    ]
+    heads = ["Work dropped", "Expert memory", "By load alone", "Expert layers", "End to end"]
+    note = html(
         '<p class="pp-small">Skipping quiet experts is the Expert Drop baseline: it leaves the '
-        "busy ones as they were. Copies lose nothing, but each takes an expert's memory.</p>",
-        rows,
+        "busy "
+        "ones as they were. Copies lose nothing, but each takes an expert's memory.</p>"
     )
-    return titled("Other ways to save time, as modelled speed-ups", table)
+    return titled("Other ways to save time, as modelled speed-ups", figures(heads, rows) + note)
 
 
 def editor(result: Result) -> Markup:

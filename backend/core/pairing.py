@@ -1,0 +1,43 @@
+"""Paired seeds: methods that share a seed get the same start and the same batches."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.core import stats
+from backend.core.results import Claim, Record
+
+
+def stream(seed: int, purpose: str) -> np.random.Generator:
+    """A seed's own draws for one purpose, which no other purpose's draws can shift."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
+
+
+def seeds(seed: int, count: int) -> list[int]:
+    """The seeds of a claim's runs. Those below 1,000 are left for tuning."""
+    return [1000 + 1000 * seed + run for run in range(count)]
+
+
+def batches(items: int, size: int, seed: int) -> Iterator[NDArray[np.intp]]:
+    """Without end: batches of indices that take every item once before any comes again."""
+    rng, waiting = stream(seed, "batches"), np.empty(0, np.intp)
+    while True:
+        if len(waiting) < size:
+            waiting = np.concatenate([waiting, rng.permutation(items)])
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+def compare(
+    statement: str, scores: Mapping[str, Sequence[float]], references: Sequence[str] = ()
+) -> tuple[Claim, list[Record]]:
+    """The claim that the first method beats the second, seed by seed, and the table `methods`."""
+    method, baseline, *_ = scores
+    roles = {method: "paper"} | dict.fromkeys(references, "reference")
+    effect = stats.student(np.subtract(scores[method], scores[baseline]))
+    return stats.judge(statement, effect), [
+        stats.method_row(name, roles.get(name, "baseline"), stats.student(values))
+        for name, values in scores.items()
+    ]

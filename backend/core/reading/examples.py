@@ -1,0 +1,79 @@
+"""A user's training examples: a table with a few columns of text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from backend.core.errors import InputError, listing, quote
+from backend.core.reading.tables import Table, read_table
+from backend.core.settings import ExampleSettings, Upload
+
+T = TypeVar("T")
+MOST = 2000  # more than a run can train on
+
+
+def _text(cell: Any) -> str:
+    whole = isinstance(cell, float) and cell.is_integer()
+    return "" if cell is None else str(int(cell) if whole else cell).strip()
+
+
+def _columns(
+    table: Table, named: str, wanted: Mapping[str, Sequence[str]], optional: int
+) -> list[str | None]:
+    names = [name.strip() for name in named.split(",")] if named.strip() else []
+    if len(names) > len(wanted):
+        raise InputError(f"Columns (columns) takes at most {len(wanted)}: {', '.join(wanted)}.")
+    names += [""] * (len(wanted) - len(names))
+    found = [
+        table.find(n, (role, *others))
+        for n, (role, others) in zip(names, wanted.items(), strict=True)
+    ]
+    for role, column in list(zip(wanted, found, strict=True))[: len(wanted) - optional]:
+        if column is None:
+            raise InputError(
+                f"The table has no column for the {role}. It has {table.listing()}. Rename it, or "
+                f"set Columns (columns) to the names of: {', '.join(wanted)}."
+            )
+    if twice := next((column for column in found if column and found.count(column) > 1), None):
+        raise InputError(f"Column {quote(twice)} is used twice. Set Columns (columns).")
+    return found
+
+
+def read_examples(
+    upload: Upload,
+    settings: ExampleSettings,
+    wanted: Mapping[str, Sequence[str]],
+    build: Callable[..., T],
+    fewest: int,
+    optional: int = 0,
+) -> tuple[list[T], list[str]]:
+    """`build` applied to each row's texts, in an order drawn from the seed, and notes.
+
+    `wanted` gives each column's role and its other names; the last few may be `optional`. A row is
+    left out, with the reason, if a cell is empty or `build` raises `InputError`.
+    """
+    table = read_table(upload, settings)
+    columns = _columns(table, settings.columns, wanted, optional)
+    roles = ", ".join(f"{r}: {quote(c)}" for r, c in zip(wanted, columns, strict=True) if c)
+    notes = [*table.notes, f"Columns used: {roles}."]
+    if len(table.rows) > MOST:
+        notes.append(f"{MOST:,} of the rows were drawn at random.")
+    found: list[T] = []
+    faults: dict[str, list[int]] = {}
+    for i in np.random.default_rng(settings.seed).permutation(len(table.rows))[:MOST]:
+        texts = [_text(table.columns[column][i]) if column else "" for column in columns]
+        try:
+            if not all(texts[: len(wanted) - optional]):
+                raise InputError("a cell is empty")
+            found.append(build(*texts))
+        except InputError as error:
+            faults.setdefault(str(error), []).append(table.rows[i])
+    left_out = [
+        f"Rows left out because {why}: {listing(sorted(rows))}." for why, rows in faults.items()
+    ]
+    if len(found) < fewest:
+        raise InputError(
+            " ".join([f"It takes {fewest} usable rows; the table has {len(found)}.", *left_out])
+        )
+    return found, notes + left_out

@@ -1,0 +1,1 @@
+"""Dynamic Fine-Tuning. Internal."""

@@ -1,0 +1,1 @@
+"""RAPPO. Internal."""

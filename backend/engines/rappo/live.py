@@ -1,0 +1,159 @@
+"""Tuning distilgpt2 itself with LoRA, by all four methods, and letting it write."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from backend.core import generation, hub, language, pairing, sentiment
+from backend.core.continuations import Request
+from backend.core.errors import InputError
+from backend.core.reading.examples import read_examples
+from backend.core.results import Outcome, Progress, Record, Source, Steps, records
+from backend.core.settings import Upload
+from backend.core.tuning import Adapted, Frozen, Optimiser, remembered
+from backend.engines.rappo import filtering, linear, method, pairs, reference
+from backend.engines.rappo.method import Array, Rule
+from backend.engines.rappo.spec import Train
+
+TOP, RATE = 1, 3e-3
+SAMPLES, SAMPLE_TOKENS, MOST_SHOWN = 16, 12, 12
+_COLUMNS = {
+    "prompt": ("question", "instruction", "input", "context"),
+    "chosen": ("preferred", "better", "accepted", "good"),
+    "rejected": ("dispreferred", "worse", "bad"),
+}
+
+
+class _Learner:
+    """One method's adapter, and what it dropped of each training pair."""
+
+    def __init__(self, frozen: Frozen, rule: Rule, count: int, seed: int) -> None:
+        self.model, self.rule, self.dropped = Adapted(frozen, seed), rule, np.zeros(count)
+        self._optimiser = Optimiser(self.model.weights, RATE)
+        self._rng = pairing.stream(seed, "dropping")
+
+    def step(self, answers: list[Request], margins: Array, rows: list[int], beta: float) -> float:
+        """Update on a batch, given its reference margins. Returns the loss of all its pairs."""
+        own = reference.margins(self.model.read(answers))
+        losses = torch.nn.functional.softplus(-beta * (own - own.new_tensor(margins)))
+        seen = losses.detach().cpu().double().numpy().round(5)  # rounding errors break no tie
+        gone = method.dropped(seen, margins, self.rule, self._rng)
+        self._optimiser.step(losses @ own.new_tensor(method.shares(gone, self.rule)))
+        np.add.at(self.dropped, rows, gone)
+        return float(seen.mean())
+
+
+@dataclass(frozen=True)
+class _Trained:
+    outcome: Outcome
+    models: dict[str, Adapted]
+    opening: str
+
+
+def _chosen(scorer: language.Scorer, settings: Train, upload: Upload | None) -> pairs.Pairs:
+    if not upload:
+        return pairs.imdb() if settings.dataset == "imdb" else pairs.generated()
+
+    def build(prompt: str, chosen: str, rejected: str) -> pairs.Pair:
+        if chosen == rejected:
+            raise InputError("its two answers are the same")
+        reference.encode(scorer, pair := pairs.Pair(prompt, f" {chosen}", f" {rejected}"))
+        return pair
+
+    rows, notes = read_examples(upload, settings, _COLUMNS, build, fewest=10)
+    test = rows[: min(len(rows) // 5, settings.tested)]
+    held = {pair.prompt for pair in test}
+    if not (train := [pair for pair in rows if pair.prompt not in held]):
+        raise InputError("No prompt is left to train on once some are held out. Add other prompts.")
+    notes.append(f"{len(test)} pairs are held out, and no pair with their prompts is trained on.")
+    return pairs.Pairs(train, test, Source(name=upload.name, kind="user"), notes)
+
+
+def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> Steps[_Trained]:
+    found, seed = _chosen(scorer, settings, upload), settings.seed
+    flipped = linear.flips(len(found.train), settings.noise, seed)
+    frozen = Frozen(scorer.model, TOP)
+    untrained = Adapted(frozen, seed)
+    learners = {
+        name: _Learner(frozen, rule, len(found.train), seed)
+        for name, rule in method.contenders(filtering.rule_of(settings)).items()
+    }
+    curve: list[Record] = []
+
+    def outcome(rows: list[Record], **tables: list[Record]) -> Outcome:
+        return Outcome(
+            metrics={filtering.KEYS[row["method"]]: row["accuracy"] for row in rows},
+            tables={"methods": rows, "curve": curve, **tables},
+            notes=found.notes,
+            data=[found.source],
+        )
+
+    def margins(model: Adapted, answers: list[Request]) -> Array:
+        return np.asarray(reference.margins(model.test(answers)), np.float64)
+
+    batches = pairing.batches(len(found.train), settings.batch, seed)
+    for step, rows in zip(range(1, settings.steps + 1), batches, strict=False):
+        encoded = (
+            reference.encode(scorer, found.train[i])[:: -1 if flipped[i] else 1] for i in rows
+        )
+        answers = [answer for both in encoded for answer in both]
+        before = margins(untrained, answers)
+        for name, learner in learners.items():
+            loss = learner.step(answers, before, rows.tolist(), settings.beta)
+            curve.append({"method": name, "step": step, "loss": loss})
+        share = step / (settings.steps + 4)
+        yield Progress(
+            message=f"Step {step} of {settings.steps}", fraction=share, partial=outcome([])
+        )
+
+    spaced = found.test[:: -(-len(found.test) // settings.tested)]
+    held = [answer for pair in spaced for answer in reference.encode(scorer, pair)]
+    before, scores = margins(untrained, held), []
+    for name, learner in learners.items():
+        right = margins(learner.model, held) > before
+        scores.append(filtering.summary(name, right, before, learner.dropped, flipped))
+        yield Progress(message="Testing", fraction=share, partial=outcome(scores))
+    times = learners["RAPPO"].dropped
+    most = [i for i in np.argsort(-times, kind="stable")[:MOST_SHOWN] if times[i]]
+    texts = filtering.labelled([found.train[i] for i in most], flipped[most])
+    dropped = records(**texts, flipped=flipped[most], dropped=times[most].astype(int))
+    models = {name: learners[name].model for name in ("DPO", "RAPPO")}
+    opening = found.test[0].prompt if upload else "I thought this movie was"
+    return _Trained(outcome(scores, dropped=dropped), models, opening)
+
+
+def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
+    """Train, then continue an opening before and after, with the same random draws."""
+    scorer = yield from language.load(hub.DISTILGPT2.name)
+    key = (settings.model_copy(update={"ask": ""}), upload)
+    trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
+    outcome, opening = trained.outcome, settings.ask.strip() or trained.opening
+    prompt, judge = scorer.prompt(opening, SAMPLE_TOKENS), (yield from sentiment.load())
+    samples: list[Record] = []
+    moods = {}
+    writers = {"Untrained": scorer.model} | {n: one.model for n, one in trained.models.items()}
+    for name, writer in writers.items():
+        yield Progress(message="Writing", fraction=1, partial=outcome)
+        draws = torch.Generator().manual_seed(settings.seed)
+        written = generation.complete(
+            writer, [prompt], SAMPLE_TOKENS, draws, SAMPLES, scorer.ends_line
+        )
+        texts = [scorer.decode(ids).rstrip() for ids in written]
+        odds = judge.log_odds([judge.encode(opening + text)[-400:] for text in texts])
+        positive = 1 / (1 + np.exp(-odds))
+        moods[f"{name.lower()}_positive"] = float(positive.mean())
+        samples += records(
+            method=[name] * SAMPLES, prompt=[opening] * SAMPLES, text=texts, positive=positive
+        )
+    files = [
+        model.download(f"the {name} adapter", f"{name.lower()}-adapter", hub.DISTILGPT2.name)
+        for name, model in trained.models.items()
+    ]
+    own = [Source(name="Your text", kind="user")] * bool(settings.ask.strip())
+    return Outcome(
+        metrics=outcome.metrics | moods,
+        tables=outcome.tables | {"samples": samples, "files": files},
+        notes=outcome.notes,
+        data=outcome.data + own,
+    )

@@ -1,0 +1,1 @@
+"""ReLIFT. Internal."""

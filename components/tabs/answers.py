@@ -1,0 +1,40 @@
+"""What the tabs that train a model share: its answers to a question, and its files."""
+
+from markupsafe import Markup
+
+from backend.core.results import Result
+from components.markup import html, join, titled
+
+
+def files(result: Result) -> Markup:
+    """A button for each row of the result's `files`."""
+    buttons = (
+        html(
+            '<button class="pp-action" data-save="{name}" data-base64="{base64}">Download {label}'
+            "</button>",
+            **row,
+        )
+        for row in result.tables.get("files", [])
+    )
+    return html('<div class="pp-legend">{}</div>', join(buttons))
+
+
+def answers(result: Result) -> Markup:
+    """Each model's likeliest answer to one prompt, once training is over."""
+    if not (rows := result.tables.get("answers")):
+        return titled("Their answers", html('<p class="pp-small">When training is over.</p>'))
+    marks = {True: " ✓", False: " ✗", None: ""}
+    body = join(
+        html(
+            '<tr><th scope="row">{}</th><td>{}{}</td></tr>',
+            r["method"],
+            r["answer"],
+            marks[r.get("right")],
+        )
+        for r in rows
+    )
+    table = html(
+        '<p class="pp-label">{}</p><table class="pp-list pp-answers"><tbody>{}</tbody></table>{}',
+        *(rows[0]["prompt"], body, files(result)),
+    )
+    return titled("Their likeliest answers", table)
