@@ -49,10 +49,12 @@ def complete(
     generator: torch.Generator | None = None,
     copies: int = 1,
     ends: Callable[[list[int]], bool] = lambda answer: False,
+    top_k: int = 0,
 ) -> list[tuple[int, ...]]:
     """Several prompts' answers at once: `copies` of each in a row, of at most `most` tokens.
 
-    With no `generator` it takes the likeliest tokens. An answer stops once `ends` says so.
+    With no `generator` it takes the likeliest tokens; with `top_k` it draws among that many. An
+    answer stops once `ends` says so.
     """
     rows = [torch.tensor(prompt) for prompt in prompts]
     ids, mask = (
@@ -70,6 +72,8 @@ def complete(
         if cache is None:  # each prompt is read once for all its copies
             out.cache.batch_repeat_interleave(copies)
             logits, mask = logits.repeat_interleave(copies, 0), mask.repeat_interleave(copies, 0)
+        if top_k:
+            logits = logits.masked_fill(logits < logits.topk(top_k).values[:, -1:], -torch.inf)
         tokens = _draw(logits, generator) if generator else logits.argmax(-1, keepdim=True)
         for row, token in zip(going, tokens[:, 0].tolist(), strict=True):
             answers[row].append(token)

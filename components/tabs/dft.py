@@ -159,8 +159,13 @@ def _say_trained(result: Result) -> Markup:
     for group, name in what.items():
         if ("DFT", group) in found:
             start += html(
-                " On {}, SFT gets <b>{:.0%}</b> right and DFT <b>{:.0%}</b>.",
-                *(name, found["SFT", group], found["DFT", group]),
+                " On {}, SFT's {} are right <b>{:.0%}</b> of the time and DFT's <b>{:.0%}</b>.",
+                *(
+                    name,
+                    "samples" if group in _SETS else "guesses",
+                    found["SFT", group],
+                    found["DFT", group],
+                ),
             )
     return start
 

@@ -236,7 +236,7 @@ def _by_noise(result: Result) -> Figure:
         [_with_intervals(name, [row for row in rows if row["method"] == name]) for name in COLOURS],
         300,
         xaxis={"title": "training labels flipped", "tickformat": ".0%", "dtick": 0.1},
-        yaxis={"title": "held-out accuracy", "tickformat": ".0%"},
+        yaxis={"title": "held-out accuracy", "tickformat": ".1%"},
     )
 
 

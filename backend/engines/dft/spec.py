@@ -36,7 +36,9 @@ class Weights(Weighting):
     prompt: Annotated[str, Text("Question", "What the model is asked.", lines=3)] = (
         "A baker has 24 rolls and sells 9 of them. How many rolls are left?"
     )
-    response: Annotated[str, Text("Demonstration", "The answer that it is to learn.", lines=4)] = (
+    response: Annotated[
+        str, Text("Demonstration", "With the question, 256 tokens at most.", lines=4)
+    ] = (
         "The baker starts with 24 rolls. Happily, customers snap up 9 of them, so we subtract: "
         "24 - 9 = 15. That leaves 15 rolls."
     )

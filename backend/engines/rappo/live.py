@@ -137,7 +137,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         yield Progress(message="Writing", fraction=1, partial=outcome)
         draws = torch.Generator().manual_seed(settings.seed)
         written = generation.complete(
-            writer, [prompt], SAMPLE_TOKENS, draws, SAMPLES, scorer.ends_line
+            writer, [prompt], SAMPLE_TOKENS, draws, SAMPLES, scorer.ends_line, pairs.TOP_K
         )
         texts = [scorer.decode(ids).rstrip() for ids in written]
         odds = judge.log_odds([judge.encode(opening + text)[-400:] for text in texts])
@@ -154,6 +154,6 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     return Outcome(
         metrics=outcome.metrics | moods,
         tables=outcome.tables | {"samples": samples, "files": files},
-        notes=outcome.notes,
+        notes=[*outcome.notes, "What the model writes is not filtered."],
         data=outcome.data + own,
     )

@@ -7,6 +7,7 @@ from backend.core import datasets
 from backend.core.results import Source
 from backend.engines.rappo.spec import IMDB, PAPER
 
+TOP_K = 20  # distilgpt2 draws among its likeliest tokens, or it rambles
 GENERATED = Source(
     name="distilgpt2's continuations, model-labelled by DistilBERT SST-2", kind="model-written"
 )

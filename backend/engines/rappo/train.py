@@ -31,8 +31,10 @@ FRAMES = (
     "After a second viewing, {} is",
 )
 SAMPLES, TOKENS, PAIRS, TESTED = 14, 10, 4, 5
+# Left out: names, characters beyond ASCII, and words unfit for a class.
 _UNFIT = re.compile(
-    r"(?i)[^ -~]|fuck|shit|\bsex|porn|\brap(e|ist)|bitch|\bass\b|racis|nazi|\bgay|slut|dick|retard"
+    r"(?i)(?-i:[^.!?] [A-Z]\w|^ [A-Z]\w)|[^ -~]|"
+    r"fuck|shit|\bsex|porn|\brap(e|ist)|bitch|\bass\b|racis|nazi|\bgay|slut|dick|retard"
 )
 
 
@@ -43,7 +45,12 @@ def main() -> None:
     for frame in FRAMES:
         prompts = [frame.format(subject) for subject in SUBJECTS]
         ids = generation.complete(
-            scorer.model, list(map(scorer.encode, prompts)), TOKENS, draws, SAMPLES
+            scorer.model,
+            list(map(scorer.encode, prompts)),
+            TOKENS,
+            draws,
+            SAMPLES,
+            top_k=pairs.TOP_K,
         )
         for i, prompt in enumerate(prompts):
             texts = map(scorer.decode, ids[i * SAMPLES : (i + 1) * SAMPLES])
