@@ -48,7 +48,7 @@ def _timed(runner: Runner, view: View, values: dict[str, Any]) -> tuple[float, f
 def _fresh(view: View, seed: int) -> dict[str, Any]:
     """Settings for which nothing is kept, not even in a worker's memory."""
     fields = view.experiment.settings.model_fields
-    if name := next((name for name in ("text", "question") if name in fields), None):
+    if name := next((name for name in ("text", "question", "prompt") if name in fields), None):
         return {name: f"{seed}. {fields[name].default}"}
     return {"seed": seed}
 

@@ -29,7 +29,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 def pytest_collection_modifyitems(items):
     """One process has the server. A file's other tests stay together, for their shared models."""
     for item in items:
-        served = {"server", "browser"} & set(getattr(item, "fixturenames", ()))
+        served = "server" in getattr(item, "fixturenames", ())
         item.add_marker(pytest.mark.xdist_group("server" if served else item.path.name))
 
 

@@ -1,11 +1,20 @@
 """Getting a paper ready for use with no network."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from backend.core import archives, datasets, execution, hub
-from backend.core.contract import Paper
+from backend.core.contract import Experiment, Paper
 from backend.core.errors import UnavailableError
 from backend.core.jobs import Job
 from backend.core.results import Progress, Steps, stage
 from backend.core.settings import Choice, Needs
+
+
+def _wanted(paper: Paper, experiment: Experiment) -> list[Mapping[str, Any]]:
+    """A step of the tour shows only the views that follow the controls."""
+    toured = experiment.lane != "long" or (paper.tour and experiment.name in paper.tour.also)
+    return [{}, *(paper.examples if toured else (preset.values for preset in paper.presets))]
 
 
 def preset_jobs(paper: Paper) -> list[Job]:
@@ -13,7 +22,7 @@ def preset_jobs(paper: Paper) -> list[Job]:
     jobs = [
         Job.create(e.name, {n: v for n, v in values.items() if n in e.settings.model_fields})
         for e in paper.experiments
-        for values in [{}, *paper.examples]
+        for values in _wanted(paper, e)
     ]
     return [job for i, job in enumerate(jobs) if job not in jobs[:i]]
 

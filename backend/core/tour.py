@@ -44,13 +44,17 @@ class Step(BaseModel):
 
 
 class Tour(BaseModel):
-    """The steps, with what a teacher should know: `minutes`, an `aim` and common `mistakes`."""
+    """The steps, with what a teacher should know: `minutes`, an `aim` and common `mistakes`.
+
+    `also` names any long experiments whose views follow the controls, and so are prepared too.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     minutes: int
     aim: str
     mistakes: list[str] = Field(min_length=1)
+    also: list[str] = Field(default_factory=list)
     steps: list[Step] = Field(min_length=3, max_length=6)
 
 

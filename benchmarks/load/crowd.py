@@ -33,7 +33,11 @@ def _lane(name: str) -> list[str]:
 def _fresh(name: str, seed: int) -> dict[str, Any]:
     """Settings that nobody has had, with a text of the visitor's own where there is one."""
     fields = catalog.find(name)[1].settings.model_fields
-    texts = {n: f"Memo {seed}. {fields[n].default}" for n in ("text", "question") if n in fields}
+    texts = {
+        n: f"Memo {seed}. {fields[n].default}"
+        for n in ("text", "question", "prompt")
+        if n in fields
+    }
     return {"seed": seed} | texts
 
 
@@ -138,7 +142,7 @@ async def _measure(server: Server) -> None:
         for name in (*_lane("instant"), *_lane("quick"), *LONG):  # as a teacher would, beforehand
             await new().ask(name, {}, pressed=True)
         _report(await _crowd(server, new, CLASS, CLASS_SECONDS))
-        for count in itertools.count(CLASS + 15, 15):
+        for count in itertools.count(CLASS + 10, 10):
             tally = await _crowd(server, new, count, TRIAL_SECONDS)
             instant, quick = tally.p95("instant"), tally.p95("quick")
             print(f"{count} visitors: p95 {instant:.2f} s instant, {quick:.2f} s quick", flush=True)

@@ -7,11 +7,13 @@ from components.tabs import tabs
 from tests.browser.driving import PICTURE, press, unfold, view
 
 TABS = pytest.mark.parametrize("tab", tabs(), ids=lambda tab: tab.paper.id)
+FITS = """() => [...document.querySelectorAll('.pp-view, .pp-controls, .pp-panel, .main-svg')]
+    .every((e) => e.getBoundingClientRect().right <= innerWidth)"""
 MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row", "dft": "power"}
 
 
 @TABS
-def test_a_tab_opens_whole_and_follows_a_control(visit, tab):
+def test_a_tab_opens_whole_follows_a_control_and_fits_a_phone(visit, tab):
     page = visit()
     group = next(name for name, papers in catalog.GROUPS.items() if tab.paper.id in papers)
     for name in filter(None, (group, tab.paper.short)):
@@ -39,14 +41,8 @@ def test_a_tab_opens_whole_and_follows_a_control(visit, tab):
     expect(page.locator(".cm-content")).to_contain_text("ICLR 2026")
     expect(page.locator(".katex-error, .pp-error")).to_have_count(0)
 
-
-@TABS
-def test_a_tab_fits_a_phone(visit, tab):
-    page = visit(f"?tab={tab.paper.id}&__theme=dark", width=390)
-    view(page, tab.views[-1].experiment.name), view(page, f"{tab.paper.id}.claim")
-    too_wide = """[...document.querySelectorAll('.pp-view, .pp-controls, .pp-panel, .main-svg')]
-        .filter((e) => e.getBoundingClientRect().right > innerWidth).length"""
-    assert page.evaluate(too_wide) == 0
+    page.set_viewport_size({"width": 390, "height": 768})
+    page.wait_for_function(FITS)
 
 
 def test_home_leads_to_a_preset_and_back(visit):

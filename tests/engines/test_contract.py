@@ -95,9 +95,13 @@ class TestPaper:
     def test_prepare_covers_every_preset_and_step_and_may_cache_them(self, paper):
         jobs = preparing.preset_jobs(paper)
         states = [state for step in paper.tour.steps for state in step.states]
-        for values in (*states, *(preset.values for preset in paper.presets)):
-            assert set(values) <= set(paper.controls)
-            assert all(job_of(experiment, values) in jobs for experiment in paper.experiments)
+        tab = next(tab for tab in tabs() if tab.paper is paper)
+        following = [*tab.views, *(section.view for section in tab.sections if section.follows)]
+        assert all(set(values) <= set(paper.controls) for values in states)
+        assert all(
+            job_of(view.experiment, values) in jobs for view in following for values in states
+        )
+        assert all(job_of(e, p.values) in jobs for e in paper.experiments for p in paper.presets)
         assert not any(job.private for job in jobs)
 
     def test_the_tours_answers_are_what_happens(self, paper):

@@ -7,12 +7,15 @@ import warnings
 import numpy as np
 import psutil
 
+from backend.core import stopping
 from backend.core.errors import InputError
 from backend.core.results import Outcome, Progress
 
 
 def run(settings, upload):
     print("libraries print too")
+    if settings.act == "hang":
+        stopping.check = lambda: None
     yield Progress(message="started", partial=Outcome(metrics={"pid": os.getpid()}))
     while settings.act == "loop":
         time.sleep(0.01)

@@ -74,6 +74,11 @@ class Train(Weighting, ExampleSettings):
 class Check(ClaimSettings):
     """Settings of the claim check."""
 
+    training: Annotated[
+        int,
+        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
+    ] = 0
+
     @property
     def runs(self) -> int:
         """How many seeds."""
@@ -82,12 +87,14 @@ class Check(ClaimSettings):
     @property
     def length(self) -> int:
         """Steps for each method."""
-        return 40 if self.size == "full" else 10
+        return self.training or (40 if self.size == "full" else 10)
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs(50 + 55 * self.runs, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST))
-        return Needs(2 + 5 * self.runs, (hub.SMOLLM2,))
+            return Needs(
+                50 + 1.2 * self.length * self.runs, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST)
+            )
+        return Needs(2 + 0.6 * self.length * self.runs, (hub.SMOLLM2,))
 
 
 PAPER = Paper(
@@ -123,7 +130,7 @@ PAPER = Paper(
             "long",
             Train,
             "live:run",
-            smoke={"steps": 1},
+            smoke={"steps": 1, "facts": 0},
             input=Input(
                 "Your examples",
                 "A table of prompt and response, with five rows or more. A response's line breaks "
@@ -138,7 +145,7 @@ PAPER = Paper(
             "long",
             Check,
             "claim:run",
-            smoke={"items": 1},
+            smoke={"items": 1, "training": 2},
         ),
     ),
     presets=(

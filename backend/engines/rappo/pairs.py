@@ -1,5 +1,6 @@
 """Preference pairs: generated and ranked by models, IMDb's, or a user's."""
 
+import functools
 import json
 from dataclasses import dataclass, field
 
@@ -45,6 +46,7 @@ def _split(rows: list[dict[str, str]], test: str, source: Source) -> Pairs:
     return Pairs(train, held, source)
 
 
+@functools.cache
 def generated() -> Pairs:
     """Those that ship with Paperplay."""
     lines = (PAPER.assets / "pairs.jsonl").read_text(encoding="utf-8").splitlines()

@@ -121,6 +121,13 @@ class Arithmetic(Teaching, ExampleSettings):
 class Check(ClaimSettings):
     """Settings of the claim check."""
 
+    training: Annotated[
+        int,
+        Number(
+            "Iterations in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None
+        ),
+    ] = 0
+
     @property
     def runs(self) -> int:
         """How many seeds."""
@@ -129,7 +136,7 @@ class Check(ClaimSettings):
     @property
     def length(self) -> int:
         """Iterations for each method."""
-        return 150 if self.size == "full" else 75
+        return self.training or (150 if self.size == "full" else 75)
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(self.runs * (1 + self.length * SECONDS_PER_ITERATION), parallel=False)
@@ -192,7 +199,7 @@ PAPER = Paper(
             "long",
             Check,
             "claim:run",
-            smoke={"items": 1},
+            smoke={"items": 1, "training": 2},
         ),
     ),
     presets=(
