@@ -27,7 +27,8 @@ from backend.core.results import Record, Steps
 
 T = TypeVar("T")
 RANK = 8
-PASS_TOKENS, HEAD_ROWS, KEPT_TOKENS = 1024, 512, 150_000
+PASS_TOKENS, KEPT_TOKENS = 1024, 150_000
+HEAD_ROWS = 160  # so few rows' logits fit in buffers that the allocator reuses
 # By family: its list of blocks, its last norm, and the layers that get an adapter.
 _PARTS = {
     "llama": ("layers", "norm", ["q_proj", "v_proj", "down_proj"]),
@@ -139,7 +140,7 @@ class Trainee:
 
         with products.fastest():
             hidden = self.hidden(examples)[owner, position]
-        large = len(hidden) > HEAD_ROWS and hidden.requires_grad
+        large = len(hidden) > 4 * HEAD_ROWS and hidden.requires_grad
         parts = [
             checkpoint(head, *part, use_reentrant=False) if large else head(*part)
             for part in zip(hidden.split(HEAD_ROWS), targets.split(HEAD_ROWS), strict=True)

@@ -54,7 +54,7 @@ def test_cached_states_give_the_whole_models_values_and_gradients(model, monkeyp
     torch.testing.assert_close(fresh.test(EXAMPLES).log_p, log_p(model))
     adapted = trained(model)
     assert adapted.test(EXAMPLES).log_p.sum() > log_p(model).sum() + 1
-    monkeypatch.setattr(tuning, "HEAD_ROWS", 2)
+    monkeypatch.setattr(tuning, "HEAD_ROWS", 1)
     ours, whole = adapted.read(EXAMPLES).log_p, log_p(adapted.model)
     torch.testing.assert_close(ours, whole)
     gradients = (torch.autograd.grad(side.sum(), adapted.weights) for side in (ours, whole))
