@@ -7,7 +7,7 @@ from backend.core import config
 from benchmarks.report import report
 from benchmarks.server import serving
 
-ROUNDS = 7
+ROUNDS = 5
 BARE = """
 import gradio as gr
 with gr.Blocks(analytics_enabled=False) as demo, gr.Tab("One"):

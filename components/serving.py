@@ -1,5 +1,8 @@
 """The web server around the page: its password, health route and log."""
 
+import functools
+import gc
+import inspect
 import os
 import secrets
 from contextlib import closing
@@ -42,6 +45,23 @@ def _keep_logs_private() -> None:
         vars(import_module(module))["traceback"] = SimpleNamespace(print_exc=logs.fault)
 
 
+def _remember_signatures() -> None:
+    """Gradio inspects each component's class anew, at the start and for every new visitor."""
+    module = import_module("gradio.blocks")
+    remembering = {"signature": functools.lru_cache(1024)(inspect.signature)}
+    vars(module)["inspect"] = SimpleNamespace(**vars(inspect) | remembering)
+
+
+def _page(runner: Runner) -> gr.Blocks:
+    """What is built lasts as long as the server, so the garbage collector may pass it by."""
+    gc.disable()
+    try:
+        return shell.build(runner)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def serve(host: str | None = None, port: int | None = None) -> None:
     """Serve until interrupted. With no host or port, Gradio's variables or defaults decide."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -51,6 +71,7 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     for limit in config.LIMITS:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
     _keep_logs_private()
+    _remember_signatures()
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
     files = [STATIC / "page.js", STATIC / "classroom.js", *sorted(STATIC.glob("pictures/*.js"))]
@@ -58,7 +79,7 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     styles = [STATIC / "style.css", *sorted(STATIC.glob("tab-*.css")), STATIC / "classroom.css"]
     with closing(Runner()) as runner:
         try:
-            shell.build(runner).launch(
+            _page(runner).launch(
                 server_name=host,
                 server_port=port,
                 auth=_admits if config.password() else None,

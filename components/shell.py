@@ -28,6 +28,7 @@ def build(runner: Runner) -> gr.Blocks:
         analytics_enabled=False,
         delete_cache=(uploads.KEPT_SECONDS // 12, uploads.KEPT_SECONDS),
     ) as demo:
+        demo.queue(api_open=False, max_size=1024)  # now, since it describes all that is placed
         reopened = gr.State(Reopened())
         with gr.Row(elem_classes="pp-bar pp-top"):
             markup(HEADER, "pp-brand")
@@ -48,7 +49,6 @@ def build(runner: Runner) -> gr.Blocks:
 
         demo.load(arrive, **SERVER)
         demo.unload(leave)
-    demo.queue(api_open=False, max_size=1024)
     return cast("gr.Blocks", demo)
 
 

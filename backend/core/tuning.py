@@ -132,8 +132,7 @@ class Trainee:
         owner, position, targets = torch.tensor(places, device=self.model.device).T
 
         def head(states: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            with products.fastest():
-                logits = self.model.get_output_embeddings()(states)
+            logits = self.model.get_output_embeddings()(states)
             log_p = (logits if temperature == 1 else logits / temperature).log_softmax(-1)
             spread = -(log_p.exp() * log_p).sum(-1) if entropy else log_p.new_zeros(len(log_p))
             return log_p.gather(1, wanted[:, None])[:, 0], log_p.argmax(-1) == wanted, spread

@@ -102,10 +102,8 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
         for name, learner in learners.items():
             loss = learner.step(answers, before, rows.tolist(), settings.beta)
             curve.append({"method": name, "step": step, "loss": loss})
-        share = step / (settings.steps + 4)
-        yield Progress(
-            message=f"Step {step} of {settings.steps}", fraction=share, partial=outcome([])
-        )
+            share, message = step / (settings.steps + 4), f"Step {step} of {settings.steps}"
+            yield Progress(message=message, fraction=share, partial=outcome([]))
 
     spaced = found.test[:: -(-len(found.test) // settings.tested)]
     held = [answer for pair in spaced for answer in reference.encode(scorer, pair)]
