@@ -61,7 +61,7 @@ def _plane(result: Result) -> Figure:
         ],
         380,
         xaxis={
-            "title": "reference margin (nats): how far the untrained model agrees",
+            "title": "the untrained model's margin (nats)",
             "zeroline": False,
         },
         yaxis={"title": "loss", "rangemode": "tozero"},
