@@ -71,9 +71,25 @@ def gpt2():
 
 
 @pytest.fixture(scope="session")
+def distilgpt2():
+    return finish(language.load(hub.DISTILGPT2.name))
+
+
+@pytest.fixture
+def tiny_gpt2():
+    import torch
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    torch.manual_seed(0)
+    shape = {"vocab_size": 20, "n_embd": 16, "n_layer": 3, "n_head": 2, "initializer_range": 0.4}
+    config = GPT2Config(bos_token_id=0, eos_token_id=0, **shape)
+    return GPT2LMHeadModel(config).eval().requires_grad_(False)
+
+
+@pytest.fixture(scope="session")
 def server():
     language_models = (hub.SMOLLM2, hub.SMOLLM2_BASE, hub.GPT2, hub.DISTILGPT2)
-    for model in (*language_models, hub.DDPM_CIFAR10, hub.RESNET50, hub.SENTIMENT):
+    for model in (*language_models, hub.DDPM_CIFAR10, hub.RESNET50, hub.SENTIMENT, hub.MINILM):
         finish(hub.fetch(model))
     with serving([sys.executable, str(config.ROOT / "app.py")]) as running:
         yield running

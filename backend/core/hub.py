@@ -104,6 +104,13 @@ SENTIMENT = Model(
     memory_mb=270,
     files=("config.json", "model.safetensors", "tokenizer_config.json", "vocab.txt"),
 )
+MINILM = Model(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    download_mb=92,
+    memory_mb=95,
+    files=_TOKENIZED,
+)
 
 
 def language_model(name: str) -> Model:

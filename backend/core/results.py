@@ -1,5 +1,6 @@
 """What experiments yield and return. All of it is plain data that survives JSON."""
 
+import base64
 import json
 import math
 from collections.abc import Callable, Generator, Mapping
@@ -35,6 +36,11 @@ def records(**columns: Any) -> list[Record]:
     """Build a table from columns of equal length."""
     rows = zip(*(plain(column) for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def file_row(label: str, name: str, content: bytes) -> Record:
+    """A row of a result's table `files`, which the page offers and `--out` writes."""
+    return {"label": label, "name": name, "base64": base64.b64encode(content).decode()}
 
 
 class _Frozen(BaseModel):

@@ -4,22 +4,17 @@ The blocks below never change, so their states are computed once for each text. 
 a private copy of the model's modules, which shares the weights and costs no memory for them.
 """
 
-import base64
 import copy
-import io
-import json
-import zipfile
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
-from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
-from backend.core import models, products, stopping
+from backend.core import adapters, models, products, stopping
 from backend.core.continuations import Ids, Request
 from backend.core.language import Scorer
 from backend.core.memo import Memo
@@ -163,23 +158,11 @@ class Adapted(Trainee):
     """The frozen model with a new adapter, which starts as no change. `seed` draws the rest."""
 
     def __init__(self, frozen: Frozen, seed: int) -> None:
-        from peft import LoraConfig, inject_adapter_in_model
-
         shared = frozen.model
         blocks, _, targets = _PARTS[shared.config.model_type]
         gpt2, count = shared.config.model_type == "gpt2", len(getattr(shared.base_model, blocks))
-        self._config: Any = LoraConfig(
-            task_type="CAUSAL_LM",
-            r=RANK,
-            lora_alpha=2 * RANK,
-            target_modules=targets,
-            layers_to_transform=list(range(frozen.depth, count)),
-            fan_in_fan_out=gpt2,
-        )
-        own = copy.deepcopy(shared, {id(w): w for w in (*shared.parameters(), *shared.buffers())})
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
-            torch.manual_seed(seed)
-            super().__init__(inject_adapter_in_model(self._config, own).eval())
+        own, self._config = adapters.lora(shared, seed, RANK, targets, range(frozen.depth, count))
+        super().__init__(own)
         parts = {blocks: getattr(own.base_model, blocks)[frozen.depth :]}
         self._frozen = frozen
         self._upper = _with(own.base_model, **parts | ({"wpe": _NoPositions()} if gpt2 else {}))
@@ -191,20 +174,13 @@ class Adapted(Trainee):
 
     def download(self, label: str, name: str, base: str) -> Record:
         """A row of a result's `files`: a zip whose folder `PeftModel.from_pretrained` opens."""
-        weights = {
-            f"base_model.model.{key.replace('.default', '')}": weight.detach().cpu().half()
-            for key, weight in self.model.named_parameters()
-            if weight.requires_grad
-        }
-        described = self._config.to_dict() | {"base_model_name_or_path": base}
-        contents = {
-            "adapter_config.json": json.dumps(described, indent=2, default=sorted).encode(),
-            "adapter_model.safetensors": save(weights),
-        }
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            for file, content in contents.items():
-                archive.writestr(zipfile.ZipInfo(f"{name}/{file}"), content)  # with no date
-        return file_row(label, f"{name}.zip", packed.getvalue())
+        return adapters.download(label, name, base, self._config, adapters.lora_weights(self.model))
+
+    def merged(self) -> Frozen:
+        """The model as it is now, frozen, for further adapters to start from."""
+        frozen = copy.copy(self._frozen)
+        frozen.model = adapters.merged(self.model)
+        return frozen
 
 
 def _last_run(scorer: Scorer) -> Memo[Any]:
@@ -215,11 +191,6 @@ def remembered(scorer: Scorer, key: Hashable, training: Steps[T]) -> Steps[T]:
     """What a training gives, kept with the model so that a new question needs no new training."""
     kept: Memo[T] = models.derived(scorer, _last_run)
     return kept.get(key) or kept.put(key, (yield from training))
-
-
-def file_row(label: str, name: str, content: bytes) -> Record:
-    """A row of a result's table `files`, which the page offers and `--out` writes."""
-    return {"label": label, "name": name, "base64": base64.b64encode(content).decode()}
 
 
 class Optimiser:

@@ -5,12 +5,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from backend.core import config
 from backend.core.errors import InputError, listing, quote
 from backend.core.reading.tables import Table, read_table
 from backend.core.settings import ExampleSettings, Upload
 
 T = TypeVar("T")
 MOST = 2000  # more than a run can train on
+
+
+def check_length(tokens: int) -> None:
+    """Refuse an example that is too long, with the reason that `read_examples` will report."""
+    if tokens > (limit := config.EXAMPLE_TOKENS).value:
+        raise InputError(f"it is over {limit} ({limit.variable} raises this)")
 
 
 def _text(cell: Any) -> str:

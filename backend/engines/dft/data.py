@@ -4,11 +4,11 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from backend.core import config, datasets, pairing
+from backend.core import datasets, pairing
 from backend.core.continuations import Request
 from backend.core.errors import InputError
 from backend.core.language import Scorer
-from backend.core.reading.examples import read_examples
+from backend.core.reading.examples import check_length, read_examples
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.dft.spec import GSM8K_TEST, GSM8K_TRAIN, Train
@@ -44,10 +44,7 @@ class Task:
 def example(scorer: Scorer, prompt: str, response: str) -> Request:
     """The tokens of a prompt, and of its response up to the end of the line."""
     stem, tail = scorer.encode(prompt), scorer.encode(f" {response}{END}")
-    if len(stem) + len(tail) > config.EXAMPLE_TOKENS.value:
-        raise InputError(
-            f"it is over {config.EXAMPLE_TOKENS} ({config.EXAMPLE_TOKENS.variable} raises this)"
-        )
+    check_length(len(stem) + len(tail))
     return Request(tuple(stem), tuple(tail))
 
 

@@ -7,9 +7,8 @@ from safetensors.torch import save
 
 from backend.core import generation, pairing
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps
+from backend.core.results import Outcome, Progress, Record, Steps, file_row
 from backend.core.settings import Upload
-from backend.core.tuning import file_row
 from backend.engines.relift import digits, learning
 from backend.engines.relift.learning import Exam, Learner
 from backend.engines.relift.spec import METHODS, Train
