@@ -1,0 +1,1 @@
+"""PerFit: personalisation by two low-rank edits of a hidden state."""

@@ -1,0 +1,32 @@
+"""The instant view: the shifts that we recorded from distilgpt2, analysed afresh."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+from backend.core.results import Outcome, Source, Steps
+from backend.core.settings import Upload
+from backend.engines.perfit import geometry, readers
+from backend.engines.perfit.spec import PAPER, Shifts
+
+
+@functools.cache
+def _recorded() -> dict[str, NDArray[np.float16]]:
+    """By the number of items shown: (history, control) x users x layers x width."""
+    return load_file(PAPER.assets / "shifts.safetensors")
+
+
+def run(settings: Shifts, upload: Upload | None) -> Steps[Outcome]:
+    """Project the chosen layer's shifts, and count their directions."""
+    yield from ()
+    shifts, control = _recorded()[str(settings.shown)][:, : settings.crowd, settings.layer - 1]
+    names = [readers.name(user) for user in range(settings.crowd)]
+    metrics, tables = geometry.describe(
+        names, shifts.astype(float), control.astype(float), settings.centred
+    )
+    for user, row in enumerate(tables["shifts"]):
+        row["habit"] = readers.habit(readers.wishes(user, 0))
+    source = Source(name="Recorded states of distilgpt2, for simulated readers", kind="simulated")
+    return Outcome(metrics=metrics, tables=tables, data=[source])

@@ -1,0 +1,1 @@
+"""PrefixMemory-Tuning: the prefix, moved out of attention."""

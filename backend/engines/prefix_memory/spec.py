@@ -1,0 +1,182 @@
+"""PrefixMemory-Tuning: the paper, its claim and its settings."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    ExampleSettings,
+    Needs,
+    Number,
+    Settings,
+    Text,
+    Upload,
+)
+
+BANKING_TRAIN, BANKING_TEST = "text/banking77_train.csv", "text/banking77_test.csv"
+MEMORY, PREFIX, LORA, UNTRAINED = "PrefixMemory", "Prefix tuning", "LoRA", "Untrained"
+FILLER, FILLER_STEP, PREFIXES = 256, 32, (4, 32, 96)
+
+
+@dataclass(frozen=True)
+class _Stepped(Number):
+    """Only the slider's own stops."""
+
+    def check(self, value: Any, trusted: bool) -> None:
+        super().check(value, trusted)
+        if value % (self.step or 1):
+            raise ValueError(f"must be {self.allowed()}")
+
+    def allowed(self) -> str:
+        return f"{super().allowed()} in steps of {self.step}"
+
+
+class Prefixed(Settings):
+    """The prefix's size."""
+
+    prefix: Annotated[
+        int,
+        Choice(
+            "Prefix length",
+            "At 32 it has as many weights as the memory.",
+            {length: str(length) for length in PREFIXES},
+        ),
+    ] = 32
+
+
+class Fading(Prefixed):
+    """One request."""
+
+    text: Annotated[str, Text("Request", "To a home assistant.", lines=2)] = (
+        "Will I need a coat this evening?"
+    )
+    filler: Annotated[
+        int,
+        _Stepped("Filler before it", "Tokens of unrelated text.", 0, FILLER, FILLER_STEP),
+    ] = 128
+    layer: Annotated[int, Number("Layer", "For the curves. 0 is the mean of all six.", 0, 6)] = 0
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.5, (hub.DISTILGPT2,))
+
+
+class Train(Prefixed, ExampleSettings):
+    """Training with all three methods."""
+
+    dataset: Annotated[
+        str,
+        Choice(
+            "Intents",
+            "Banking77 needs the real data; the seed draws eight of its intents.",
+            {"intents": "Home assistant", "banking77": "Banking77"},
+        ),
+    ] = "intents"
+    shots: Annotated[int, Number("Examples per label", "To train on.", 1, 32)] = 4
+    steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 30
+    start: Annotated[
+        str,
+        Choice(
+            "The prefix starts from",
+            "peft's default is random.",
+            {"text": "An instruction", "random": "Random numbers"},
+        ),
+    ] = "text"
+    feature: Annotated[
+        str, Choice("Feature map φ", "Applied to the queries.", {"elu": "elu", "gelu": "gelu"})
+    ] = "elu"
+    stretch: Annotated[bool, Control("Test after filler too", "Accuracy as the input grows.")] = (
+        True
+    )
+    ask: Annotated[
+        str, Text("Ask the trained models", "A new text. Run again: nothing is retrained.")
+    ] = ""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        real = self.dataset == "banking77" and not upload
+        return Needs(12 + 0.5 * self.steps, (hub.DISTILGPT2,), (BANKING_TRAIN, BANKING_TEST) * real)
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    training: Annotated[
+        int,
+        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
+    ] = 0
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=5, full=10)
+
+    @property
+    def length(self) -> int:
+        """Steps for each method."""
+        return self.training or (40 if self.size == "full" else 12)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.size == "full":
+            seconds = self.runs * (8 + 0.8 * self.length)
+            return Needs(seconds, (hub.DISTILGPT2,), (BANKING_TRAIN, BANKING_TEST))
+        return Needs(self.runs * (1 + 0.5 * self.length), (hub.DISTILGPT2,))
+
+
+PAPER = Paper(
+    id="prefix-memory",
+    engine=__package__,
+    short="PrefixMemory",
+    question="Why does a trained prefix fade when the input grows long?",
+    title="PrefixMemory-Tuning: Modernizing Prefix-Tuning by Decoupling the Prefix from Attention",
+    authors="Haonan Wang, Brian K. Chen, Siquan Li, Xinhe Liang, Hwee Kuan Lee, Kenji Kawaguchi, "
+    "Tianyang Hu",
+    url="https://arxiv.org/abs/2506.13674",
+    claim=ClaimSpec(
+        statement="PrefixMemory-Tuning beats prefix tuning on few-shot accuracy.",
+        effect="Held-out accuracy at equal trained weights, PrefixMemory minus prefix tuning that "
+        "starts from an instruction, paired by seed.",
+        theirs="With one example per class, it gains 29.4 points over prefix tuning and 8.1 over "
+        "LoRA, on models of 3 and 7 billion weights.",
+        quick="A quick run trains on two examples of each of our own intents, for twelve steps. "
+        "The full one uses Banking77.",
+    ),
+    experiments=(
+        Experiment(
+            "prefix-memory.attention",
+            "Measure a prefix's share of attention and a memory's term as the input grows.",
+            "quick",
+            Fading,
+            "fading:run",
+        ),
+        Experiment(
+            "prefix-memory.train",
+            "Train distilgpt2 with PrefixMemory, prefix tuning and LoRA on a few examples.",
+            "long",
+            Train,
+            "live:run",
+            smoke={"steps": 1, "shots": 13, "stretch": False},
+            input=Input(
+                "Your labelled texts",
+                "A table of text and label, with 2 to 10 labels and two texts or more of each.",
+                "template.csv",
+                (config.ROWS, config.EXAMPLE_TOKENS),
+            ),
+        ),
+        Experiment(
+            "prefix-memory.claim",
+            "Compare PrefixMemory's few-shot accuracy with prefix tuning's.",
+            "long",
+            Check,
+            "claim:run",
+            smoke={"items": 1, "training": 1},
+        ),
+    ),
+    presets=(
+        Preset("No filler at all", {"filler": 0}),
+        Preset("A short prefix, a long input", {"prefix": 4, "filler": 256}),
+        Preset("A prefix that drowns the request", {"prefix": 96, "filler": 0}),
+    ),
+)

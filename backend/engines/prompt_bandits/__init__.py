@@ -1,0 +1,1 @@
+"""Choosing prompts by two scores with pure-exploration bandits."""

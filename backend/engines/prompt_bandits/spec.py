@@ -1,0 +1,197 @@
+"""Prompt bandits: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    ExampleSettings,
+    Needs,
+    Number,
+    Settings,
+    TableSettings,
+    Text,
+    Upload,
+)
+
+CLAIM_BUDGET, MOST_LIVE = 10, 12
+Schedule = Annotated[
+    str,
+    Choice(
+        "Schedule",
+        "How many prompts go after each round.",
+        {"rejects": "One (rejects)", "halving": "Half (halving)"},
+    ),
+]
+
+
+class Goal(Settings):
+    """What is sought."""
+
+    goal: Annotated[
+        str,
+        Choice(
+            "Find",
+            "Every good trade-off, or the best prompt that is brief enough.",
+            {"pareto": "The Pareto set", "feasible": "The best feasible"},
+        ),
+    ] = "pareto"
+    threshold: Annotated[
+        float, Number("Least brevity τ", "For the best feasible prompt.", 0, 1, 0.05)
+    ] = 0.5
+
+
+class Tabled(Goal, TableSettings):
+    """A search on a table of scores."""
+
+    table: Annotated[
+        str,
+        Choice(
+            "Recorded table",
+            "What SmolLM2 summarised.",
+            {"passages": "Our passages", "scitldr": "SciTLDR abstracts"},
+        ),
+    ] = "passages"
+    scores: Annotated[
+        str,
+        Text("Score columns", "Of a table of scores: prompt, first, second. Empty finds them."),
+    ] = ""
+
+
+class Replay(Tabled):
+    """One search."""
+
+    budget: Annotated[int, Number("Pulls per prompt", "On average: the budget.", 2, 100)] = 10
+    schedule: Schedule = "rejects"
+    estimator: Annotated[
+        str,
+        Choice(
+            "Estimator",
+            "Linear and MLP learn from prompts with like wording.",
+            {"mean": "Means", "linear": "Linear", "mlp": "MLP"},
+        ),
+    ] = "mean"
+    moment: Annotated[
+        float, Number("Round shown", "From the first (0) to the last (1).", 0, 1, 0.001)
+    ] = 1.0
+
+
+class Budgets(Tabled):
+    """Many searches."""
+
+    repeats: Annotated[int, Number("Searches", "At each budget.", 1, 1000, None)] = 100
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.2 * self.repeats, parallel=False)
+
+
+class Live(Goal, ExampleSettings):
+    """A search with the real model."""
+
+    prompts: Annotated[
+        str,
+        Text(
+            "Prompts",
+            f"2 to {MOST_LIVE}, one to a line. The text goes first, or where you write {{text}}.",
+            lines=5,
+            joiner="\n",
+        ),
+    ] = (
+        "Summarise the text.\nSummarise the text in one sentence.\nWrite a title for the text.\n"
+        "Name the topic in two words.\nWrite a poem about the text."
+    )
+    tries: Annotated[int, Number("Answers per prompt", "On average.", 2, 20)] = 5
+    schedule: Schedule = "rejects"
+    ask: Annotated[
+        str, Text("A new text", "For the chosen prompts. Run again: the search is kept.", lines=2)
+    ] = ""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(4 + 0.9 * self.tries * len(self.prompts.splitlines()), (hub.SMOLLM2,))
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.04 * self.count(quick=200, full=1000), parallel=False)
+
+
+_TABLE = Input(
+    "A table of scores",
+    "For the picture and the budgets: a row for each prompt and example, with prompt and two "
+    "scores in which higher is better.",
+    "scores.csv",
+    (config.ROWS, config.PROMPTS),
+)
+
+PAPER = Paper(
+    id="prompt-bandits",
+    engine=__package__,
+    short="Prompt bandits",
+    question="Which of 32 prompts are best, if you can try each only a few times?",
+    title="Efficient Multi-objective Prompt Optimization via Pure-exploration Bandits",
+    authors="Donghao Li, Chengshuai Shi, Weijuan Ou, Cong Shen, Jing Yang",
+    url="https://arxiv.org/abs/2605.14553",
+    claim=ClaimSpec(
+        statement="The bandit finds more of the true hypervolume than uniform sampling at an equal "
+        "budget.",
+        effect="The share of the true front's area that the returned prompts cover: successive "
+        f"rejects with plain means, minus uniform, at {CLAIM_BUDGET} pulls per prompt, by seed.",
+        theirs="At 8 to 10 pulls per prompt it recovers about 90% of the hypervolume, and uniform "
+        "sampling 80 to 85%, with models of 7 and 8 billion weights summarising news.",
+        quick="A quick run uses the table of our own passages. The full one uses SciTLDR's.",
+    ),
+    experiments=(
+        Experiment(
+            "prompt-bandits.replay",
+            "Search a table of prompts' scores round by round, beside uniform sampling.",
+            "instant",
+            Replay,
+            "replay:run",
+            input=_TABLE,
+        ),
+        Experiment(
+            "prompt-bandits.budgets",
+            "Average many searches of a table, for each variant and budget.",
+            "long",
+            Budgets,
+            "repeats:budgets",
+            smoke={"repeats": 2},
+            input=_TABLE,
+        ),
+        Experiment(
+            "prompt-bandits.live",
+            "Search among your own prompts, with SmolLM2 answering every pull.",
+            "long",
+            Live,
+            "live:run",
+            smoke={
+                "tries": 2,
+                "prompts": "Name the topic in two words.\nWrite a title for the text.",
+            },
+            input=Input(
+                "Your examples",
+                "For the live search: a table of input and reference. A column prompt, filled in "
+                "on some of the rows, replaces the typed prompts.",
+                "template.csv",
+                (config.ROWS, config.EXAMPLE_TOKENS),
+            ),
+        ),
+        Experiment(
+            "prompt-bandits.claim",
+            "Compare the hypervolume that the bandit finds with uniform sampling's.",
+            "long",
+            Check,
+            "repeats:claim",
+            smoke={"items": 6},
+        ),
+    ),
+    presets=(
+        Preset("The best brief prompt", {"goal": "feasible"}),
+        Preset("A shoestring budget", {"budget": 2}),
+        Preset("Real abstracts, by halving", {"table": "scitldr", "schedule": "halving"}),
+    ),
+)

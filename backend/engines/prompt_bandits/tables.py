@@ -1,0 +1,140 @@
+"""Tables of every prompt's scores on every example: recorded by us, or a user's."""
+
+import functools
+import json
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from backend.core import config
+from backend.core.errors import InputError, listing, quote
+from backend.core.reading.tables import Table, read_table
+from backend.core.results import Source
+from backend.core.settings import TableSettings, Upload
+from backend.engines.prompt_bandits import scoring
+
+Array = NDArray[np.float64]
+FOLDER = config.ASSETS / "prompt-bandits"
+SCORES = ("ROUGE-L", "Brevity")
+PASSAGES = Source(name="SmolLM2's summaries of Paperplay's passages", kind="model-written")
+_SOURCES = {
+    "passages": PASSAGES.model_copy(update={"name": f"Recorded scores of {PASSAGES.name}"}),
+    "scitldr": Source(
+        name="Recorded scores of SmolLM2's summaries of SciTLDR",
+        kind="real",
+        credit="Cachola et al. 2020, Apache-2.0",
+    ),
+}
+_HASHED = 256
+_EXAMPLE = ("example", "example id", "item", "input", "id", "index", "row")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each prompt's rows of two scores. A pull draws one row, so their mean is the truth."""
+
+    prompts: list[str]
+    rows: list[Array]
+    embeddings: Array
+    source: Source
+    names: tuple[str, str] = SCORES
+    samples: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @functools.cached_property
+    def truth(self) -> Array:
+        """Prompts x scores."""
+        return np.array([own.mean(0) for own in self.rows])
+
+    @functools.cached_property
+    def features(self) -> Array:
+        """A constant, and up to seven principal components of the embeddings, of variance 1."""
+        left, sizes, _ = np.linalg.svd(self.embeddings - self.embeddings.mean(0), False)
+        kept = left[:, sizes > 1e-6][:, :7]
+        return np.column_stack([np.ones(len(kept)), kept * np.sqrt(len(kept))])
+
+    def draw(self, arms: NDArray[np.intp], rng: np.random.Generator) -> Array:
+        """A pull of each of these arms."""
+        at = rng.random(len(arms))
+        drawn = [self.rows[a][int(u * len(self.rows[a]))] for a, u in zip(arms, at, strict=True)]
+        return np.reshape(drawn, (-1, 2))
+
+
+def prompts() -> list[str]:
+    """The recorded tables' prompts."""
+    return (FOLDER / "prompts.txt").read_text("utf-8").splitlines()
+
+
+def passages() -> list[tuple[str, str]]:
+    """Our passages, each with its reference summary."""
+    lines = (FOLDER / "passages.jsonl").read_text("utf-8").splitlines()
+    return [(row["input"], row["reference"]) for row in map(json.loads, lines)]
+
+
+@functools.cache
+def recorded(name: str) -> Scores:
+    """A table that `train.py` wrote."""
+    with safe_open(FOLDER / f"{name}.safetensors", "np") as file:
+        rouge, words, embeddings = map(file.get_tensor, ("rouge", "words", "embeddings"))
+        samples = json.loads((file.metadata() or {}).get("samples", "[]"))
+    rows = list(np.stack([rouge, scoring.brevity(words)], -1))
+    return Scores(prompts(), rows, embeddings.astype(float), _SOURCES[name], samples=samples)
+
+
+def _counted(texts: list[str]) -> Array:
+    """Word counts in place of an embedding, which would need a model."""
+    counts = np.zeros((len(texts), _HASHED))
+    for row, text in zip(counts, texts, strict=True):
+        np.add.at(row, [zlib.crc32(word.encode()) % _HASHED for word in scoring.words(text)], 1)
+    return np.asarray(counts / np.maximum(np.linalg.norm(counts, axis=1, keepdims=True), 1))
+
+
+def _columns(table: Table, named: str) -> list[str]:
+    """The prompt's column and the two scores'."""
+    if named.strip():
+        found = [table.find(name.strip()) or "" for name in named.split(",")]
+        if len(found) != 3 or len(set(found) - {""}) != 3:
+            raise InputError(
+                "Score columns (scores) takes three names: the prompt's, and two more."
+            )
+        return found
+    prompt = table.find("", ("prompt", "arm", "instruction", "template", "prompt id", "name"))
+    others = [name for name in table.columns if name not in (prompt, table.find("", _EXAMPLE))]
+    numeric = [name for name in others if table.numbers(name) is not None]
+    if prompt is None or len(numeric) != 2:
+        raise InputError(
+            f"The table needs a column prompt and two columns of scores. It has {table.listing()}. "
+            "Set Score columns (scores) to the names of those three."
+        )
+    return [prompt, *numeric]
+
+
+def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
+    """A row for each prompt and example. Prompts may have different numbers of rows."""
+    table = read_table(upload, settings)
+    prompt, first, second = _columns(table, named)
+    columns = [table.numbers(name) for name in (first, second)]
+    for name, column in zip((first, second), columns, strict=True):
+        if column is None:
+            raise InputError(f"Column {quote(name)} must hold numbers.")
+    groups: dict[str, list[Array]] = {}
+    gaps = []
+    for number, cell, row in zip(
+        table.rows, table.columns[prompt], np.array(columns).T, strict=True
+    ):
+        if cell is None or not str(cell).strip() or not np.isfinite(row).all():
+            gaps.append(number)
+        elif np.abs(row).max() > 1e12:
+            raise InputError(f"Row {number} has a score beyond 1e12. Scale that column down.")
+        else:
+            groups.setdefault(str(cell).strip(), []).append(row)
+    config.PROMPTS.check(len(groups), f"A table of {len(groups):,} prompts")
+    if len(groups) < 2:
+        raise InputError(f"It takes two prompts with scores; the table has {len(groups)}.")
+    notes = [*table.notes, f"Higher is taken as better in {quote(first)} and in {quote(second)}."]
+    notes += [f"Rows left out because a cell is empty: {listing(gaps)}."] if gaps else []
+    rows, source = [np.array(own) for own in groups.values()], Source(name=upload.name, kind="user")
+    return Scores(list(groups), rows, _counted(list(groups)), source, (first, second), notes=notes)
