@@ -111,6 +111,13 @@ MINILM = Model(
     memory_mb=95,
     files=_TOKENIZED,
 )
+DINOV2 = Model(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    download_mb=88,
+    memory_mb=90,
+    files=("config.json", "model.safetensors"),
+)
 
 
 def language_model(name: str) -> Model:

@@ -36,7 +36,7 @@ class Job:
         cls,
         name: str,
         values: Mapping[str, Any],
-        file: str | os.PathLike[str] | None = None,
+        file: str | os.PathLike[str] | Upload | None = None,
         trusted: bool = True,
     ) -> Self:
         """Check a request from outside."""
@@ -46,7 +46,8 @@ class Job:
         settings = experiment.settings.parse(values, trusted)
         if file is not None and experiment.input is None:
             raise InputError(f"{name} takes no input file.")
-        job = cls(paper, experiment, settings, None if file is None else read_upload(Path(file)))
+        upload = file if file is None or isinstance(file, Upload) else read_upload(Path(file))
+        job = cls(paper, experiment, settings, upload)
         job._screen()
         return job
 

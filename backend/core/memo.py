@@ -4,6 +4,8 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
+from backend.core.results import Steps
+
 T = TypeVar("T")
 
 
@@ -26,3 +28,7 @@ class Memo(Generic[T]):
         if len(self._values) > self._size:
             self._values.popitem(last=False)
         return value
+
+    def through(self, key: Hashable, work: Steps[T]) -> Steps[T]:
+        """The value kept under `key`, or else what the work gives, which is then kept."""
+        return self.get(key) or self.put(key, (yield from work))

@@ -20,9 +20,11 @@ def seeds(seed: int, count: int) -> list[int]:
     return [1000 + 1000 * seed + run for run in range(count)]
 
 
-def batches(items: int, size: int, seed: int) -> Iterator[NDArray[np.intp]]:
+def batches(
+    items: int, size: int, seed: int, purpose: str = "batches"
+) -> Iterator[NDArray[np.intp]]:
     """Without end: batches of indices that take every item once before any comes again."""
-    rng, waiting = stream(seed, "batches"), np.empty(0, np.intp)
+    rng, waiting = stream(seed, purpose), np.empty(0, np.intp)
     while True:
         if len(waiting) < size:
             waiting = np.concatenate([waiting, rng.permutation(items)])

@@ -280,6 +280,21 @@ class ExampleSettings(TableSettings):
     ] = ""
 
 
+class LabelledSettings(TableSettings):
+    """The base of settings that train a classifier on digits, or on a user's labelled table."""
+
+    label: Annotated[
+        str, Text("Label column", "Empty takes one named label, class or target, or else the last.")
+    ] = ""
+    ask: Annotated[
+        str,
+        Text(
+            "Ask the trained models",
+            "Draw a digit below, or type a row of your table. Run again: nothing is retrained.",
+        ),
+    ] = ""
+
+
 LanguageModel = Annotated[
     str, Choice("Model", "The language model that scores.", hub.language_model_options, open=True)
 ]

@@ -190,7 +190,7 @@ def _last_run(scorer: Scorer) -> Memo[Any]:
 def remembered(scorer: Scorer, key: Hashable, training: Steps[T]) -> Steps[T]:
     """What a training gives, kept with the model so that a new question needs no new training."""
     kept: Memo[T] = models.derived(scorer, _last_run)
-    return kept.get(key) or kept.put(key, (yield from training))
+    return (yield from kept.through(key, training))
 
 
 class Optimiser:

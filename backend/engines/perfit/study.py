@@ -27,8 +27,8 @@ from backend.engines.perfit.spec import (
 )
 
 TOGETHER, SHOWN, LORA_BLOCKS = 6, 3, 3
-# Each is its method's best in tuning.
-RATES = {COLLECTIVE: 3e-3, PERFIT: 3e-3, PERSONAL: 3e-3, SHARED_LORA: 3e-3, LORA: 1e-3}
+# Each is its method's best of three in tuning.
+RATES = {COLLECTIVE: 3e-3, PERFIT: 3e-3, PERSONAL: 3e-3, SHARED_LORA: 1e-3, LORA: 1e-3}
 Work = Iterator[None]
 
 

@@ -1,0 +1,145 @@
+"""Align-SAM: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    ClaimSettings,
+    Control,
+    LabelledSettings,
+    Needs,
+    Number,
+    Settings,
+    Upload,
+)
+
+# Each method's name, and its metric.
+KEYS = {
+    (SGD := "SGD"): "sgd",
+    (SAM := "SAM"): "sam",
+    (DOUBLE := "SAM at 2ρ"): "double",
+    (ALIGN := "Align-SAM"): "align",
+}
+EDGES = (3.0, 2.0)  # of the landscape, on each side of its middle
+
+
+class Weighted(Settings):
+    """The paper's λ."""
+
+    weight: Annotated[
+        float, Number("Main batch's weight λ", "Against 1 for the second batch.", 1, 4, 0.25)
+    ] = 2.0
+
+
+class Landscape(Weighted):
+    """Four walks over a landscape of two weights."""
+
+    radius: Annotated[float, Number("Radius ρ", "How far uphill to look.", 0, 0.6, 0.02)] = 0.24
+    jitter: Annotated[
+        float, Number("Batches disagree by", "Each sees the land shifted.", 0, 0.4, 0.02)
+    ] = 0.06
+    x: Annotated[float, Number("Start across", "Or click the map.", -2.75, 2.75, 0.25)] = -2.5
+    y: Annotated[float, Number("Start up", "On the map.", -1.75, 1.75, 0.25)] = 1.25
+    moment: Annotated[
+        float, Number("Step shown", "From the first (0) to the last (1).", 0, 1, 0.001)
+    ] = 1.0
+
+
+class Train(Weighted, LabelledSettings):
+    """Training with all four."""
+
+    noise: Annotated[
+        float, Number("Wrong labels", "Of those trained on. The test's stay right.", 0, 0.8, 0.1)
+    ] = 0.4
+    rho: Annotated[float, Number("Radius ρ in training", "Over all weights.", 0, 1, 0.025)] = 0.2
+    updates: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = (
+        1200
+    )
+    share: Annotated[float, Number("Training rows used", "As a share.", 0.1, 1, 0.1)] = 1.0
+    auxiliary: Annotated[int, Number("Second batch", "The main one has 128 rows.", 4, 128, 4)] = 32
+    memory: Annotated[
+        float, Number("Running mean", "Of the second gradient. Agnostic-SAM has 0.9.", 0, 0.9, 0.1)
+    ] = 0.0
+    adaptive: Annotated[bool, Control("Adaptive", "Large weights are pushed further.")] = False
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(2 + 0.009 * self.updates, parallel=False)
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    training: Annotated[
+        int,
+        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
+    ] = 0
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=5, full=20)
+
+    @property
+    def length(self) -> int:
+        """Steps for each method."""
+        return self.training or (1200 if self.size == "full" else 800)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.009 * self.runs * self.length, parallel=False)
+
+
+PAPER = Paper(
+    id="align-sam",
+    engine=__package__,
+    short="Align-SAM",
+    question="Can an optimiser tell a wide valley from a lucky crack?",
+    title="Align-SAM: Seeking Flatter Minima for Better Cross-Subset Alignment",
+    authors="Van-Anh Nguyen and others",
+    url="https://openreview.net/forum?id=LvllbDxKZt",
+    claim=ClaimSpec(
+        statement="Under label noise, Align-SAM generalises better than SAM.",
+        effect="Accuracy on clean test digits after training with 40% wrong labels: Align-SAM "
+        "minus the better of SAM at its radius and at twice that, paired by seed.",
+        theirs="With clean labels it gains 0.7 points over SAM on CIFAR-100, and 1.2 to 2.2 on "
+        "ImageNet, with networks of millions of weights.",
+        quick="A quick run has five seeds of 800 steps, and the full one twenty of 1,200.",
+    ),
+    experiments=(
+        Experiment(
+            "align-sam.landscape",
+            "Send SGD, SAM and Align-SAM across a landscape with a sharp and a wide valley.",
+            "instant",
+            Landscape,
+            "landscape:run",
+        ),
+        Experiment(
+            "align-sam.train",
+            "Train a small network on noisy labels with SGD, SAM and Align-SAM.",
+            "long",
+            Train,
+            "live:run",
+            smoke={"updates": 4, "share": 0.2},
+            input=Input(
+                "Your labelled table",
+                "Columns of numbers or of a few kinds of text, and a label with 2 to 50 classes. "
+                "It takes 20 rows or more.",
+                "template.csv",
+                (config.ROWS, config.FEATURES),
+            ),
+        ),
+        Experiment(
+            "align-sam.claim",
+            "Compare Align-SAM's clean accuracy under label noise with the better SAM's.",
+            "long",
+            Check,
+            "claim:run",
+            smoke={"items": 2, "training": 4},
+        ),
+    ),
+    presets=(
+        Preset("Too small a radius", {"radius": 0.06}),
+        Preset("Batches that all agree", {"jitter": 0.0}),
+        Preset("Batches that quarrel", {"jitter": 0.3}),
+    ),
+)

@@ -1,0 +1,98 @@
+"""A classifier of series around one linear recurrent unit (LRU)."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from backend.core import pairing
+from backend.engines.compressm.method import System
+
+CHANNELS, DROPOUT = 8, 0.1
+
+
+def fresh(states: int, seed: int) -> System:
+    """The LRU's usual start: slow poles, at any angle."""
+    rng = pairing.stream(seed, "layer")
+    sizes, angles = np.sqrt(rng.uniform(0.9**2, 0.999**2, states)), rng.uniform(0, 6.28, states)
+    b, c = rng.normal(size=(2, states, CHANNELS, 2)) @ np.array([1, 1j])
+    gains = np.sqrt((1 - sizes**2) / (2 * CHANNELS))
+    return System(sizes * np.exp(1j * angles), gains[:, None] * b, c.T / np.sqrt(states))
+
+
+class Recurrence(nn.Module):
+    """A system in weights that keep its poles inside the circle whatever their values."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__()
+        sizes = np.abs(system.poles).clip(1e-6, 1 - 1e-6)
+        angles, gains = (np.angle(system.poles) % (2 * np.pi)).clip(1e-6), np.sqrt(1 - sizes**2)
+        real = (np.log(-np.log(sizes)), np.log(angles), np.log(gains))
+        paired = (
+            np.stack([one.real, one.imag], -1) for one in (system.b / gains[:, None], system.c)
+        )
+        self.nu, self.theta, self.gain, self.b, self.c = (
+            nn.Parameter(torch.tensor(one, dtype=torch.float32)) for one in (*real, *paired)
+        )
+
+    def _parts(self) -> tuple[Tensor, Tensor, Tensor]:
+        """log λ, B and C."""
+        b, c = torch.view_as_complex(self.b), torch.view_as_complex(self.c)
+        return torch.complex(-self.nu.exp(), self.theta.exp()), self.gain.exp()[:, None] * b, c
+
+    @property
+    def system(self) -> System:
+        """In double precision, which a cut needs."""
+        logs, b, c = (part.detach().numpy().astype(complex) for part in self._parts())
+        return System(np.exp(logs), b, c)
+
+    def forward(self, u: Tensor) -> Tensor:
+        """Series x time x channels, as one convolution: the states themselves are never formed."""
+        (logs, b, c), length = self._parts(), u.shape[1]
+        times = torch.arange(length)[:, None]
+        powers = torch.polar((times * logs.real).exp(), times * logs.imag)
+        kernel = (powers @ (b[:, :, None] * c.T[:, None]).flatten(1)).real
+        waves = torch.fft.rfft(kernel, 2 * length, 0).unflatten(1, (CHANNELS, CHANNELS))
+        mixed = torch.fft.rfft(u.transpose(0, 1), 2 * length, 0).contiguous() @ waves.contiguous()
+        y: Tensor = torch.fft.irfft(mixed, 2 * length, 0)[:length].transpose(0, 1)
+        return y
+
+    def stepwise(self, u: Tensor) -> Tensor:
+        """The same outputs from the recurrence itself, whose cost grows with the states."""
+        logs, b, c = self._parts()
+        poles, (first, *later) = logs.exp(), (u.to(b.dtype) @ b.T).unbind(1)
+        states = [first]
+        for stirred in later:
+            states.append(poles * states[-1] + stirred)
+        return (torch.stack(states, 1) @ c.T).real
+
+
+class Network(nn.Module):
+    """The paper's block, once. Networks of one seed start alike but for their recurrence."""
+
+    def __init__(self, states: int, classes: int, seed: int) -> None:
+        super().__init__()
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(seed)
+            self.first, self.gated = nn.Linear(1, CHANNELS), nn.Linear(CHANNELS, 2 * CHANNELS)
+            self.last, self.skip = nn.Linear(CHANNELS, classes), nn.Parameter(torch.randn(CHANNELS))
+        self.norm = nn.BatchNorm1d(CHANNELS, affine=False)
+        self.layer = Recurrence(fresh(states, seed))
+
+    def forward(
+        self, series: Tensor, draws: torch.Generator | None = None, stepwise: bool = False
+    ) -> Tensor:
+        """Each class's logit. With `draws`, for the dropout, it is in training."""
+
+        def dropped(x: Tensor) -> Tensor:
+            return (
+                x * ((torch.rand(x.shape, generator=draws) > DROPOUT) / (1 - DROPOUT))
+                if draws
+                else x
+            )
+
+        x = self.first(series[..., None])
+        u = self.norm.train(draws is not None)(x.flatten(0, 1)).view_as(x)
+        y = (self.layer.stepwise if stepwise else self.layer)(u) + self.skip * u
+        y = nn.functional.glu(self.gated(dropped(nn.functional.gelu(y))))
+        logits: Tensor = self.last((x + dropped(y)).mean(1))
+        return logits

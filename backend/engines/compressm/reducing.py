@@ -1,0 +1,75 @@
+"""The instant view: one cut, and its error beside what the theorem allows."""
+
+import functools
+
+import numpy as np
+
+from backend.core import pairing
+from backend.core.results import Outcome, Record, Source, Steps, file_row, records
+from backend.core.settings import Upload
+from backend.engines.compressm import method, systems
+from backend.engines.compressm.method import Array, System
+from backend.engines.compressm.spec import Reduce
+
+SIZES, WAVES, ECHO = 8, 96, 64
+OURS = Source(name="A layer that we trained on digits", kind="real", credit="recorded")
+
+
+def error(full: System, cut: System) -> float:
+    """The worst gain of their difference. Its peaks are narrow, and lie at the poles' angles."""
+    evenly = np.linspace(-np.pi, np.pi, WAVES, endpoint=False)
+    angles = np.concatenate([evenly, np.angle(full.poles), np.angle(cut.poles)])
+    apart = method.response(full, angles) - method.response(cut, angles)
+    return float(np.sqrt(np.linalg.eigvalsh(apart @ apart.conj().mT).max()))
+
+
+def echo(system: System) -> Array:
+    """The first output, step by step, after one pulse at the first input."""
+    return np.real(system.poles ** np.arange(ECHO)[:, None] @ (system.c[0] * system.b[:, 0]))
+
+
+def _cut(system: System, sigma: Array, states: int, keep: str, seed: int) -> tuple[System, Record]:
+    cut = method.reduce(system, states, keep, pairing.stream(seed, "states"))
+    lower, upper = method.bounds(sigma, states)
+    return cut, {"states": states, "error": error(system, cut), "lower": lower, "upper": upper}
+
+
+def _sweep(system: System, keep: str, seed: int) -> list[Record]:
+    sigma = method.balance(system)[0]
+    sizes = np.unique(np.linspace(1, len(sigma) - 1, SIZES).round().astype(int))
+    return [_cut(system, sigma, states, keep, seed)[1] for states in sizes]
+
+
+@functools.lru_cache(64)
+def _recorded_sweep(percent: int, keep: str, seed: int) -> list[Record]:
+    return _sweep(systems.recorded(percent), keep, seed)
+
+
+def run(settings: Reduce, upload: Upload | None) -> Steps[Outcome]:
+    """Cut to the size that the tolerance gives, and to several others for comparison."""
+    yield from ()
+    system = systems.uploaded(upload) if upload else systems.recorded(settings.trained)
+    sigma, way = (
+        method.balance(system)[0],
+        (settings.keep, settings.seed * (settings.keep == "random")),
+    )
+    cut, found = _cut(system, sigma, states := method.rank(sigma, settings.tolerance), *way)
+    sweep = _sweep(system, *way) if upload else _recorded_sweep(settings.trained, *way)
+    places, poles = np.arange(len(sigma)), np.concatenate([system.poles, cut.poles])
+    kept = {"largest": places < states, "smallest": places[::-1] < states}
+    whole = error(system, System(system.poles[:0], system.b[:0], system.c[:, :0]))
+    return Outcome(
+        metrics=found | {"full_states": len(sigma), "relative_error": found["error"] / whole},
+        tables={
+            "values": records(
+                rank=places + 1, sigma=sigma, kept=kept.get(settings.keep, [None] * len(sigma))
+            ),
+            "poles": records(
+                real=poles.real, imaginary=poles.imag, cut=np.arange(len(poles)) >= len(sigma)
+            ),
+            "errors": [row for _, row in sorted({r["states"]: r for r in (*sweep, found)}.items())],
+            "echo": records(step=range(ECHO), full=echo(system), cut=echo(cut)),
+            "files": [file_row("the cut system", "reduced.npz", systems.to_npz(cut))],
+        },
+        data=[Source(name=upload.name, kind="user") if upload else OURS],
+    )

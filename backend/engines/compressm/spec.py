@@ -1,0 +1,173 @@
+"""CompreSSM: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    LabelledSettings,
+    Needs,
+    Number,
+    Settings,
+    Upload,
+)
+
+# Each method's name, and its metric. The claim compares the first two.
+KEYS = {
+    (SHRUNK := "CompreSSM"): "compressm",
+    (SMALL := "Small from the start"): "small",
+    (AFTER := "Cut afterwards"): "after",
+    (FULL := "Full size"): "full",
+}
+MOST_CHANNELS, SNAPSHOTS = 16, 10
+
+
+class Cut(Settings):
+    """One reduction."""
+
+    tolerance: Annotated[
+        float, Number("Tolerance τ", "The share of the bars' sum that may go.", 0, 0.6, 0.01)
+    ] = 0.15
+    keep: Annotated[
+        str,
+        Choice(
+            "Keep",
+            "Which states stay.",
+            {"largest": "Strongest", "smallest": "Faintest", "random": "Any"},
+        ),
+    ] = "largest"
+
+
+class Reduce(Cut):
+    """A recorded layer, or a user's system."""
+
+    trained: Annotated[
+        int, Number("Training done", "In percent, of our recorded layer's.", 0, 100, 10)
+    ] = 100
+
+
+class Train(Cut, LabelledSettings):
+    """Training at a shrinking size, and at both of its ends."""
+
+    states: Annotated[int, Number("States at the start", "The full size.", 8, 128, 8)] = 64
+    cuts: Annotated[int, Number("Cuts", "Evenly spaced attempts.", 1, 12)] = 4
+    until: Annotated[float, Number("Last cut at", "As a share of the run.", 0.1, 0.9, 0.1)] = 0.4
+    mode: Annotated[
+        str,
+        Choice(
+            "Each cut takes",
+            "Pragmatic undoes a cut that cost accuracy, and stops.",
+            {"tolerance": "What τ allows", "fixed": "A tenth", "pragmatic": "A tenth, pragmatic"},
+        ),
+    ] = "tolerance"
+    steps: Annotated[int, Number("Steps", "For each model.", 20, config.TRAINING_STEPS, None)] = (
+        1200
+    )
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(1 + 0.015 * self.steps, parallel=False)
+
+
+class Timing(Settings):
+    """A stopwatch."""
+
+    repeats: Annotated[int, Number("Timed steps", "At each size. The median counts.", 1, 50)] = 9
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.4 * self.repeats, parallel=False)
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    training: Annotated[
+        int,
+        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
+    ] = 0
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=5, full=20)
+
+    @property
+    def length(self) -> int:
+        """Steps for each model."""
+        return max(self.training, 20) if self.training else 1200 if self.size == "full" else 600
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.015 * self.runs * self.length, parallel=False)
+
+
+PAPER = Paper(
+    id="compressm",
+    engine=__package__,
+    short="CompreSSM",
+    question="Is it better to start large and shrink than to start small?",
+    title="The Curious Case of In-Training Compression of State Space Models",
+    authors="Makram Chahine, Philipp Nazari, Daniela Rus, T. Konstantin Rusch",
+    url="https://arxiv.org/abs/2510.02823",
+    claim=ClaimSpec(
+        statement="A model that shrinks while it trains beats one that starts at the final size.",
+        effect="Test accuracy on digits read pixel by pixel: a layer of 64 states cut four times "
+        "at τ = 0.15, minus one that has its final size from the start, paired by seed.",
+        theirs="On sequential MNIST, a layer shrunk from 256 states to 13 reaches 95.9%, against "
+        "92.6% for one that starts so small, and 97.3% at full size.",
+        quick="A quick run has five seeds of 600 steps, and the full one twenty of 1,200.",
+    ),
+    experiments=(
+        Experiment(
+            "compressm.reduce",
+            "Cut a layer by balanced truncation, and measure the error between its bounds.",
+            "instant",
+            Reduce,
+            "reducing:run",
+            input=Input(
+                "A system to reduce",
+                "A NumPy .npz file of a stable system in discrete time: B, C, and either its poles "
+                f"as lambda or a square A. At most {MOST_CHANNELS} inputs and outputs.",
+                "template.npz",
+                (config.STATES,),
+            ),
+        ),
+        Experiment(
+            "compressm.train",
+            "Train a shrinking model on series, beside a full and a small one.",
+            "long",
+            Train,
+            "live:run",
+            smoke={"steps": 20, "states": 8},
+            input=Input(
+                "Your labelled series",
+                "A row for each series: its values in the order of time, one to a column, and a "
+                "label with 2 to 50 classes. It takes 20 rows or more, of equal length.",
+                "template.csv",
+                (config.ROWS,),
+            ),
+        ),
+        Experiment(
+            "compressm.timing",
+            "Time a training step at each number of states, on this machine.",
+            "long",
+            Timing,
+            "timing:run",
+            smoke={"repeats": 1},
+            cached=False,
+        ),
+        Experiment(
+            "compressm.claim",
+            "Compare shrinking with starting at the final size.",
+            "long",
+            Check,
+            "claim:run",
+            smoke={"items": 1, "training": 20},
+        ),
+    ),
+    presets=(
+        Preset("Before any training", {"trained": 0}),
+        Preset("Cut to the bone", {"tolerance": 0.5}),
+        Preset("Keep the wrong states", {"keep": "smallest"}),
+    ),
+)

@@ -1,0 +1,84 @@
+"""Systems to reduce: our layer as it trained, or a user's file."""
+
+import functools
+import io
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from backend.core import config
+from backend.core.errors import InputError, quote
+from backend.core.reading import formats
+from backend.core.settings import Upload
+from backend.engines.compressm.method import Complex, System, balance
+from backend.engines.compressm.spec import MOST_CHANNELS, PAPER
+
+_POLES, _EDGE = ("lambda", "λ", "poles", "a"), 1 - 1e-9
+
+
+@functools.cache
+def recorded(percent: int) -> System:
+    """The snapshot nearest to so much of the training."""
+    arrays = load_file(PAPER.assets / "layers.safetensors")
+    at = round(percent / 100 * (len(arrays["poles"]) - 1))
+    return System(*(arrays[name][at] @ np.array([1, 1j]) for name in System._fields))
+
+
+def to_npz(system: System) -> bytes:
+    """A file that `uploaded` reads."""
+    np.savez(
+        file := io.BytesIO(), allow_pickle=False, **{"lambda": system.poles}, B=system.b, C=system.c
+    )
+    return file.getvalue()
+
+
+def _arrays(upload: Upload) -> list[Complex]:
+    try:
+        formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
+        with np.load(io.BytesIO(upload.content), allow_pickle=False) as file:
+            names = {name.lower(): name for name in file.files}
+            wanted = (next((name for name in _POLES if name in names), "lambda"), "b", "c")
+            if missing := [name for name in wanted if name not in names]:
+                listed = ", ".join(map(quote, file.files[:8])) or "nothing"
+                raise InputError(f"The file has no array named {missing[0]}. It holds {listed}.")
+            arrays = [file[names[name]] for name in wanted]
+        config.STATES.check(
+            longest := max(max(a.shape, default=1) for a in arrays),
+            f"A system of {longest:,} states",
+        )
+        return [np.atleast_1d(array).astype(complex) for array in arrays]
+    except InputError:
+        raise
+    except Exception:
+        raise InputError(
+            f"{quote(upload.name)} is not a NumPy .npz file of numbers. numpy.savez writes one."
+        ) from None
+
+
+def uploaded(upload: Upload) -> System:
+    """One input or one output may be given as a plain vector."""
+    a, b, c = arrays = _arrays(upload)
+    b, c, n = b[:, None] if b.ndim == 1 else b, c[None] if c.ndim == 1 else c, len(a)
+    if a.shape not in ((n,), (n, n)) or b.shape[:-1] != (n,) or c.shape[1:] != (n,) or n < 2:
+        raise InputError(
+            "With n states, two or more, lambda has n numbers (or A is n x n), B is n x inputs and "
+            f"C is outputs x n. These are {a.shape}, {b.shape} and {c.shape}."
+        )
+    if not all(1 <= count <= MOST_CHANNELS for count in (b.shape[1], len(c))):
+        raise InputError(
+            f"It takes 1 to {MOST_CHANNELS} inputs and outputs, not {b.shape[1]} and {len(c)}."
+        )
+    if not all((np.abs(array) < 1e30).all() for array in arrays):
+        raise InputError("The system holds a NaN, or a number beyond 1e30.")
+    if a.ndim == 2:
+        a, modes = np.linalg.eig(a)
+        if np.linalg.cond(modes) > 1e6:
+            raise InputError("A cannot be made diagonal: some of its poles repeat, or nearly do.")
+        b, c = np.linalg.solve(modes, b), c @ modes
+    if (reach := np.abs(a).max()) >= _EDGE:
+        raise InputError(
+            f"The system is not stable: a pole has size {reach:.6g}, and all must be below 1."
+        )
+    if not balance(system := System(a, b, c))[0][0] > 1e-60:
+        raise InputError("No input reaches an output through a state, so there is nothing to keep.")
+    return system

@@ -1,0 +1,1 @@
+"""ConCM: new classes from a few pictures, with calibrated prototypes and a matched structure."""

@@ -1,0 +1,81 @@
+"""A user's photos, as small as those of CIFAR-100."""
+
+import base64
+import io
+import warnings
+import zipfile
+from pathlib import PurePosixPath
+
+from PIL import Image, ImageOps
+
+from backend.core import config
+from backend.core.errors import InputError, quote
+from backend.core.reading import formats
+from backend.core.settings import Upload
+
+SIDE, MOST_CLASSES = 32, 10
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP")
+
+
+def encoded(picture: Image.Image) -> str:
+    """As the address of a PNG."""
+    picture.save(file := io.BytesIO(), "PNG")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def small(picture: Image.Image) -> Image.Image:
+    """The middle square, on white. Sharper, it would be told from CIFAR's by that alone."""
+    square = ImageOps.fit(picture.convert("RGBA"), (SIDE, SIDE), Image.Resampling.LANCZOS)
+    return Image.alpha_composite(Image.new("RGBA", square.size, "white"), square).convert("RGB")
+
+
+def _opened(name: str, content: bytes) -> Image.Image:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(io.BytesIO(content), formats=_FORMATS) as file:
+                file.draft("RGB", (8 * SIDE, 8 * SIDE))
+                return small(ImageOps.exif_transpose(file))
+    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
+        raise InputError(f"{quote(name)} has too many pixels. Save it smaller.") from None
+    except Exception:
+        raise InputError(
+            f"{quote(name)} is not a whole JPEG, PNG or WebP picture. Save a HEIC photo as JPEG."
+        ) from None
+
+
+def _files(upload: Upload) -> list[tuple[PurePosixPath, bytes]]:
+    if not upload.content.startswith(b"PK"):
+        return [(PurePosixPath(upload.name), upload.content)]
+    try:
+        formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
+        with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
+            paths = {
+                PurePosixPath(m.filename.replace("\\", "/")): m
+                for m in archive.infolist()
+                if not m.is_dir()
+            }
+            hidden = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
+            kept = [
+                path for path in paths if not any(part.startswith(hidden) for part in path.parts)
+            ]
+            config.PHOTOS.check(len(kept), f"An upload of {len(kept):,} files")
+            return [(path, archive.read(paths[path])) for path in kept]
+    except InputError:
+        raise
+    except Exception:
+        raise InputError(f"{quote(upload.name)} is damaged, or locked by a password.") from None
+
+
+def uploaded(upload: Upload, name: str) -> dict[str, list[Image.Image]]:
+    """By class: its folder's name, or else `name`."""
+    classes: dict[str, list[Image.Image]] = {}
+    for path, content in _files(upload):
+        classes.setdefault(path.parent.name or name, []).append(_opened(path.name, content))
+    if not 1 <= len(classes) <= MOST_CLASSES:
+        raise InputError(f"It takes photos of 1 to {MOST_CLASSES} classes, not of {len(classes)}.")
+    if lone := [name for name, own in classes.items() if len(own) < 2]:
+        raise InputError(
+            f"There is one photo of {quote(lone[0])}. It takes two: one to teach, and one to try."
+        )
+    return classes

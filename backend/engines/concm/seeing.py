@@ -1,0 +1,44 @@
+"""Pictures to features, by a frozen DINOv2."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from backend.core import hub, models
+from backend.core.results import Progress, Steps
+
+SIZE, BATCH = 112, 16
+_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def _open(folder: Path) -> Any:
+    from transformers import AutoModel
+
+    return models.pretrained(AutoModel, folder)
+
+
+def mirrored(picture: Image.Image) -> Image.Image:
+    """The one augmentation."""
+    return picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+
+
+def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
+    """Each square RGB picture's class token."""
+    model, parts = (yield from models.load(hub.DINOV2, _open)), []
+    for start in range(0, len(pictures), BATCH):
+        yield Progress(
+            message=f"Picture {start + 1:,} of {len(pictures):,}", fraction=start / len(pictures)
+        )
+        batch = [
+            one.resize((SIZE, SIZE), Image.Resampling.BICUBIC)
+            for one in pictures[start : start + BATCH]
+        ]
+        pixels = torch.tensor((np.array(batch) / 255 - _MEAN) / _SPREAD, dtype=torch.float32)
+        with torch.no_grad():
+            parts.append(model(pixels.permute(0, 3, 1, 2).to(model.device)).pooler_output.cpu())
+    return torch.cat(parts)

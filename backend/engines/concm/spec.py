@@ -1,0 +1,156 @@
+"""ConCM: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Text, Upload
+
+CIFAR, MOST_SHOTS = "misc/cifar100-part", 10
+# Each method's name, and its metric. The claim compares the first two.
+KEYS = {
+    (CONCM := "ConCM"): "concm",
+    (FIXED := "Fixed structure"): "fixed",
+    (MATCHED := "Matching only"): "matched",
+    (CALIBRATED := "Calibration only"): "calibrated",
+    (PLAIN := "Plain prototypes"): "plain",
+}
+
+
+class Calibration(Settings):
+    """How a new class is taken in."""
+
+    alpha: Annotated[
+        float, Number("Trust in the shots α", "The rest is the memory's guess.", 0, 1, 0.1)
+    ] = 0.6
+    base_weight: Annotated[
+        float, Number("Old classes' weight", "In the loss, against 2 for new ones.", 0, 4, 0.05)
+    ] = 0.5
+
+
+class Shots(Calibration):
+    """How much is seen of it."""
+
+    shots: Annotated[int, Number("Pictures per new class", "The shots.", 1, MOST_SHOTS)] = 5
+
+
+class Stages(Shots):
+    """The creatures, stage by stage."""
+
+    moment: Annotated[
+        float, Number("Moment shown", "From the start (0) to the end (1).", 0, 1, 0.001)
+    ] = 0.8
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.8, parallel=False)
+
+
+class Compare(Shots):
+    """All five methods."""
+
+    dataset: Annotated[
+        str,
+        Choice(
+            "Pictures",
+            "CIFAR-100 needs the real data, and several minutes the first time.",
+            {"creatures": "Creatures", "cifar": "CIFAR-100"},
+        ),
+    ] = "creatures"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.dataset == "cifar":
+            return Needs(30, (hub.DINOV2, hub.MINILM), (CIFAR,))
+        return Needs(5, parallel=False)
+
+
+class Teach(Calibration):
+    """A class of the user's."""
+
+    name: Annotated[str, Text("Its name", "For photos that are in no folder.")] = "winged creature"
+    parts: Annotated[
+        str,
+        Text(
+            "Its parts", "Such as: wing, wheel, handle. With none, only its spread is calibrated."
+        ),
+    ] = "wing, foot"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(3, (hub.DINOV2, hub.MINILM))
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=8, full=10)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.size == "full":
+            return Needs(300 + 25 * self.runs, (hub.DINOV2, hub.MINILM), (CIFAR,))
+        return Needs(4 * self.runs, parallel=False)
+
+
+PAPER = Paper(
+    id="concm",
+    engine=__package__,
+    short="ConCM",
+    question="How do you learn a new class from five pictures, and forget no old one?",
+    title="Consistency-Driven Calibration and Matching for Few-Shot Class-Incremental Learning",
+    authors="Qinzhe Wang, Zixuan Chen, Keke Huang, Xiu Su, Chunhua Yang, Chang Xu",
+    url="https://arxiv.org/abs/2506.19558",
+    claim=ClaimSpec(
+        statement="ConCM reaches higher harmonic accuracy than a fixed structure without "
+        "calibration.",
+        effect="The harmonic mean of the accuracies on old and on new classes, averaged over the "
+        "stages: ConCM minus the fixed structure, paired by seed.",
+        theirs="On CIFAR-100 it reaches 59.05, against 47.89 for NC-FSCIL's fixed structure, with "
+        "a backbone that has seen only the base classes.",
+        quick="A quick run uses our generated creatures. The full one uses CIFAR-100.",
+    ),
+    experiments=(
+        Experiment(
+            "concm.stages",
+            "Add classes stage by stage, with ConCM and with a fixed structure.",
+            "quick",
+            Stages,
+            "stages:run",
+        ),
+        Experiment(
+            "concm.compare",
+            "Compare ConCM with each of its halves, a fixed structure and plain prototypes.",
+            "long",
+            Compare,
+            "comparing:run",
+        ),
+        Experiment(
+            "concm.teach",
+            "Add a class of your own to CIFAR-100's sixty, from a few photos.",
+            "long",
+            Teach,
+            "teaching:run",
+            input=Input(
+                "Your photos",
+                "Two or more photos of one thing (JPEG, PNG or WebP), or a zip with a folder for "
+                "each class. The last photo of a class is not taught, but tried.",
+                "template.zip",
+                (config.PHOTOS,),
+                many=True,
+            ),
+        ),
+        Experiment(
+            "concm.claim",
+            "Compare ConCM's harmonic accuracy with a fixed structure's.",
+            "long",
+            Check,
+            "comparing:claim",
+            smoke={"items": 1},
+        ),
+    ),
+    presets=(
+        Preset("A single picture", {"shots": 1}),
+        Preset("Only the memory's guess", {"alpha": 0.0}),
+        Preset("No calibration of the mean", {"alpha": 1.0}),
+    ),
+)

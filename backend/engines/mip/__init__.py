@@ -1,0 +1,1 @@
+"""The minimal iterative policy: noise and a second pass, in place of a generative model."""

@@ -1,0 +1,160 @@
+"""The minimal iterative policy: the paper, its claim, its settings and the shape of the table."""
+
+import math
+from typing import Annotated
+
+from backend.core import config
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Control,
+    Needs,
+    Number,
+    Settings,
+    TableSettings,
+    Text,
+    Upload,
+)
+
+PUSHT = "misc/pusht/pusht_state.npz"
+CHUNK, MADE, PUSH_STEPS = 16, 8, 300
+PUSHER, GOAL = 15, (256.0, 256.0, math.pi / 4)
+OUTLINE = ((-60, 0), (60, 0), (60, 30), (15, 30), (15, 120), (-15, 120), (-15, 30), (-60, 30))
+# The claim compares the first two.
+NAMES = {
+    "mip": "MIP",
+    "regression": "Regression",
+    "flow": "Flow",
+    "noise": "Noise only",
+    "iteration": "Two passes only",
+}
+
+
+class Rollout(Settings):
+    """One start."""
+
+    x: Annotated[int, Number("T from the left", "In pixels, of 512.", 100, 400, 10)] = 180
+    y: Annotated[int, Number("T from the top", "Or click on a table.", 100, 400, 10)] = 330
+    angle: Annotated[
+        int, Number("T's angle", "In degrees. The outline's is 45.", -180, 180, 15)
+    ] = -60
+    third: Annotated[
+        str,
+        Choice(
+            "Third policy",
+            "The last two are the halves of MIP.",
+            {name: NAMES[name] for name in ("flow", "noise", "iteration")},
+        ),
+    ] = "flow"
+    pusher_x: Annotated[int, Number("Pusher from the left", "At the start.", 50, 450, 10)] = 420
+    pusher_y: Annotated[int, Number("Pusher from the top", "At the start.", 50, 450, 10)] = 90
+    passes: Annotated[int, Number("Flow's passes", "The paper makes 9.", 1, 20)] = 9
+    sampled: Annotated[
+        bool,
+        Control("Flow starts from noise", "Drawn by the seed. Otherwise it starts from zeros."),
+    ] = False
+    moment: Annotated[
+        float, Number("Moment shown", "From the start (0) to the end (1).", 0, 1, 0.001)
+    ] = 0.11
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.5)
+
+
+class Train(TableSettings):
+    """Training all five variants."""
+
+    dataset: Annotated[
+        str,
+        Choice(
+            "Demonstrations", "Push-T needs the real data.", {"toy": "The toy", "pusht": "Push-T"}
+        ),
+    ] = "toy"
+    steps: Annotated[int, Number("Steps", "For each variant.", 1, config.TRAINING_STEPS, None)] = (
+        1500
+    )
+    later: Annotated[
+        float, Number("Second pass's time t*", "Its training noise is 1 − t*.", 0.5, 0.95, 0.05)
+    ] = 0.9
+    ask: Annotated[
+        str,
+        Text(
+            "Ask the trained policies", "An observation's numbers. Run again: nothing is retrained."
+        ),
+    ] = ""
+    actions: Annotated[
+        str, Text("Action columns", "Their names, parted by commas. Empty finds them.")
+    ] = ""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        real = self.dataset == "pusht" and not upload
+        each = 0.025 if real or upload else 0.012
+        return Needs(1 + each * self.steps, data=(PUSHT,) * real, parallel=False)
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(0.4 * self.count(quick=50, full=500), parallel=False)
+
+
+PAPER = Paper(
+    id="mip",
+    engine=__package__,
+    short="MIP",
+    question="Why do robots copy people better with noise and a second look?",
+    title="Much Ado About Noising: Dispelling the Myths of Generative Robotic Control",
+    authors="Chaoyi Pan, Giri Anantharaman, Nai-Chieh Huang, Claire Jin, Daniel Pfrommer, Chenyang "
+    "Yuan, Frank Permenter, Guannan Qu, Nicholas Boffi, Guanya Shi, Max Simchowitz",
+    url="https://arxiv.org/abs/2512.01809",
+    claim=ClaimSpec(
+        statement="The two-pass minimal iterative policy controls better than regression.",
+        effect="Best coverage of the outline within 30 seconds of Push-T, MIP minus regression, "
+        "paired by start. The policies learned from people's demonstrations.",
+        theirs="On its seven hardest tasks MIP reaches 1.02 of a flow policy's success, and "
+        "regression 0.74. On Push-T its networks, of 20 million weights, all reach 1.00.",
+        quick="A quick run has 50 starts, and the full one 500. Both use the policies that we "
+        "trained.",
+    ),
+    experiments=(
+        Experiment(
+            "mip.rollout",
+            "Let three trained policies push a T onto its outline, from a start of your choice.",
+            "quick",
+            Rollout,
+            "rollout:run",
+        ),
+        Experiment(
+            "mip.train",
+            "Train regression, MIP, flow and both ablations on demonstrations.",
+            "long",
+            Train,
+            "live:run",
+            smoke={"steps": 4},
+            input=Input(
+                "Your demonstrations",
+                "A row for each step, in order: episode, the observation's columns, and columns "
+                "whose names begin with action. With the template's names, the policies also play "
+                "Push-T.",
+                "template.csv",
+                (config.ROWS, config.FEATURES),
+            ),
+        ),
+        Experiment(
+            "mip.claim",
+            "Compare MIP's coverage in Push-T with regression's, and time each policy.",
+            "long",
+            Check,
+            "claim:run",
+            smoke={"items": 2},
+            cached=False,
+        ),
+    ),
+    presets=(
+        Preset("Upside down", {"x": 330, "y": 330, "angle": -135}),
+        Preset("Nearly there", {"x": 270, "y": 240, "angle": 60}),
+        Preset("Flow in a single pass", {"passes": 1}),
+    ),
+)
