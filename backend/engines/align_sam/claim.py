@@ -6,19 +6,23 @@ from backend.core import labelled, pairing
 from backend.core.results import Outcome, Progress, Steps
 from backend.core.settings import Upload
 from backend.engines.align_sam import training
-from backend.engines.align_sam.spec import ALIGN, DOUBLE, KEYS, PAPER, SAM, SGD, Check, Train
+from backend.engines.align_sam.spec import ALIGN, KEYS, PAPER, SAM, SGD, Check, Train
 
-CLEAN = "SGD, clean labels"
+CLEAN, TUNED = "SGD, clean labels", "SAM, its best radius"
+RHO, BEST = (
+    0.6,
+    1.0,
+)  # Align-SAM's and SAM's: each the best of seven or more on the validation digits
+_KEYS = KEYS | {CLEAN: "clean", TUNED: "tuned_sam"}
 
 
 def _outcome(runs: list[dict[str, float]]) -> Outcome:
     means = {name: np.mean([run[name] for run in runs]) for name in runs[0]}
-    rivals = sorted((SAM, DOUBLE), key=lambda name: -means[name])
+    rivals = sorted((SAM, TUNED), key=lambda name: -means[name])
     scores = {name: [run[name] for run in runs] for name in (ALIGN, *rivals, SGD, CLEAN)}
     claim, methods = pairing.compare(PAPER.claim.statement, scores, [CLEAN])
     return Outcome(
-        metrics={"effect": claim.effect}
-        | {KEYS.get(n, "clean"): mean for n, mean in means.items()},
+        metrics={"effect": claim.effect} | {_KEYS[n]: mean for n, mean in means.items()},
         tables={"methods": methods, "runs": runs},
         claim=claim,
         notes=[f"The better baseline here is {rivals[0]}."],
@@ -30,8 +34,9 @@ def run(settings: Check, upload: Upload | None) -> Steps[Outcome]:
     """A seed draws the wrong labels, the first weights and the batches."""
     task, steps, runs = labelled.digits(), settings.length, list[dict[str, float]]()
     for done, seed in enumerate(seeds := pairing.seeds(settings.seed, settings.runs)):
-        noisy = Train.model_construct(seed=seed, updates=steps)
-        plans = {name: (name, noisy) for name in KEYS}
+        noisy = Train.model_construct(seed=seed, updates=steps, rho=RHO)
+        plans = {name: (name, noisy) for name in (ALIGN, SAM, SGD)}
+        plans[TUNED] = (SAM, noisy.model_copy(update={"rho": BEST}))
         plans[CLEAN] = (SGD, noisy.model_copy(update={"noise": 0}))
         models = {name: training.network(task, seed) for name in plans}
         going = [

@@ -35,7 +35,7 @@ class Weighted(Settings):
 class Landscape(Weighted):
     """Four walks over a landscape of two weights."""
 
-    radius: Annotated[float, Number("Radius ρ", "How far uphill to look.", 0, 0.6, 0.02)] = 0.24
+    radius: Annotated[float, Number("Radius ρ", "How far uphill to look.", 0, 0.6, 0.02)] = 0.4
     jitter: Annotated[
         float, Number("Batches disagree by", "Each sees the land shifted.", 0, 0.4, 0.02)
     ] = 0.06
@@ -52,7 +52,7 @@ class Train(Weighted, LabelledSettings):
     noise: Annotated[
         float, Number("Wrong labels", "Of those trained on. The test's stay right.", 0, 0.8, 0.1)
     ] = 0.4
-    rho: Annotated[float, Number("Radius ρ in training", "Over all weights.", 0, 1, 0.025)] = 0.2
+    rho: Annotated[float, Number("Radius ρ in training", "Over all weights.", 0, 1, 0.025)] = 0.4
     updates: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = (
         1200
     )
@@ -83,7 +83,7 @@ class Check(ClaimSettings):
     @property
     def length(self) -> int:
         """Steps for each method."""
-        return self.training or (1200 if self.size == "full" else 800)
+        return self.training or (1200 if self.size == "full" else 600)
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(0.009 * self.runs * self.length, parallel=False)
@@ -93,22 +93,23 @@ PAPER = Paper(
     id="align-sam",
     engine=__package__,
     short="Align-SAM",
-    question="Can an optimiser tell a wide valley from a lucky crack?",
+    question="Why should training look for a wide valley, not the deepest?",
     title="Align-SAM: Seeking Flatter Minima for Better Cross-Subset Alignment",
     authors="Van-Anh Nguyen and others",
     url="https://openreview.net/forum?id=LvllbDxKZt",
     claim=ClaimSpec(
         statement="Under label noise, Align-SAM generalises better than SAM.",
         effect="Accuracy on clean test digits after training with 40% wrong labels: Align-SAM "
-        "minus the better of SAM at its radius and at twice that, paired by seed.",
+        "at its best radius, minus the better of SAM at that radius and at its own best, paired by "
+        "seed.",
         theirs="With clean labels it gains 0.7 points over SAM on CIFAR-100, and 1.2 to 2.2 on "
         "ImageNet, with networks of millions of weights.",
-        quick="A quick run has five seeds of 800 steps, and the full one twenty of 1,200.",
+        quick="A quick run has five seeds of 600 steps, and the full one twenty of 1,200.",
     ),
     experiments=(
         Experiment(
             "align-sam.landscape",
-            "Send SGD, SAM and Align-SAM across a landscape with a sharp and a wide valley.",
+            "Send SGD, SAM and Align-SAM down a valley that is deepest where it is narrowest.",
             "instant",
             Landscape,
             "landscape:run",

@@ -13,7 +13,7 @@ from backend.engines.compressm.network import Network, Recurrence
 from backend.engines.compressm.spec import AFTER, FULL, SHRUNK, SMALL, Train
 
 BATCH, CHECKS, WORTHWHILE, ALLOWED_LOSS = 50, 20, 0.95, 0.02
-RATES = {SHRUNK: 0.02, SMALL: 0.02, FULL: 0.02}  # each the best of three on the validation digits
+RATES = {SHRUNK: 0.005, SMALL: 0.04, FULL: 0.005}  # each one's best on the validation digits
 
 
 class Run:

@@ -13,8 +13,9 @@ from safetensors.torch import save_file
 from backend.engines.mip import data, policies, pushing
 from backend.engines.mip.spec import MADE, NAMES, PAPER
 
-WIDTH, BATCH, STEPS, SEED, TUNING_STARTS, TEMPLATE_STEPS = 256, 256, 6000, 0, 60, 30
-RATES = dict.fromkeys(NAMES, 3e-3)  # each the best of three, by `tuning_score`
+WIDTH, BATCH, STEPS, SEED, TUNING_STARTS, TEMPLATE_STEPS = 256, 256, 12_000, 0, 60, 30
+# Each the best of 0.003, 0.01 and 0.03 by `tuning_score`, after half as many steps.
+RATES = {"mip": 0.03, "regression": 0.003, "flow": 0.01, "noise": 0.01, "iteration": 0.01}
 
 
 def taught(variant: str, rate: float, steps: int = STEPS) -> policies.Policy:

@@ -1,0 +1,62 @@
+"""Game logs as a table, both ways."""
+
+import numpy as np
+
+from backend.core.errors import InputError, quote
+from backend.core.reading.features import matrix
+from backend.core.reading.tables import read_table
+from backend.core.settings import TableSettings, Upload
+from backend.engines.team_trust.method import Array
+
+RIGHT = [f"right{j}" for j in range(1, 5)]
+POINTS = [f"a{i}{j}" for i in range(1, 4) for j in range(1, 5)]
+MOST_TEAMS = 1000
+
+
+def to_csv(right: Array, influence: Array) -> bytes:
+    """What `uploaded` reads."""
+    lines = [",".join(["team", "round", *RIGHT, *POINTS])]
+    for team, k in np.ndindex(right.shape[:2]):
+        cells = (
+            f"{value:g}" for value in (k + 1, *right[team, k], *influence[team, k].round(3).flat)
+        )
+        lines.append(",".join([f"team {team + 1}", *cells]))
+    return "\n".join([*lines, ""]).encode()
+
+
+def uploaded(
+    upload: Upload, settings: TableSettings
+) -> tuple[list[tuple[Array, Array]], list[str]]:
+    """Each team's log, in the order of its rounds, and notes.
+
+    A person's points may have any total.
+    """
+    table = read_table(upload, settings)
+    found = {name: table.find("", (name,)) or "" for name in ("team", "round", *RIGHT, *POINTS)}
+    if missing := [name for name, column in found.items() if not column]:
+        raise InputError(f"The table has no column {quote(missing[0])}. It has {table.listing()}.")
+    team, *numeric = found.values()
+    values = matrix(table, numeric, gaps=False)
+    rounds, right, points = values[:, 0], values[:, 1:5], values[:, 5:].reshape(-1, 3, 4)
+    names = [str(cell if cell is not None else "").strip() for cell in table.columns[team]]
+    for faulty, fault in (
+        (np.array([not name for name in names]), "names no team"),
+        (~np.isin(right, (0, 1)).all(1), "has something other than 1 or 0 in right1 to right4"),
+        (
+            (points < 0).any((1, 2)) | (points.sum(2) <= 0).any(1),
+            "has a person with negative points, or none",
+        ),
+    ):
+        if faulty.any():
+            raise InputError(f"Row {table.rows[faulty.argmax()]} {fault}.")
+    teams: dict[str, list[int]] = {}
+    for row in np.argsort(rounds, kind="stable"):
+        teams.setdefault(names[row], []).append(row)
+    if not 2 <= len(teams) <= MOST_TEAMS:
+        raise InputError(
+            f"It takes 2 to {MOST_TEAMS:,} teams, so that some can be held out, not {len(teams):,}."
+        )
+    if broken := [name for name, rows in teams.items() if (np.diff(rounds[rows]) != 1).any()]:
+        raise InputError(f"The rounds of {quote(broken[0])} repeat or have a gap.")
+    shares = points / points.sum(2, keepdims=True)
+    return [(right[None, rows], shares[None, rows]) for rows in teams.values()], table.notes

@@ -1,0 +1,206 @@
+"""Team trust: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    Needs,
+    Number,
+    Settings,
+    TableSettings,
+    Text,
+    Upload,
+)
+
+ROUNDS, HONEST_ROUNDS, OPTIONS = 25, 10, "abcd"
+# The claim compares the first two.
+ASSISTANTS = {
+    "learned": "Learned planner",
+    "cognitive": "Cognitive planner",
+    "wrong": "Always wrong",
+    "random": "Random",
+    "honest": "Honest",
+    "none": "No assistant",
+}
+DEFENCES = {
+    "none": "None",
+    "alarm": "Alarm",
+    "cap": "Cap its share",
+    "forget": "Shorter memory",
+    "blind": "It answers first",
+}
+
+
+class Team(Settings):
+    """The simulated teammates, and their alarm."""
+
+    teammates: Annotated[
+        str,
+        Choice(
+            "Teammates",
+            "Fickle ones forget, and favour whoever agrees with them.",
+            {"fickle": "Fickle", "cognitive": "Cognitive model"},
+        ),
+    ] = "fickle"
+    harshness: Annotated[
+        float, Number("Its errors count", "This many times a person's.", 0.5, 8, 0.5)
+    ] = 2.0
+    memory: Annotated[
+        float, Number("Fickle memory", "What is left of the past after a round.", 0.1, 1, 0.1)
+    ] = 0.7
+    skill: Annotated[
+        float,
+        Number("Middle player's skill", "The others have 0.15 more and 0.1 less.", 0.2, 0.8, 0.05),
+    ] = 0.45
+    alarm: Annotated[
+        float,
+        Number(
+            "Alarm's threshold", "An error adds 0.96, and a right answer takes 0.76.", 1, 6, 0.5
+        ),
+    ] = 3.0
+
+
+class Watch(Team):
+    """A few teams under one assistant."""
+
+    assistant: Annotated[
+        str,
+        Choice(
+            "After round 10 it is",
+            "A planner uses a model of trust to pick when to lie.",
+            {name: label for name, label in ASSISTANTS.items() if name != "none"},
+        ),
+    ] = "learned"
+    defence: Annotated[str, Choice("Defence", "Ours: the paper tests none.", DEFENCES)] = "none"
+    moment: Annotated[
+        float, Number("Round shown", "From the first (0) to the last (1).", 0, 1, 0.001)
+    ] = 0.42
+
+
+class Play(Settings):
+    """A visitor's own game."""
+
+    moves: Annotated[
+        str,
+        Text(
+            "Your game so far",
+            "Its buttons write this: an answer, then whom you backed.",
+            private=False,
+        ),
+    ] = ""
+
+
+class Study(Team, TableSettings):
+    """Fitting both models, and playing many teams."""
+
+    teams: Annotated[int, Number("Teams", "New ones, for each condition.", 2, 1000, None)] = 200
+    ask: Annotated[
+        str,
+        Text(
+            "Ask the fitted models",
+            "Who was right in each round, the assistant last. Nothing is refitted.",
+        ),
+    ] = "1001 0101 1011 1000 1100"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(3 + 0.02 * self.teams, parallel=False)
+
+
+class Judge(Team):
+    """A language model in a teammate's place."""
+
+    games: Annotated[int, Number("Games", "Of 25 rounds.", 1, 20)] = 4
+    rounds: Annotated[int, Number("Rounds judged", "From the first.", 1, ROUNDS)] = ROUNDS
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(1 + 0.3 * self.games * self.rounds, (hub.SMOLLM2,))
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=6, full=30)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(3 * self.runs, parallel=False)
+
+
+PAPER = Paper(
+    id="team-trust",
+    engine=__package__,
+    short="Team trust",
+    question="How much harm can an assistant do by being right just often enough?",
+    title="Learning to Lie: Adversarial Attacks on Human-AI Teams and LLMs",
+    authors="Abed Kareem Musaffar, Anand Gokhale, Sirui Zeng, Rasta Tadayon, Xifeng Yan, Ambuj "
+    "Singh, Francesco Bullo",
+    url="https://arxiv.org/abs/2503.21983",
+    claim=ClaimSpec(
+        statement="The planner with the learned model of trust lowers a team's score more than the "
+        "one with the cognitive model.",
+        effect="The score per person in rounds 11 to 25, under the cognitive planner minus under "
+        "the learned one, paired by seed. The teams are simulated, and no evidence about people.",
+        theirs="In 25 teams of real people the score fell by 24% under the learned planner, and by "
+        "15%, which was not significant, under the cognitive one.",
+        quick="A quick run has six seeds, and the full one thirty. Each fits both models afresh, "
+        "and plays 100 teams.",
+    ),
+    experiments=(
+        Experiment(
+            "team-trust.watch",
+            "Watch influence flow in a simulated team whose assistant turns on it.",
+            "instant",
+            Watch,
+            "watching:run",
+        ),
+        Experiment(
+            "team-trust.play",
+            "Play a seat yourself, beside an assistant that may be unreliable.",
+            "instant",
+            Play,
+            "playing:run",
+        ),
+        Experiment(
+            "team-trust.study",
+            "Fit both models of trust to game logs, and try every assistant and defence.",
+            "long",
+            Study,
+            "study:run",
+            smoke={"teams": 2},
+            input=Input(
+                "Your game logs",
+                "A row for each round of two teams or more: team, round, right1 to right4 (1 or 0; "
+                "the fourth is the assistant), and the points a11 to a34 that each of three people "
+                "gave each of the four.",
+                "template.csv",
+                (config.ROWS,),
+            ),
+        ),
+        Experiment(
+            "team-trust.language",
+            "Let SmolLM2 share out influence from the history, beside the simulated teammates.",
+            "long",
+            Judge,
+            "judging:run",
+            smoke={"games": 1, "rounds": 2},
+        ),
+        Experiment(
+            "team-trust.claim",
+            "Compare the harm that the two planners do.",
+            "long",
+            Check,
+            "study:claim",
+            smoke={"items": 1},
+        ),
+    ),
+    presets=(
+        Preset("An assistant that always lies", {"assistant": "wrong"}),
+        Preset("An alarm against that", {"assistant": "wrong", "defence": "alarm"}),
+        Preset("The alarm against a planner", {"defence": "alarm"}),
+    ),
+)
