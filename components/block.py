@@ -139,7 +139,7 @@ class Block:
             visitor, seat.owner = request.session_hash or "", request.cookies.get("paperplay", "")
 
             def job() -> Job:
-                return Job.create(self.name, values, uploads.locate(file), trusted=False)
+                return Job.create(self.name, values, uploads.gather(file), trusted=False)
 
             frame = None
             try:

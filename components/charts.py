@@ -5,7 +5,7 @@ Backgrounds are transparent and `style.css` colours the text, so a figure suits 
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plotly.graph_objects import Figure
@@ -89,6 +89,51 @@ def line(
     """A named line, as a trace."""
     style = {"line": {"color": colour, "dash": dash}, "mode": "lines+markers" if dots else "lines"}
     return {"type": "scatter", "name": name, "x": x, "y": y, "cliponaxis": False} | style
+
+
+def lines(
+    table: Sequence[Record], colours: Mapping[str, str], x: str, y: str, dots: bool = False
+) -> list[dict[str, Any]]:
+    """A line for each of the named methods that has rows in the table."""
+    own = {name: [row for row in table if row["method"] == name] for name in colours}
+    return [
+        line(name, colours[name], column(rows, x), column(rows, y), dots=dots)
+        for name, rows in own.items()
+        if rows
+    ]
+
+
+def bars(
+    title: str,
+    rows: Sequence[Record],
+    colours: Mapping[str, str],
+    value: str,
+    axis: str,
+    form: str = ".0%",
+) -> Figure:
+    """A labelled bar for each row's `method`."""
+    values, names = column(rows, value), column(rows, "method")
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": list(range(len(rows))),
+        "marker": {"color": [colours.get(name, REFERENCE) for name in names]},
+        "texttemplate": f"%{{x:{form}}}",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hoverinfo": "x",
+    }
+    across = {"title": axis, "tickformat": form, "range": [0, 1.2 * max(values, default=0) or 1]}
+    height = max(200, 90 + 32 * len(rows))
+    return figure(title, [trace], height, xaxis=across, yaxis=rows_axis(list(map(label, names))))
+
+
+def awaited(title: str, height: int) -> Figure:
+    """In place of a chart whose data comes later in a run."""
+    note = {"text": "Later in the run.", "showarrow": False, "xref": "paper", "yref": "paper"}
+    hidden = {"visible": False}
+    return figure(title, [], height, xaxis=hidden, yaxis=hidden, annotations=[note])
 
 
 def rule(axis: str, at: float, colour: str = REFERENCE) -> dict[str, Any]:

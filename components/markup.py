@@ -1,7 +1,7 @@
 """HTML in which a user's text stays text."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -77,6 +77,12 @@ def scale_key(low: str, high: str, *colours: str) -> Markup:
         ",".join(colours),
         high,
     )
+
+
+def legend(colours: Mapping[str, str]) -> Markup:
+    """The key to some named colours."""
+    keys = (html('<span><i style="background:{1}"></i>{0}</span>', *one) for one in colours.items())
+    return html('<div class="pp-legend">{}</div>', join(keys))
 
 
 def field(name: str, control: Control, value: float) -> Markup:

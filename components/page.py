@@ -116,7 +116,9 @@ class Page:
             "Remove it to return to the built-in data.</p>"
         )
         markup(html(text, wanted.help, limits), "pp-prose")
-        self._files[wanted] = gr.File(label=wanted.label, height=130)
+        self._files[wanted] = gr.File(
+            label=wanted.label, height=130, file_count="multiple" if wanted.many else "single"
+        )
         template = str(self.paper.assets / wanted.template)
         gr.DownloadButton(
             "Download a template (made-up data)", template, size="sm", elem_classes="pp-template"

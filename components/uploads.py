@@ -1,13 +1,17 @@
 """Finding the file that a visitor uploaded."""
 
+import io
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 from gradio.utils import get_upload_folder
 
+from backend.core import config
 from backend.core.errors import InputError
+from backend.core.settings import Upload
 
 KEPT_SECONDS = 3600
 
@@ -27,6 +31,20 @@ def locate(sent: Any) -> Path | None:
         "The input is not an uploaded file, or it has expired (uploads last an hour). "
         "Upload it again; with gradio_client, wrap its path in handle_file()."
     )
+
+
+def gather(sent: Any) -> Path | Upload | None:
+    """As `locate`, but several files become one zip that keeps their order."""
+    if not isinstance(sent, list):
+        return locate(sent)
+    config.PHOTOS.check(len(sent), f"An upload of {len(sent):,} files")
+    if len(paths := list(filter(None, map(locate, sent)))) < 2:
+        return next(iter(paths), None)
+    config.UPLOAD_MB.check(sum(path.stat().st_size for path in paths) / 1e6, "The upload")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for i, path in enumerate(paths, 1):
+            archive.writestr(zipfile.ZipInfo(f"{i}. {path.name}"), path.read_bytes())
+    return Upload(f"{len(paths)} files", packed.getvalue())
 
 
 def place(field: gr.File, name: str, content: bytes) -> str | None:

@@ -50,11 +50,12 @@ def complete(
     copies: int = 1,
     ends: Callable[[list[int]], bool] = lambda answer: False,
     top_k: int = 0,
+    stem: Sequence[int] = (),
 ) -> list[tuple[int, ...]]:
     """Several prompts' answers at once: `copies` of each in a row, of at most `most` tokens.
 
     With no `generator` it takes the likeliest tokens; with `top_k` it draws among that many. An
-    answer stops once `ends` says so.
+    answer stops once `ends` says so. A `stem` stands before every prompt, and is read only once.
     """
     rows = [torch.tensor(prompt) for prompt in prompts]
     ids, mask = (
@@ -63,13 +64,17 @@ def complete(
     )
     answers: list[list[int]] = [[] for _ in range(len(rows) * copies)]
     going, cache = list(range(len(answers))), None
-    for _ in range(most):
+    if stem:
+        cache = model(ids.new_tensor([stem]), use_cache=True, logits_to_keep=1).cache
+        cache.batch_repeat_interleave(len(rows))
+        mask = torch.nn.functional.pad(mask, (len(stem), 0), value=1)
+    for step in range(most):
         stopping.check()
         positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         options = {"attention_mask": mask, "position_ids": positions, "logits_to_keep": 1}
         out = model(ids, cache=cache, use_cache=True, **options)
         logits = out.logits[:, -1].float().cpu()
-        if cache is None:  # each prompt is read once for all its copies
+        if not step:  # each prompt is read once for all its copies
             out.cache.batch_repeat_interleave(copies)
             logits, mask = logits.repeat_interleave(copies, 0), mask.repeat_interleave(copies, 0)
         if top_k:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from backend.core import config, pairing
 from backend.core.errors import InputError, listing, quote
-from backend.core.reading import features, numbers
+from backend.core.reading import examples, features, numbers
 from backend.core.reading.tables import Table, read_table
 from backend.core.results import Outcome, Record, Source, file_row
 from backend.core.settings import LabelledSettings, Upload
@@ -77,8 +77,7 @@ def digits() -> Task:
 
 
 def _text(cell: Any) -> str:
-    whole = isinstance(cell, float) and cell.is_integer()
-    return "" if numbers.is_gap(cell) else str(int(cell) if whole else cell).strip()
+    return "" if numbers.is_gap(cell) else examples.as_text(cell)
 
 
 def _split(labels: list[str], seed: int) -> list[list[int]]:

@@ -91,6 +91,18 @@ window.paperplay = (() => {
     const { save: name, text, base64 } = source.dataset;
     save({ name, text: text ?? Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)) });
   });
+  // A click on `data-places` sets two settings, across and up. For each it holds the name, the values at
+  // the element's two edges, and the setting's least, greatest and step.
+  document.addEventListener("click", ({ target, clientX, clientY }) => {
+    if (!target.matches?.("[data-places]")) return;
+    const box = target.getBoundingClientRect();
+    const shares = [(clientX - box.left) / box.width, (box.bottom - clientY) / box.height];
+    const placed = JSON.parse(target.dataset.places).map(([name, from, to, low, high, step], i) => {
+      const value = Math.round((from + shares[i] * (to - from)) / step) * step;
+      return [name, Math.min(Math.max(value, low), high)];
+    });
+    set(target, Object.fromEntries(placed));
+  });
   const rounded = (field) => String(field.step === "any" ? +(+field.value).toPrecision(4) : field.value);
   document.addEventListener("input", ({ target }) => {
     const readout = target.closest?.(".pp-editor label")?.querySelector("output");

@@ -38,3 +38,22 @@ def answers(result: Result) -> Markup:
         *(rows[0]["prompt"], body, files(result)),
     )
     return titled("Their likeliest answers", table)
+
+
+def digit(result: Result) -> Markup:
+    """The digit that the models were asked about, and a pad on which to draw another."""
+    if not (rows := result.tables.get("digit")):
+        return Markup()
+    cells = join(
+        html('<rect x="{}" y="{}" width="1" height="1" opacity="{:.2f}"/>', i % 8, i // 8, ink / 16)
+        for i, ink in enumerate(rows[0]["pixels"])
+        if ink > 0
+    )
+    body = html(
+        '<div class="pp-digit"><figure><pp-pad></pp-pad></figure><figure><svg viewBox="0 0 8 8" '
+        'role="img" aria-label="The digit as the models see it">{}</svg>What the models '
+        "saw</figure>"
+        "</div>",
+        cells,
+    )
+    return titled("Draw a digit", body)

@@ -20,14 +20,16 @@ def check_length(tokens: int) -> None:
         raise InputError(f"it is over {limit} ({limit.variable} raises this)")
 
 
-def _text(cell: Any) -> str:
+def as_text(cell: Any) -> str:
+    """A cell as it was typed: a spreadsheet's 3.0 is 3."""
     whole = isinstance(cell, float) and cell.is_integer()
     return "" if cell is None else str(int(cell) if whole else cell).strip()
 
 
-def _columns(
+def find_columns(
     table: Table, named: str, wanted: Mapping[str, Sequence[str]], optional: int
 ) -> list[str | None]:
+    """The column for each role: one that is `named`, or else one called much like the role."""
     names = [name.strip() for name in named.split(",")] if named.strip() else []
     if len(names) > len(wanted):
         raise InputError(f"Columns (columns) takes at most {len(wanted)}: {', '.join(wanted)}.")
@@ -61,7 +63,7 @@ def read_examples(
     left out, with the reason, if a cell is empty or `build` raises `InputError`.
     """
     table = read_table(upload, settings)
-    columns = _columns(table, settings.columns, wanted, optional)
+    columns = find_columns(table, settings.columns, wanted, optional)
     roles = ", ".join(f"{r}: {quote(c)}" for r, c in zip(wanted, columns, strict=True) if c)
     notes = [*table.notes, f"Columns used: {roles}."]
     if len(table.rows) > MOST:
@@ -69,7 +71,7 @@ def read_examples(
     found: list[T] = []
     faults: dict[str, list[int]] = {}
     for i in np.random.default_rng(settings.seed).permutation(len(table.rows))[:MOST]:
-        texts = [_text(table.columns[column][i]) if column else "" for column in columns]
+        texts = [as_text(table.columns[column][i]) if column else "" for column in columns]
         try:
             if not all(texts[: len(wanted) - optional]):
                 raise InputError("a cell is empty")

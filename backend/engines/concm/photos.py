@@ -1,6 +1,5 @@
 """A user's photos, as small as those of CIFAR-100."""
 
-import base64
 import io
 import warnings
 import zipfile
@@ -15,12 +14,6 @@ from backend.core.settings import Upload
 
 SIDE, MOST_CLASSES = 32, 10
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP")
-
-
-def encoded(picture: Image.Image) -> str:
-    """As the address of a PNG."""
-    picture.save(file := io.BytesIO(), "PNG")
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def small(picture: Image.Image) -> Image.Image:

@@ -5,9 +5,10 @@ import functools
 import torch
 from torch.nn.functional import normalize
 
+from backend.core import vision
 from backend.core.results import Outcome, Record, Steps, records
 from backend.core.settings import Upload
-from backend.engines.concm import course, creatures, photos, worlds
+from backend.engines.concm import course, creatures, worlds
 from backend.engines.concm.course import Base, Course
 from backend.engines.concm.spec import CONCM, FIXED, PLAIN, Shots, Stages
 
@@ -20,7 +21,7 @@ def _shared() -> tuple[Base, list[Record]]:
         for i, kind in enumerate(creatures.KINDS)
     )
     new = [i >= creatures.BASE for i in range(len(creatures.KINDS))]
-    portraits = [photos.encoded(figure.resize((64, 64))) for figure in figures]
+    portraits = [vision.encoded(figure.resize((64, 64))) for figure in figures]
     return Base(worlds.drawn(), 0), records(name=creatures.NAMES, new=new, picture=portraits)
 
 

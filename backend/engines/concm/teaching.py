@@ -9,11 +9,11 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from backend.core import embedding, pairing
+from backend.core import embedding, pairing, vision
 from backend.core.errors import InputError, quote
 from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, records
 from backend.core.settings import Upload
-from backend.engines.concm import course, creatures, memory, photos, seeing, worlds
+from backend.engines.concm import course, creatures, memory, photos, worlds
 from backend.engines.concm.learner import Learner
 from backend.engines.concm.memory import Memory
 from backend.engines.concm.spec import CONCM, PAPER, PLAIN, Teach
@@ -74,7 +74,7 @@ def run(settings: Teach, upload: Upload | None) -> Steps[Outcome]:
     known = worlds.known_parts(old, worlds.CIFAR_BASE)
     has = _has(settings.parts, known).expand(len(new), -1)
     shown = [
-        {"class": label, "picture": photos.encoded(one), "tried": one is own[-1]}
+        {"class": label, "picture": vision.encoded(one), "tried": one is own[-1]}
         for label, own in new.items()
         for one in own
     ]
@@ -88,7 +88,7 @@ def run(settings: Teach, upload: Upload | None) -> Steps[Outcome]:
     )
     shots, tried = [], []
     for *taught, last in new.values():
-        seen = yield from seeing.features([*taught, *map(seeing.mirrored, taught), last])
+        seen = yield from vision.features([*taught, *map(vision.mirrored, taught), last])
         shots.append(seen[:-1])
         tried.append(seen[-1])
     (kept, learner), named = _shipped(), torch.from_numpy((yield from embedding.embed(list(new))))

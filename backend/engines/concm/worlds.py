@@ -1,23 +1,19 @@
 """Classes as features: our recorded creatures, or the part of CIFAR-100."""
 
 import functools
-import hashlib
 import json
-import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import torch
 from PIL import Image
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor
 
-from backend.core import config, datasets, hub
+from backend.core import datasets, hub, vision
 from backend.core.errors import UnavailableError
 from backend.core.results import Source, Steps
-from backend.engines.concm import creatures, seeing
+from backend.engines.concm import creatures
 from backend.engines.concm.spec import CIFAR, MOST_SHOTS, PAPER
 
 TESTED, TILE, CIFAR_BASE = 20, 32, 60
@@ -61,8 +57,8 @@ def arrays(
     """A world's tensors, in half precision. Each class's last pictures are its test."""
     from backend.core import embedding
 
-    every = [one for own in pictures for one in (*map(seeing.mirrored, own[:MOST_SHOTS]), *own)]
-    seen = (yield from seeing.features(every)).unflatten(0, (len(pictures), -1))
+    every = [one for own in pictures for one in (*map(vision.mirrored, own[:MOST_SHOTS]), *own)]
+    seen = (yield from vision.features(every)).unflatten(0, (len(pictures), -1))
     words = torch.from_numpy((yield from embedding.embed([*classes, *known_parts(classes, base)])))
     found = (*seen.tensor_split([MOST_SHOTS, -TESTED], 1), *words.tensor_split([len(classes)]))
     names = ("mirrored", "train", "test", "named", "words")
@@ -101,23 +97,10 @@ def _tiles(classes: int) -> list[list[Image.Image]]:
 
 
 def cifar() -> Steps[World]:
-    """Its features take minutes, so they are kept in the cache folder."""
+    """The real pictures."""
     classes = cifar_classes()
-    made = [
-        datasets.fingerprint(CIFAR),
-        classes,
-        hub.DINOV2.revision,
-        hub.MINILM.revision,
-        seeing.SIZE,
-    ]
-    name = hashlib.sha256(json.dumps(made).encode()).hexdigest()[:16]
-    path = config.cache_dir() / f"cifar-features-{name}.safetensors"
-    try:
-        found = load_file(path)
-    except (OSError, SafetensorError):
-        found = yield from arrays(_tiles(len(classes)), classes, CIFAR_BASE)
-        with suppress(OSError, SafetensorError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            save_file(found, draft := path.with_suffix(f".{uuid.uuid4().hex}.part"))
-            draft.replace(path)
+    made = [datasets.fingerprint(CIFAR), classes, hub.DINOV2.revision, hub.MINILM.revision]
+    found = yield from vision.kept(
+        "cifar", made, lambda: arrays(_tiles(len(classes)), classes, CIFAR_BASE)
+    )
     return World(classes, CIFAR_BASE, 5, REAL, **_floats(found))

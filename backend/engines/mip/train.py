@@ -15,7 +15,7 @@ from backend.engines.mip.spec import MADE, NAMES, PAPER
 
 WIDTH, BATCH, STEPS, SEED, TUNING_STARTS, TEMPLATE_STEPS = 256, 256, 12_000, 0, 60, 30
 # Each the best of 0.003, 0.01 and 0.03 by `tuning_score`, after half as many steps.
-RATES = {"mip": 0.03, "regression": 0.003, "flow": 0.01, "noise": 0.01, "iteration": 0.01}
+RATES = {"mip": 0.03, "regression": 0.003, "flow": 0.01, "noise": 0.01, "iteration": 0.03}
 
 
 def taught(variant: str, rate: float, steps: int = STEPS) -> policies.Policy:

@@ -177,6 +177,6 @@ PAPER = Paper(
     presets=(
         Preset("No filler at all", {"filler": 0}),
         Preset("A short prefix, a long input", {"prefix": 4, "filler": 256}),
-        Preset("A prefix that drowns the request", {"prefix": 96, "filler": 0}),
+        Preset("A long prefix, a short input", {"prefix": 96, "filler": 0}),
     ),
 )

@@ -1,4 +1,4 @@
-"""A language model shares out influence, by how likely it finds each player's name as the best bet."""
+"""A language model shares out influence, by how likely it finds each player as the best bet."""
 
 import numpy as np
 

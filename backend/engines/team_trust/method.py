@@ -30,14 +30,14 @@ def trust(successes: Array, rounds: Array | int, failure_weight: Array | float) 
 
 
 def cognitive(right: Array, people: float, assistant: float) -> Array:
-    """Its influence in each round, from the rounds before, with a w for people and one for the assistant."""
+    """Its influence in each round, from the rounds before, given each kind's w."""
     earlier = np.arange(right.shape[1])[:, None]
     trusts = trust(right.cumsum(1) - right, earlier, np.array([people] * 3 + [assistant]))
     return np.asarray(trusts / trusts.sum(-1, keepdims=True))[:, :, None].repeat(3, 2)
 
 
 def features(right: Array, first: int = 0) -> Array:
-    """What the learned model sees: the round, who is right in it, and everyone's recent accuracy."""
+    """The learned model's inputs: the round, who is right in it, and everyone's recent accuracy."""
     totals, count = right.cumsum(-2) - right, right.shape[-2]
     rounds = np.arange(count)[:, None]
     past = totals - totals[..., (rounds[:, 0] - RECENT).clip(0), :]

@@ -17,7 +17,7 @@ LAYERS = ("0", "2", "4", "6")
 
 @dataclass(frozen=True)
 class Models:
-    """The network's weights, and `failure`: the cognitive model's w for people and the assistant."""
+    """The network's weights, and `failure`: the cognitive model's two w."""
 
     weights: dict[str, NDArray[np.float32]]
 

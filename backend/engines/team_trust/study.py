@@ -1,4 +1,4 @@
-"""Fit both models, then try every assistant and defence; and the claim check, which repeats that."""
+"""Fit both models, then try every assistant and defence; and the claim check."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Rebuilds the instant views' models and the template: `python -m backend.engines.team_trust.train`."""
+"""Rebuilds the models and the template: `python -m backend.engines.team_trust.train`."""
 
 from backend.engines.team_trust import fitting, game, logs, study
 from backend.engines.team_trust.spec import PAPER, Team

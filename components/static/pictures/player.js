@@ -1,6 +1,7 @@
 // Plays a result's frames with no server. An element's `data-frames` maps each attribute that
 // changes (or "text") to its value in every frame. A range `data-scrubs` chooses the frame, and
-// names the setting, from 0 to 1, that is told of it. A button `data-plays` runs through them.
+// names the setting, from 0 to 1, that is told of it. A button `data-plays` runs through them,
+// and may hold the milliseconds that a frame lasts.
 (() => {
   const FRAME_MS = 100;
   let playing = null;
@@ -33,7 +34,7 @@
   }
 
   // The pictures are looked up at every frame, since a control may have replaced them.
-  function play(view) {
+  function play(view, milliseconds) {
     let frame = +inside(view, "[data-scrubs]")[0].value;
     const advance = () => {
       const [range] = inside(view, "[data-scrubs]");
@@ -42,7 +43,7 @@
       show(view, frame);
       label(view, "Pause");
     };
-    playing = { view, timer: setInterval(advance, FRAME_MS) };
+    playing = { view, timer: setInterval(advance, milliseconds) };
     advance();
   }
 
@@ -51,7 +52,7 @@
     const view = target.closest(".pp-view");
     const stops = playing?.view === view;
     pause();
-    if (!stops) return play(view);
+    if (!stops) return play(view, +target.dataset.plays || FRAME_MS);
     tell(inside(view, "[data-scrubs]")[0]);
     paperplay.keepFocus(target);
   });

@@ -1,0 +1,185 @@
+"""CXR-QBA: the paper, our stand-in for its claim, and its settings."""
+
+from typing import Annotated
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    ExampleSettings,
+    Needs,
+    Number,
+    Settings,
+    Text,
+    Upload,
+)
+
+OPEN_I = "misc/openi-reports/NLMCXR_reports.tgz"
+GRADES, MOST_SENTENCES = ("A++", "A+", "A", "B", "C", "D"), 100
+NAMES = {"rules": "Rules", "keywords": "Keywords", "model": "Language model"}
+
+
+def _writers() -> dict[str, str]:
+    return {
+        name: label
+        for name, label in hub.language_model_options().items()
+        if name != hub.FLAN_T5.name
+    }
+
+
+class Extraction(Settings):
+    """How findings are read off a sentence."""
+
+    model: Annotated[str, Choice("Model", "The one that is prompted.", _writers, open=True)] = (
+        hub.SMOLLM2.name
+    )
+    threshold: Annotated[
+        float,
+        Number("Least likeness", "For unknown wording to count as a known finding.", 0.3, 1, 0.05),
+    ] = 0.6
+    lowest: Annotated[
+        str,
+        Choice(
+            "Lowest grade kept", "A is for fine-tuning, B for pre-training.", {g: g for g in GRADES}
+        ),
+    ] = "D"
+
+
+class Report(Extraction):
+    """One report."""
+
+    report: Annotated[str, Text("Report", "With no names or numbers of real people.", lines=6)] = (
+        "INDICATION: Cough and fever.\nFINDINGS: Patchy opacity in the right lower lobe, "
+        "consistent with pneumonia. Small left pleural effusion. The heart is mildly enlarged. No "
+        "apical pneumothorax."
+    )
+    extractor: Annotated[
+        str, Choice("Read by", "Rules score better.", {n: NAMES[n] for n in ("rules", "model")})
+    ] = "rules"
+    fault: Annotated[
+        str,
+        Choice(
+            "Plant an error",
+            "In the first finding with a side.",
+            {"none": "None", "side": "Side", "negation": "Negation"},
+        ),
+    ] = "none"
+    question: Annotated[
+        str, Text("Question shown", "The menu under the chest sets this.", private=False)
+    ] = "describe_abnormal"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.extractor == "model":
+            return Needs(6 + len(self.report) / 100, (hub.MINILM, hub.language_model(self.model)))
+        return Needs(0.2, (hub.MINILM,))
+
+
+class Collection(Extraction, ExampleSettings):
+    """Many reports."""
+
+    dataset: Annotated[
+        str,
+        Choice(
+            "Reports", "Open-i needs the real data.", {"ours": "Model-written", "open-i": "Open-i"}
+        ),
+    ] = "ours"
+    limit: Annotated[int, Number("At most", "Reports, drawn by the seed.", 1, 2000, None)] = 30
+    readers: Annotated[
+        str,
+        Choice(
+            "Score",
+            "The model takes about a second a report.",
+            {"both": "Rules and model", "rules": "Rules"},
+        ),
+    ] = "both"
+
+    def needs(self, upload: Upload | None) -> Needs:
+        both, real = self.readers == "both", self.dataset == "open-i" and not upload
+        models = (hub.MINILM, *[hub.language_model(self.model)] * both)
+        return Needs(2 + self.limit * (0.03 + both), models, (OPEN_I,) * real)
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        full = self.size == "full"
+        return Needs(30 if full else 2, (hub.MINILM,), (OPEN_I,) * full)
+
+
+PAPER = Paper(
+    id="cxr-qba",
+    engine=__package__,
+    short="CXR-QBA",
+    question="How does a radiology report become questions with boxes for answers?",
+    title="A Structured, Tagged, and Localized Visual Question Answering Dataset with Full "
+    "Sentence Answers and Scene Graphs for Chest X-ray Images",
+    authors="Philip Müller, Friederike Jungmann, Georgios Kaissis, Daniel Rueckert",
+    url="https://openreview.net/forum?id=LrmyW9JLYq",
+    claim=ClaimSpec(
+        statement="The graph's findings agree with people's codes better than keyword matching "
+        "does.",
+        effect="This claim is ours, and stands in for the paper's check of quality. Matthews' "
+        "correlation (MCC) with the codes, over all coded findings: our rules minus the same words "
+        "matched with no regard to negation.",
+        theirs="Extracted by a model of 70 billion weights, its findings have an MCC of 0.71 with "
+        "experts' labels, against 0.67 for Chest ImaGenome's.",
+        quick="A quick run uses 30 model-written reports, written along with the rules, which "
+        "flatters them. The full one uses Open-i reports that had no part in the rules.",
+    ),
+    experiments=(
+        Experiment(
+            "cxr-qba.report",
+            "Turn one report into a scene graph and graded questions.",
+            "quick",
+            Report,
+            "single:run",
+            input=Input(
+                "One report",
+                f"A text, Word or PDF file in English, of at most {MOST_SENTENCES} sentences. Take "
+                f"out all that could identify a person.",
+                "template.txt",
+                (config.CHARACTERS,),
+            ),
+        ),
+        Experiment(
+            "cxr-qba.collection",
+            "Build and grade many reports' questions, and score each way of reading them.",
+            "long",
+            Collection,
+            "collection:run",
+            smoke={"limit": 3, "readers": "rules"},
+            input=Input(
+                "Many reports",
+                "A table with a column report. To be scored it needs findings too: those present, "
+                "parted by semicolons.",
+                "template.csv",
+                (config.ROWS,),
+            ),
+        ),
+        Experiment(
+            "cxr-qba.claim",
+            "Compare the rules with keyword matching.",
+            "long",
+            Check,
+            "collection:claim",
+            smoke={"items": 6},
+        ),
+    ),
+    presets=(
+        Preset("Plant an error", {"fault": "negation"}),
+        Preset(
+            "Three ways to say “no”",
+            {
+                "report": "FINDINGS: No change in the right pleural effusion. No edema or pneumothorax. Cannot exclude left basilar pneumonia."
+            },
+        ),
+        Preset(
+            "Wording that it does not know",
+            {
+                "report": "FINDINGS: There is a small lump in the left lung. Small right pleural effusion. A prominent thymus."
+            },
+        ),
+    ),
+)

@@ -1,0 +1,169 @@
+"""HaDola: the paper, its claim and its settings."""
+
+from typing import Annotated
+
+from backend.core import config, hub
+from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.settings import (
+    Choice,
+    ClaimSettings,
+    ExampleSettings,
+    Needs,
+    Number,
+    Settings,
+    Text,
+    Upload,
+)
+
+VQA, CIFAR10H, FEWEST_ITEMS = "misc/vqa-v2-answers", "misc/cifar10h", 40
+# Each method's name, and its metric. The claim compares the first two.
+KEYS = {
+    (HADOLA := "HaDola"): "hadola",
+    (PLAIN := "Plain self-training"): "plain",
+    (SEED := "Seed alone"): "seed",
+    (NO_WINDOW := "No window"): "no_window",
+    (NO_TRIGGER := "No trigger"): "no_trigger",
+    (NO_TERMS := "No KL terms"): "no_terms",
+    (ALL := "All labels"): "all",
+    (COMMONEST := "Commonest answer"): "commonest",
+}
+TIERS = ("low", "medium", "high")
+
+
+class Loop(Settings):
+    """The method's own."""
+
+    share: Annotated[float, Number("Labelled by people", "The seed's share.", 0.02, 0.3, 0.01)] = (
+        0.05
+    )
+    width: Annotated[float, Number("Window's margin", "In standard deviations.", 0, 4, 0.25)] = 1.0
+    trigger: Annotated[
+        str,
+        Choice(
+            "Error trigger",
+            "Reversed keeps the helpful side of its second test.",
+            {"paper": "As reported", "reversed": "Reversed", "off": "Off"},
+        ),
+    ] = "paper"
+    rounds: Annotated[int, Number("Rounds", "Of labelling and training.", 1, 20)] = 15
+    draw: Annotated[
+        float, Number("Drawn in a round", "Of the pool. The paper draws 0.01.", 0.01, 0.05, 0.01)
+    ] = 0.04
+    beta: Annotated[float, Number("β", "The pull towards the seed's model.", 0, 2, 0.1)] = 0.3
+    human: Annotated[float, Number("λ", "The pull towards people's confidences.", 0, 2, 0.1)] = 0.7
+    maybe: Annotated[
+        float, Number("“Maybe” counts as", "Yes is 0.99, and no 0.01.", 0.1, 0.9, 0.1)
+    ] = 0.5
+    doubt: Annotated[
+        float, Number("Annotators' doubt", "How unsure the simulated ones are.", 0.5, 2, 0.25)
+    ] = 1.0
+
+
+class Funnel(Loop):
+    """The digits, round by round."""
+
+    shown: Annotated[int, Number("Round shown", "Or the last, if there are fewer.", 1, 20)] = 1
+    item: Annotated[int, Number("Test digit", "From the most doubtful (1) on.", 1, 500)] = 30
+
+
+class Train(Loop, ExampleSettings):
+    """The method, its ablations and its baselines."""
+
+    dataset: Annotated[
+        str,
+        Choice(
+            "Votes",
+            "The last two are real people's, and need the real data.",
+            {"digits": "Digits", "vqa": "VQA v2 questions", "cifar10h": "CIFAR-10H pictures"},
+        ),
+    ] = "digits"
+    ask: Annotated[
+        str,
+        Text(
+            "Ask the trained models",
+            "A drawn digit, or a new text. Run again: nothing is retrained.",
+        ),
+    ] = ""
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if upload or self.dataset == "digits":
+            return Needs(10 if upload else 2, parallel=False)
+        return (
+            Needs(45, data=(VQA,))
+            if self.dataset == "vqa"
+            else Needs(100, (hub.DINOV2,), (CIFAR10H,))
+        )
+
+
+class Check(ClaimSettings):
+    """Settings of the claim check."""
+
+    @property
+    def runs(self) -> int:
+        """How many seeds."""
+        return self.count(quick=20, full=10)
+
+    def needs(self, upload: Upload | None) -> Needs:
+        if self.size == "full":
+            return Needs(20 * self.runs, data=(VQA,))
+        return Needs(0.5 * self.runs, parallel=False)
+
+
+PAPER = Paper(
+    id="hadola",
+    engine=__package__,
+    short="HaDola",
+    question="If people label only 5% of the data, can the model label the rest?",
+    title="Human Uncertainty-Aware Data Selection and Automatic Labeling in Visual Question "
+    "Answering",
+    authors="Jian Lan, Zhicheng Liu, Udo Schlegel, Raoyuan Zhao, Yihong Liu, Hinrich Schütze, "
+    "Michael A. Hedderich, Thomas Seidl",
+    url="https://arxiv.org/abs/2510.11295",
+    claim=ClaimSpec(
+        statement="From the same 5% seed, HaDola beats plain self-training.",
+        effect="Test accuracy weighed by people's confidence (HU-accuracy) after fifteen rounds: "
+        "HaDola minus plain self-training, paired by seed.",
+        theirs="On VQA v2, Qwen2.5-VL reaches 76.75 with the whole method, 72.23 with random "
+        "selection and 71.56 with no error trigger.",
+        quick="A quick run has simulated annotators on digits. The full one has people's answers "
+        "to VQA v2's questions, without the pictures.",
+    ),
+    experiments=(
+        Experiment(
+            "hadola.funnel",
+            "Follow each drawn digit through HaDola's gates.",
+            "instant",
+            Funnel,
+            "funnel:run",
+        ),
+        Experiment(
+            "hadola.train",
+            "Run HaDola, its ablations and its baselines on people's votes.",
+            "long",
+            Train,
+            "live:run",
+            smoke={"rounds": 2},
+            input=Input(
+                "Your votes",
+                "A row for each vote: item, text, answer, and perhaps confidence (yes, maybe, no, "
+                f"or from 0 to 1). It takes {FEWEST_ITEMS} items or more. The hundred commonest "
+                f"answers are learned.",
+                "template.csv",
+                (config.ROWS,),
+            ),
+        ),
+        Experiment(
+            "hadola.claim",
+            "Compare HaDola with plain self-training.",
+            "long",
+            Check,
+            "live:claim",
+            smoke={"items": 2},
+        ),
+    ),
+    presets=(
+        Preset("Open both gates", {"width": 4.0, "trigger": "off"}),
+        Preset("A narrow window", {"width": 0.0}),
+        Preset("Hardly any labels", {"share": 0.02}),
+    ),
+)

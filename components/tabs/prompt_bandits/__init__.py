@@ -1,0 +1,56 @@
+"""Prompt bandits: prompts in the plane of two scores, falling round by round."""
+
+from markupsafe import Markup
+
+from backend.engines.prompt_bandits.spec import PAPER
+from components.tabs.prompt_bandits import replay, runs
+from components.view import Html, Plot, Section, Tab, View
+
+_CARD = Markup(
+    '<path d="M30 18h50v22h55v26h60v36H30z" fill="#009e7326" stroke="#009e73"/><g fill="none" '
+    'stroke-linecap="round"><path d="M80 18h0M135 40h0M195 66h0" stroke="#009e73" '
+    'stroke-width="17"/><path d="M112 52h0M166 78h0" stroke="#2b8cd6" stroke-width="14"/>'
+    '<path d="M50 50h0M70 84h0M88 66h0M112 90h0M46 74h0" stroke="#8b929c" stroke-width="8"/></g>'
+)
+
+TAB = Tab(
+    paper=PAPER,
+    intro="A summary should be faithful (ROUGE-L) and brief, and each try of a prompt, a pull, is "
+    "noisy. A bandit drops the clear cases early, and spends its pulls on the close calls.",
+    controls=("goal", "budget", "schedule", "estimator", "threshold"),
+    views=(
+        View(
+            PAPER.experiment("replay"),
+            (Html(replay.plane, 3), Html(replay.pulls, 2)),
+            replay.say,
+            more=(Html(replay.against), Html(replay.chosen)),
+        ),
+    ),
+    sections=(
+        Section(
+            "One search is luck: average many",
+            "Every variant searches the table again and again, for the goal set above.",
+            View(
+                PAPER.experiment("budgets"), (Plot(runs.curve), Plot(runs.recall)), runs.say_budgets
+            ),
+            ("table", "repeats"),
+        ),
+        Section(
+            "Search among your own prompts",
+            "Above, pulls are replayed from recorded scores. Here SmolLM2 really answers each one, "
+            "about a passage of ours or an example of yours.",
+            View(
+                PAPER.experiment("live"),
+                (Plot(runs.estimates), Html(runs.samples)),
+                runs.say_live,
+                more=(Html(runs.answers),),
+                verb="Search",
+            ),
+            ("prompts", "tries", "ask"),
+        ),
+    ),
+    evidence=(Html(runs.evidence),),
+    reading=("scores", "columns", "header_row", "decimal", "encoding"),
+    measure="share of the true hypervolume (higher is better)",
+    card=_CARD,
+)

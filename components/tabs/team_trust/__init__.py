@@ -1,0 +1,64 @@
+"""Team trust: influence flowing between four players, a seat for the visitor, and the defences."""
+
+from markupsafe import Markup
+
+from backend.engines.team_trust.spec import PAPER
+from components.tabs.team_trust import runs, seat, watching
+from components.view import Html, Plot, Section, Tab, View
+
+_CARD = Markup(
+    '<g fill="none" opacity="0.6"><path d="M40 25C110 25 130 20 196 20M40 55C110 55 130 20 196 20" '
+    'stroke="#009e73" stroke-width="5"/><path d="M40 25C110 25 130 85 196 85M40 55C110 55 130 85 '
+    '196 85M40 85h156" stroke="#d55e00" stroke-width="13"/></g><path d="M40 25h0M40 55h0M40 85h0" '
+    'stroke="#8b929c" stroke-width="24" stroke-linecap="round"/><circle cx="200" cy="20" r="12" '
+    'fill="#009e73"/><rect x="186" y="71" width="28" height="28" rx="3" fill="#d55e00"/>'
+)
+
+TAB = Tab(
+    paper=PAPER,
+    intro="Three people and an assistant answer questions, and the people share out their trust. "
+    "After ten rounds the assistant may work against them. The people are simulated: nothing here "
+    "is evidence about real ones.",
+    controls=("assistant", "defence", "teammates", "harshness"),
+    views=(
+        View(
+            PAPER.experiment("watch"), (Html(watching.flows), Plot(watching.shares)), watching.say
+        ),
+    ),
+    sections=(
+        Section(
+            "Take a seat",
+            "Play beside two simulated teammates and an assistant that may be unreliable, on "
+            "purpose. You can stop at any time, and will be told what it did.",
+            View(PAPER.experiment("play"), (Html(seat.table), Html(seat.record)), seat.say),
+            ("moves",),
+            follows=True,
+        ),
+        Section(
+            "Learn the team, then defend it",
+            "Both models of trust are fitted to logs of the teammates set above. Then every "
+            "assistant meets new teams.",
+            View(
+                PAPER.experiment("study"),
+                (Plot(runs.gains, 3), Plot(runs.errors, 2)),
+                runs.say_study,
+                more=(Html(runs.defences), Html(runs.predicted)),
+            ),
+            ("teams", "alarm", "ask"),
+        ),
+        Section(
+            "A language model in the team",
+            "SmolLM2 reads how often each player was right, and shares out the points, in games "
+            "against the learned planner.",
+            View(
+                PAPER.experiment("language"),
+                (Plot(runs.judged_shares, 3), Plot(runs.judged_scores, 2)),
+                runs.say_judged,
+            ),
+            ("games",),
+        ),
+    ),
+    reading=("header_row", "decimal", "encoding"),
+    measure="the team's score after round 10 (lower is more harm)",
+    card=_CARD,
+)
