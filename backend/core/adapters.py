@@ -43,7 +43,9 @@ def merged(model: Any) -> Any:
     """A frozen copy with the adapter added into weights of its own."""
     from peft.tuners.lora import LoraLayer
 
-    layers = {name: one for name, one in model.named_modules() if isinstance(one, LoraLayer)}
+    layers: dict[str, Any] = {
+        n: one for n, one in model.named_modules() if isinstance(one, LoraLayer)
+    }
     own = private(model, [weight for one in layers.values() for weight in one.parameters()])
     for name in layers:
         (layer := own.get_submodule(name)).merge()

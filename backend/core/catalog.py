@@ -9,7 +9,9 @@ from backend.core.errors import InputError, quote
 # Under each heading of the page's top row, its tabs. Those under none stand there themselves.
 GROUPS = {
     "": ("diffusion-blend", "polyshap", "npsq", "mgt", "emg", "moe"),
-    "Tuning LLMs": ("dft", "rappo", "relift"),
+    "Tuning LLMs": ("dft", "rappo", "relift", "prefix-memory", "perfit", "prompt-bandits"),
+    "Training": ("align-sam", "compressm", "mip", "concm"),
+    "Data and people": ("hadola", "cxr-qba", "team-trust"),
 }
 PAPERS = tuple(name for names in GROUPS.values() for name in names)
 

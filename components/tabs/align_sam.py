@@ -29,7 +29,7 @@ def _now(result: Result) -> int:
 
 def _map(result: Result) -> Markup:
     box, now = Plane((-EDGES[0], EDGES[0]), (-EDGES[1], EDGES[1]), 480, 320), _now(result)
-    valley, marks = result.tables["valley"], []
+    valley, marks, walkers = result.tables["valley"], [], []
     for level in _CONTOURS:
         edge = [
             (r["x"], r["y"] + side * level * r["width"]) for side in (1, -1) for r in valley[::side]
@@ -44,22 +44,18 @@ def _map(result: Result) -> Markup:
         ]
         drawn = [f"{sum(steps[:i]):.0f} 99999" for i in range(len(places))]
         at = frames(now, cx=[box.x(x) for x, _ in places], cy=[box.y(y) for _, y in places])
-        marks.append(
-            html(
-                '<polyline points="{0}" {1} fill="none" stroke="{2}" stroke-width="2" '
-                'stroke-linejoin="round"/><circle r="7" {3} fill="{2}" stroke="#fff"/>',
-                *(box.points(places), frames(now, **{"stroke-dasharray": drawn}), colour, at),
-            )
-        )
+        path = '<polyline points="{}" {} fill="none" stroke="{}" stroke-width="1.5" opacity="0.8"/>'
+        marks.append(html(path, box.points(places), frames(now, **{"stroke-dasharray": drawn}), colour))
+        walkers.append(html('<circle r="8" {} fill="{}" stroke="#fff" stroke-width="2"/>', at, colour))
     words = (
         '<text x="80" y="308">deepest, but narrow</text><text x="395" y="308">shallower, but '
         "wide</text>"
     )
     said = [f"Step {row['step']}" for row in _walk(result, SGD)]
     caption = html("<span {}>{}</span>", frames(now, text=said), said[now])
-    drawing = join(marks) + Markup(words) + box.places(PAPER.controls, "x", "y")
+    drawing = join(marks + walkers) + Markup(words) + box.places(PAPER.controls, "x", "y")
     return titled(
-        html("The loss of two weights<small>Darker is lower. Click to start elsewhere.</small>"),
+        html("The loss of two weights<small>Greener is lower. Click to start elsewhere.</small>"),
         box.svg("Four optimisers' paths down a valley that widens to the right", drawing)
         + legend(COLOURS)
         + player("moment", now, len(said), 120, caption),
@@ -94,9 +90,12 @@ def _step(result: Result) -> Markup:
             [_arrow((0, 0), end) for end in pushes],
         ),
     }
-    paths = (
-        html('<path {} stroke="{}"/>', frames(now, d=d), colour) for colour, d in arrows.values()
-    )
+    # They often lie in one line, so the second is set aside a little, and the third is drawn wide.
+    looks = map(Markup, ("", 'transform="translate(9 0)"', 'stroke-width="11" opacity="0.45"'))
+    paths = [
+        html('<path {} stroke="{}" {}/>', frames(now, d=d), colour, look)
+        for (colour, d), look in zip(arrows.values(), looks, strict=True)
+    ][::-1]
     marks = html(
         '<circle cx="120" cy="120" r="{0:.0f}" fill="#8b929c14" stroke="#8b929c" '
         'stroke-dasharray="3 4"/><text x="120" y="{1:.0f}">ρ</text><g fill="none" stroke-width="3" '

@@ -32,7 +32,7 @@ def _decades(top: float, values: list[float]) -> list[float]:
 def _values(result: Result) -> Figure:
     rows = result.tables["values"]
     sigma = column(rows, "sigma")
-    bars = {"type": "bar", "x": column(rows, "rank"), "y": sigma}
+    bars: dict[str, object] = {"type": "bar", "x": column(rows, "rank"), "y": sigma}
     bars |= {
         "marker": {
             "color": [charts.PAPER if row["kept"] else "rgba(139,146,156,0.5)" for row in rows]

@@ -1,4 +1,4 @@
-"""HaDola: drawn digits falling through two gates, people's answers beside the model's, and calibration."""
+"""HaDola: digits falling through two gates, people's answers beside the model's, calibration."""
 
 import base64
 import io

@@ -95,7 +95,7 @@ def _coverage(result: Result) -> Figure:
         for one in result.tables["episodes"]
     ]
     up = {"tickformat": ".0%", "range": [0, 1.02]}
-    across = {"title": "seconds (an episode ends at the dashed line)"}
+    across = {"title": "seconds (the dashed line is success)"}
     return charts.figure(
         "How much of the outline is covered",
         lines,
@@ -110,7 +110,7 @@ def _say(result: Result) -> Markup:
     told = (
         html("{method} finishes in <b>{seconds:.1f} s</b>", **row)
         if row["score"] == 1
-        else html("{method} gets <b>{score:.0%}</b> of the way", **row)
+        else html("{} gets <b>{:.0%}</b> of the way", row["method"], min(row["score"], 0.99))
         for row in result.tables["scores"]
     )
     return html(

@@ -1,5 +1,6 @@
 """PerFit: users' shifts around the collective arrow, edits swapped, and accuracy by weights."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -16,7 +17,7 @@ from components.view import Html, Plot, Section, Tab, View, number
 _WAYS = {"collective": charts.REFERENCE, "own": charts.PAPER, "borrowed": charts.BASELINE}
 
 
-def _dots(name: str, x: list[float], y: list[float], **marker: Any) -> dict[str, Any]:
+def _dots(name: str, x: Sequence[float], y: Sequence[float], **marker: Any) -> dict[str, Any]:
     return {"type": "scatter", "mode": "markers", "name": name, "x": x, "y": y, "marker": marker}
 
 

@@ -5,7 +5,8 @@ import json
 from playwright.sync_api import expect
 
 # What is drawn: Plotly's marks, pictures, and coloured text. Not ids, which are random.
-PICTURE = """(view) => [...view.querySelectorAll('.pp-pictures :is(path, img, polyline, span)')]
+PICTURE = """(view) =>
+    [...view.querySelectorAll('.pp-pictures :is(path, img, polyline, span, i, button)')]
     .map((e) => ['d', 'transform', 'src', 'points', 'title'].map((a) => e.getAttribute(a)).join())
     .join()"""
 
@@ -45,3 +46,16 @@ def copy_link(page):
     box = page.get_by_label("Link to this view").filter(visible=True)
     expect(box).not_to_have_value("")
     return box
+
+
+def saved(page, label):
+    with page.expect_download() as started:
+        press(page, label)
+    return started.value.path()
+
+
+def trained(page, experiment):
+    shown = view(page, experiment)
+    press(shown, "Train")
+    expect(shown.locator(".pp-done")).to_be_visible()
+    return shown

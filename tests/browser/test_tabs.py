@@ -10,6 +10,7 @@ TABS = pytest.mark.parametrize("tab", tabs(), ids=lambda tab: tab.paper.id)
 FITS = """() => [...document.querySelectorAll('.pp-view, .pp-controls, .pp-panel, .main-svg')]
     .every((e) => e.getBoundingClientRect().right <= innerWidth)"""
 MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row", "dft": "power"}
+MOVES |= {"cxr-qba": "fault", "compressm": "keep", "perfit": "shown", "prefix-memory": "prefix"}
 
 
 @TABS

@@ -61,6 +61,13 @@ SMALL = {
     "npsq.benchmark": {"limit": 2, "plants": "none"},
     "mgt.detect": {"detector": "likelihood"},
     "mgt.evaluate": {"max_tokens": 40},
+    "prompt-bandits.replay": {},
+    "prompt-bandits.budgets": {"repeats": 1},
+    "align-sam.train": {"updates": 1},
+    "compressm.train": {"steps": 20, "states": 8},
+    "mip.train": {"steps": 1},
+    "hadola.train": {"rounds": 1},
+    "team-trust.study": {},
     "emg.zero-shot": {
         "rate": 100,
         "unseen": "1,4",
@@ -74,6 +81,10 @@ READ_ONLY = {
     "dft.train": "dft.data",
     "rappo.train": "rappo.live",
     "relift.arithmetic": "relift.arithmetic",
+    "prefix-memory.train": "prefix_memory.data",
+    "perfit.train": "perfit.data",
+    "prompt-bandits.live": "prompt_bandits.live",
+    "cxr-qba.collection": "cxr_qba.reports",
 }
 
 

@@ -73,10 +73,10 @@ def run(settings: Landscape, upload: Upload | None) -> Steps[Outcome]:
     yield from ()
     walks = {name: walk(name, settings) for name in KEYS}
     ends = np.array([rows[-1]["place"] for rows in walks.values()])
-    found = {
+    found: dict[str, Array] = {
         "width": floor(ends[:, 0])[1],
         "train": loss(ends),
-        "test": list(map(shifted_loss, ends)),
+        "test": np.array(list(map(shifted_loss, ends))),
     }
     across = np.linspace(-EDGES[0], EDGES[0], 31)
     middle, width = (one.round(3) for one in floor(across))

@@ -5,12 +5,13 @@ it and outputs can show it. Balancing finds the coordinates in which those two a
 has one number, its Hankel singular value σ, and the faintest are dropped.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Complex, Array = NDArray[np.complex128], NDArray[np.float64]
+Complex = NDArray[np.complexfloating[Any, Any]]
+Array = NDArray[np.float64]
 NEGLIGIBLE = 1e-7  # of the largest σ: below this, balancing would divide by rounding error
 
 

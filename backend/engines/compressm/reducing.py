@@ -25,7 +25,8 @@ def error(full: System, cut: System) -> float:
 
 def echo(system: System) -> Array:
     """The first output, step by step, after one pulse at the first input."""
-    return np.real(system.poles ** np.arange(ECHO)[:, None] @ (system.c[0] * system.b[:, 0]))
+    powers = system.poles ** np.arange(ECHO)[:, None]
+    return np.asarray((powers @ (system.c[0] * system.b[:, 0])).real)
 
 
 def _cut(system: System, sigma: Array, states: int, keep: str, seed: int) -> tuple[System, Record]:

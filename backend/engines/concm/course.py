@@ -13,10 +13,20 @@ from backend.core import pairing
 from backend.core.results import Record
 from backend.engines.concm import memory, method
 from backend.engines.concm.learner import EPOCHS, Learner
-from backend.engines.concm.spec import CALIBRATED, CONCM, FIXED, KEYS, MOST_SHOTS, PLAIN, Shots
+from backend.engines.concm.spec import (
+    CALIBRATED,
+    CONCM,
+    FIXED,
+    KEYS,
+    MATCHED,
+    MOST_SHOTS,
+    PLAIN,
+    Shots,
+)
 from backend.engines.concm.worlds import World
 
-RATES = dict.fromkeys(KEYS, 1e-3)  # each the best of three, on CIFAR-100's training pictures
+# Each the best of three, on CIFAR-100's training pictures.
+RATES = {CONCM: 3e-4, MATCHED: 3e-4, FIXED: 1e-3, CALIBRATED: 1e-3, PLAIN: 0}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from backend.core import pairing
 
-BASE, PER_STAGE, SIDE = 16, 2, 200
+BASE, PER_STAGE, SIDE, SEEN = 16, 2, 200, 32
 BODIES = {"ball": (62, 62, 138, 138), "box": (64, 66, 136, 134), "tube": (42, 76, 158, 124)}
 EXTRAS = ("wings", "legs", "wheels", "tail", "horns", "stripes")
 _INK = "#2a2a33"
@@ -54,11 +54,12 @@ def figure(kind: tuple[str, ...], hue: float) -> Image.Image:
 
 
 def picture(kind: tuple[str, ...], rng: np.random.Generator) -> Image.Image:
-    """One creature, in any colour, size and tilt."""
-    side = round(SIDE * rng.uniform(0.7, 1))
-    body = figure(kind, rng.random()).rotate(rng.uniform(-40, 40), Image.Resampling.BICUBIC)
+    """One creature, in any colour, size and pose, as small as a picture of CIFAR's."""
+    side = round(SIDE * rng.uniform(0.55, 1))
+    body = figure(kind, rng.random()).rotate(rng.uniform(-180, 180), Image.Resampling.BICUBIC)
     body = body.resize((side, side))
     ground = Image.new("RGB", (SIDE, SIDE), tuple(rng.integers(170, 256, 3).tolist()))
     x, y = rng.integers(0, SIDE - side + 1, 2).tolist()
     ground.paste(body, (x, y), body)
-    return ground.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else ground
+    small = ground.resize((SEEN, SEEN), Image.Resampling.LANCZOS)
+    return small.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else small

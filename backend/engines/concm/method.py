@@ -6,6 +6,8 @@ small projector then sends each class to a target of its own. The targets are as
 be, and are turned at every stage to lie as near as they can to where the classes already are.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
@@ -68,7 +70,7 @@ def nearest_simplex(prototypes: Tensor) -> Tensor:
         (prototypes - prototypes.mean(0)).double(), full_matrices=False
     )
     turned: Tensor = left @ right
-    return ((count / (count - 1)) ** 0.5 * (turned - turned.mean(0))).to(prototypes)
+    return (math.sqrt(count / (count - 1)) * (turned - turned.mean(0))).to(prototypes)
 
 
 def match_loss(z: Tensor, labels: Tensor, targets: Tensor, base: int, base_weight: float) -> Tensor:

@@ -35,7 +35,7 @@ def _shipped() -> tuple[Memory, Learner]:
 def example(kind: tuple[str, ...], seed: int) -> list[Image.Image]:
     """Six pictures of one creature."""
     rng = pairing.stream(seed, "photos")
-    return [photos.small(creatures.picture(kind, rng)) for _ in range(6)]
+    return [creatures.picture(kind, rng) for _ in range(6)]
 
 
 def _has(typed: str, known: list[str]) -> Tensor:
@@ -114,7 +114,7 @@ def run(settings: Teach, upload: Upload | None) -> Steps[Outcome]:
             "guesses": guesses,
             "photos": shown,
             "parts": records(
-                part=parts, weight=weights.mean(0)[[0, *(has[0].nonzero()[:, 0] + 1)]]
+                part=parts, weight=weights.mean(0)[torch.cat([has.new_ones(1), has[0]])]
             ),
             "files": [file_row("the projector and its targets", "projector.safetensors", file)],
         },

@@ -1,4 +1,4 @@
-"""Many reports: their grades, how well each way of reading agrees with the codes, and the claim check."""
+"""Many reports: their grades, each reader's agreement with the codes, and the claim check."""
 
 import io
 import json

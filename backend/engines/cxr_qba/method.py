@@ -87,7 +87,7 @@ class Observation:
 
 
 def assemble(reading: Sequence[tuple[Sentence, list[Mention]]]) -> list[Observation]:
-    """Merge what is said twice, and add the usual findings as absent where nothing contradicts that."""
+    """Merge what is said twice, and add the usual findings as absent unless contradicted."""
     graph: list[Observation] = []
 
     def add(
@@ -99,7 +99,7 @@ def assemble(reading: Sequence[tuple[Sentence, list[Mention]]]) -> list[Observat
         return graph[-1]
 
     for sentence, mentions in reading:
-        last = None
+        last: Observation | None = None
         for said in mentions:
             parent = last if said.explains and said.positive else None
             if parent and not said.regions:

@@ -134,7 +134,7 @@ def _of_finding(name: str, graph: Group) -> Iterator[Question]:
 
 @functools.cache
 def _weights() -> dict[str, float]:
-    """Extras favour what our reports mostly mention when it is present, which adds answers of no."""
+    """Extras favour what is mostly mentioned when present, which adds answers of no."""
     said = Counter(
         (m.finding, m.positive)
         for one in reports.ours()

@@ -8,7 +8,8 @@ from backend.engines.cxr_qba.spec import MOST_SENTENCES
 from backend.engines.cxr_qba.vocabulary import FINDINGS, PLACES, REGIONS, above, pattern, sided
 
 _HEADING = re.compile(
-    r"\b(indications?|(?:clinical )?history|comparisons?|technique|exam(?:ination)?|findings?|impressions?|conclusions?)\s*:",
+    r"\b(indications?|(?:clinical )?history|comparisons?|technique|exam(?:ination)?|findings?|"
+    r"impressions?|conclusions?)\s*:",
     re.I,
 )
 _SECTIONS = {
@@ -21,36 +22,43 @@ _SECTIONS = {
 }
 _STOP = re.compile(r"(?<=[.!?])(?:\s+|(?=[A-Z][a-z]))|\n\s*\n|\n(?=\s*[-•*A-Z])")
 _CLAUSE = re.compile(
-    r";|\b(?:but|however|although|though|otherwise|except|aside from|apart from)\b|(?:,|\band) (?=there\b)|, (?=with\b)",
+    r";|\b(?:but|however|although|though|otherwise|except|aside from|apart from)\b|(?:,|"
+    r"\band) (?=there\b)|, (?=with\b)",
     re.I,
 )
 _PAUSE = re.compile(r",|/|\b(?:and|with|without|n?or)\b", re.I)
 _NOT_A_DENIAL = pattern(
-    r"(?:no|without|not)(?: \w+){0,2} (?:changed?|increased?|decreased?)|(?:cannot|can't|can not|not|difficult to)(?: \w+){0,2} "
+    r"(?:no|without|not)(?: \w+){0,2} (?:changed?|increased?|decreased?)|(?:cannot|can't|can not|"
+    r"not|difficult to)(?: \w+){0,2} "
     r"(?:excluded?|ruled? out)|(?:partial|near|incomplete)\w*(?: \w+)? (?:resol|clear)\w+"
 )
 _DENIED_BEFORE = pattern(
-    r"no|not|without|neither|negative for|free of|clear of|absence of|resolution of|resolved|removal of"
+    r"no|not|without|neither|negative for|free of|clear of|absence of|resolution of|resolved|"
+    r"removal of"
 )
 _DENIED_AFTER = re.compile(
-    r"^[^,]{0,40}?\b(?:(?:not|no longer)(?: \w+)? (?:seen|identified|present|visible|visuali[sz]ed|evident)|absent|resolved|cleared|removed)\b",
+    r"^[^,]{0,40}?\b(?:(?:not|no longer)(?: \w+)? (?:seen|identified|present|visible|"
+    r"visuali[sz]ed|evident)|absent|resolved|cleared|removed)\b",
     re.I,
 )
 _DOUBTED = pattern(
-    r"may|might|could|possibl[ey]|question\w*|versus|exclude|rule out|suspicious|concerning|differential"
+    r"may|might|could|possibl[ey]|question\w*|versus|exclude|rule out|suspicious|concerning|"
+    r"differential"
 )
 _LIKELY = pattern(
     r"likely|probabl[ey]|suggest\w*|consistent with|compatible with|favou?r\w*|suspected"
 )
 _EXPLAINS = pattern(
-    r"represent\w*|consistent with|compatible with|suggest\w*|reflect\w*|concerning for|suspicious for|likely|due to"
+    r"represent\w*|consistent with|compatible with|suggest\w*|reflect\w*|concerning for|"
+    r"suspicious for|likely|due to"
 )
 _ORDINARY = pattern(
     r"normal|unremarkable|intact|clear|acute|negative|recommend\w*|advised|follow-?up|stable|unchanged|limits|views?|images?"
 )
 _FILLER = pattern(r"there|is|are|an?|the|in|of|at|on|seen|noted|present|left|right|x{4}|\d\w*")
 CHANGES = pattern(
-    r"(?:no |un)changed?|stable|new|increas\w+|decreas\w+|improv\w+|worse\w*|resol\w+|persist\w*|again|interval"
+    r"(?:no |un)changed?|stable|new|increas\w+|decreas\w+|improv\w+|worse\w*|resol\w+|persist\w*|"
+    r"again|interval"
 )
 MODIFIERS = {
     "severity": pattern(

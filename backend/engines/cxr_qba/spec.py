@@ -172,13 +172,15 @@ PAPER = Paper(
         Preset(
             "Three ways to say “no”",
             {
-                "report": "FINDINGS: No change in the right pleural effusion. No edema or pneumothorax. Cannot exclude left basilar pneumonia."
+                "report": "FINDINGS: No change in the right pleural effusion. No edema or "
+                "pneumothorax. Cannot exclude left basilar pneumonia."
             },
         ),
         Preset(
             "Wording that it does not know",
             {
-                "report": "FINDINGS: There is a small lump in the left lung. Small right pleural effusion. A prominent thymus."
+                "report": "FINDINGS: There is a small lump in the left lung. Small right pleural "
+                "effusion. A prominent thymus."
             },
         ),
     ),

@@ -24,7 +24,7 @@ from backend.engines.hadola.spec import (
 from backend.engines.hadola.votes import Task, Votes, one_hot
 
 FIT_STEPS, FIT_RATE, ROUND_STEPS, FEWEST = 40, 0.1, 8, 10
-RATE, PLAIN_RATE = 0.01, 0.01  # each the best of four, on VQA questions that are not reported
+RATE, PLAIN_RATE = 0.01, 0.03  # each the best of four, on VQA questions that are not reported
 
 
 def descend(weights: Array, x: Features, targets: Array, steps: int, rate: float) -> Array:
@@ -61,7 +61,7 @@ def marks(task: Task, weights: Array) -> Record:
 
 @dataclass(frozen=True)
 class Round:
-    """The `drawn` items of the training set, the model's labels for them, and which passed each gate."""
+    """The `drawn` rows of the training set, the model's labels, and which passed each gate."""
 
     drawn: NDArray[np.intp]
     labels: NDArray[np.intp]

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array, Mask = NDArray[np.float64], NDArray[np.bool_]
+Array = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
 Features = Any  # items x features, dense or sparse
 TOP = 10
 
@@ -54,16 +55,15 @@ def profile(chances: Array) -> Array:
 
 
 def window(scores: Array, tier: NDArray[np.intp], width: float) -> tuple[float, float]:
-    """Stage 1's bounds, from the seed's own scores: the low and the medium tier's means, and a margin."""
+    """Stage 1's bounds, from the seed's scores: two tiers' means, and a margin."""
     means = [scores[tier == t].mean() for t in (0, 1) if (tier == t).any()] or [scores.mean()]
     return min(means) - width * scores.std(), max(means) + width * scores.std()
 
 
 def gradient(x: Features, weights: Array, targets: Array) -> Array:
     """Of the mean cross-entropy against `targets`, whose rows may have any sum."""
-    return np.asarray(x.T @ (predict(x, weights) * targets.sum(1, keepdims=True) - targets)) / len(
-        targets
-    )
+    errors = predict(x, weights) * targets.sum(1, keepdims=True) - targets
+    return np.asarray(x.T @ errors / len(targets))
 
 
 def agreement(x: Features, weights: Array, labels: Array, other: Array) -> tuple[Array, Array]:
@@ -89,8 +89,8 @@ def passes(
 
 
 def targets(labels: Array, reference: Array, humans: Array, beta: float, weight: float) -> Array:
-    """Stage 4. CE(y) + β·KL(M_HU ‖ M) + λ·[KL(H ‖ M) − KL(H ‖ M_HU)] is a cross-entropy against this.
+    """Stage 4. CE(y) + β·KL(M_HU ‖ M) + λ·[KL(H ‖ M) − KL(H ‖ M_HU)] is CE against this.
 
     What is left of it does not depend on the weights. `humans` is nil where nobody was asked.
     """
-    return labels + beta * reference + weight * humans
+    return np.asarray(labels + beta * reference + weight * humans)

@@ -41,7 +41,7 @@ def _refuse(typed: str) -> Array:
 
 
 def task() -> Steps[Task]:
-    """Nobody stated a confidence, so vote shares stand in for it, and the tiers are thirds by rank."""
+    """Nobody stated a confidence, so vote shares stand in, and tiers are thirds by rank."""
     pictures, counts = _opened()
 
     def seen() -> Steps[dict[str, Tensor]]:

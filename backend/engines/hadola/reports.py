@@ -51,7 +51,7 @@ def funnel(task: Task, rounds: Sequence[Round]) -> list[Record]:
 
 
 def shares(rows: Sequence[Record]) -> dict[str, float | None]:
-    """Over all rounds: the share that was kept, and the shares of right labels in it and in the rest."""
+    """The share that was kept, and the shares of right labels in it and in the rest."""
     drawn, right, wrong, missed = (
         sum(r[key] for r in rows) for key in ("drawn", "kept_right", "kept_wrong", "dropped_right")
     )
@@ -64,7 +64,7 @@ def shares(rows: Sequence[Record]) -> dict[str, float | None]:
 
 
 def calibration(task: Task, models: Mapping[str, Array]) -> list[Record]:
-    """Test items in equal groups by how sure the model is, with the weight that people put on its answer."""
+    """Test items grouped by the model's confidence, with people's weight on its answer."""
     rows = []
     for name, weights in models.items():
         chances = method.predict(task.test.x, weights)

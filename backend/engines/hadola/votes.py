@@ -53,7 +53,7 @@ class Votes:
 
 @dataclass(frozen=True)
 class Task:
-    """`read` turns a typed question into a row of features, and `describe` gives a test item's look."""
+    """`read` turns a typed question into features, and `describe` gives a test item's look."""
 
     train: Votes
     test: Votes

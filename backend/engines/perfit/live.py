@@ -1,6 +1,7 @@
 """Training as the visitor watches, and asking each user's model something new."""
 
 import json
+from typing import Any
 
 from safetensors.torch import save
 
@@ -56,7 +57,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     study, outcome = yield from remembered(scorer, key, _train(scorer, settings, upload))
     labels, first = study.task.labels, study.task.users[0].tests[0]
     model = editing.Editable(scorer.model, settings.layer)
-    edits = [(COLLECTIVE, [])] + [
+    edits: list[tuple[str, list[Any]]] = [(COLLECTIVE, [])] + [
         (u.name, [e]) for u, e in zip(study.task.users, study.personal, strict=True)
     ]
     answers: list[Record] = []

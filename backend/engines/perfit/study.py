@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -150,7 +151,7 @@ class Study:
         means = {name: np.mean(scores) for name, scores in self.scores.items()}
         sizes = [self._weights.get(name, 0) for name in means]
         names = [user.name for user in self.task.users]
-        metrics = {KEYS[name]: mean for name, mean in means.items() if name in KEYS}
+        metrics: dict[str, Any] = {KEYS[name]: mean for name, mean in means.items() if name in KEYS}
         tables = {
             "scores": records(method=list(means), accuracy=list(means.values()), weights=sizes),
             "users": [

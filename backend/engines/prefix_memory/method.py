@@ -19,7 +19,8 @@ FEATURES: dict[str, Feature] = {"elu": elu, "gelu": gelu}
 def share(queries: Tensor, keys: Tensor, visible: Tensor, first: int) -> Tensor:
     """α: the part of each query's attention that goes to the `first` keys. Heads come first."""
     scores = queries @ keys.mT / queries.shape[-1] ** 0.5
-    return scores.masked_fill(~visible, -torch.inf).softmax(-1)[..., :first].sum(-1)
+    attention: Tensor = scores.masked_fill(~visible, -torch.inf).softmax(-1)
+    return attention[..., :first].sum(-1)
 
 
 def recall(queries: Tensor, memory: Tensor, feature: Feature) -> Tensor:

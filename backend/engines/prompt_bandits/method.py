@@ -30,7 +30,7 @@ def sequential_halving(arms: int, budget: int) -> Schedule:
 
     If that leaves the first round short of a pull for each arm, the later rounds pay for it.
     """
-    rounds, schedule = math.ceil(math.log2(arms)), []
+    rounds, schedule = math.ceil(math.log2(arms)), Schedule()
     share = budget // rounds if budget >= arms * rounds else (budget - arms) // (rounds - 1)
     while arms > 1:
         each = share // arms if schedule else max(share // arms, 1)
@@ -53,7 +53,7 @@ def rank_feasible(means: Array, threshold: float) -> NDArray[np.intp]:
 def dominated(means: Array) -> NDArray[np.bool_]:
     """Whether another arm is as good in every score, and better in one."""
     lead = means[None] - means[:, None]
-    return np.asarray(((lead >= 0).all(-1) & (lead > 0).any(-1)).any(1))
+    return np.asarray(np.any((lead >= 0).all(-1) & (lead > 0).any(-1), 1))
 
 
 def gaps(means: Array) -> Array:
@@ -62,7 +62,7 @@ def gaps(means: Array) -> Array:
     ahead = (means[:, None] - means[None]).max(-1)  # M(i, j): i's greatest lead over j
     behind = np.where(itself, -np.inf, -ahead).max(1)  # g(i)
     safe = np.minimum(ahead, ahead.T.clip(0) + behind.clip(0))
-    return np.where(dominated(means), behind, np.where(itself, np.inf, safe).min(1))
+    return np.asarray(np.where(dominated(means), behind, np.where(itself, np.inf, safe).min(1)))
 
 
 def rank_pareto(means: Array) -> NDArray[np.intp]:

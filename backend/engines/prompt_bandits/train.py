@@ -7,6 +7,7 @@ passage. It needs the real data, and takes about a quarter of an hour.
 
 import json
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -29,7 +30,7 @@ def record(scorer: language.Scorer, name: str, examples: list[tuple[str, str]]) 
         for column, (_, reference) in zip(columns, examples, strict=True)
     ]
     words = [[len(scoring.words(answer)) for answer in column] for column in columns]
-    arrays = {
+    arrays: dict[str, Any] = {
         "rouge": np.array(rouge, np.float32).T.copy(),
         "words": np.array(words, np.uint8).T.copy(),
         "embeddings": finish(embedding.embed(prompts)).astype(np.float16),

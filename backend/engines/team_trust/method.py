@@ -31,7 +31,7 @@ def trust(successes: Array, rounds: Array | int, failure_weight: Array | float) 
 
 def cognitive(right: Array, people: float, assistant: float) -> Array:
     """Its influence in each round, from the rounds before, given each kind's w."""
-    earlier = np.arange(right.shape[1])[:, None]
+    earlier = np.arange(right.shape[1], dtype=float)[:, None]
     trusts = trust(right.cumsum(1) - right, earlier, np.array([people] * 3 + [assistant]))
     return np.asarray(trusts / trusts.sum(-1, keepdims=True))[:, :, None].repeat(3, 2)
 

@@ -34,8 +34,8 @@ class Models:
         for layer in LAYERS:
             x = self.weights[f"{layer}.weight"] @ x + self.weights[f"{layer}.bias"][:, None]
             x = x if layer == LAYERS[-1] else np.maximum(x, 0, out=x)
-        x = x.reshape(3, 4, -1)
-        x = np.exp(x - x.max(1, keepdims=True))
+        logits = x.reshape(3, 4, -1)
+        x = np.exp(logits - logits.max(1, keepdims=True))
         return np.asarray(np.moveaxis(x / x.sum(1, keepdims=True), 2, 0)).reshape(
             *seen.shape[:-1], 3, 4
         )

@@ -50,7 +50,11 @@ def run(settings: Play, upload: Upload | None) -> Steps[Outcome]:
             np.where(np.arange(1, 5) == whom, BACKED, (1 - BACKED) / 3) if whom else 0.25
         )
     right, given = games.right[0], games.influence[0, :done, 0]
-    over, question, metrics = done == ROUNDS or moves.endswith("x"), list[Record](), {}
+    over, question, metrics = (
+        done == ROUNDS or moves.endswith("x"),
+        list[Record](),
+        dict[str, float](),
+    )
     if not over:
         own = pairing.stream(settings.seed, f"round {done}")
         options = (fewest[done] * 1.17 ** np.arange(4)).round().astype(int)

@@ -1,0 +1,57 @@
+"""The group of tabs on training: what their pictures let a visitor do."""
+
+import zipfile
+
+from playwright.sync_api import expect
+
+from backend.core import catalog
+from tests.browser.driving import press, saved, trained, unfold, upload, view
+
+
+def click_at(place, across, down):
+    box = place.bounding_box()
+    place.click(position={"x": across * box["width"], "y": down * box["height"]})
+
+
+def test_align_sam_starts_where_clicked_and_reads_a_drawn_digit(visit):
+    page = visit("?tab=align-sam&updates=60&noise=0")
+    click_at((shown := view(page, "align-sam.landscape")).locator("[data-places]"), 0.75, 0.75)
+    expect(shown.locator(".pp-settings")).to_contain_text("Start across: 1.5")
+    trained(page, "align-sam.train")
+    (pad := page.locator("#tab-align-sam canvas")).hover(position={"x": 30, "y": 20})
+    page.mouse.down()
+    for x, y in ((95, 20), (55, 110)):
+        pad.hover(position={"x": x, "y": y})
+    page.mouse.up()
+    press(page, "Classify")
+    expect(page.locator("#tab-align-sam .pp-label")).to_have_text("Yours")
+    expect(page.locator("#tab-align-sam .pp-answers")).to_contain_text("Align-SAM7")
+
+
+def test_compressm_takes_back_the_system_that_it_cut(visit):
+    page = visit("?tab=compressm")
+    kept = (shown := view(page, "compressm.reduce")).locator(".pp-sentence b").first.inner_text()
+    upload(page, "compressm", "mine.npz", saved(page, "Download the cut system").read_bytes())
+    expect(shown).to_contain_text(f"of {kept} states")
+
+
+def test_mip_plays_and_moves_the_t(visit):
+    page = visit("?tab=mip&moment=0")
+    press(shown := view(page, "mip.rollout"), "Play")
+    expect(shown.locator(".pp-player span")).not_to_have_text("0.0 s")
+    click_at(shown.locator("[data-places]").first, 0.586, 0.293)
+    expect(shown.locator(".pp-settings")).to_contain_text("T from the top: 150")
+
+
+def test_concm_learns_from_several_photos_chosen_together(visit):
+    page = visit("?tab=concm&name=<i>Pip")
+    shown = view(page, "concm.teach")
+    unfold(page, "Your own data")
+    with zipfile.ZipFile(catalog.paper("concm").assets / "template.zip") as archive:
+        photos = [archive.read(name) for name in archive.namelist()[:4]]
+    files = [
+        {"name": f"{i}.png", "mimeType": "image/png", "buffer": one} for i, one in enumerate(photos)
+    ]
+    page.locator("#tab-concm input[type=file]").first.set_input_files(files)
+    expect(shown.locator(".pp-photos img")).to_have_count(4)
+    expect(shown.locator(".pp-sentence")).to_contain_text("photo for “<i>Pip”")

@@ -1,0 +1,51 @@
+import pytest
+import torch
+
+from backend.core import labelled
+from backend.core.errors import InputError
+from backend.core.settings import LabelledSettings, Upload
+
+ROWS = [f"{i},{i % 7},{'red' if i % 3 else 'blue'},{'ab'[i % 2]}" for i in range(40)]
+
+
+def read(rows=ROWS, head="id,size,colour,label", series=False, **settings):
+    upload = Upload("mine.csv", "\n".join([head, *rows]).encode())
+    return labelled.uploaded(upload, LabelledSettings(**settings), series)
+
+
+def test_the_digits_are_split_with_none_lost():
+    task = labelled.digits()
+    assert [len(part.y) for part in (task.train, task.valid, task.test)] == [1000, 297, 500]
+    typed = ",".join(str(int(ink)) for ink in (task.test.x[0] + 0.5) * 8)
+    assert torch.equal(labelled.question(task, typed), task.test.x[:1])
+
+
+def test_only_the_training_rows_set_the_scale_and_a_typed_row_is_scaled_alike():
+    task = read()
+    assert [column.name for column in task.columns] == ["size", "colour"]
+    assert torch.std_mean(task.train.x[:, 0], correction=0) == pytest.approx((1, 0), abs=1e-6)
+    assert (
+        labelled.question(task, "3; red")[0].tolist()
+        in torch.cat([task.train.x, task.test.x]).tolist()
+    )
+
+
+def test_gaps_are_reported():
+    notes = " ".join(read([*ROWS, "40,,red,a", "41,2,red,"]).notes)
+    assert "1 empty cells of 'size'" in notes
+    assert "no label: 43" in notes
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"rows": ROWS[:10]}, "20 labelled rows"),
+        ({"rows": ROWS[::2] * 2}, "1 different values"),
+        ({"rows": [*ROWS, "40,1e20,red,a"]}, "Row 42 has a number beyond"),
+        ({"series": True}, "'colour' must hold numbers"),
+        ({"label": "kind"}, "kind"),
+    ],
+)
+def test_a_bad_table_names_its_fault(options, cause):
+    with pytest.raises(InputError, match=cause):
+        read(**options)

@@ -1,0 +1,166 @@
+import io
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import linalg, signal
+
+import backend
+from backend.core import labelled, recorded
+from backend.core.errors import InputError
+from backend.engines.compressm import method, reducing
+from backend.engines.compressm.method import System
+from backend.engines.compressm.network import Recurrence, fresh
+from backend.engines.compressm.spec import AFTER, FULL, PAPER, SHRUNK, SMALL, Train
+from backend.engines.compressm.training import Study
+from tests.engines.results import saved_file
+
+RNG, CIRCLE = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 2000)
+
+
+@st.composite
+def systems(draw):
+    rng, n = np.random.default_rng(draw(st.integers(0, 9999))), draw(st.integers(2, 8))
+    b, c = rng.normal(size=(2, n, 2, 2)) @ [1, 1j]
+    return System(rng.uniform(0.1, 0.85, n) * np.exp(1j * rng.uniform(0, 6.28, n)), b, c.T)
+
+
+def sigma(system):
+    return method.balance(system)[0]
+
+
+def test_the_notes_values():
+    assert sigma(System(np.array([0.5, -0.5]), np.ones((2, 1)), np.ones((1, 2)))) == pytest.approx(
+        [32 / 15, 8 / 15]
+    )
+    assert sigma(System(np.array([0.6j]), np.array([[2.0]]), np.array([[3j]]))) == pytest.approx(
+        [6 / 0.64]
+    )
+    assert [method.rank(np.array([5.0, 3, 1, 1]), tau) for tau in (0, 0.15, 0.2, 0.6)] == [
+        4,
+        3,
+        2,
+        1,
+    ]
+
+
+@given(systems())
+def test_the_gramians_solve_lyapunovs_equations(system):
+    a, b, c = np.diag(system.poles), system.b, system.c
+    p, q = method.gramians(system)
+    assert p == pytest.approx(linalg.solve_discrete_lyapunov(a, b @ b.conj().T), abs=1e-11)
+    assert q == pytest.approx(linalg.solve_discrete_lyapunov(a.conj().T, c.conj().T @ c), abs=1e-11)
+
+
+@given(systems())
+def test_the_values_are_a_hankel_matrixs_whatever_the_states_scale(system):
+    poles, b, c = system
+    powers, scale = poles ** np.arange(80)[:, None], np.arange(1, len(poles) + 1)
+    hankel = np.vstack([c * p for p in powers]) @ np.hstack([p[:, None] * b for p in powers])
+    assert sigma(system) == pytest.approx(linalg.svdvals(hankel)[: len(poles)], rel=1e-6, abs=1e-7)
+    assert sigma(System(poles, b * scale[:, None], c / scale)) == pytest.approx(
+        sigma(system), rel=1e-6
+    )
+
+
+@given(systems(), st.data())
+def test_a_cut_is_stable_and_its_error_is_between_the_bounds(system, data):
+    states = data.draw(st.integers(1, len(system.poles) - 1))
+    values, into, out = method.balance(system)
+    assert into @ out == pytest.approx(np.eye(len(into)), abs=1e-7)
+    cut = method.reduce(system, states, "largest", RNG)
+    worst = np.linalg.norm(
+        method.response(system, CIRCLE) - method.response(cut, CIRCLE), 2, (1, 2)
+    ).max()
+    lower, upper = method.bounds(values, states)
+    assert lower <= worst <= upper
+    assert reducing.error(system, cut) == pytest.approx(worst, rel=0.02)
+    for keep in ("largest", "smallest", "random"):
+        assert (np.abs(method.reduce(system, states, keep, RNG).poles) < 1).tolist() == [
+            True
+        ] * states
+
+
+@given(systems())
+def test_dropping_nothing_or_a_state_that_nothing_stirs_changes_nothing(system):
+    poles, b, c = system
+    wider = System(np.append(poles, 0.9), np.vstack([b, [0, 0]]), np.column_stack([c, [1, 1]]))
+    for cut in (
+        method.truncate(system, *method.balance(system)[1:]),
+        method.reduce(wider, len(poles), "largest", RNG),
+    ):
+        assert reducing.error(system, cut) < 1e-5
+
+
+def test_the_layer_is_scipys_filter_both_ways_and_keeps_its_system():
+    system, u = fresh(5, 0), torch.randn(2, 20, 8, generator=torch.Generator().manual_seed(0))
+    stirred = u.numpy() @ system.b.T
+    states = np.stack(
+        [signal.lfilter([1], [1, -p], stirred[..., i]) for i, p in enumerate(system.poles)], -1
+    )
+    layer = Recurrence(system)
+    for found in (layer(u), layer.stepwise(u)):
+        assert found.detach().numpy() == pytest.approx((states @ system.c.T).real, abs=1e-4)
+    assert all(a == pytest.approx(b, abs=1e-5) for a, b in zip(layer.system, system, strict=True))
+
+
+def studied(**settings):
+    study = Study(labelled.digits(), Train(steps=20, states=16, **settings))
+    list(study.go())
+    return study
+
+
+def test_the_rivals_have_the_two_sizes_and_with_no_cut_nothing_differs():
+    sizes = {name: len(n.layer.nu) for name, n in studied(mode="fixed").networks.items()}
+    assert sizes == {SHRUNK: 9, SMALL: 9, AFTER: 9, FULL: 16}  # 16, 14, 12, 10, 9
+    same = Study(
+        labelled.digits(), Train(steps=20, states=8, tolerance=0), dict.fromkeys(sizes, 0.01)
+    )
+    list(same.go())
+    assert torch.equal(same.networks[SHRUNK].layer.b, same.networks[FULL].layer.b)
+
+
+def test_the_pragmatic_mode_undoes_a_costly_cut_and_stops(monkeypatch):
+    valid, accuracies = labelled.digits().valid, iter([0.5, 0.49, 0.4])
+    monkeypatch.setattr(
+        labelled, "accuracy", lambda _, rows: next(accuracies) if rows is valid else 0
+    )
+    study = studied(mode="pragmatic")
+    assert (study.runs[SHRUNK].states, study.runs[SHRUNK].done, len(study.notes)) == (14, 20, 1)
+
+
+def reduced(tmp_path, tolerance=0.15, **arrays):
+    np.savez(tmp_path / "mine.npz", **arrays)
+    return backend.run("compressm.reduce", input=tmp_path / "mine.npz", tolerance=tolerance)
+
+
+def test_a_full_matrix_keeps_its_echo_and_the_cut_system_opens_again(tmp_path):
+    a, b, c = np.array([[0.5, 0.4], [-0.3, 0.6]]), np.array([1.0, 2]), np.array([1.0, -1])
+    result = reduced(tmp_path, 0, A=a, B=b, C=c)
+    echo = [c @ np.linalg.matrix_power(a, k) @ b for k in range(reducing.ECHO)]
+    assert [row["cut"] for row in result.tables["echo"]] == pytest.approx(echo)
+    again = reduced(tmp_path, 0, **np.load(io.BytesIO(saved_file(result))))
+    assert again.tables["values"] == result.tables["values"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        ({"A": [0.5, 1.0]}, "not stable"),
+        ({"A": [[0.5, 1], [0, 0.5]]}, "cannot be made diagonal"),
+        ({"A": np.zeros(129)}, "PAPERPLAY_MAX_STATES"),
+        ({"B": [1, 2, 3]}, "B is n x inputs"),
+        ({"B": [0, 0]}, "nothing to keep"),
+        ({"C": [1, np.nan]}, "NaN"),
+        ({"C": np.array([{}, {}])}, "not a NumPy .npz file of numbers"),
+    ],
+)
+def test_a_bad_system_names_its_fault(tmp_path, changed, cause):
+    with pytest.raises(InputError, match=cause):
+        reduced(tmp_path, **{"A": [0.5, 0.2], "B": [1, 1], "C": [1, 1]} | changed)
+
+
+def test_the_recorded_claim_meets_the_floor():
+    assert recorded.read(PAPER, "compressm.claim").metrics["full"] >= 0.8
