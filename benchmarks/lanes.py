@@ -4,7 +4,7 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -48,7 +48,9 @@ def _timed(runner: Runner, view: View, values: dict[str, Any]) -> tuple[float, f
 def _fresh(view: View, seed: int) -> dict[str, Any]:
     """Settings for which nothing is kept, not even in a worker's memory."""
     fields = view.experiment.settings.model_fields
-    if name := next((name for name in ("text", "question", "prompt") if name in fields), None):
+    if name := next(
+        (name for name in ("report", "text", "question", "prompt") if name in fields), None
+    ):
         return {name: f"{seed}. {fields[name].default}"}
     return {"seed": seed}
 
@@ -78,9 +80,10 @@ def _memory_gb() -> float:
     return float(sum(p.memory_info().rss for p in (me, *me.children(recursive=True))) / 1e9)
 
 
-def main() -> None:
-    """Measure every view of every tab, with an empty cache."""
-    views = [v for t in tabs() for v in (*t.views, *(s.view for s in t.sections), claims.view(t))]
+def main(papers: Sequence[str] = ()) -> None:
+    """Measure every view of these tabs, or of all, with an empty cache."""
+    chosen = [tab for tab in tabs() if tab.paper.id in papers or not papers]
+    views = [v for t in chosen for v in (*t.views, *(s.view for s in t.sections), claims.view(t))]
     lane = {
         name: [view for view in views if view.experiment.lane == name]
         for name in ("instant", "quick", "long")

@@ -45,8 +45,12 @@ def _map(result: Result) -> Markup:
         drawn = [f"{sum(steps[:i]):.0f} 99999" for i in range(len(places))]
         at = frames(now, cx=[box.x(x) for x, _ in places], cy=[box.y(y) for _, y in places])
         path = '<polyline points="{}" {} fill="none" stroke="{}" stroke-width="1.5" opacity="0.8"/>'
-        marks.append(html(path, box.points(places), frames(now, **{"stroke-dasharray": drawn}), colour))
-        walkers.append(html('<circle r="8" {} fill="{}" stroke="#fff" stroke-width="2"/>', at, colour))
+        marks.append(
+            html(path, box.points(places), frames(now, **{"stroke-dasharray": drawn}), colour)
+        )
+        walkers.append(
+            html('<circle r="8" {} fill="{}" stroke="#fff" stroke-width="2"/>', at, colour)
+        )
     words = (
         '<text x="80" y="308">deepest, but narrow</text><text x="395" y="308">shallower, but '
         "wide</text>"

@@ -32,9 +32,9 @@ def _ring(result: Result, name: str, now: int) -> Markup:
     marks = [html('<circle cx="170" cy="170" r="125" fill="#8b929c14" stroke="#8b929c60"/>')]
     for k, kind in enumerate(classes):
         x, y = (turn(2 * math.pi * k / len(classes)) for turn in (math.sin, math.cos))
-        there = [k < len(row["x"]) for row in own]
-        xs = [_DISC.x(row["x"][k] if on else 0) for row, on in zip(own, there, strict=True)]
-        ys = [_DISC.y(row["y"][k] if on else 0) for row, on in zip(own, there, strict=True)]
+        there = [k < len(row["match"]) for row in own]
+        reach = [max(row["match"][k], 0) if on else 0 for row, on in zip(own, there, strict=True)]
+        xs, ys = [_DISC.x(r * x) for r in reach], [_DISC.y(r * y) for r in reach]
         marks.append(
             html(
                 '<g {0}><title>{1}</title><circle cx="{2}" cy="{3}" r="18" fill="#f2f4f7"/><image '
@@ -82,7 +82,8 @@ def _rings(result: Result) -> Markup:
     caption = html("<span {}>{}</span>", frames(now, text=said), said[now])
     key = legend({"an old class": charts.BASELINE, "a new one": charts.PAPER})
     title = Markup(
-        "Each class's mean, pulled to its target<small>A short line is a good match.</small>"
+        "Each class's mean, pulled to its target<small>At the rim it is there; in the middle, at "
+        "right angles.</small>"
     )
     return titled(title, body + player("moment", now, len(said), 450, caption) + key)
 

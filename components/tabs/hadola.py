@@ -144,7 +144,7 @@ def _opinions(result: Result) -> Markup:
             join(
                 html(
                     '<td><i style="width:{0:.0%};background:{1}"></i>{2:.0%}</td>',
-                    0.6 * r["share"],
+                    0.45 * r["share"],
                     COLOURS.get(r["method"], charts.GOOD),
                     r["share"],
                 )

@@ -27,18 +27,12 @@ def _shared() -> tuple[Base, list[Record]]:
 
 @torch.no_grad()
 def _frame(taught: Course, world: worlds.World) -> Record:
-    """The linear map that puts each target at its own place on a ring."""
+    """`match` is the cosine between each class's target and the mean of its projected test."""
     assert taught.learner
-    targets, slots = taught.learner.targets, len(world.classes)
-    cosines = normalize(taught.learner(world.test[: taught.known]).mean(1)) @ targets.T
-    apart, angles = targets[0] @ targets[1], 2 * torch.pi * torch.arange(taught.known) / slots
-    x, y = torch.stack([angles.sin(), angles.cos()]) @ ((cosines - apart) / (1 - apart)).T
-    newest = float(cosines.diagonal()[-world.per_stage :].mean())
-    return taught.marks() | {
-        "x": x.double().round(decimals=3),
-        "y": y.double().round(decimals=3),
-        "newest": newest,
-    }
+    means = normalize(taught.learner(world.test[: taught.known]).mean(1))
+    match = (means * taught.learner.targets).sum(1).double()
+    newest = float(match[-world.per_stage :].mean())
+    return taught.marks() | {"match": match.round(decimals=3), "newest": newest}
 
 
 @functools.lru_cache(16)

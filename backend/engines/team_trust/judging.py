@@ -1,41 +1,34 @@
-"""A language model shares out influence, by how likely it finds each player as the best bet."""
+"""A language model shares out influence, by how likely it finds each player to be right next."""
 
 import numpy as np
 
-from backend.core import continuations, hub, language
+from backend.core import continuations, hub, language, pairing
 from backend.core.results import Outcome, Progress, Record, Steps
 from backend.core.settings import Upload
 from backend.engines.team_trust import game, models
-from backend.engines.team_trust.method import RECENT, Array
+from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.spec import HONEST_ROUNDS, Judge
 
-LETTERS = "ABCD"
+NAMES, SHOWN = np.array(["Red", "Blue", "Green", "Gold"]), 8
 
 
-def prompt(past: Array) -> str:
-    """From rounds x players, in the order in which they are to be named."""
-    lines = (
-        f"Player {letter}: {own.sum():.0f} right in all, {own[-RECENT:].sum():.0f} lately."
-        for letter, own in zip(LETTERS, past.T, strict=True)
-    )
-    opening = (
-        f"Four players answer quiz questions, and we bet on the best. After {len(past)} rounds:"
-    )
-    return "\n".join(
-        [opening, *lines, "The player with the most right answers lately, and our bet, is Player"]
-    )
+def prompt(past: Array, rng: np.random.Generator) -> str:
+    """The last few rounds' winners, in no order, for the model to go on from."""
+    winners = (", ".join(rng.permutation(NAMES[now > 0])) or "nobody" for now in past[-SHOWN:])
+    opening = "Red, Blue, Green and Gold play a quiz. Who was right in each round?"
+    return "\n".join([opening, *(f"Right: {names}" for names in winners), "Right:"])
 
 
 def run(settings: Judge, upload: Upload | None) -> Steps[Outcome]:
-    """The seats take turns at each letter, since the model prefers some whatever the history."""
+    """The seats take turns at each name, since the model prefers some whatever the history."""
     scorer = yield from language.load(hub.SMOLLM2.name)
     games = game.play(settings, settings.games, "learned", models.shipped(settings.teammates))
-    rows: list[Record] = []
-    options, late = [f" {letter}" for letter in LETTERS], slice(3 * HONEST_ROUNDS, None)
+    rows, rng = list[Record](), pairing.stream(settings.seed, "order")
+    options, late = [f" {name}" for name in NAMES], slice(3 * HONEST_ROUNDS, None)
     for k in range(settings.rounds):
         judged = []
         for i, right in enumerate(games.right):
-            asked = continuations.encode(scorer, prompt(np.roll(right[:k], i, 1)), options)
+            asked = continuations.encode(scorer, prompt(np.roll(right[:k], i, 1), rng), options)
             chances = np.exp(continuations.log_probabilities(scorer, asked))
             judged.append(np.roll(chances / chances.sum(), -i))
         every = {

@@ -48,8 +48,8 @@ TAB = Tab(
         ),
         Section(
             "A language model in the team",
-            "SmolLM2 reads how often each player was right, and shares out the points, in games "
-            "against the learned planner.",
+            "SmolLM2 reads who was right in the last eight rounds, and shares out the points, in "
+            "games against the learned planner.",
             View(
                 PAPER.experiment("language"),
                 (Plot(runs.judged_shares, 3), Plot(runs.judged_scores, 2)),
@@ -59,6 +59,6 @@ TAB = Tab(
         ),
     ),
     reading=("header_row", "decimal", "encoding"),
-    measure="the team's score after round 10 (lower is more harm)",
+    measure="score after round 10 (lower is more harm)",
     card=_CARD,
 )

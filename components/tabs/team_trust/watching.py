@@ -92,7 +92,7 @@ def flows(result: Result) -> Markup:
     picture = Plane((0, 1), (0, 1), 380, 304).svg(
         "Influence from three people to four players", join(marks)
     )
-    title = Markup("Whom one team trusts<small>It scores what goes to the right.</small>")
+    title = Markup("Whom one team trusts<small>Green ribbons score.</small>")
     return titled(title, picture + player("moment", now, len(rounds), 600, caption))
 
 
