@@ -37,10 +37,15 @@ class Navigation:
         first.select(**in_browser(f"() => paperplay.opened('{links.HOME}', [])"))
 
     @property
+    def rows(self) -> list[gr.Tabs]:
+        """What `to` can change."""
+        return [self.top, *self._rows.values()]
+
+    @property
     def outputs(self) -> list[Any]:
         """What an event that may open any tab, with any settings, can change."""
         controls = (control for page in self.pages.values() for control in page.controls.values())
-        return [self.top, *self._rows.values(), *controls]
+        return [*self.rows, *controls]
 
     def to(self, tab: str) -> dict[Any, Any]:
         """The update that opens a tab."""

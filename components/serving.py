@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from backend.core import config, logs
 from backend.core.errors import InputError
 from backend.core.runner import Runner
-from components import shell
+from components import indexing, shell
 from components.exports import STATIC
 
 # A result that is opened from a file cannot make the page fetch a picture from another host.
@@ -84,7 +84,7 @@ def serve(host: str | None = None, port: int | None = None) -> None:
                 server_port=port,
                 auth=_admits if config.password() else None,
                 auth_message="Type any name, and the password that you were given.",
-                app_kwargs={"routes": [_health(runner)]},
+                app_kwargs={"routes": [_health(runner), *indexing.routes()]},
                 theme=gr.themes.Base(primary_hue="sky", neutral_hue="slate", font=font),
                 css_paths=styles,
                 head=_OWN_PICTURES + scripts,

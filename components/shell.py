@@ -53,32 +53,43 @@ def build(runner: Runner) -> gr.Blocks:
 
 
 def _follow_links(demo: gr.Blocks, navigation: Navigation) -> None:
-    """Open what the address names: on loading, and when `page.js` has changed it."""
+    """Open what the address names: on loading, and when `page.js` has changed it.
 
-    def follow(loading: bool, query: Any) -> dict[Any, Any]:
+    Each tab has an event of its own, since the browser pays for every output that an event may set.
+    """
+
+    def follow(tab: str, query: Any) -> dict[Any, Any]:
         link = links.read(str(query))
-        if link.faults:
-            faults = html.escape(" ".join(link.faults[:5]))
-            gr.Warning(faults, title="Part of this link was left out", duration=20)
-        if loading and link.tab == links.HOME:  # already open, or already left by a quick visitor
+        if link.tab != tab:
             return {navigation.top: gr.skip()}
-        values = {
-            navigation.pages[link.tab].controls[name]: value for name, value in link.values.items()
-        }
-        hidden = {navigation.pages[link.tab].hidden: link.hidden} if link.hidden else {}
-        return navigation.to(link.tab) | values | hidden
+        _warn(link)
+        if not (page := navigation.pages.get(tab)):
+            return navigation.to(tab)
+        values = {page.controls[name]: value for name, value in link.values.items()}
+        return navigation.to(tab) | values | ({page.hidden: link.hidden} if link.hidden else {})
 
-    address, go = gr.Textbox(visible=False), gr.Button("Go", elem_id="pp-go")
-    outputs = [*navigation.outputs, *(page.hidden for page in navigation.pages.values())]
-    for trigger, loading in ((demo.load, True), (go.click, False)):
-        handler = functools.partial(follow, loading)
-        options: dict[str, Any] = SERVER | {
-            "js": "() => location.search",
-            "trigger_mode": "always_last",
-        }
-        trigger(handler, address, outputs, **options).then(
-            **in_browser("() => paperplay.arrived()")
-        )
+    def start_at_home(query: Any) -> None:
+        if (link := links.read(str(query))).tab == links.HOME:
+            _warn(link)
+
+    address, arrived = gr.Textbox(visible=False), in_browser("() => paperplay.arrived()")
+    options: dict[str, Any] = SERVER | {
+        "js": "() => location.search",
+        "trigger_mode": "always_last",
+    }
+    for tab in (links.HOME, *navigation.pages):
+        page = navigation.pages.get(tab)
+        outputs = [*navigation.rows, *([page.hidden, *page.controls.values()] if page else [])]
+        go = gr.Button("Go", elem_id=f"pp-go-{tab}", elem_classes="pp-go")
+        go.click(functools.partial(follow, tab), address, outputs, **options).then(**arrived)
+    demo.load(start_at_home, address, **options)
+    demo.load(**in_browser("() => paperplay.start()"))
+
+
+def _warn(link: links.Link) -> None:
+    if link.faults:
+        faults = html.escape(" ".join(link.faults[:5]))
+        gr.Warning(faults, title="Part of this link was left out", duration=20)
 
 
 def _open_results(opener: gr.UploadButton, state: gr.State, navigation: Navigation) -> None:

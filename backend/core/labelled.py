@@ -77,7 +77,7 @@ def digits() -> Task:
 
 
 def _text(cell: Any) -> str:
-    return "" if numbers.is_gap(cell) else examples.as_text(cell)
+    return "" if numbers.is_gap(cell) else examples.as_key(cell)
 
 
 def _split(labels: list[str], seed: int) -> list[list[int]]:
@@ -133,6 +133,7 @@ def uploaded(upload: Upload, settings: LabelledSettings, series: bool = False) -
     if (usable := sum(map(bool, labels))) < FEWEST_ROWS or not test:
         raise InputError(f"It takes {FEWEST_ROWS} labelled rows, with classes that recur.")
     notes = [f"The label is {quote(label)}. {len(train):,} rows train, and {len(test):,} test."]
+    notes.append(f"Its classes: {', '.join(quote(name, 20) for name in classes)}.")
     if series and names:
         values = features.matrix(table, names, gaps=False)
         mean, spread = float(values[train].mean()), float(values[train].std()) or 1

@@ -56,7 +56,10 @@ window.paperplay = (() => {
     opened(tab, members[tab], names[0]);
   }
 
-  const follow = () => document.getElementById("pp-go").click();
+  const way = (tab) => document.getElementById(`pp-go-${tab}`);
+  const follow = () => (way(addressed()) ?? way("home")).click();
+  // Home is open already, or has been left by a quick visitor.
+  const start = () => when(".pp-go", () => (addressed() !== "home" && way(addressed()) ? follow() : paperplay.arrived()));
   window.addEventListener("popstate", follow);
   document.addEventListener("click", (event) => {
     const link = event.target.closest?.('a[href^="?tab="]');
@@ -227,5 +230,5 @@ window.paperplay = (() => {
     if (source) does[source.dataset.does](source);
   });
 
-  return { poke, refresh, opened, entered, reopened, save, reveal, revealOnceDrawn, asked, clear, set, keepFocus, when, does };
+  return { start, poke, refresh, opened, entered, reopened, save, reveal, revealOnceDrawn, asked, clear, set, keepFocus, when, does };
 })();

@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 
 # What is drawn: Plotly's marks, pictures, and coloured text. Not ids, which are random.
 PICTURE = """(view) =>
-    [...view.querySelectorAll('.pp-pictures :is(path, img, polyline, span, i, button)')]
-    .map((e) => ['d', 'transform', 'src', 'points', 'title'].map((a) => e.getAttribute(a)).join())
+    [...view.querySelectorAll('.pp-pictures :is(path, img, polyline, span, i, circle, rect)')]
+    .map((e) => ['d', 'transform', 'src', 'points', 'title', 'cx', 'x'].map((a) =>
+    e.getAttribute(a)).join())
     .join()"""
 
 

@@ -54,4 +54,4 @@ def test_concm_learns_from_several_photos_chosen_together(visit):
     ]
     page.locator("#tab-concm input[type=file]").first.set_input_files(files)
     expect(shown.locator(".pp-photos img")).to_have_count(4)
-    expect(shown.locator(".pp-sentence")).to_contain_text("photo for “<i>Pip”")
+    expect(shown.locator(".pp-sentence p")).to_contain_text("photo for “<i>Pip”")

@@ -30,6 +30,14 @@ def test_only_the_training_rows_set_the_scale_and_a_typed_row_is_scaled_alike():
     )
 
 
+def test_a_label_is_one_class_in_any_form_of_unicode():
+    spellings = ("café noir", "cafe\u0301\u00a0noir", "tea")
+    assert read([f"{i},1,red,{spellings[i % 3]}" for i in range(30)]).classes == [
+        "café noir",
+        "tea",
+    ]
+
+
 def test_gaps_are_reported():
     notes = " ".join(read([*ROWS, "40,,red,a", "41,2,red,"]).notes)
     assert "1 empty cells of 'size'" in notes

@@ -70,7 +70,7 @@ def test_smoke_runs_repeat_exactly_export_and_draw(experiment):
 def test_the_template_is_accepted(experiment):
     template = catalog.find(experiment.name)[0].assets / experiment.input.template
     result = finish(execution.execute(Job.create(experiment.name, experiment.smoke, template)))
-    assert [source.kind for source in result.provenance.data] == ["user"]
+    assert {source.kind for source in result.provenance.data} == {"user"}
     assert drawn(result)
 
 

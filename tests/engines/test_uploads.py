@@ -124,6 +124,7 @@ def reading(request, tmp_path_factory):
         tables = {
             key: [{n: v for n, v in r.items() if n != "row"} for r in rows]
             for key, rows in result.tables.items()
+            if key != "files"  # they name the columns as the file does
         }
         return result.metrics, str(tables).lower()
 

@@ -1,5 +1,6 @@
 """A user's training examples: a table with a few columns of text."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -24,6 +25,11 @@ def as_text(cell: Any) -> str:
     """A cell as it was typed: a spreadsheet's 3.0 is 3."""
     whole = isinstance(cell, float) and cell.is_integer()
     return "" if cell is None else str(int(cell) if whole else cell).strip()
+
+
+def as_key(cell: Any) -> str:
+    """A cell that names a group, in one spelling whatever its spaces and its form of Unicode."""
+    return " ".join(unicodedata.normalize("NFKC", as_text(cell)).split())
 
 
 def find_columns(

@@ -54,7 +54,7 @@ def _train(task: Task, settings: Train) -> Steps[_Trained]:
             models[name] = run.weights
             tables["calibration"] = reports.calibration(task, models)
         if name == HADOLA:
-            about = {"answers": json.dumps(task.answers), "columns": json.dumps(task.columns)}
+            about = {"about": json.dumps({"answers": task.answers, "columns": task.columns})}
             file = save({"weights": np.ascontiguousarray(run.weights)}, about)
             tables |= {
                 "funnel": reports.funnel(task, rounds),

@@ -108,7 +108,7 @@ def uploaded(upload: Upload, settings: Train) -> Task:
     empty = []
     for i, row in enumerate(table.rows):
         item, text, answer, sure = (
-            examples.as_text(table.columns[c][i]) if c else "" for c in columns
+            examples.as_key(table.columns[c][i]) if c else "" for c in columns
         )
         confidence = levels.get(sure.lower(), -1)
         with suppress(ValueError):

@@ -7,6 +7,7 @@ import numpy as np
 
 from backend.core import config, datasets, pairing
 from backend.core.errors import InputError, UnavailableError, quote
+from backend.core.reading.examples import as_key
 from backend.core.reading.features import matrix
 from backend.core.reading.tables import read_table
 from backend.core.results import Source
@@ -167,11 +168,13 @@ def uploaded(upload: Upload, settings: Train) -> Task:
     values = matrix(table, [*seen, *acted], gaps=False)
     rows: dict[str, list[int]] = {}
     for i, cell in enumerate(table.columns[episode]):
-        if cell is None or not str(cell).strip():
+        if not (name := as_key(cell)):
             raise InputError(f"Row {table.rows[i]} names no episode.")
-        rows.setdefault(str(cell).strip(), []).append(i)
+        rows.setdefault(name, []).append(i)
     if len(rows) < 2:
         raise InputError("It takes two episodes, so that one can be held out. The table has one.")
+    if lone := [name for name, own in rows.items() if len(own) < 2]:
+        raise InputError(f"The episode {quote(lone[0])} has only one step. Remove its row.")
     episodes = [(values[own, : len(seen)], values[own, len(seen) :]) for own in rows.values()]
     notes = [*table.notes, f"Actions: {', '.join(map(quote, acted))}."]
     source = Source(name=upload.name, kind="user")

@@ -11,6 +11,7 @@ from safetensors import safe_open
 
 from backend.core import config
 from backend.core.errors import InputError, listing, quote
+from backend.core.reading.examples import as_key
 from backend.core.reading.tables import Table, read_table
 from backend.core.results import Source
 from backend.core.settings import TableSettings, Upload
@@ -125,12 +126,12 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
     for number, cell, row in zip(
         table.rows, table.columns[prompt], np.array(columns).T, strict=True
     ):
-        if cell is None or not str(cell).strip() or not np.isfinite(row).all():
+        if not as_key(cell) or not np.isfinite(row).all():
             gaps.append(number)
         elif np.abs(row).max() > 1e12:
             raise InputError(f"Row {number} has a score beyond 1e12. Scale that column down.")
         else:
-            groups.setdefault(str(cell).strip(), []).append(row)
+            groups.setdefault(as_key(cell), []).append(row)
     config.PROMPTS.check(len(groups), f"A table of {len(groups):,} prompts")
     if len(groups) < 2:
         raise InputError(f"It takes two prompts with scores; the table has {len(groups)}.")

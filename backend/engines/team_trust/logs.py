@@ -3,6 +3,7 @@
 import numpy as np
 
 from backend.core.errors import InputError, quote
+from backend.core.reading.examples import as_key
 from backend.core.reading.features import matrix
 from backend.core.reading.tables import read_table
 from backend.core.settings import TableSettings, Upload
@@ -38,7 +39,7 @@ def uploaded(
     team, *numeric = found.values()
     values = matrix(table, numeric, gaps=False)
     rounds, right, points = values[:, 0], values[:, 1:5], values[:, 5:].reshape(-1, 3, 4)
-    names = [str(cell if cell is not None else "").strip() for cell in table.columns[team]]
+    names = list(map(as_key, table.columns[team]))
     for faulty, fault in (
         (np.array([not name for name in names]), "names no team"),
         (~np.isin(right, (0, 1)).all(1), "has something other than 1 or 0 in right1 to right4"),

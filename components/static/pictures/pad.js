@@ -28,10 +28,10 @@
 
   // The run starts once the server has put the numbers in their field.
   function ask(source, text) {
-    const [view, tab] = [source.closest(".pp-view"), source.closest('[id^="tab-"]')];
+    const tab = source.closest('[id^="tab-"]');
     const field = tab.querySelector('[id$="-ask"] :is(textarea, input)');
     const wait = (tries) => {
-      if (field.value === text) view.querySelector("button.pp-run").click();
+      if (field.value === text) tab.querySelector('.pp-view[id$="-train"] button.pp-run').click();
       else if (tries) setTimeout(wait, 100, tries - 1);
     };
     paperplay.set(source, { ask: text });
