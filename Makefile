@@ -15,8 +15,9 @@ run: $(READY)
 
 setup: $(READY)
 
+# In the order of collection, so that the longest group, the browser's, starts first.
 test: $(READY)
-	$(BIN)/python -m pytest -n 2 --dist loadgroup
+	$(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 test-full: $(READY)
 	$(BIN)/python -m pytest -m "full or not full"
