@@ -52,7 +52,7 @@ def _fresh(view: View, seed: int) -> dict[str, Any]:
         (name for name in ("report", "text", "question", "prompt") if name in fields), None
     ):
         return {name: f"{seed}. {fields[name].default}"}
-    return {"seed": seed}
+    return {"seed": seed} | ({"angle": seed - 60} if "angle" in fields else {})
 
 
 def _p95(runner: Runner, view: View, first_seed: int) -> float:
@@ -100,7 +100,7 @@ def main(papers: Sequence[str] = ()) -> None:
                 report(f"quick beside a long run, p95: {name}", _p95(runner, view, 100), 1, "s")
         most = 0.0
         for view in lane["long"]:
-            _timed(runner, view, dict(view.experiment.smoke))
+            _timed(runner, view, {**view.experiment.smoke, "seed": 1})
             first, total = _timed(runner, view, {})
             report(f"long, first partial result: {view.experiment.name}", first, 3, "s")
             report(f"long, done: {view.experiment.name}", total, 60, "s")
