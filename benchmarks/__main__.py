@@ -15,4 +15,5 @@ args = parser.parse_args()
 for name in args.names or NAMES:
     if name not in NAMES:
         parser.error(f"choose from {', '.join(NAMES)}")
-    import_module(f"benchmarks.{name}").main(*[args.paper or ()] * (name == "lanes"))
+    options = {"papers": args.paper} if name == "lanes" and args.paper else {}
+    import_module(f"benchmarks.{name}").main(**options)

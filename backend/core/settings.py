@@ -249,6 +249,15 @@ class ClaimSettings(Settings):
         return self.items or (full if self.size == "full" else quick)
 
 
+class TrainingClaimSettings(ClaimSettings):
+    """The base of the settings of a claim check that trains for a number of steps."""
+
+    training: Annotated[
+        int,
+        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
+    ] = 0
+
+
 class TableSettings(Settings):
     """The base of settings that go with an uploaded table: ways to correct how it was read."""
 

@@ -5,12 +5,12 @@ from typing import Annotated
 from backend.core import config
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.settings import (
-    ClaimSettings,
     Control,
     LabelledSettings,
     Needs,
     Number,
     Settings,
+    TrainingClaimSettings,
     Upload,
 )
 
@@ -67,13 +67,8 @@ class Train(Weighted, LabelledSettings):
         return Needs(2 + 0.009 * self.updates, parallel=False)
 
 
-class Check(ClaimSettings):
+class Check(TrainingClaimSettings):
     """Settings of the claim check."""
-
-    training: Annotated[
-        int,
-        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
-    ] = 0
 
     @property
     def runs(self) -> int:

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from backend.core import pairing, stopping
 from backend.core.labelled import Rows, Task
+from backend.core.seeding import seeded
 from backend.engines.align_sam.optimiser import AlignSAM
 from backend.engines.align_sam.spec import ALIGN, SAM, SGD, Train
 
@@ -28,8 +29,7 @@ def spoiled(task: Task, settings: Train) -> tuple[Rows, Tensor]:
 
 def network(task: Task, seed: int) -> nn.Sequential:
     """One hidden layer."""
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         first, last = nn.Linear(task.train.x.shape[1], HIDDEN), nn.Linear(HIDDEN, len(task.classes))
     return nn.Sequential(first, nn.ReLU(), last)
 

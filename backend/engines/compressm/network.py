@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from backend.core import pairing
+from backend.core.seeding import seeded
 from backend.engines.compressm.method import System
 
 CHANNELS, DROPOUT = 8, 0.1
@@ -71,8 +72,7 @@ class Network(nn.Module):
 
     def __init__(self, states: int, classes: int, seed: int) -> None:
         super().__init__()
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.first, self.gated = nn.Linear(1, CHANNELS), nn.Linear(CHANNELS, 2 * CHANNELS)
             self.last, self.skip = nn.Linear(CHANNELS, classes), nn.Parameter(torch.randn(CHANNELS))
         self.norm = nn.BatchNorm1d(CHANNELS, affine=False)

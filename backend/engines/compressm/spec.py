@@ -6,11 +6,11 @@ from backend.core import config
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.settings import (
     Choice,
-    ClaimSettings,
     LabelledSettings,
     Needs,
     Number,
     Settings,
+    TrainingClaimSettings,
     Upload,
 )
 
@@ -79,13 +79,8 @@ class Timing(Settings):
         return Needs(0.4 * self.repeats, parallel=False)
 
 
-class Check(ClaimSettings):
+class Check(TrainingClaimSettings):
     """Settings of the claim check."""
-
-    training: Annotated[
-        int,
-        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
-    ] = 0
 
     @property
     def runs(self) -> int:

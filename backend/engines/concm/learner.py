@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from backend.core import stopping
+from backend.core.seeding import seeded
 from backend.engines.concm import method
 
 HIDDEN, SIZE, BATCH = 256, 128, 128
@@ -28,8 +29,7 @@ class Learner(nn.Module):
 
     def __init__(self, features: int, seed: int, room: int = 0) -> None:
         super().__init__()
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.projector = nn.Sequential(
                 nn.Linear(features, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, SIZE)
             )

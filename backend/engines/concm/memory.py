@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from backend.core import stopping
+from backend.core.seeding import seeded
 from backend.engines.concm import method
 from backend.engines.concm.worlds import World
 
@@ -28,8 +29,7 @@ class Memory(nn.Module):
         self.means, self.spreads, self.parts, self.words = map(
             nn.Buffer, (means, spreads, parts, words)
         )
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.calibrator = method.Calibrator(means.shape[1], words.shape[1])
 
     @torch.no_grad()

@@ -6,12 +6,12 @@ from backend.core import config, hub
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.settings import (
     Choice,
-    ClaimSettings,
     ExampleSettings,
     Needs,
     Number,
     Settings,
     Text,
+    TrainingClaimSettings,
     Upload,
 )
 
@@ -71,13 +71,8 @@ class Train(Weighting, ExampleSettings):
         return Needs(seconds, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST) * real)
 
 
-class Check(ClaimSettings):
+class Check(TrainingClaimSettings):
     """Settings of the claim check."""
-
-    training: Annotated[
-        int,
-        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
-    ] = 0
 
     @property
     def runs(self) -> int:

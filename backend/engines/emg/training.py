@@ -4,7 +4,6 @@ Every draw comes from the run's seed, so methods that share a seed see the same 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from backend.core.results import Progress, Steps
+from backend.core.seeding import seeded
 from backend.engines.emg import method
 from backend.engines.emg.features import EMG_FEATURES, PATCHES, Pairs
 from backend.engines.emg.networks import Bridge, Decoder, Encoder, QFormer
@@ -37,14 +37,6 @@ class Parts:
 
 EMBRIDGE = Parts()
 CPEP = Parts(qformer=False, mprl=False, cascle=False, symmetric=True)
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Layers made within get their first weights from this seed, whatever was drawn before."""
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 def _optimise(

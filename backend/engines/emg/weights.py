@@ -8,7 +8,8 @@ from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 
-from backend.engines.emg import glove, training
+from backend.core.seeding import seeded
+from backend.engines.emg import glove
 from backend.engines.emg.features import EMG_FEATURES, POSE_FEATURES
 from backend.engines.emg.networks import Bridge, Encoder
 from backend.engines.emg.recording import Recording
@@ -27,7 +28,7 @@ def suit(recording: Recording) -> bool:
 
 def load(name: str, unseen: tuple[int, ...]) -> Bridge:
     """A copy of one of them, which the caller may train."""
-    with training.seeded(0):
+    with seeded(0):
         emg, pose = Encoder(EMG_FEATURES * ELECTRODES), Encoder(POSE_FEATURES * glove.SENSORS)
         model = Bridge(emg, pose, qformer=name != "cpep")
     model.load_state_dict(load_file(_path(name, unseen)))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from backend.core import pairing, stopping
+from backend.core.seeding import seeded
 from backend.engines.mip import method
 from backend.engines.mip.scene import Array
 
@@ -19,8 +20,7 @@ class Policy(nn.Module):
     def __init__(self, variant: str, seen: int, said: int, width: int, seed: int) -> None:
         super().__init__()
         self.variant, self.said, self.later = variant, said, method.LATER
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.first = nn.Linear(seen + said + 1, width)
             self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(BLOCKS))
             self.last = nn.Linear(width, said)

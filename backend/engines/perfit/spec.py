@@ -6,13 +6,13 @@ from backend.core import config, hub
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.settings import (
     Choice,
-    ClaimSettings,
     Control,
     ExampleSettings,
     Needs,
     Number,
     Settings,
     Text,
+    TrainingClaimSettings,
     Upload,
 )
 
@@ -108,13 +108,8 @@ class Train(Layered, ExampleSettings):
         )
 
 
-class Check(ClaimSettings):
+class Check(TrainingClaimSettings):
     """Settings of the claim check."""
-
-    training: Annotated[
-        int,
-        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
-    ] = 0
 
     @property
     def people(self) -> int:

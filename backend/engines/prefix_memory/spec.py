@@ -7,13 +7,13 @@ from backend.core import config, hub
 from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.settings import (
     Choice,
-    ClaimSettings,
     Control,
     ExampleSettings,
     Needs,
     Number,
     Settings,
     Text,
+    TrainingClaimSettings,
     Upload,
 )
 
@@ -100,13 +100,8 @@ class Train(Prefixed, ExampleSettings):
         return Needs(12 + 0.5 * self.steps, (hub.DISTILGPT2,), (BANKING_TRAIN, BANKING_TEST) * real)
 
 
-class Check(ClaimSettings):
+class Check(TrainingClaimSettings):
     """Settings of the claim check."""
-
-    training: Annotated[
-        int,
-        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
-    ] = 0
 
     @property
     def runs(self) -> int:

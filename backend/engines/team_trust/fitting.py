@@ -9,6 +9,7 @@ from scipy.optimize import least_squares
 from torch import nn
 
 from backend.core import pairing, stopping
+from backend.core.seeding import seeded
 from backend.engines.team_trust import method
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.models import Models
@@ -34,8 +35,7 @@ def fitted(logs: Sequence[Log], seed: int) -> Models:
     seen = [method.features(right[..., o]).reshape(-1, 9) for right, _ in logs for o in orders]
     given = [shares[:, :, o[:3]][..., o].reshape(-1, 3, 4) for _, shares in logs for o in orders]
     x, y = (torch.tensor(np.concatenate(part), dtype=torch.float32) for part in (seen, given))
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         hidden = (
             part for size in (9, HIDDEN, HIDDEN) for part in (nn.Linear(size, HIDDEN), nn.ReLU())
         )

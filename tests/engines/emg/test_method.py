@@ -9,7 +9,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 from torch.nn.functional import normalize, scaled_dot_product_attention
 
-from backend.engines.emg import evaluation, faults, glove, method, networks, simulator, training
+from backend.core.seeding import seeded
+from backend.engines.emg import evaluation, faults, glove, method, networks, simulator
 
 SEEDS = st.integers(0, 1000)
 
@@ -63,14 +64,14 @@ def test_the_best_query_is_the_closest_to_its_own_pose():
 
 
 def test_attention_matches_torch():
-    with training.seeded(0):
+    with seeded(0):
         layer, x, y = networks.Attention(), *torch.randn(2, 3, 5, networks.WIDTH)
     wanted = layer.out(scaled_dot_product_attention(layer.ask(x), *layer.offer(y).chunk(2, -1)))
     torch.testing.assert_close(layer(x, y), wanted)
 
 
 def test_hidden_patches_reach_neither_mprl_nor_an_encoder_but_mprl_reaches_the_emg_encoder():
-    with training.seeded(0):
+    with seeded(0):
         model = networks.Bridge(networks.Encoder(8), networks.Encoder(6), qformer=True)
         for weights in model.parameters():
             torch.nn.init.normal_(weights, std=0.1)
