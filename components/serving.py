@@ -1,13 +1,8 @@
 """The web server around the page: its password, health route and log."""
 
-import functools
-import gc
-import inspect
 import os
 import secrets
 from contextlib import closing
-from importlib import import_module
-from types import SimpleNamespace
 from typing import Any
 
 import gradio as gr
@@ -19,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from backend.core import config, logs
 from backend.core.errors import InputError
 from backend.core.runner import Runner
-from components import indexing, shell
+from components import indexing, shell, shortcuts
 from components.exports import STATIC
 
 # A result that is opened from a file cannot make the page fetch a picture from another host.
@@ -42,24 +37,7 @@ def _keep_logs_private() -> None:
     """Gradio prints whole exceptions, and those of a malformed request quote all of it."""
     logs.keep_private()
     for module in ("gradio.queueing", "gradio.routes"):
-        vars(import_module(module))["traceback"] = SimpleNamespace(print_exc=logs.fault)
-
-
-def _remember_signatures() -> None:
-    """Gradio inspects each component's class anew, at the start and for every new visitor."""
-    module = import_module("gradio.blocks")
-    remembering = {"signature": functools.lru_cache(1024)(inspect.signature)}
-    vars(module)["inspect"] = SimpleNamespace(**vars(inspect) | remembering)
-
-
-def _page(runner: Runner) -> gr.Blocks:
-    """What is built lasts as long as the server, so the garbage collector may pass it by."""
-    gc.disable()
-    try:
-        return shell.build(runner)
-    finally:
-        gc.freeze()
-        gc.enable()
+        shortcuts.replace(module, "traceback", print_exc=logs.fault)
 
 
 def serve(host: str | None = None, port: int | None = None) -> None:
@@ -71,7 +49,6 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     for limit in config.LIMITS:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
     _keep_logs_private()
-    _remember_signatures()
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
     files = [STATIC / "page.js", STATIC / "classroom.js", *sorted(STATIC.glob("pictures/*.js"))]
@@ -79,12 +56,12 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     styles = [STATIC / "style.css", *sorted(STATIC.glob("tab-*.css")), STATIC / "classroom.css"]
     with closing(Runner()) as runner:
         try:
-            _page(runner).launch(
+            shortcuts.built(lambda: shell.build(runner)).launch(
                 server_name=host,
                 server_port=port,
                 auth=_admits if config.password() else None,
                 auth_message="Type any name, and the password that you were given.",
-                app_kwargs={"routes": [_health(runner), *indexing.routes()]},
+                app_kwargs={"routes": [_health(runner), shortcuts.head(), *indexing.routes()]},
                 theme=gr.themes.Base(primary_hue="sky", neutral_hue="slate", font=font),
                 css_paths=styles,
                 head=_OWN_PICTURES + scripts,

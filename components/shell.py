@@ -8,7 +8,7 @@ import gradio as gr
 
 from backend.core.errors import InputError
 from backend.core.runner import Runner
-from components import api, links, uploads
+from components import api, links, shortcuts, uploads
 from components.controls import markup
 from components.events import SERVER, in_browser
 from components.navigation import Navigation
@@ -22,7 +22,7 @@ PROJECTOR = '<button class="pp-tool" data-does="project" aria-pressed="false">Pr
 def build(runner: Runner) -> gr.Blocks:
     """The dashboard with its HTTP API."""
     declared = tabs()
-    with gr.Blocks(
+    with shortcuts.Page(
         title="Paperplay",
         fill_width=True,
         analytics_enabled=False,
