@@ -37,8 +37,7 @@ _PAGE = """<!doctype html>
 def python(result: Result) -> str:
     """Every setting is spelled out, so that the lines outlive a change of defaults."""
     _, experiment = catalog.find(result.experiment)
-    files = [s.name for s in result.provenance.data if s.kind == "user" and experiment.input]
-    files = [name for name in files if name != "Your text"]
+    files = [s.name for s in result.provenance.data if s.is_file and experiment.input]
     lines = [f"input={PurePath(name).name!r},  # the path of your file" for name in files[:1]]
     for name, value in result.settings.items():
         if name in experiment.settings.model_fields:

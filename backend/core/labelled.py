@@ -152,7 +152,7 @@ def uploaded(upload: Upload, settings: LabelledSettings, series: bool = False) -
     first, second, third = (
         Rows(x[part], torch.tensor([classes.index(labels[row]) for row in part])) for part in parts
     )
-    source = Source(name=upload.name, kind="user")
+    source = upload.source
     return Task(first, second, third, classes, columns, source, table.notes + notes)
 
 
@@ -184,7 +184,7 @@ def answered(
         said = f"{task.classes[label]} ({chance:.0%})"
         answers.append({"method": name, "prompt": prompt, "answer": said, "right": right})
     drawn = [{"pixels": ((given[0] + 0.5) * 8).round().int()}] * (task.source is DIGITS)
-    own = [Source(name="Your row", kind="user")] * (row is not None)
+    own = [Source.typed("Your row")] * (row is not None)
     tables = outcome.tables | {"answers": answers, "digit": drawn}
     return Outcome(**dict(outcome) | {"tables": tables, "data": outcome.data + own})
 

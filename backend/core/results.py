@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Callable, Generator, Mapping
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -12,6 +12,7 @@ from backend.core.errors import InputError
 
 Record = dict[str, Any]
 Verdict = Literal["holds", "unresolved", "reversed"]
+Typed = Literal["Your text", "Your question", "Your report", "Your row", "Your observation"]
 MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
 
 
@@ -53,6 +54,16 @@ class Source(_Frozen):
     name: str
     kind: Literal["real", "simulated", "model-written", "user"]
     credit: str = ""
+
+    @classmethod
+    def typed(cls, name: Typed = "Your text") -> Self:
+        """What a user typed or drew."""
+        return cls(name=name, kind="user")
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is a file that the user gave."""
+        return self.kind == "user" and self.name not in get_args(Typed)
 
 
 class Claim(_Frozen):

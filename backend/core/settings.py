@@ -22,6 +22,7 @@ from pydantic import (
 
 from backend.core import config, hub
 from backend.core.errors import InputError, quote
+from backend.core.results import Source
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,11 @@ class Upload:
     name: str
     content: bytes
 
+    @property
+    def source(self) -> Source:
+        """How a result names it."""
+        return Source(name=self.name, kind="user")
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -165,6 +171,10 @@ class Settings(BaseModel):
     def needs(self, upload: Upload | None) -> Needs:
         """What a run with these settings will use."""
         return Needs(seconds=0.1)
+
+    def without(self, name: str) -> Self:
+        """With a text left empty: the key of work that does not depend on it."""
+        return self.model_copy(update={name: ""})
 
     @classmethod
     def controls(cls) -> dict[str, Control]:

@@ -33,6 +33,20 @@ def test_typed_text_stays_a_string_in_the_python_lines(monkeypatch):
     assert names["result"].text == text
 
 
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("align-sam.train", {"ask": ",".join("0" * 64)}),
+        ("hadola.train", {"ask": ",".join("0" * 64)}),
+        ("cxr-qba.report", {"report": "No effusion."}),
+    ],
+)
+def test_the_python_lines_take_nothing_typed_for_a_file(name, typed):
+    first = backend.run(name, **catalog.find(name)[1].smoke, **typed)
+    exec(exports.python(first), names := {})
+    assert names["result"].metrics == first.metrics
+
+
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_a_result_of_an_earlier_release_opens_whole(path):
     stored, reopened = json.loads(path.read_bytes()), Reopened()

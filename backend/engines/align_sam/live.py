@@ -51,6 +51,6 @@ def _train(task: Task, settings: Train) -> Steps[_Trained]:
 def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train all four, then let each classify one row."""
     task = labelled.uploaded(upload, settings) if upload else labelled.digits()
-    row, key = labelled.question(task, settings.ask), settings.model_copy(update={"ask": ""})
+    row, key = labelled.question(task, settings.ask), settings.without("ask")
     outcome, models = yield from _last.through((key, upload), _train(task, settings))
     return labelled.answered(outcome, task, models, row)

@@ -33,6 +33,6 @@ def _train(task: Task, settings: Train) -> Steps[_Trained]:
 def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then let each model classify one series."""
     task = labelled.uploaded(upload, settings, series=True) if upload else labelled.digits()
-    row, key = labelled.question(task, settings.ask), settings.model_copy(update={"ask": ""})
+    row, key = labelled.question(task, settings.ask), settings.without("ask")
     outcome, networks = yield from _last.through((key, upload), _train(task, settings))
     return labelled.answered(outcome, task, networks, row)

@@ -72,5 +72,5 @@ def run(settings: Reduce, upload: Upload | None) -> Steps[Outcome]:
             "echo": records(step=range(ECHO), full=echo(system), cut=echo(cut)),
             "files": [file_row("the cut system", "reduced.npz", systems.to_npz(cut))],
         },
-        data=[Source(name=upload.name, kind="user") if upload else OURS],
+        data=[upload.source if upload else OURS],
     )

@@ -78,11 +78,7 @@ def run(settings: Teach, upload: Upload | None) -> Steps[Outcome]:
         for label, own in new.items()
         for one in own
     ]
-    data = [
-        Source(name=upload.name, kind="user")
-        if upload
-        else Source(name="A generated creature", kind="simulated")
-    ]
+    data = [upload.source if upload else Source(name="A generated creature", kind="simulated")]
     yield Progress(
         message="Looking", partial=Outcome(tables={"guesses": [], "photos": shown}, data=data)
     )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.core import pairing, stats
-from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, stage
+from backend.core.results import Outcome, Progress, Record, Steps, file_row, stage
 from backend.core.settings import Upload
 from backend.engines.cxr_qba import exporting, extraction, method, reports
 from backend.engines.cxr_qba.extraction import Reading
@@ -80,7 +80,7 @@ def run(settings: Collection, upload: Upload | None) -> Steps[Outcome]:
     if upload:
         (every, notes), source = (
             reports.uploaded(upload, settings),
-            Source(name=upload.name, kind="user"),
+            upload.source,
         )
     else:
         real, notes = settings.dataset == "open-i", []

@@ -57,15 +57,11 @@ def _built(settings: Report, upload: Upload | None) -> Steps[Outcome]:
         },
         tables=tables | {"files": [file]},
         notes=notes,
-        data=[
-            Source(name=upload.name if upload else "Your report", kind="user")
-            if own
-            else reports.OURS
-        ],
+        data=[(upload.source if upload else Source.typed("Your report")) if own else reports.OURS],
     )
 
 
 def run(settings: Report, upload: Upload | None) -> Steps[Outcome]:
     """Choosing another question reads nothing again."""
-    key = (settings.model_copy(update={"question": ""}), upload)
+    key = (settings.without("question"), upload)
     return (yield from _last.through(key, _built(settings, upload)))

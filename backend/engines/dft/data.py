@@ -111,7 +111,7 @@ def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
         raise InputError("No prompt is left to train on once some are held out. Add other prompts.")
     notes.append(f"{len(held)} rows are held out, and no row with their prompts is trained on.")
     tests = {"responses": [request for _, request in held]}
-    return Task(train, tests, 4, QUESTION, held[0][0], Source(name=upload.name, kind="user"), notes)
+    return Task(train, tests, 4, QUESTION, held[0][0], upload.source, notes)
 
 
 def chosen(scorer: Scorer, settings: Train, upload: Upload | None) -> Task:

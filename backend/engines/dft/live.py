@@ -78,7 +78,7 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
 def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train both, then let them and the untrained model answer."""
     scorer = yield from language.load(hub.SMOLLM2.name)
-    key = (settings.model_copy(update={"ask": ""}), upload)
+    key = (settings.without("ask"), upload)
     trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
     outcome, asked = trained.outcome, settings.ask.strip() or trained.task.asked
     prompt = scorer.prompt(trained.task.frame.format(asked), ANSWER_TOKENS)
@@ -92,6 +92,6 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         model.download(f"the {name} adapter", f"{name.lower()}-adapter", hub.SMOLLM2.name)
         for name, model in zip(NAMES, trained.models, strict=True)
     ]
-    own = [Source(name="Your text", kind="user")] * bool(settings.ask.strip())
+    own = [Source.typed()] * bool(settings.ask.strip())
     tables = outcome.tables | {"answers": answers, "files": files}
     return outcome.model_copy(update={"tables": tables, "data": outcome.data + own})

@@ -58,8 +58,6 @@ def run(settings: Weights, upload: Upload | None) -> Steps[Outcome]:
             ),
         },
         data=[
-            Source(name="Your text", kind="user")
-            if typed
-            else Source(name="Paperplay's example", kind="model-written")
+            Source.typed() if typed else Source(name="Paperplay's example", kind="model-written")
         ],
     )

@@ -69,7 +69,7 @@ def _train(task: Task, settings: Train) -> Steps[_Trained]:
 def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then put the visitor's question to the models, or else a doubtful item of the test."""
     task, typed = (yield from _task(settings, upload)), settings.ask.strip()
-    row, key = task.read(typed) if typed else None, settings.model_copy(update={"ask": ""})
+    row, key = task.read(typed) if typed else None, settings.without("ask")
     outcome, models = yield from _last.through((key, upload), _train(task, settings))
     if row is None:
         asked = reports.one_item(task, models, len(task.test) // 10 + 1)
@@ -78,7 +78,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         item = digits.look(row[0]) if task.source is digits.SOURCE else {"text": typed}
         asked = {"item": [dict(item)], "opinions": reports.opinions(task, chances)}
     asked["digit"] = asked["item"] if "pixels" in asked["item"][0] else []
-    own = [Source(name="Your question", kind="user")] * bool(typed)
+    own = [Source.typed("Your question")] * bool(typed)
     return Outcome(**dict(outcome) | {"tables": outcome.tables | asked, "data": outcome.data + own})
 
 

@@ -134,6 +134,6 @@ def uploaded(upload: Upload, settings: Train) -> Task:
     return _task(
         every[len(every) // 5 :],
         every[: len(every) // 5],
-        Source(name=upload.name, kind="user"),
+        upload.source,
         notes,
     )

@@ -23,7 +23,7 @@ def source(text: str) -> Source:
     if text in manual.passages():
         return manual.SOURCE
     if PAPER.typed({"text": text}):
-        return Source(name="Your text", kind="user")
+        return Source.typed()
     return Source(name="Paperplay's example text", kind="model-written")
 
 
@@ -67,7 +67,7 @@ def run(settings: Detect, upload: Upload | None) -> Steps[Outcome]:
             "error_rates": _error_rates(fitted, settings),
         },
         notes=notes,
-        data=[Source(name=upload.name, kind="user") if upload else source(settings.text)],
+        data=[upload.source if upload else source(settings.text)],
     )
 
 

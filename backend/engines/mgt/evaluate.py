@@ -52,7 +52,7 @@ def run(settings: Evaluate, upload: Upload | None) -> Steps[Outcome]:
     judging.check_cut(settings.max_tokens, settings.detector)
     if upload:
         texts, notes = corpus.labelled(settings, upload)
-        data = [Source(name=upload.name, kind="user")]
+        data = [upload.source]
     else:
         (texts, data), notes = corpus.named(settings.dataset), []
     limit = settings.limit or (None if upload else SAMPLE * (1 + settings.fit))

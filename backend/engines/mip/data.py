@@ -177,7 +177,7 @@ def uploaded(upload: Upload, settings: Train) -> Task:
         raise InputError(f"The episode {quote(lone[0])} has only one step. Remove its row.")
     episodes = [(values[own, : len(seen)], values[own, len(seen) :]) for own in rows.values()]
     notes = [*table.notes, f"Actions: {', '.join(map(quote, acted))}."]
-    source = Source(name=upload.name, kind="user")
+    source = upload.source
     return _demonstrated(episodes, STATE if seen == layout else seen, source, notes, settings.seed)
 
 

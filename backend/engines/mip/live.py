@@ -87,7 +87,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then give each policy one observation, as if nothing had moved just before."""
     task, key, typed = (
         data.chosen(settings, upload),
-        settings.model_copy(update={"ask": ""}),
+        settings.without("ask"),
         settings.ask.strip(),
     )
     now = (
@@ -102,7 +102,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         chunk = task.decode(policy.ideas(task.observe(np.tile(now, (1, 2, 1))))[-1], now[None])[0]
         action = ", ".join(f"{value:.3g}" for value in chunk[min(1, len(chunk) - 1)])
         answers.append({"method": NAMES[variant], "prompt": prompt, "answer": action})
-    own = [Source(name="Your observation", kind="user")] * bool(typed)
+    own = [Source.typed("Your observation")] * bool(typed)
     return outcome.model_copy(
         update={"tables": outcome.tables | {"answers": answers}, "data": outcome.data + own}
     )

@@ -50,7 +50,7 @@ def run(settings: Quality, upload: Upload | None) -> Steps[Outcome]:
     rule = replace(rule, renormalise=settings.renormalise)
     notes += unmet + ["Renormalising goes beyond the paper."] * settings.renormalise
     notes.append("Under a cap a token's fate depends on later ones: this is not strictly causal.")
-    own = Source(name=upload.name if upload else "Your text", kind="user")
+    own = upload.source if upload else Source.typed()
 
     yield Progress(message=f"Running {len(ids)} tokens, with and without the cap", fraction=0)
     free, capped = granite.passes(scorer.model, ids, [Rule(), rule], settings.seed)

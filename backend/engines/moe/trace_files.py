@@ -10,7 +10,7 @@ import safetensors
 from backend.core import config
 from backend.core.errors import InputError, quote
 from backend.core.reading.text import decode
-from backend.core.results import Record, Source
+from backend.core.results import Record
 from backend.core.settings import Upload
 from backend.engines.moe import traces
 from backend.engines.moe.method import Scores
@@ -66,7 +66,7 @@ def read(upload: Upload) -> Trace:
         [_text(token) for token, kept in zip(tokens, real, strict=False) if kept],
         scores,
         traces.routed(scores, int(top_k.item())),
-        Source(name=upload.name, kind="user"),
+        upload.source,
         tuple(notes),
     )
 

@@ -106,4 +106,4 @@ def _source(settings: Question) -> Source:
         for entry in sets.ours().entries
     )
     typed = {"question", "choices"} & set(PAPER.typed(dict(settings)))
-    return Source(name="Your question", kind="user") if typed and not ours else sets.OURS
+    return Source.typed("Your question") if typed and not ours else sets.OURS

@@ -63,7 +63,7 @@ def load(settings: Benchmark, upload: Upload | None) -> Steps[QuestionSet]:
     """The user's file if there is one, and else the set that the settings name."""
     if upload:
         entries, notes = layouts.read(upload, settings)
-        return QuestionSet(entries, Source(name=upload.name, kind="user"), notes)
+        return QuestionSet(entries, upload.source, notes)
     if settings.dataset not in SETS:
         return ours()
     name, credit = _PUBLIC[settings.dataset]

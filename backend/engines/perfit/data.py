@@ -145,7 +145,7 @@ def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
         f"Users (users) and History (history) allow {used} rows, of {len(splits)} of the "
         f"{len(own)} users: {', '.join(map(quote, splits))}."
     )
-    return _task(scorer, splits, Source(name=upload.name, kind="user"), notes)
+    return _task(scorer, splits, upload.source, notes)
 
 
 def chosen(scorer: Scorer, settings: Train, upload: Upload | None) -> Task:

@@ -53,7 +53,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then label one text as each user would."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
     own = data.typed(scorer, settings.ask) if settings.ask.strip() else None
-    key = (settings.model_copy(update={"ask": ""}), upload)
+    key = (settings.without("ask"), upload)
     study, outcome = yield from remembered(scorer, key, _train(scorer, settings, upload))
     labels, first = study.task.labels, study.task.users[0].tests[0]
     model = editing.Editable(scorer.model, settings.layer)
@@ -68,6 +68,6 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         answers.append(
             {"method": name, "prompt": settings.ask.strip() or first.text, "answer": answer}
         )
-    typed = [Source(name="Your text", kind="user")] * bool(own)
+    typed = [Source.typed()] * bool(own)
     tables = outcome.tables | {"answers": answers}
     return outcome.model_copy(update={"tables": tables, "data": outcome.data + typed})

@@ -42,7 +42,7 @@ def run(settings: Swap, upload: Upload | None) -> Steps[Outcome]:
     chances = {
         way: labels.logits(fresh.read([asked], used))[0].softmax(0) for way, used in ways.items()
     }
-    typed = [Source(name="Your text", kind="user")] * bool(PAPER.typed(dict(settings)))
+    typed = [Source.typed()] * bool(PAPER.typed(dict(settings)))
     return Outcome(
         metrics={way: np.mean(np.array(answers) == wanted) for way, answers in said.items()},
         tables={

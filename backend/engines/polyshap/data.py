@@ -78,7 +78,7 @@ def uploaded(upload: Upload, settings: Explain) -> Data:
     table = read_table(upload, settings)
     synonyms = ("target", "label", "class", "outcome")
     target = table.find(settings.target, synonyms) or list(table.columns)[-1]
-    return _numeric(table, target, settings.task, Source(name=upload.name, kind="user"))
+    return _numeric(table, target, settings.task, upload.source)
 
 
 def _numeric(table: Table, target: str, task: str, source: Source) -> Data:

@@ -137,7 +137,7 @@ def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
         raise InputError(f"The label {quote(lone)} has one text. Each needs two different ones.")
     if repeats := len(rows) - sum(map(len, groups.values())):
         notes.append(f"{repeats} rows repeat another's text, and are left out.")
-    source = Source(name=upload.name, kind="user")
+    source = upload.source
     task = _task(scorer, groups, settings.shots, TESTED, settings.seed, source)
     task.notes[:0] = notes
     return task

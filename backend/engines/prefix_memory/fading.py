@@ -69,5 +69,5 @@ def run(settings: Fading, upload: Upload | None) -> Steps[Outcome]:
             ),
             "intents": records(intent=labels.names, prefix=chances[0], memory=chances[1]),
         },
-        data=[Source(name="Your text", kind="user") if typed else data.OURS],
+        data=[Source.typed() if typed else data.OURS],
     )

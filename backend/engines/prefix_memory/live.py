@@ -83,7 +83,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train all three, then let them and the untrained model classify one text."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
     own = data.typed(scorer, settings.ask) if settings.ask.strip() else None
-    key = (settings.model_copy(update={"ask": ""}), upload)
+    key = (settings.without("ask"), upload)
     trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
     labels, first, answers = trained.task.labels, trained.task.test[0], []
     for name, tuner in trained.tuners.items():
@@ -96,6 +96,6 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         )
     about = {"model": hub.DISTILGPT2.name, "frame": data.FRAME, "labels": labels.described()}
     files = [tuner.download(about) for tuner in trained.tuners.values() if tuner.weights]
-    outcome, typed = trained.outcome, [Source(name="Your text", kind="user")] * bool(own)
+    outcome, typed = trained.outcome, [Source.typed()] * bool(own)
     tables = outcome.tables | {"answers": answers, "files": files}
     return outcome.model_copy(update={"tables": tables, "data": outcome.data + typed})

@@ -50,7 +50,7 @@ def _task(scorer: language.Scorer, settings: Live, upload: Upload | None) -> _Ta
     if upload:
         wanted = _COLUMNS | {"prompt": ("prompts", "instruction")}
         examples, notes = read_examples(upload, settings, wanted, build, fewest=2, optional=1)
-        source = Source(name=upload.name, kind="user")
+        source = upload.source
     prompts = sorted(set(listed) - {""}) or _lines(settings.prompts)
     if not 2 <= len(prompts) <= MOST_LIVE:
         raise InputError(f"It takes 2 to {MOST_LIVE} different prompts, not {len(prompts)}.")
@@ -123,12 +123,12 @@ def _search(scorer: language.Scorer, settings: Live, upload: Upload | None) -> S
 def run(settings: Live, upload: Upload | None) -> Steps[Outcome]:
     """Search, then try the chosen prompts on a new text."""
     scorer = yield from language.load(hub.SMOLLM2.name)
-    key = (settings.model_copy(update={"ask": ""}), upload)
+    key = (settings.without("ask"), upload)
     outcome = yield from remembered(scorer, key, _search(scorer, settings, upload))
     yield Progress(message="Trying the chosen prompts", fraction=1, partial=outcome)
     chosen = [row["prompt"] for row in outcome.tables["prompts"] if row["state"] == "accepted"]
     asked = settings.ask.strip() or _NEW
     said = answering.answers(scorer, [(prompt, asked) for prompt in chosen])
-    own = [Source(name="Your text", kind="user")] * bool(PAPER.typed(dict(settings)))
+    own = [Source.typed()] * bool(PAPER.typed(dict(settings)))
     more = {"answers": records(prompt=chosen, text=[asked] * len(chosen), answer=said)}
     return outcome.model_copy(update={"tables": outcome.tables | more, "data": outcome.data + own})

@@ -137,5 +137,5 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
         raise InputError(f"It takes two prompts with scores; the table has {len(groups)}.")
     notes = [*table.notes, f"Higher is taken as better in {quote(first)} and in {quote(second)}."]
     notes += [f"Rows left out because a cell is empty: {listing(gaps)}."] if gaps else []
-    rows, source = [np.array(own) for own in groups.values()], Source(name=upload.name, kind="user")
+    rows, source = [np.array(own) for own in groups.values()], upload.source
     return Scores(list(groups), rows, _counted(list(groups)), source, (first, second), notes=notes)

@@ -67,7 +67,7 @@ def _chosen(scorer: language.Scorer, settings: Train, upload: Upload | None) -> 
     if not (train := [pair for pair in rows if pair.prompt not in held]):
         raise InputError("No prompt is left to train on once some are held out. Add other prompts.")
     notes.append(f"{len(test)} pairs are held out, and no pair with their prompts is trained on.")
-    return pairs.Pairs(train, test, Source(name=upload.name, kind="user"), notes)
+    return pairs.Pairs(train, test, upload.source, notes)
 
 
 def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> Steps[_Trained]:
@@ -124,7 +124,7 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
 def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then continue an opening before and after, with the same random draws."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
-    key = (settings.model_copy(update={"ask": ""}), upload)
+    key = (settings.without("ask"), upload)
     trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
     outcome, opening = trained.outcome, settings.ask.strip() or trained.opening
     prompt, judge = scorer.prompt(opening, SAMPLE_TOKENS), (yield from sentiment.load())
@@ -148,7 +148,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         model.download(f"the {name} adapter", f"{name.lower()}-adapter", hub.DISTILGPT2.name)
         for name, model in trained.models.items()
     ]
-    own = [Source(name="Your text", kind="user")] * bool(settings.ask.strip())
+    own = [Source.typed()] * bool(settings.ask.strip())
     return Outcome(
         metrics=outcome.metrics | moods,
         tables=outcome.tables | {"samples": samples, "files": files},

@@ -67,11 +67,7 @@ class _Trained:
 
 def _train(scorer: language.Scorer, settings: Arithmetic, upload: Upload | None) -> Steps[_Trained]:
     seed, last = settings.seed, settings.rounds
-    source = (
-        Source(name=upload.name, kind="user")
-        if upload
-        else Source(name="Sums and products", kind="simulated")
-    )
+    source = upload.source if upload else Source(name="Sums and products", kind="simulated")
     rows, notes = (
         read_examples(upload, settings, _COLUMNS, lambda *texts: _question(scorer, *texts), 10, 1)
         if upload
@@ -121,7 +117,7 @@ def _train(scorer: language.Scorer, settings: Arithmetic, upload: Upload | None)
 def run(settings: Arithmetic, upload: Upload | None) -> Steps[Outcome]:
     """Train, then put a question to the model before and after."""
     scorer = yield from language.load(hub.SMOLLM2.name)
-    key = (settings.model_copy(update={"question": ""}), upload)
+    key = (settings.without("question"), upload)
     trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
     asked, name = settings.question.strip() or trained.asked, METHODS[settings.method]
     prompt, answers = scorer.prompt(FRAME.format(asked), LONGEST_ANSWER), []
@@ -133,6 +129,6 @@ def run(settings: Arithmetic, upload: Upload | None) -> Steps[Outcome]:
             f"the {name} adapter", f"{settings.method}-adapter", hub.SMOLLM2.name
         )
     ]
-    own = [Source(name="Your text", kind="user")] * bool(settings.question.strip())
+    own = [Source.typed()] * bool(settings.question.strip())
     tables = trained.outcome.tables | {"answers": answers, "files": files}
     return trained.outcome.model_copy(update={"tables": tables, "data": trained.outcome.data + own})

@@ -94,7 +94,7 @@ def _watched(settings: Train) -> Steps[_Trained]:
 
 def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then put the visitor's question to each model."""
-    asked, key = digits.parse(settings.ask), settings.model_copy(update={"ask": ""})
+    asked, key = digits.parse(settings.ask), settings.without("ask")
     trained = _last.get(key) or _last.put(key, (yield from _watched(settings)))
     models = {"Untrained": digits.load()} | {
         METHODS[n]: one.model for n, one in trained.learners.items()

@@ -7,7 +7,7 @@ import numpy as np
 from backend.core import pairing, stats
 from backend.core.errors import InputError
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, records
+from backend.core.results import Outcome, Progress, Record, Steps, file_row, records
 from backend.core.settings import Upload
 from backend.engines.team_trust import fitting, game, logs
 from backend.engines.team_trust.fitting import Log
@@ -87,7 +87,7 @@ def _study(settings: Study, upload: Upload | None) -> Steps[tuple[Outcome, Model
     tables["files"] = [file_row("both models", "trust.safetensors", models.to_bytes())]
     metrics: dict[str, float | None] = {f"{name}_error": error for name, error in errors.items()}
     metrics |= zip(("people_w", "assistant_w"), models.failure, strict=True)
-    source = Source(name=upload.name, kind="user") if upload else game.SIMULATED
+    source = upload.source if upload else game.SIMULATED
 
     def outcome() -> Outcome:
         return Outcome(metrics=metrics, tables=tables, notes=notes, data=[source])
@@ -111,7 +111,7 @@ def run(settings: Study, upload: Upload | None) -> Steps[Outcome]:
         raise InputError(
             "The question (ask) must have four digits for each round, such as 1001 0110."
         )
-    key = (settings.model_copy(update={"ask": ""}), upload)
+    key = (settings.without("ask"), upload)
     outcome, models = yield from _last.through(key, _study(settings, upload))
     right = np.array([[list(map(float, one)) for one in rounds]])
     predicted = models.predictions(right) if rounds else {}
