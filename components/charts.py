@@ -21,6 +21,7 @@ PURPLE = "#a06be0"  # against GOOD, for scales that run both ways
 FAINT = "rgba(139,146,156,0.25)"
 CLEAR = "rgba(0,0,0,0)"
 ROLES = {"paper": PAPER, "baseline": BASELINE, "reference": REFERENCE}
+SHARE: dict[str, Any] = {"tickformat": ".0%", "range": [0, 1.02]}  # an axis from 0% to 100%
 
 _AXIS = {
     "gridcolor": "rgba(139,146,156,0.18)",
@@ -91,6 +92,22 @@ def line(
     return {"type": "scatter", "name": name, "x": x, "y": y, "cliponaxis": False} | style
 
 
+def dots(name: str, x: Sequence[Any], y: Sequence[Any], **marker: Any) -> dict[str, Any]:
+    """Named points, as a trace."""
+    return {"type": "scatter", "mode": "markers", "name": name, "x": x, "y": y, "marker": marker}
+
+
+def columns(name: str, colour: str, x: Sequence[Any], y: Sequence[Any]) -> dict[str, Any]:
+    """Named upright bars, as a trace."""
+    style = {"marker": {"color": colour}, "hoverinfo": "y+name"}
+    return {"type": "bar", "name": name, "x": x, "y": y} | style
+
+
+def steps_axis(total: int, title: str = "step") -> dict[str, Any]:
+    """An x axis that holds a whole run from its start, so that curves grow along it."""
+    return {"title": title, "range": [0, total]}
+
+
 def lines(
     table: Sequence[Record], colours: Mapping[str, str], x: str, y: str, dots: bool = False
 ) -> list[dict[str, Any]]:
@@ -110,8 +127,9 @@ def bars(
     value: str,
     axis: str,
     form: str = ".0%",
+    labels: Sequence[str] = (),
 ) -> Figure:
-    """A labelled bar for each row's `method`."""
+    """A bar for each row's `method`, which labels it unless there are `labels`."""
     values, names = column(rows, value), column(rows, "method")
     trace = {
         "type": "bar",
@@ -126,12 +144,14 @@ def bars(
     }
     across = {"title": axis, "tickformat": form, "range": [0, 1.2 * max(values, default=0) or 1]}
     height = max(200, 90 + 32 * len(rows))
-    return figure(title, [trace], height, xaxis=across, yaxis=rows_axis(list(map(label, names))))
+    return figure(
+        title, [trace], height, xaxis=across, yaxis=rows_axis(labels or list(map(label, names)))
+    )
 
 
-def awaited(title: str, height: int) -> Figure:
-    """In place of a chart whose data comes later in a run."""
-    note = {"text": "Later in the run.", "showarrow": False, "xref": "paper", "yref": "paper"}
+def awaited(title: str, height: int, why: str = "Later in the run.") -> Figure:
+    """In place of a chart that has no data, or none yet."""
+    note = {"text": why, "showarrow": False, "xref": "paper", "yref": "paper"}
     hidden = {"visible": False}
     return figure(title, [], height, xaxis=hidden, yaxis=hidden, annotations=[note])
 

@@ -35,9 +35,7 @@ def picture(panel: Panel, result: Result) -> Figure | Markup:
         return drawn
     except Exception:
         if isinstance(panel, Plot):
-            return charts.figure(
-                _MISSING, [], 80, xaxis={"visible": False}, yaxis={"visible": False}
-            )
+            return charts.awaited(_MISSING, 80, "")
         return titled(_MISSING, Markup())
 
 

@@ -79,10 +79,10 @@ def scale_key(low: str, high: str, *colours: str) -> Markup:
     )
 
 
-def legend(colours: Mapping[str, str]) -> Markup:
+def legend(colours: Mapping[str, str], note: str = "") -> Markup:
     """The key to some named colours."""
     keys = (html('<span><i style="background:{1}"></i>{0}</span>', *one) for one in colours.items())
-    return html('<div class="pp-legend">{}</div>', join(keys))
+    return html('<div class="pp-legend">{}{}</div>', join(keys), note)
 
 
 def field(name: str, control: Control, value: float) -> Markup:

@@ -8,7 +8,7 @@ import gradio as gr
 from backend.core import config
 from backend.core.contract import Input
 from backend.core.runner import Runner
-from backend.core.settings import Saved
+from backend.core.settings import READING, Saved
 from components import claims, controls, lessons, sharing, tours
 from components.block import Block
 from components.controls import button, markup
@@ -88,7 +88,9 @@ class Page:
                 gr.Markdown(self._lesson[lessons.READING], elem_classes="pp-lesson")
 
     def _folded(self) -> None:
-        rest = [n for n, c in self.controls.items() if not (c.is_rendered or n in self.tab.reading)]
+        waiting = [name for name, control in self.controls.items() if not control.is_rendered]
+        reading = [name for name in (*self.tab.reading, *READING) if name in waiting]
+        rest = [name for name in waiting if name not in reading]
         with gr.Accordion("More settings", open=False), gr.Row(elem_classes="pp-grid"):
             self._place(rest)
         if inputs := dict.fromkeys(e.input for e in self.paper.experiments if e.input):
@@ -96,7 +98,7 @@ class Page:
                 for wanted in inputs:
                     self._own_data(wanted)
                 with gr.Row(elem_classes="pp-grid"):
-                    self._place(self.tab.reading)
+                    self._place(reading)
         with gr.Accordion(lessons.HOW, open=False) as how:
             gr.Markdown(self._lesson[lessons.HOW], elem_classes="pp-lesson")
             code = gr.Code(language="python", label="method.py", interactive=False, max_lines=40)

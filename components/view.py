@@ -83,10 +83,10 @@ class Section:
 class Tab:
     """A paper's tab. `views` stand beside the main `controls` and follow them.
 
-    `reading` names the settings that belong with an upload; any setting named nowhere goes under
-    "More settings". `measure` is the axis of the claim's `methods` table, and `evidence` holds
-    further pictures of the claim. `card` is SVG for Home, in a box of 240 by 110. `clears` maps a
-    setting to the settings whose change makes it meaningless; so does a change of file.
+    `reading` names its own settings that belong with an upload; any setting named nowhere goes
+    under "More settings". `measure` is the axis of the claim's `methods` table, and `evidence`
+    holds further pictures of the claim. `card` is SVG for Home, in a box of 240 by 110. `clears`
+    maps a setting to the settings whose change makes it meaningless; so does a change of file.
     """
 
     paper: Paper

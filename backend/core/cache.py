@@ -7,7 +7,6 @@ import json
 import os
 import threading
 import time
-import uuid
 from collections import OrderedDict
 from contextlib import suppress
 from importlib import metadata, resources
@@ -15,10 +14,20 @@ from pathlib import Path
 
 from backend.core import config, datasets, hub, tour
 from backend.core.errors import InputError
+from backend.core.files import write_whole
 from backend.core.jobs import Job
 from backend.core.results import Result
 
-_LIBRARIES = ("torch", "transformers", "diffusers", "numpy", "scikit-learn", "shap")
+_LIBRARIES: tuple[str, ...] = (
+    "torch",
+    "transformers",
+    "diffusers",
+    "peft",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+)
+_LIBRARIES += ("shap", "pymunk", "shapely")
 _writes = itertools.count()
 
 
@@ -78,11 +87,8 @@ def write(job: Job, result: Result) -> None:
     """Keep a result on disk unless it is private. An unwritable cache costs no result."""
     if path := _path(job):
         with suppress(OSError, ValueError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
             content = result.model_dump_json().encode()
-            draft.write_bytes(_checksum(content) + b"\n" + content)
-            draft.replace(path)
+            write_whole(path, _checksum(content) + b"\n" + content)
             if next(_writes) % 50 == 0:
                 trim(path.parent)
 

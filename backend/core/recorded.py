@@ -11,6 +11,7 @@ from pathlib import Path
 from backend.core import execution
 from backend.core.contract import Paper
 from backend.core.errors import UnavailableError
+from backend.core.files import write_whole
 from backend.core.jobs import Job
 from backend.core.results import Result, Steps, finish
 
@@ -45,10 +46,8 @@ def record(name: str, assignments: list[str]) -> Steps[None]:
     result = yield from execution.execute(job)
     command = " --set ".join([f"paperplay run {name}", *assignments])
     provenance = result.provenance.model_copy(update={"recorded": command})
-    path.parent.mkdir(exist_ok=True)
     text = result.model_copy(update={"provenance": provenance}).to_json()
-    (draft := path.with_suffix(".part")).write_text(text + "\n", encoding="utf-8")
-    draft.replace(path)
+    write_whole(path, text.encode() + b"\n")
     _open.cache_clear()
 
 

@@ -314,6 +314,7 @@ class LabelledSettings(TableSettings):
     ] = ""
 
 
+READING = ("columns", "label", "header_row", "decimal", "encoding")  # those that read a file
 LanguageModel = Annotated[
     str, Choice("Model", "The language model that scores.", hub.language_model_options, open=True)
 ]

@@ -1,23 +1,17 @@
 """Pictures to features, by a frozen DINOv2."""
 
-import base64
 import hashlib
-import io
 import json
-import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from backend.core import config, hub, models
+from backend.core import hub, models, tensors
 from backend.core.results import Progress, Steps
 
 SIZE, BATCH = 112, 16
@@ -57,18 +51,4 @@ def kept(
 ) -> Steps[dict[str, Tensor]]:
     """A public set's features take minutes, so they are kept in the cache folder."""
     digest = hashlib.sha256(json.dumps([*made_from, SIZE]).encode()).hexdigest()[:16]
-    path = config.cache_dir() / f"{name}-features-{digest}.safetensors"
-    with suppress(OSError, SafetensorError):
-        return load_file(path)
-    found = yield from work()
-    with suppress(OSError, SafetensorError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(found, draft := path.with_suffix(f".{uuid.uuid4().hex}.part"))
-        draft.replace(path)
-    return found
-
-
-def encoded(picture: Image.Image) -> str:
-    """As the address of a PNG."""
-    picture.save(file := io.BytesIO(), "PNG")
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    return tensors.kept(f"{name}-features-{digest}", work)

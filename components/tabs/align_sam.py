@@ -138,7 +138,7 @@ def _say(result: Result) -> Markup:
 def _curve(title: str, key: str, axis: dict[str, object]) -> Plot:
     def draw(result: Result) -> Figure:
         lines = charts.lines(result.tables["curve"], COLOURS, "step", key)
-        across = {"title": "step", "range": [0, result.settings["updates"]]}
+        across = charts.steps_axis(result.settings["updates"])
         return charts.figure(title, lines, 290, xaxis=across, yaxis=axis)
 
     return Plot(draw)
@@ -165,7 +165,6 @@ def _say_trained(result: Result) -> Markup:
     )
 
 
-_SHARE: dict[str, object] = {"tickformat": ".0%", "range": [0, 1.02]}
 _CARD = Markup(
     '<path d="M10 15C40 15 45 20 55 95C65 20 70 25 100 25S130 80 170 80S215 25 232 20" fill="none" '
     'stroke="#009e73" stroke-width="4" stroke-linejoin="round"/><circle cx="55" cy="66" r="6" '
@@ -191,7 +190,7 @@ TAB = Tab(
                 PAPER.experiment("train"),
                 (
                     _curve("Accuracy on the clean test", "accuracy", {"tickformat": ".0%"}),
-                    _curve("Wrong labels learned by heart", "memorised", _SHARE),
+                    _curve("Wrong labels learned by heart", "memorised", charts.SHARE),
                 ),
                 _say_trained,
                 under=(
@@ -208,7 +207,6 @@ TAB = Tab(
             ("noise", "rho", "updates", "ask"),
         ),
     ),
-    reading=("label", "header_row", "decimal", "encoding"),
     measure="accuracy on clean test digits (higher is better)",
     card=_CARD,
 )

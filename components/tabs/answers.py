@@ -19,10 +19,20 @@ def files(result: Result) -> Markup:
     return html('<div class="pp-legend">{}</div>', join(buttons))
 
 
+def take(result: Result, words: str) -> Markup:
+    """A panel that says what the result's `files` hold, and offers them."""
+    return titled("Take it away", html('<p class="pp-small">{}</p>{}', words, files(result)))
+
+
+def awaited(title: str) -> Markup:
+    """In place of a picture that needs the trained model."""
+    return titled(title, html('<p class="pp-small">When training is over.</p>'))
+
+
 def answers(result: Result) -> Markup:
     """Each model's likeliest answer to one prompt, once training is over."""
     if not (rows := result.tables.get("answers")):
-        return titled("Their answers", html('<p class="pp-small">When training is over.</p>'))
+        return awaited("Their answers")
     marks = {True: " ✓", False: " ✗", None: ""}
     body = join(
         html(

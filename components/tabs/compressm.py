@@ -130,7 +130,7 @@ def _say(result: Result) -> Markup:
 
 
 def _steps(result: Result) -> dict[str, object]:
-    return {"title": "step", "range": [0, result.settings["steps"]]}
+    return charts.steps_axis(result.settings["steps"])
 
 
 def _accuracy(result: Result) -> Figure:
@@ -139,7 +139,7 @@ def _accuracy(result: Result) -> Figure:
         line | {"mode": "markers", "marker": {"size": 11}} if line["name"] == AFTER else line
         for line in lines
     ]
-    up = {"tickformat": ".0%", "range": [0, 1.02]}
+    up = charts.SHARE
     return charts.figure("Accuracy on the test", dotted, 310, xaxis=_steps(result), yaxis=up)
 
 
@@ -260,7 +260,6 @@ TAB = Tab(
             ("repeats",),
         ),
     ),
-    reading=("label", "header_row", "decimal", "encoding"),
     measure="accuracy on test digits (higher is better)",
     card=_CARD,
 )

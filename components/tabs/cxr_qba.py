@@ -203,9 +203,7 @@ def _take(result: Result) -> Markup:
     words = "Every observation, question and answer, with tags and boxes, as JSON."
     if not result.tables["files"]:
         words = "Open-i's licence does not allow passing on what is made from its reports."
-    return titled(
-        "Take it away", html('<p class="pp-small">{}</p>{}', words, answers.files(result))
-    )
+    return answers.take(result, words)
 
 
 def _say(result: Result) -> Markup:
@@ -219,13 +217,12 @@ def _say(result: Result) -> Markup:
 def _agreement(result: Result) -> Figure:
     rows = result.tables["findings"][:10]
     bars = [
-        {
-            "type": "bar",
-            "name": NAMES[key],
-            "x": [f"{r['finding']} ({r['reports']})" for r in rows],
-            "y": column(rows, key),
-            "marker": {"color": colour},
-        }
+        charts.columns(
+            NAMES[key],
+            colour,
+            [f"{r['finding']} ({r['reports']})" for r in rows],
+            column(rows, key),
+        )
         for key, colour in _READERS.items()
         if key in result.metrics
     ]
@@ -287,7 +284,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Plot(_agreement),),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="MCC with the codes (higher is better)",
     card=_CARD,
 )

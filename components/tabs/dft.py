@@ -87,14 +87,12 @@ def _histogram(result: Result) -> Figure:
     for row in result.tables["histograms"]:
         latest.setdefault(row["method"], {})[row["low"]] = row
     bars = [
-        {
-            "type": "bar",
-            "name": name,
-            "x": [low + 0.05 for low in latest[name]],
-            "y": column(list(latest[name].values()), "share"),
-            "marker": {"color": colour},
-            "hoverinfo": "y+name",
-        }
+        charts.columns(
+            name,
+            colour,
+            [low + 0.05 for low in latest[name]],
+            column(list(latest[name].values()), "share"),
+        )
         for name, colour in COLOURS.items()
         if name in latest
     ]
@@ -125,7 +123,7 @@ def _curves(result: Result) -> Figure:
         "Accuracy as they train",
         traces,
         300,
-        xaxis={"title": "step", "range": [0, result.settings["steps"]]},
+        xaxis=charts.steps_axis(result.settings["steps"]),
         yaxis={
             "title": "sampled answers that are right" if whole else "held-out tokens guessed",
             "tickformat": ".0%",
@@ -201,7 +199,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Html(_scores),),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="held-out tokens guessed (higher is better)",
     card=_CARD,
 )

@@ -70,13 +70,7 @@ def _gates(result: Result) -> Markup:
 def _funnel(result: Result) -> Figure:
     rows = result.tables["funnel"]
     bars = [
-        {
-            "type": "bar",
-            "name": name,
-            "x": column(rows, "round"),
-            "y": column(rows, key),
-            "marker": {"color": colour},
-        }
+        charts.columns(name, colour, column(rows, "round"), column(rows, key))
         for key, (name, colour) in _FATES.items()
     ]
     layout = {"barmode": "stack", "legend": {"traceorder": "normal"}}
@@ -124,7 +118,7 @@ def _calibration(result: Result) -> Figure:
 
 def _opinions(result: Result) -> Markup:
     if not (rows := result.tables.get("opinions")):
-        return titled("One item", html('<p class="pp-small">When training is over.</p>'))
+        return answers.awaited("One item")
     (item,), names = result.tables["item"], list(dict.fromkeys(column(rows, "method")))
     picture = _drawn(item["pixels"]) if "pixels" in item else item.get("picture")
     shown = (
@@ -223,7 +217,6 @@ TAB = Tab(
             ("dataset", "rounds", "ask"),
         ),
     ),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="HU-accuracy on the test (higher is better)",
     card=_CARD,
 )

@@ -94,7 +94,7 @@ def _coverage(result: Result) -> Figure:
         )
         for one in result.tables["episodes"]
     ]
-    up = {"tickformat": ".0%", "range": [0, 1.02]}
+    up = charts.SHARE
     across = {"title": "seconds (the dashed line is success)"}
     return charts.figure(
         "How much of the outline is covered",
@@ -121,7 +121,7 @@ def _say(result: Result) -> Markup:
 def _curve(title: str, key: str) -> Plot:
     def draw(result: Result) -> Figure:
         lines = charts.lines(result.tables["curve"], COLOURS, "step", key)
-        across = {"title": "step", "range": [0, result.settings["steps"]]}
+        across = charts.steps_axis(result.settings["steps"])
         return charts.figure(
             title, lines, 300, xaxis=across, yaxis={"title": "mean distance", "rangemode": "tozero"}
         )
@@ -210,7 +210,7 @@ TAB = Tab(
         ),
     ),
     evidence=(Plot(_times),),
-    reading=("actions", "header_row", "decimal", "encoding"),
+    reading=("actions",),
     measure="best coverage (higher is better)",
     card=_CARD,
 )

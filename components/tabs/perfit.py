@@ -280,7 +280,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Plot(_weights), Plot(_users)),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="accuracy on later items (higher is better)",
     card=_CARD,
 )

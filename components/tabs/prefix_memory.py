@@ -15,7 +15,6 @@ from components.view import Html, Plot, Section, Tab, View, number
 
 COLOURS = {MEMORY: charts.PAPER, PREFIX: charts.BASELINE, LORA: charts.PURPLE}
 _PARTS = {"prefix": charts.BASELINE, "filler": charts.REFERENCE, "request": charts.GOOD}
-_SHARE = {"tickformat": ".0%", "range": [0, 1.02]}
 
 
 def _piece(share: float, colour: str, least: float) -> Markup:
@@ -62,7 +61,7 @@ def _fading(result: Result) -> Figure:
         ],
         370,
         xaxis={"title": "tokens of filler before the request"},
-        yaxis=_SHARE,
+        yaxis=charts.SHARE,
         shapes=[charts.rule("x", result.settings["filler"])],
     )
 
@@ -82,7 +81,7 @@ def _intents(result: Result) -> Figure:
         }
         for key, name in (("prefix", PREFIX), ("memory", MEMORY))
     ]
-    axis = _SHARE | {"title": "probability", "range": [0, 1.12]}
+    axis = charts.SHARE | {"title": "probability", "range": [0, 1.12]}
     return charts.figure("What each takes the request for", bars, 220, yaxis=axis)
 
 
@@ -114,7 +113,7 @@ def _accuracy(result: Result) -> Figure:
         ),
         290,
         xaxis={"title": "step (the dashed line is chance)", "range": [0, result.settings["steps"]]},
-        yaxis=_SHARE,
+        yaxis=charts.SHARE,
         shapes=[charts.rule("y", number(result, "chance"))],
     )
 
@@ -124,7 +123,7 @@ def _losses(result: Result) -> Figure:
         "Loss on the training batch",
         charts.lines(result.tables["losses"], COLOURS, "step", "loss"),
         290,
-        xaxis={"title": "step", "range": [0, result.settings["steps"]]},
+        xaxis=charts.steps_axis(result.settings["steps"]),
         yaxis={"title": "cross-entropy", "rangemode": "tozero"},
     )
 
@@ -135,7 +134,7 @@ def _stretched(result: Result) -> Figure:
         later = result.settings["stretch"]
         return charts.awaited(title, 280) if later else charts.figure(f"{title}: off", [], 280)
     lines = charts.lines(rows, COLOURS, "filler", "accuracy", True)
-    return charts.figure(title, lines, 280, xaxis={"title": "tokens of filler"}, yaxis=_SHARE)
+    return charts.figure(title, lines, 280, xaxis={"title": "tokens of filler"}, yaxis=charts.SHARE)
 
 
 def _spectra(result: Result) -> Figure:
@@ -196,7 +195,6 @@ TAB = Tab(
             ("dataset", "shots", "start", "ask"),
         ),
     ),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="held-out accuracy (higher is better)",
     card=_CARD,
 )

@@ -169,7 +169,7 @@ def _losses(result: Result) -> Figure:
         "Loss on each batch, before dropping",
         lines,
         280,
-        xaxis={"title": "step", "range": [0, result.settings["steps"]]},
+        xaxis=charts.steps_axis(result.settings["steps"]),
         yaxis={"title": "loss"},
     )
 
@@ -177,7 +177,7 @@ def _losses(result: Result) -> Figure:
 def _samples(result: Result) -> Markup:
     rows = result.tables.get("samples", [])
     if not rows:
-        return titled("How it writes", html('<p class="pp-small">When training is over.</p>'))
+        return answers.awaited("How it writes")
     columns = []
     for name in dict.fromkeys(column(rows, "method")):
         lines = join(
@@ -291,7 +291,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Plot(_by_noise), Plot(_gains)),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="held-out accuracy with no flipped labels",
     card=_CARD,
 )

@@ -61,14 +61,9 @@ def _tries(result: Result) -> Markup:
 def _tasks(result: Result) -> Figure:
     rows = result.tables["tasks"]
     bars = [
-        {
-            "type": "bar",
-            "name": name,
-            "x": [charts.label(task) for task in column(rows, "task")],
-            "y": column(rows, key),
-            "marker": {"color": colour},
-            "hoverinfo": "y+name",
-        }
+        charts.columns(
+            name, colour, [charts.label(task) for task in column(rows, "task")], column(rows, key)
+        )
         for key, (name, colour) in _KINDS.items()
     ]
     return charts.figure(
@@ -96,14 +91,7 @@ def _tiers(result: Result) -> Figure:
     sizes = column(result.tables.get("tiers", []), "questions")
     labels = [f"{tier.capitalize()}<br>({size})" for tier, size in zip(TIERS, sizes, strict=False)]
     bars = [
-        {
-            "type": "bar",
-            "name": name,
-            "x": labels,
-            "y": [scores[name][tier] for tier in TIERS],
-            "marker": {"color": colour},
-            "hoverinfo": "y+name",
-        }
+        charts.columns(name, colour, labels, [scores[name][tier] for tier in TIERS])
         for name, colour in COLOURS.items()
         if name in scores
     ]
@@ -256,7 +244,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Html(_scores),),
-    reading=("columns", "header_row", "decimal", "encoding"),
     measure="held-out accuracy (higher is better)",
     card=_CARD,
 )

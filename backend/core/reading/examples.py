@@ -1,5 +1,6 @@
 """A user's training examples: a table with a few columns of text."""
 
+import math
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -15,10 +16,12 @@ T = TypeVar("T")
 MOST = 2000  # more than a run can train on
 
 
-def check_length(tokens: int) -> None:
+def check_length(tokens: int, context: float = math.inf) -> None:
     """Refuse an example that is too long, with the reason that `read_examples` will report."""
     if tokens > (limit := config.EXAMPLE_TOKENS).value:
         raise InputError(f"it is over {limit} ({limit.variable} raises this)")
+    if tokens > context:
+        raise InputError(f"it is over the {context:,} tokens that the model reads")
 
 
 def as_text(cell: Any) -> str:

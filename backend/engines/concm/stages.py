@@ -5,7 +5,7 @@ import functools
 import torch
 from torch.nn.functional import normalize
 
-from backend.core import vision
+from backend.core.pictures import address
 from backend.core.results import Outcome, Record, Steps, records
 from backend.core.settings import Upload
 from backend.engines.concm import course, creatures, worlds
@@ -21,7 +21,7 @@ def _shared() -> tuple[Base, list[Record]]:
         for i, kind in enumerate(creatures.KINDS)
     )
     new = [i >= creatures.BASE for i in range(len(creatures.KINDS))]
-    portraits = [vision.encoded(figure.resize((64, 64))) for figure in figures]
+    portraits = [address(figure.resize((64, 64))) for figure in figures]
     return Base(worlds.drawn(), 0), records(name=creatures.NAMES, new=new, picture=portraits)
 
 

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 
 from backend.core import embedding, pairing, vision
 from backend.core.errors import InputError, quote
+from backend.core.pictures import address
 from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, records
 from backend.core.settings import Upload
 from backend.engines.concm import course, creatures, memory, photos, worlds
@@ -74,7 +75,7 @@ def run(settings: Teach, upload: Upload | None) -> Steps[Outcome]:
     known = worlds.known_parts(old, worlds.CIFAR_BASE)
     has = _has(settings.parts, known).expand(len(new), -1)
     shown = [
-        {"class": label, "picture": vision.encoded(one), "tried": one is own[-1]}
+        {"class": label, "picture": address(one), "tried": one is own[-1]}
         for label, own in new.items()
         for one in own
     ]

@@ -1,8 +1,6 @@
 """A base model with its tuned forms, and the three ways to mix them."""
 
-import base64
 import hashlib
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from backend.core.memo import Memo
+from backend.core.pictures import png as encoded
 from backend.core.results import Source
 from backend.engines.diffusion_blend import method
 from backend.engines.diffusion_blend.method import Denoiser
@@ -64,5 +63,4 @@ def noise(seed: int, shape: Sequence[int], device: torch.device) -> Tensor:
 def png(picture: Tensor) -> str:
     """A picture in [−1, 1], as a PNG file in base 64."""
     pixels = ((picture.clamp(-1, 1) + 1) * 127.5).round().byte().permute(1, 2, 0).cpu().numpy()
-    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
-    return base64.b64encode(file.getvalue()).decode()
+    return encoded(Image.fromarray(pixels))

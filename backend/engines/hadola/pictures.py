@@ -8,6 +8,7 @@ from torch import Tensor
 
 from backend.core import datasets, hub, vision
 from backend.core.errors import InputError, UnavailableError
+from backend.core.pictures import address
 from backend.core.results import Source, Steps
 from backend.engines.hadola.method import Array
 from backend.engines.hadola.spec import CIFAR10H
@@ -68,6 +69,6 @@ def task() -> Steps[Task]:
         REAL,
         1,
         _refuse,
-        lambda i: {"picture": vision.encoded(pictures[test[i]])},
+        lambda i: {"picture": address(pictures[test[i]])},
         notes=notes,
     )

@@ -5,15 +5,11 @@ Passages of the public sets also go to disk, for later runs and refits. Users' s
 
 import hashlib
 import json
-import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from backend.core import config, hub
+from backend.core import hub, tensors
 from backend.core.memo import Memo
 from backend.core.results import Steps
 
@@ -30,14 +26,9 @@ def kept(
     key = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
     if found := _recent.get(key):
         return found
-    path = config.cache_dir() / "token-scores" / f"{key}.safetensors"
-    if public:
-        with suppress(OSError, SafetensorError):
-            return _recent.put(key, {name: row.clone() for name, row in load_file(path).items()})
-    found = {name: row.clone() for name, row in (yield from work()).items()}
-    if public:
-        with suppress(OSError, SafetensorError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            save_file(found, draft := path.with_suffix(f".{uuid.uuid4().hex}.part"))
-            draft.replace(path)
-    return _recent.put(key, found)
+
+    def own() -> Steps[Scores]:
+        return {name: row.clone() for name, row in (yield from work()).items()}
+
+    steps = tensors.kept(f"token-scores/{key}", own) if public else own()
+    return _recent.put(key, (yield from steps))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from backend.core import config, tuning
+from backend.core import tuning
 from backend.core.continuations import Request
-from backend.core.errors import InputError
 from backend.core.language import Scorer
+from backend.core.reading.examples import check_length
 from backend.core.results import Progress, Steps
 from backend.engines.rappo.linear import Features
 from backend.engines.rappo.pairs import Pair
@@ -20,12 +20,7 @@ def encode(scorer: Scorer, pair: Pair) -> list[Request]:
     """The chosen and the rejected answer after their prompt. They are fragments, so have no end."""
     stem = tuple(scorer.encode(pair.prompt))
     both = [Request(stem, tuple(scorer.encode(answer))) for answer in (pair.chosen, pair.rejected)]
-    if len(stem) + max(len(answer.tail) for answer in both) > min(
-        config.EXAMPLE_TOKENS.value, 1024
-    ):
-        raise InputError(
-            f"it is over {config.EXAMPLE_TOKENS} ({config.EXAMPLE_TOKENS.variable} raises this)"
-        )
+    check_length(len(stem) + max(len(answer.tail) for answer in both), scorer.context)
     return both
 
 

@@ -71,10 +71,7 @@ TAB = Tab(
             ("dataset", "limit", "fit", "calibration"),
         ),
     ),
-    reading=(
-        *("column", "label_column", "item", "passage", "max_tokens"),
-        *("header_row", "decimal", "encoding"),
-    ),
+    reading=("column", "label_column", "item", "passage", "max_tokens"),
     measure="AUROC (higher is better)",
     evidence=(Plot(evaluation.gains),),
     card=_CARD,

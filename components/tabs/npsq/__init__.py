@@ -42,10 +42,7 @@ TAB = Tab(
             ("dataset", "limit", "all_formats", "other_model"),
         ),
     ),
-    reading=(
-        *("answers", "question_column", "choice_columns", "answer_column"),
-        *("header_row", "encoding", "decimal"),
-    ),
+    reading=("answers", "question_column", "choice_columns", "answer_column"),
     measure="share of picks taken (lower is better)",
     evidence=(Html(shares.table),),
     card=_CARD,

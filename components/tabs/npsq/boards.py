@@ -12,7 +12,7 @@ from backend.core.results import Record, Result
 from backend.engines.npsq.settings import NONE, PLANTS, SCORES
 from backend.engines.npsq.spec import PAPER
 from components import charts
-from components.markup import html, join, titled
+from components.markup import html, join, legend, titled
 
 _CHIPS = {"likelihood": "Likelihood", "normalised": "Normalised", "pmi": "PMI", "npsq": "NPSQ"}
 _RULES = {
@@ -122,13 +122,12 @@ def _pair(result: Result, model: str) -> Markup:
 
 def main(result: Result) -> Markup:
     """The first model's boards."""
-    key = join(html('<span><i style="background:{1}"></i>{0}</span>', *p) for p in _PARTS.items())
     figures = "Figures: surprise (−log probability, nats) without → with the question, and NPSQ."
-    legend = html('<div class="pp-legend">{}<span>{}</span></div>', key, figures)
+    key = legend(_PARTS, figures)
     title = html(
         '<div class="pp-heading">How much surprise the question removes{}</div>', _picker()
     )
-    return titled(title, _pair(result, result.tables["stages"][0]["model"]) + legend)
+    return titled(title, _pair(result, result.tables["stages"][0]["model"]) + key)
 
 
 def further(result: Result) -> Markup:

@@ -51,7 +51,7 @@ TAB = Tab(
             follows=True,
         ),
     ),
-    reading=("target", "task", "header_row", "decimal", "encoding"),
+    reading=("target", "task"),
     clears={"edits": ("dataset", "row", "target"), "explained": ("dataset", "target", "task")},
     measure="log10 of relative squared error",
     evidence=(Plot(curve.by_budget),),

@@ -64,9 +64,7 @@ def heat_map(result: Result, title: str, names: dict[int, str], height: int = HE
         why = "These subsets are too few to settle them."
         if result.metrics["order"] == 1:
             why = "An order-1 fit has no interactions."
-        note = {"text": why, "showarrow": False, "xref": "paper", "yref": "paper"}
-        hidden = {"visible": False}
-        return charts.figure(title, [], height, xaxis=hidden, yaxis=hidden, annotations=[note])
+        return charts.awaited(title, height, why)
     place, labels = {player: k for k, player in enumerate(names)}, list(map(label, names.values()))
     grid = np.full((len(names), len(names)), np.nan)
     for pair in pairs:

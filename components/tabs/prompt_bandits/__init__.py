@@ -50,7 +50,7 @@ TAB = Tab(
         ),
     ),
     evidence=(Html(runs.evidence),),
-    reading=("scores", "columns", "header_row", "decimal", "encoding"),
+    reading=("scores",),
     measure="share of the true hypervolume (higher is better)",
     card=_CARD,
 )

@@ -58,7 +58,6 @@ TAB = Tab(
             ("games",),
         ),
     ),
-    reading=("header_row", "decimal", "encoding"),
     measure="score after round 10 (lower is more harm)",
     card=_CARD,
 )
