@@ -3,7 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import MIN_ITEMS, Claim, Record, Result
+from backend.core.results import MIN_ITEMS, Record, Result
 from components import charts
 from components.markup import html
 from components.view import Plot, Tab, View
@@ -34,13 +34,9 @@ def heading(tab: Tab) -> Markup:
     )
 
 
-def _claim(result: Result) -> Claim:
-    assert result.claim is not None
-    return result.claim
-
-
 def _say(result: Result) -> Markup:
-    claim = _claim(result)
+    if not (claim := result.claim):
+        return html("Not both methods have a score yet, so there is no pair to judge.")
     verdict, reason = _WORDS[claim.verdict]
     if claim.n < MIN_ITEMS:
         reason = f"A verdict takes {MIN_ITEMS} pairs or more."
@@ -90,7 +86,8 @@ def _methods(result: Result, measure: str) -> Figure:
 
 
 def _effect(result: Result) -> Figure:
-    claim = _claim(result)
+    if not (claim := result.claim):
+        return charts.awaited("The paired difference", _height(result))
     row = {"value": claim.effect, "low": claim.low, "high": claim.high}
     reach = 1.25 * max(abs(value or 0) for value in row.values()) or 1
     return charts.figure(

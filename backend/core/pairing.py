@@ -32,14 +32,21 @@ def batches(
         waiting = waiting[size:]
 
 
+def methods(
+    scores: Mapping[str, Sequence[float]], method: str, references: Sequence[str] = ()
+) -> list[Record]:
+    """The table `methods`. It may be shown before the paper's `method` has any score."""
+    roles = {method: "paper"} | dict.fromkeys(references, "reference")
+    return [
+        stats.method_row(name, roles.get(name, "baseline"), stats.student(values))
+        for name, values in scores.items()
+    ]
+
+
 def compare(
     statement: str, scores: Mapping[str, Sequence[float]], references: Sequence[str] = ()
 ) -> tuple[Claim, list[Record]]:
     """The claim that the first method beats the second, seed by seed, and the table `methods`."""
     method, baseline, *_ = scores
-    roles = {method: "paper"} | dict.fromkeys(references, "reference")
     effect = stats.student(np.subtract(scores[method], scores[baseline]))
-    return stats.judge(statement, effect), [
-        stats.method_row(name, roles.get(name, "baseline"), stats.student(values))
-        for name, values in scores.items()
-    ]
+    return stats.judge(statement, effect), methods(scores, method, references)

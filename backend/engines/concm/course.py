@@ -117,10 +117,10 @@ class Course:
             else test @ normalize(self.means[: self.known]).T
         )
 
-    def marks(self) -> Record:
-        """The accuracies now."""
-        world = self._world
-        right = (self.scores().argmax(2) == torch.arange(self.known)[:, None]).double()
+    def marks(self, scores: Tensor | None = None) -> Record:
+        """The accuracies now, from the `scores` if the caller has them."""
+        world, scores = self._world, self.scores() if scores is None else scores
+        right = (scores.argmax(2) == torch.arange(self.known)[:, None]).double()
         stage, old = (self.known - world.base) // world.per_stage, float(right[: world.base].mean())
         new = float(right[world.base :].mean()) if stage else None
         both = None if new is None else method.harmonic(old, new)

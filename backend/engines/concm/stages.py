@@ -26,13 +26,14 @@ def _shared() -> tuple[Base, list[Record]]:
 
 
 @torch.no_grad()
-def _frame(taught: Course, world: worlds.World) -> Record:
-    """`match` is the cosine between each class's target and the mean of its projected test."""
+def _frame(taught: Course, world: worlds.World) -> tuple[Record, Record]:
+    """The marks, and `match`: the cosine of each class's target and its mean projected test."""
     assert taught.learner
-    means = normalize(taught.learner(world.test[: taught.known]).mean(1))
-    match = (means * taught.learner.targets).sum(1).double()
+    projected = taught.learner(world.test[: taught.known])
+    match = (normalize(projected.mean(1)) * taught.learner.targets).sum(1).double()
     newest = float(match[-world.per_stage :].mean())
-    return taught.marks() | {"match": match.round(decimals=3), "newest": newest}
+    marks = taught.marks(projected @ taught.learner.targets.T)
+    return marks, marks | {"match": match.round(decimals=3), "newest": newest}
 
 
 @functools.lru_cache(16)
@@ -41,8 +42,9 @@ def _outcome(settings: Shots) -> Outcome:
     for name in (CONCM, FIXED, PLAIN):
         taught = Course(name, base, settings)
         for over in taught:
-            marks += [taught.marks()] if over else []
-            frames += [_frame(taught, base.world)] if taught.learner else []
+            now, *frame = _frame(taught, base.world) if taught.learner else [taught.marks()]
+            marks += [now] * over
+            frames += frame
         metrics["calibrated_error" if name == CONCM else "plain_error"] = taught.error
     for name, key in ((CONCM, "concm"), (FIXED, "fixed")):
         firsts = {

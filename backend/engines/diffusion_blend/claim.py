@@ -51,7 +51,7 @@ def run(settings: Check, upload: Upload | None) -> Steps[Outcome]:
         batch, drawn = c.Batch(unet, settings.seed, first, end - first, settings.steps), {}
         for i, point in enumerate(points):
             fraction = (first + (end - first) * i / len(points)) / total
-            early = _compare(tallies, settings.seed) if first == 0 and i > 1 else None
+            early = _compare(tallies, settings.seed) if first == 0 and i else None
             for state in batch.draw(point):
                 drawn[point] = state.clamp(-1, 1)
                 yield Progress(message=f"Drawing: {point.method}", fraction=fraction, partial=early)
@@ -94,6 +94,15 @@ def _recovered(tallies: dict[Point, _Tally], name: str, seed: int) -> stats.Esti
 
 def _compare(tallies: dict[Point, _Tally], seed: int) -> Outcome:
     even = {p.method: t.weighted(0.5) for p, t in tallies.items() if p == Point(p.method)}
+    tables = {
+        "curve": [_row(point, tally, seed) for point, tally in tallies.items()],
+        "methods": [
+            stats.method_row(n, ROLES.get(n, "baseline"), stats.bootstrap_mean(even[n], seed))
+            for n in sorted(even, key=lambda name: -even[name].mean())
+        ],
+    }
+    if c.SOUP not in even:
+        return Outcome(tables=tables, data=[NOISE])
     soup = max(
         (name for name in (c.SOUP, c.FACTOR_SOUP) if name in even), key=lambda n: even[n].sum()
     )
@@ -105,17 +114,5 @@ def _compare(tallies: dict[Point, _Tally], seed: int) -> Outcome:
             metrics[f"{key}_recovered"] = share.value
             interval = "" if share.low is None else f" ({share.low:.0%} to {share.high:.0%})"
             notes.append(f"{name} earns {share.value:.0%}{interval} of retraining's gain.")
-    ranked = sorted(even, key=lambda name: -even[name].mean())
-    return Outcome(
-        metrics=metrics,
-        tables={
-            "curve": [_row(point, tally, seed) for point, tally in tallies.items()],
-            "methods": [
-                stats.method_row(n, ROLES.get(n, "baseline"), stats.bootstrap_mean(even[n], seed))
-                for n in ranked
-            ],
-        },
-        claim=stats.judge(PAPER.claim.statement, effect),
-        notes=notes,
-        data=[NOISE],
-    )
+    claim = stats.judge(PAPER.claim.statement, effect)
+    return Outcome(metrics=metrics, tables=tables, claim=claim, notes=notes, data=[NOISE])

@@ -24,8 +24,11 @@ HISTORY, TESTED, RANKS = 48, 24, (1, 16)
 
 def _outcome(study: Study) -> Outcome:
     scores = {name: study.scores[name] for name in KEYS if name in study.scores}
-    claim, methods = pairing.compare(PAPER.claim.statement, scores, [COMMONEST, UNTRAINED])
-    found = study.outcome()
+    found, references = study.outcome(), [COMMONEST, UNTRAINED]
+    if not {PERFIT, COLLECTIVE} <= scores.keys():
+        so_far = {"methods": pairing.methods(scores, PERFIT, references)}
+        return Outcome(tables=so_far | found.tables, data=found.data)
+    claim, methods = pairing.compare(PAPER.claim.statement, scores, references)
     metrics, tables = {"effect": claim.effect} | found.metrics, {"methods": methods} | found.tables
     return Outcome(metrics=metrics, tables=tables, claim=claim, notes=found.notes, data=found.data)
 
@@ -45,10 +48,9 @@ def run(settings: Check, upload: Upload | None) -> Steps[Outcome]:
     study = Study(scorer, task, recipe)
     with closing(study.run(full, RANKS * full)) as steps:
         for report in steps:
-            ready = report.partial and {PERFIT, COLLECTIVE} <= study.scores.keys()
             yield Progress(
                 message=report.message,
                 fraction=report.fraction,
-                partial=_outcome(study) if ready else None,
+                partial=_outcome(study) if report.partial else None,
             )
     return _outcome(study)
