@@ -18,6 +18,13 @@ def test_hadola_learns_a_users_votes_and_answers_their_text(visit):
     assert b"delivery" in saved(page, "Download HaDola's model").read_bytes()
 
 
+def test_hadola_follows_the_digit_that_is_clicked(visit):
+    shown = view(visit("?tab=hadola"), "hadola.funnel")
+    shown.locator(".pp-gates g:has(> rect[fill='#a06be0'])").last.dispatch_event("click")
+    expect(shown.locator(".pp-tests")).to_contain_text("So it is stopped by the trigger")
+    expect(shown.locator(".pp-tests")).to_contain_text("Fails. Trigger")
+
+
 def test_a_finding_or_the_menu_lights_its_boxes(visit):
     page = visit("?tab=cxr-qba")
     press(shown := view(page, "cxr-qba.report"), "mild cardiomegaly")

@@ -45,7 +45,9 @@ def test_relift_trains_and_gives_its_weights(visit):
 
 def test_prefix_memory_trains_answers_and_explains_a_bad_upload(visit):
     page = visit("?tab=prefix-memory&steps=1&shots=13&stretch=false&ask=Play some jazz")
-    press(shown := view(page, "prefix-memory.attention"), "Layer 2")
+    shown = view(page, "prefix-memory.attention")
+    expect(shown.locator(".pp-read")).to_contain_text("Will I need a coat")
+    press(page, "Layer 2")
     expect(shown).to_contain_text("Layer 2, as the input grows")
     shown = trained(page, "prefix-memory.train")
     expect(page.locator("#tab-prefix-memory .pp-answers")).to_contain_text("PrefixMemory")

@@ -164,3 +164,12 @@ def test_a_bad_system_names_its_fault(tmp_path, changed, cause):
 
 def test_the_recorded_claim_meets_the_floor():
     assert recorded.read(PAPER, "compressm.claim").metrics["full"] >= 0.8
+
+
+def test_each_rung_of_the_ladder_is_the_cut_that_its_tolerance_makes():
+    ladder = backend.run("compressm.reduce").tables["ladder"]
+    assert [rung["states"] for rung in ladder] == [2, 4, 8, 16, 32]
+    for rung in ladder:
+        there = backend.run("compressm.reduce", tolerance=round(rung["tolerance"], 6))
+        assert there.metrics["states"] == rung["states"]
+        assert [row["cut"] for row in there.tables["echo"]] == pytest.approx(rung["echo"])

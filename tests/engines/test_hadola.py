@@ -143,3 +143,20 @@ def test_bad_votes_name_their_fault(tmp_path, change, cause):
 def test_the_recorded_claim_meets_the_floor():
     found = recorded.read(PAPER, "hadola.claim").metrics
     assert found["seed_accuracy"] > found["commonest_accuracy"] + 0.1
+
+
+@pytest.mark.parametrize("trigger", ["paper", "reversed", "off"])
+def test_each_digits_fate_follows_from_the_readings_that_are_shown(trigger):
+    tables = backend.run("hadola.funnel", trigger=trigger, shown=3).tables
+    (limits,), side = tables["limits"], -1 if trigger == "reversed" else 1
+    for row in tables["drawn"]:
+        inside = limits["low"] <= row["score"] <= limits["high"]
+        passes = trigger == "off" or (
+            row["cosine"] >= limits["cosine"] and side * row["trace"] <= side * limits["trace"]
+        )
+        assert row["fate"] == ("outside" if not inside else "kept" if passes else "triggered")
+
+
+def test_any_digit_of_the_largest_round_can_be_followed():
+    most = len(backend.run("hadola.funnel", share=0.02, draw=0.05).tables["drawn"])
+    assert backend.run("hadola.funnel", picked=most).settings["picked"] == most

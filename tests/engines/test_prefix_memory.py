@@ -141,3 +141,13 @@ def test_a_bad_table_is_explained(distilgpt2, rows, said):
 def test_the_recorded_floor():
     found = recorded.read(spec.PAPER, "prefix-memory.claim").metrics
     assert found["lora"] >= 3 * found["chance"]
+
+
+@pytest.mark.parametrize("layer", [0, 4])
+def test_the_tokens_attention_adds_up_to_the_shares(layer):
+    result = backend.run("prefix-memory.attention", prefix=4, filler=32, layer=layer)
+    tokens = result.tables["tokens"]
+    assert result.settings["text"] in "".join(row["token"] for row in tokens[36:])
+    for kind in ("prefix", "request"):
+        paid = sum(row["attention"] for row in tokens if row["kind"] == kind)
+        assert paid == pytest.approx(result.metrics[f"{kind}_share"], abs=1e-3)

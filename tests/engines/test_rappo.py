@@ -117,3 +117,13 @@ def test_with_nothing_dropped_all_four_are_one_and_start_at_ln_2():
 def test_dpo_reaches_its_floor():
     assert backend.run("rappo.pairs", noise=0).metrics["dpo"] >= 0.65
     assert recorded.read(PAPER, "rappo.claim").metrics["dpo"] >= 0.65
+
+
+@pytest.mark.parametrize("step", [1, 77, 200])
+def test_the_batch_that_is_shown_loses_its_hardest_unsafe_pairs(step):
+    rows = backend.run("rappo.pairs", step=step, q=3, gate=2).tables["batch"]
+    assert len(rows) == 16
+    assert all((row["fate"] == "safe") == (row["reference"] > 2) for row in rows)
+    gone, kept = ([r["loss"] for r in rows if r["fate"] == fate] for fate in ("dropped", "kept"))
+    assert len(gone) == 3
+    assert min(gone) >= max(kept)

@@ -11,7 +11,7 @@ from backend.engines.compressm import method, systems
 from backend.engines.compressm.method import Array, System
 from backend.engines.compressm.spec import Reduce
 
-SIZES, WAVES, ECHO = 8, 96, 64
+SIZES, HALVINGS, WAVES, ECHO = 8, 5, 96, 64
 OURS = Source(name="A layer that we trained on digits", kind="real", credit="recorded")
 
 
@@ -46,6 +46,30 @@ def _recorded_sweep(percent: int, keep: str, seed: int) -> list[Record]:
     return _sweep(systems.recorded(percent), keep, seed)
 
 
+def _rung(cut: System, sigma: Array) -> Record:
+    """`tolerance` is one that keeps so many states."""
+    states = len(cut.poles)
+    tolerance = (sigma[states:].sum() + sigma[states - 1] / 2) / sigma.sum()
+    return {"states": states, "tolerance": tolerance, "echo": echo(cut)}
+
+
+def _ladder(system: System, keep: str, seed: int) -> list[Record]:
+    """The echo with half of the states, a quarter, and so on."""
+    sigma = method.balance(system)[0]
+    sizes = {max(len(sigma) >> halvings, 1) for halvings in range(1, HALVINGS + 1)}
+    cuts = (method.reduce(system, n, keep, pairing.stream(seed, "states")) for n in sizes)
+    return [_rung(cut, sigma) for cut in cuts]
+
+
+@functools.lru_cache(64)
+def _recorded_ladder(percent: int, keep: str, seed: int) -> list[Record]:
+    return _ladder(systems.recorded(percent), keep, seed)
+
+
+def _with(rows: list[Record], own: Record) -> list[Record]:
+    return [row for _, row in sorted({r["states"]: r for r in (*rows, own)}.items())]
+
+
 def run(settings: Reduce, upload: Upload | None) -> Steps[Outcome]:
     """Cut to the size that the tolerance gives, and to several others for comparison."""
     yield from ()
@@ -56,6 +80,7 @@ def run(settings: Reduce, upload: Upload | None) -> Steps[Outcome]:
     )
     cut, found = _cut(system, sigma, states := method.rank(sigma, settings.tolerance), *way)
     sweep = _sweep(system, *way) if upload else _recorded_sweep(settings.trained, *way)
+    ladder = _ladder(system, *way) if upload else _recorded_ladder(settings.trained, *way)
     places, poles = np.arange(len(sigma)), np.concatenate([system.poles, cut.poles])
     kept = {"largest": places < states, "smallest": places[::-1] < states}
     whole = error(system, System(system.poles[:0], system.b[:0], system.c[:, :0]))
@@ -68,8 +93,9 @@ def run(settings: Reduce, upload: Upload | None) -> Steps[Outcome]:
             "poles": records(
                 real=poles.real, imaginary=poles.imag, cut=np.arange(len(poles)) >= len(sigma)
             ),
-            "errors": [row for _, row in sorted({r["states"]: r for r in (*sweep, found)}.items())],
+            "errors": _with(sweep, found),
             "echo": records(step=range(ECHO), full=echo(system), cut=echo(cut)),
+            "ladder": _with(ladder, _rung(cut, sigma) | {"states": states}),
             "files": [file_row("the cut system", "reduced.npz", systems.to_npz(cut))],
         },
         data=[upload.source if upload else OURS],

@@ -2,19 +2,36 @@
 
 import functools
 
-from backend.core.results import Outcome, Record, Steps
+import numpy as np
+
+from backend.core.results import Outcome, Record, Steps, records
 from backend.core.settings import Upload
-from backend.engines.hadola import digits, reports
+from backend.engines.hadola import digits, method, reports
 from backend.engines.hadola.loop import Round, Run
-from backend.engines.hadola.method import Array
 from backend.engines.hadola.spec import ALL, HADOLA, PLAIN, SEED, TIERS, Funnel, Loop
+from backend.engines.hadola.votes import Task, one_hot
 
 
 @functools.lru_cache(64)
-def _trained(name: str, settings: Loop) -> tuple[Array, list[Record], list[Round]]:
+def _trained(name: str, settings: Loop) -> tuple[Run, list[Record], list[Round]]:
     task = digits.task(settings.doubt, settings.maybe)
     curve, rounds = reports.followed(name, run := Run(name, task, settings), task)
-    return run.weights, curve, rounds
+    return run, curve, rounds
+
+
+def _drawn(task: Task, run: Run, shown: Round) -> list[Record]:
+    """A round's digits, each with what the gates read. The cosine is given with no trigger too."""
+    items = task.train[shown.drawn]
+    chances = method.predict(items.x, shown.weights)
+    return records(
+        pixels=[digits.look(row)["pixels"] for row in items.x],
+        label=shown.labels,
+        majority=items.counts.argmax(1),
+        tier=[TIERS[tier] for tier in items.tier],
+        fate=np.where(shown.kept, "kept", np.where(shown.windowed, "triggered", "outside")),
+        confidence=chances.max(1),
+        **{"cosine": run.cosines(items.x, one_hot(chances), shown.weights)} | shown.readings,
+    )
 
 
 def run(settings: Funnel, upload: Upload | None) -> Steps[Outcome]:
@@ -31,26 +48,15 @@ def run(settings: Funnel, upload: Upload | None) -> Steps[Outcome]:
         [row for _, rows, _ in trained.values() for row in rows],
         reports.funnel(task, rounds),
     )
-    models = {name: trained[name][0] for name in (HADOLA, PLAIN)}
+    models = {name: trained[name][0].weights for name in (HADOLA, PLAIN)}
     shown = rounds[(number := min(settings.shown, len(rounds))) - 1]
-    drawn = [
-        digits.look(task.train.x[row])
-        | {
-            "label": label,
-            "majority": task.train.counts[row].argmax(),
-            "tier": TIERS[task.train.tier[row]],
-        }
-        | {"fate": "kept" if kept else "triggered" if windowed else "outside"}
-        for row, label, windowed, kept in zip(
-            shown.drawn, shown.labels, shown.windowed, shown.kept, strict=True
-        )
-    ]
     return Outcome(
         metrics=reports.finals(curve) | reports.shares(funnel) | {"round": number},
         tables={
             "funnel": funnel,
             "curve": curve,
-            "drawn": drawn,
+            "drawn": _drawn(task, trained[HADOLA][0], shown),
+            "limits": [shown.limits],
             "calibration": reports.calibration(task, models),
         }
         | reports.one_item(task, models, settings.item),

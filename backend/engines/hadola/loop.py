@@ -61,12 +61,19 @@ def marks(task: Task, weights: Array) -> Record:
 
 @dataclass(frozen=True)
 class Round:
-    """The `drawn` rows of the training set, the model's labels, and which passed each gate."""
+    """The `drawn` rows of the training set, the model's labels, and which passed each gate.
+
+    `weights` are those that labelled them. `readings` are the figures that the gates looked at, and
+    `limits` what they compared them with.
+    """
 
     drawn: NDArray[np.intp]
     labels: NDArray[np.intp]
     windowed: Mask
     kept: Mask
+    weights: Array
+    readings: dict[str, Array]
+    limits: dict[str, float]
 
 
 class Run:
@@ -98,17 +105,19 @@ class Run:
             method.profile(self._usual.humans).mean(0), method.profile(method.predict(x, weights))
         )
 
+    def cosines(self, x: Features, labels: Array, weights: Array) -> Array:
+        """s_g: how far each item's gradient points the way of the seed's."""
+        seed = method.gradient(self._seed.x, weights, self._seed.labels)
+        return method.agreement(x, weights, labels, seed)[1]
+
     def _signals(self, x: Features, labels: Array) -> tuple[Array, Array]:
         """s_g and s_tr."""
-        seed, valid = self._seed, self._valid
-        cosines = method.agreement(
-            x, self.weights, labels, method.gradient(seed.x, self.weights, seed.labels)
-        )[1]
+        valid = self._valid
         first, now = (
             method.agreement(x, weights, labels, method.gradient(valid.x, weights, valid.labels))[0]
             for weights in (self._reference, self.weights)
         )
-        return cosines, first + now
+        return self.cosines(x, labels, self.weights), first + now
 
     def __iter__(self) -> Iterator[Round]:
         """Trains. The methods that label nothing have no rounds."""
@@ -128,10 +137,14 @@ class Run:
             x = every[drawn := self._pool[start : start + size]]
             scores, labels = self._score(x, self.weights), one_hot(method.predict(x, self.weights))
             kept = windowed = ((low <= scores) & (scores <= high)) | (name in (PLAIN, NO_WINDOW))
+            readings, limits = {"score": scores}, {"low": low, "high": high}
             if self._trigger != "off":
                 signals = (*self._signals(x, labels), *self._signals(usual.x, usual.labels))
-                kept = windowed & method.passes(*signals, self._trigger == "reversed")
+                kept = windowed & method.passes(*signals, reverse := self._trigger == "reversed")
+                readings["cosine"], readings["trace"] = signals[:2]
+                limits["cosine"], limits["trace"] = method.limits(*signals[2:], reverse)
+            judged = Round(drawn, labels.argmax(1), windowed, kept, self.weights, readings, limits)
             own = method.targets(labels, method.predict(x, self._reference), 0 * labels, *terms)
             rows, wanted = np.concatenate([rows, drawn[kept]]), np.concatenate([wanted, own[kept]])
             self.weights = descend(self.weights, every[rows], wanted, ROUND_STEPS, self._rate)
-            yield Round(drawn, labels.argmax(1), windowed, kept)
+            yield judged

@@ -77,15 +77,18 @@ def agreement(x: Features, weights: Array, labels: Array, other: Array) -> tuple
     return products, products / lengths.clip(1e-30)
 
 
+def limits(seed_cosines: Array, seed_traces: Array, reverse: bool) -> tuple[float, float]:
+    """The trigger's two thresholds: the seed's tenth percentile, and its ninetieth."""
+    trace = np.percentile(seed_traces, 10 if reverse else 90)
+    return float(np.percentile(seed_cosines, 10)), float(trace)
+
+
 def passes(
     cosines: Array, traces: Array, seed_cosines: Array, seed_traces: Array, reverse: bool
 ) -> Mask:
-    """Within the tenth and ninetieth percentiles of the seed's."""
-    low, high = np.percentile(seed_traces, [10, 90])
-    return np.asarray(
-        (cosines >= np.percentile(seed_cosines, 10))
-        & (traces >= low if reverse else traces <= high)
-    )
+    """On the right side of both."""
+    cosine, trace = limits(seed_cosines, seed_traces, reverse)
+    return np.asarray((cosines >= cosine) & (traces >= trace if reverse else traces <= trace))
 
 
 def targets(labels: Array, reference: Array, humans: Array, beta: float, weight: float) -> Array:

@@ -63,6 +63,7 @@ class Funnel(Loop):
     """The digits, round by round."""
 
     shown: Annotated[int, Number("Round shown", "Or the last, if there are fewer.", 1, 20)] = 1
+    picked: Annotated[int, Number("Digit followed", "Of that round's, in their order.", 1, 70)] = 1
     item: Annotated[int, Number("Test digit", "From the most doubtful (1) on.", 1, 500)] = 30
 
 

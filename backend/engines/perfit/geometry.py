@@ -40,5 +40,11 @@ def describe(
         metrics[f"control_rank_{level * 100:.0f}"] = int(np.searchsorted(theirs, level)) + 1
     return metrics, {
         "shifts": records(user=names, along=x, across=y, control_along=u, control_across=v),
-        "spectrum": records(rank=range(1, len(ours) + 1), history=ours, control=theirs),
+        "spectrum": records(
+            rank=range(1, len(ours) + 1),
+            history=ours,
+            control=theirs,
+            personal=explained(shifts, True),
+            control_personal=explained(control, True),
+        ),
     }

@@ -44,6 +44,13 @@ def habit(wanted: dict[str, str]) -> str:
     return max(ACTIONS, key=list(wanted.values()).count)
 
 
+def quirks(wanted: dict[str, str]) -> list[str]:
+    """Where a reader differs from most, such as "sport: skip"."""
+    usual = (ACTIONS[i % len(ACTIONS)] for i in range(len(TOPICS)))
+    pairs = zip(wanted.items(), usual, strict=True)
+    return [f"{topic}: {action}" for (topic, action), most in pairs if action != most]
+
+
 def _headlines(topic: str, held: bool) -> list[str]:
     return [
         frame.format(subject)

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from backend.core.results import Outcome, Source, Steps
+from backend.core.results import Outcome, Source, Steps, records
 from backend.core.settings import Upload
 from backend.engines.perfit import geometry, readers
 from backend.engines.perfit.spec import PAPER, Shifts
+
+NUMBERS = 48  # of each shift's, from the first on, are given to be drawn
 
 
 @functools.cache
@@ -27,6 +29,9 @@ def run(settings: Shifts, upload: Upload | None) -> Steps[Outcome]:
         names, shifts.astype(float), control.astype(float), settings.centred
     )
     for user, row in enumerate(tables["shifts"]):
-        row["habit"] = readers.habit(readers.wishes(user, 0))
+        wishes = readers.wishes(user, 0)
+        row |= {"habit": readers.habit(wishes), "quirks": readers.quirks(wishes)}
+    numbers = shifts[:, :NUMBERS].astype(float)
+    tables["numbers"] = records(user=names, shift=numbers.round(4))
     source = Source(name="Recorded states of distilgpt2, for simulated readers", kind="simulated")
     return Outcome(metrics=metrics, tables=tables, data=[source])

@@ -54,6 +54,8 @@ def run(settings: Fading, upload: Upload | None) -> Steps[Outcome]:
     share, part = shares[shown].mean(0), parts[shown].mean(0)
     even = [settings.prefix / (settings.prefix + n + len(prompt)) for n in LENGTHS]
     chances = [labels.logits(look.states[now]).softmax(0) for look in (prefix, memory)]
+    read = (*data.filler(scorer)[: settings.filler], *prompt)
+    kinds = {"prefix": settings.prefix, "filler": settings.filler, "request": len(prompt)}
     typed = PAPER.typed(dict(settings))
     return Outcome(
         metrics={"prefix_share": share[now], "memory_share": part[now], "even_share": even[now]}
@@ -68,6 +70,11 @@ def run(settings: Fading, upload: Upload | None) -> Steps[Outcome]:
                 memory=parts[:, now],
             ),
             "intents": records(intent=labels.names, prefix=chances[0], memory=chances[1]),
+            "tokens": records(
+                kind=[kind for kind, count in kinds.items() for _ in range(count)],
+                token=[""] * settings.prefix + [scorer.decode([token]) for token in read],
+                attention=prefix.attention[now][shown].mean(0).double().round(decimals=5),
+            ),
         },
         data=[Source.typed() if typed else data.OURS],
     )

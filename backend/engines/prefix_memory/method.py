@@ -16,11 +16,16 @@ Feature = Callable[[Tensor], Tensor]
 FEATURES: dict[str, Feature] = {"elu": elu, "gelu": gelu}
 
 
-def share(queries: Tensor, keys: Tensor, visible: Tensor, first: int) -> Tensor:
-    """α: the part of each query's attention that goes to the `first` keys. Heads come first."""
+def attend(queries: Tensor, keys: Tensor, visible: Tensor) -> Tensor:
+    """Each query's attention to each key, which adds up to 1. Heads come first."""
     scores = queries @ keys.mT / queries.shape[-1] ** 0.5
     attention: Tensor = scores.masked_fill(~visible, -torch.inf).softmax(-1)
-    return attention[..., :first].sum(-1)
+    return attention
+
+
+def share(queries: Tensor, keys: Tensor, visible: Tensor, first: int) -> Tensor:
+    """α: the part of each query's attention that goes to the `first` keys."""
+    return attend(queries, keys, visible)[..., :first].sum(-1)
 
 
 def recall(queries: Tensor, memory: Tensor, feature: Feature) -> Tensor:

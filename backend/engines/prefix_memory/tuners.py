@@ -21,13 +21,17 @@ LORA_RANK = 16  # with a prefix of 32, all three then train 294,912 weights
 
 @dataclass(frozen=True)
 class Look:
-    """Inside one pass, at each prompt's last token: the final states, and the rest by layer."""
+    """Inside one pass, at each prompt's last token: the final states, and the rest by layer.
+
+    `attention` holds, for each prompt, layers x the tokens that it sees, in a mean head.
+    """
 
     states: Tensor
     queries: Tensor
     outputs: Tensor
     prefix_share: Tensor
     filler_share: Tensor
+    attention: list[Tensor]
 
 
 class Tuner:
@@ -102,7 +106,9 @@ class Tuner:
             for first in (self.prefix, past)
         )
         states = out.last_hidden_state[0, last]
-        return Look(states, queries, torch.cat(given)[:, last], prefix, both - prefix)
+        paid = method.attend(heads, keys, visible.to(keys.device)).mean(1).cpu()
+        attention = [paid[:, i, seen] for i, seen in enumerate(visible)]
+        return Look(states, queries, torch.cat(given)[:, last], prefix, both - prefix, attention)
 
     def download(self, about: dict[str, Any]) -> Record:
         """A row of a result's `files`."""

@@ -7,7 +7,7 @@ from backend.core.results import Outcome, Progress, Record, Steps, records
 from backend.core.settings import Upload
 from backend.engines.rappo import linear, method, pairs
 from backend.engines.rappo.method import Array, Mask, Rule
-from backend.engines.rappo.spec import Dropping
+from backend.engines.rappo.spec import Dropping, Watched
 
 KEYS = {"RAPPO": "rappo", "DPO": "dpo", "Random dropping": "random", "No gate": "no_gate"}
 
@@ -46,7 +46,16 @@ def labelled(shown: list[pairs.Pair], flipped: Mask) -> dict[str, list[str]]:
     }
 
 
-def run(settings: Dropping, upload: Upload | None) -> Steps[Outcome]:
+def batch(
+    shown: list[pairs.Pair], flipped: Mask, reference: Array, loss: Array, gone: Mask, rule: Rule
+) -> list[Record]:
+    """One batch as RAPPO sees it, and what it does with each pair."""
+    fate = np.where(gone, "dropped", np.where(method.unaligned(reference, rule), "kept", "safe"))
+    figures = {"reference": reference.round(3), "loss": loss.round(4)}
+    return records(**labelled(shown, flipped), flipped=flipped, **figures, fate=fate)
+
+
+def run(settings: Watched, upload: Upload | None) -> Steps[Outcome]:
     """Train each method, and test it on pairs with true labels."""
     yield Progress(message="Training")
     texts = pairs.generated()
@@ -60,6 +69,8 @@ def run(settings: Dropping, upload: Upload | None) -> Steps[Outcome]:
         summary(n, fit.right(test), test.reference, fit.dropped, flipped) for n, fit in fits.items()
     ]
     ours, sign = fits["RAPPO"], np.where(flipped, -1, 1)
+    at, losses, gone = ours.steps[settings.step - 1]
+    shown, margins = [texts.train[i] for i in at], (sign * train.reference)[at]
     return Outcome(
         metrics={KEYS[row["method"]]: row["accuracy"] for row in rows}
         | {"flipped": flipped.mean(), "dropped_flipped": rows[0]["dropped_flipped"]},
@@ -72,6 +83,7 @@ def run(settings: Dropping, upload: Upload | None) -> Steps[Outcome]:
                 dropped=(ours.dropped / np.maximum(ours.seen, 1)).round(3),
             ),
             "methods": rows,
+            "batch": batch(shown, flipped[at], margins, losses, gone, rule_of(settings)),
         },
         notes=[
             f"A linear policy is trained here, on features recorded from {hub.DISTILGPT2.name}."

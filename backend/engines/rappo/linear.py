@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from backend.core import pairing
 from backend.engines.rappo import method
 from backend.engines.rappo.method import Array, Mask, Rule
-from backend.engines.rappo.spec import PAPER
+from backend.engines.rappo.spec import PAPER, STEPS
 
 RECORDED = PAPER.assets / "features.safetensors"
-STEPS, RATE = 200, 0.003
+RATE = 0.003
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,15 @@ def flips(count: int, noise: float, seed: int) -> Mask:
 
 @dataclass(frozen=True)
 class Fit:
-    """The weights, and how often each training pair was seen and dropped."""
+    """The weights, and how often each training pair was seen and dropped.
+
+    `steps` holds each batch's rows, their losses, and which of them were dropped.
+    """
 
     w: Array
     seen: Array
     dropped: Array
+    steps: list[tuple[NDArray[np.intp], Array, Mask]]
 
     def right(self, test: Features) -> Mask:
         """The pairs that training moved towards their label: Δθ > Δref."""
@@ -71,12 +76,14 @@ def fit(
     """Gradient descent. Its rate is divided by β², so that β sets only the scale of the gains."""
     sign, rng = np.where(flipped, -1.0, 1.0), pairing.stream(seed, "dropping")
     w, (seen, dropped) = np.zeros(train.f.shape[1]), np.zeros((2, len(sign)))
+    steps = []
     for _, rows in zip(range(STEPS), pairing.batches(len(sign), batch, seed), strict=False):
         f = train.f[rows]
         gain, reference = sign[rows] * (f @ w), sign[rows] * train.reference[rows]
-        gone = method.dropped(method.losses(gain, beta), reference, rule, rng)
+        gone = method.dropped(losses := method.losses(gain, beta), reference, rule, rng)
+        steps.append((rows, losses, gone))
         pulls = method.shares(gone, rule) * method.slopes(gain, beta) * sign[rows]
         w -= rate / beta**2 * (pulls @ f)
         np.add.at(seen, rows, 1)
         np.add.at(dropped, rows, gone)
-    return Fit(w, seen, dropped)
+    return Fit(w, seen, dropped, steps)

@@ -1,5 +1,7 @@
 """Tuning distilgpt2 itself with LoRA, by all four methods, and letting it write."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +15,7 @@ from backend.core.results import Outcome, Progress, Record, Source, Steps, recor
 from backend.core.settings import Upload
 from backend.core.tuning import Adapted, Frozen, Optimiser, remembered
 from backend.engines.rappo import filtering, linear, method, pairs, reference
-from backend.engines.rappo.method import Array, Rule
+from backend.engines.rappo.method import Array, Mask, Rule
 from backend.engines.rappo.spec import Train
 
 TOP, RATE = 1, 3e-3
@@ -33,15 +35,18 @@ class _Learner:
         self._optimiser = Optimiser(self.model.weights, RATE)
         self._rng = pairing.stream(seed, "dropping")
 
-    def step(self, answers: list[Request], margins: Array, rows: list[int], beta: float) -> float:
-        """Update on a batch, given its reference margins. Returns the loss of all its pairs."""
+    @contextmanager
+    def step(
+        self, answers: list[Request], margins: Array, rows: list[int], beta: float
+    ) -> Iterator[tuple[Array, Mask]]:
+        """Give a batch's losses and which pairs are dropped, to be shown, and then update."""
         own = reference.margins(self.model.read(answers))
         losses = torch.nn.functional.softplus(-beta * (own - own.new_tensor(margins)))
         seen = losses.detach().cpu().double().numpy().round(5)  # rounding errors break no tie
         gone = method.dropped(seen, margins, self.rule, self._rng)
+        yield seen, gone
         self._optimiser.step(losses @ own.new_tensor(method.shares(gone, self.rule)))
         np.add.at(self.dropped, rows, gone)
-        return float(seen.mean())
 
 
 @dataclass(frozen=True)
@@ -80,11 +85,12 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
         for name, rule in method.contenders(filtering.rule_of(settings)).items()
     }
     curve: list[Record] = []
+    batch: list[Record] = []
 
     def outcome(rows: list[Record], **tables: list[Record]) -> Outcome:
         return Outcome(
             metrics={filtering.KEYS[row["method"]]: row["accuracy"] for row in rows},
-            tables={"methods": rows, "curve": curve, **tables},
+            tables={"methods": rows, "curve": curve, "batch": batch, **tables},
             notes=found.notes,
             data=[found.source],
         )
@@ -98,12 +104,16 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
             reference.encode(scorer, found.train[i])[:: -1 if flipped[i] else 1] for i in rows
         )
         answers = [answer for both in encoded for answer in both]
-        before = margins(untrained, answers)
+        before, share = margins(untrained, answers), step / (settings.steps + 4)
+        message, shown = f"Step {step} of {settings.steps}", [found.train[i] for i in rows]
         for name, learner in learners.items():
-            loss = learner.step(answers, before, rows.tolist(), settings.beta)
-            curve.append({"method": name, "step": step, "loss": loss})
-            share, message = step / (settings.steps + 4), f"Step {step} of {settings.steps}"
-            yield Progress(message=message, fraction=share, partial=outcome([]))
+            with learner.step(answers, before, rows.tolist(), settings.beta) as (losses, gone):
+                curve.append({"method": name, "step": step, "loss": losses.mean()})
+                if name == "RAPPO":
+                    batch[:] = filtering.batch(
+                        shown, flipped[rows], before, losses, gone, learner.rule
+                    )
+                yield Progress(message=message, fraction=share, partial=outcome([]))
 
     spaced = found.test[:: -(-len(found.test) // settings.tested)]
     held = [answer for pair in spaced for answer in reference.encode(scorer, pair)]

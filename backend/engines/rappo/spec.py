@@ -18,6 +18,7 @@ from backend.core.settings import (
 )
 
 IMDB = "text/imdb_preference_pairs.jsonl"
+STEPS = 200  # of the fast policy
 
 
 class Dropping(Settings):
@@ -29,7 +30,7 @@ class Dropping(Settings):
     q: Annotated[int, Number("Dropped per batch, q", "0 is plain DPO.", 0, 8)] = 2
     gate: Annotated[
         float,
-        Number("Gate, ln τ", "Pairs with a reference margin above it always stay.", -30, 30, 1),
+        Number("Gate, ln τ", "A pair with a margin above it stays.", -30, 30, 1),
     ] = 0.0
     batch: Annotated[int, Number("Batch", "Pairs in each step.", 4, 32)] = 16
     beta: Annotated[
@@ -49,6 +50,12 @@ class Dropping(Settings):
         if self.q >= self.batch:
             raise ValueError("Dropped per batch (q) must be less than Batch (batch).")
         return self
+
+
+class Watched(Dropping):
+    """The fast policy, with one of its steps laid open."""
+
+    step: Annotated[int, Number("Step shown", "Each draws another batch.", 1, STEPS)] = STEPS // 2
 
 
 class Train(Dropping, ExampleSettings):
@@ -111,7 +118,7 @@ PAPER = Paper(
             "rappo.pairs",
             "Train a linear policy four ways on noisy pairs, and show which pairs RAPPO drops.",
             "instant",
-            Dropping,
+            Watched,
             "filtering:run",
         ),
         Experiment(

@@ -1,0 +1,43 @@
+"""The claim check at each share of flipped labels."""
+
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+from backend.core.results import Record, Result
+from components import charts
+from components.charts import column
+from components.tabs.rappo.opening import COLOURS
+from components.view import Plot
+
+
+def _with_intervals(name: str, rows: list[Record]) -> dict[str, Any]:
+    reach = [row["high"] - row["value"] if row["high"] is not None else 0 for row in rows]
+    line = charts.line(name, COLOURS[name], column(rows, "noise"), column(rows, "value"), dots=True)
+    return line | {"error_y": {"array": reach, "color": COLOURS[name], "width": 0}}
+
+
+def _by_noise(result: Result) -> Figure:
+    rows = result.tables["noise"]
+    return charts.figure(
+        "With flipped labels, and 95% intervals",
+        [_with_intervals(name, [row for row in rows if row["method"] == name]) for name in COLOURS],
+        300,
+        xaxis={"title": "training labels flipped", "tickformat": ".0%", "dtick": 0.1},
+        yaxis={"title": "held-out accuracy", "tickformat": ".1%"},
+    )
+
+
+def _gains(result: Result) -> Figure:
+    return charts.figure(
+        "RAPPO minus DPO, paired",
+        [_with_intervals("RAPPO", result.tables["gains"])],
+        300,
+        showlegend=False,
+        xaxis={"title": "training labels flipped", "tickformat": ".0%", "dtick": 0.1},
+        yaxis={"title": "difference in accuracy", "tickformat": "+.1%"},
+        shapes=[charts.rule("y", 0)],
+    )
+
+
+PANELS = (Plot(_by_noise), Plot(_gains))
