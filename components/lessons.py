@@ -3,7 +3,13 @@
 import re
 from importlib import resources
 
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
 from backend.core.contract import Paper
+from components.markup import html
 
 HOW = "How it works"
 DIFFERS = "How this differs from the paper"
@@ -18,8 +24,16 @@ def sections(paper: Paper) -> dict[str, str]:
 
 
 def source(paper: Paper) -> str:
-    """The text of `method.py`."""
-    return (resources.files(paper.engine) / "method.py").read_text(encoding="utf-8")
+    """`method.py` as HTML. Gradio's own view of code has colours that are too faint to read."""
+    text = (resources.files(paper.engine) / "method.py").read_text(encoding="utf-8")
+    coloured = Markup(highlight(text, PythonLexer(), HtmlFormatter(nowrap=True)))
+    return str(
+        html(
+            '<div class="pp-title">method.py<button class="pp-action" data-save="method.py" '
+            'data-text="{}">Download</button></div><pre class="pp-code" tabindex="0">{}</pre>',
+            *(text, coloured),
+        )
+    )
 
 
 def citation(paper: Paper) -> str:

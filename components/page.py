@@ -101,7 +101,7 @@ class Page:
                     self._place(reading)
         with gr.Accordion(lessons.HOW, open=False) as how:
             gr.Markdown(self._lesson[lessons.HOW], elem_classes="pp-lesson")
-            code = gr.Code(language="python", label="method.py", interactive=False, max_lines=40)
+            code = markup()
         how.expand(functools.partial(lessons.source, self.paper), outputs=code, **SERVER)
         with gr.Accordion(lessons.DIFFERS, open=False):
             gr.Markdown(self._lesson[lessons.DIFFERS], elem_classes="pp-lesson")

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from backend.core import config, hub, language
+from backend.core import config, hub, language, worker
 from backend.core.results import finish
 from benchmarks.server import serving
 
@@ -31,6 +31,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         served = "server" in getattr(item, "fixturenames", ())
         item.add_marker(pytest.mark.xdist_group("server" if served else item.path.name))
+
+
+def pytest_runtest_setup(item):
+    """The server's long runs have low priority, and would starve beside the other process."""
+    if os.environ.get("PYTEST_XDIST_WORKER") and "server" not in item.fixturenames:
+        worker.give_way()
 
 
 @pytest.fixture(scope="session", autouse=True)

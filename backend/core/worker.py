@@ -108,12 +108,17 @@ def _listen(source: int, inbox: "queue.Queue[Message]") -> None:
     os._exit(0)  # the server is gone
 
 
+def give_way() -> None:
+    """Lower this process's priority to the long lane's."""
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
+
+
 def main(lane: str) -> None:
     """Serve jobs until the server closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     if lane == "long":
-        with suppress(psutil.Error):
-            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
+        give_way()
     # Libraries may print or read, so the protocol moves off the standard streams.
     source, sink = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

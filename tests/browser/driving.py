@@ -10,6 +10,8 @@ PICTURE = """(view) =>
     .map((e) => ['d', 'transform', 'src', 'points', 'title', 'cx', 'x'].map((a) =>
     e.getAttribute(a)).join())
     .join()"""
+FITS = """() => [...document.querySelectorAll('.pp-view, .pp-controls, .pp-panel, .main-svg')]
+    .every((e) => e.getBoundingClientRect().right <= innerWidth)"""
 
 
 def view(page, experiment):

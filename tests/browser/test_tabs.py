@@ -4,19 +4,23 @@ from playwright.sync_api import expect
 from backend.core import catalog
 from backend.core.settings import Choice
 from components.tabs import tabs
-from tests.browser.driving import PICTURE, press, unfold, view
+from tests.browser.driving import FITS, PICTURE, press, unfold, view
 
-TABS = pytest.mark.parametrize("tab", tabs(), ids=lambda tab: tab.paper.id)
-FITS = """() => [...document.querySelectorAll('.pp-view, .pp-controls, .pp-panel, .main-svg')]
-    .every((e) => e.getBoundingClientRect().right <= innerWidth)"""
 MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row", "dft": "power"}
 MOVES |= {"cxr-qba": "fault", "compressm": "keep", "perfit": "shown", "prefix-memory": "prefix"}
 
 
-@TABS
-def test_a_tab_opens_whole_follows_a_control_and_fits_a_phone(visit, tab):
+@pytest.mark.parametrize("group", catalog.GROUPS)
+def test_each_tab_opens_whole_follows_a_control_and_fits_a_phone(visit, subtests, group):
     page = visit()
-    group = next(name for name, papers in catalog.GROUPS.items() if tab.paper.id in papers)
+    for tab in (tab for tab in tabs() if tab.paper.id in catalog.GROUPS[group]):
+        with subtests.test(tab.paper.id):
+            try_out(page, group, tab)
+
+
+def try_out(page, group, tab):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.evaluate("scrollTo(0, 0)")
     for name in filter(None, (group, tab.paper.short)):
         page.get_by_role("tab", name=name).click()
     shown = [view(page, v.experiment.name) for v in tab.views]
@@ -39,7 +43,7 @@ def test_a_tab_opens_whole_follows_a_control_and_fits_a_phone(visit, tab):
 
     unfold(page, "How it works")
     expect(page.locator(".katex").filter(visible=True).first).to_be_visible()
-    expect(page.locator(".cm-content")).to_contain_text("ICLR 2026")
+    expect(page.locator(f"#tab-{tab.paper.id} .pp-code")).to_contain_text("ICLR 2026")
     expect(page.locator(".katex-error, .pp-error")).to_have_count(0)
 
     page.set_viewport_size({"width": 390, "height": 768})
