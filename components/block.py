@@ -139,7 +139,9 @@ class Block:
             visitor, seat.owner = request.session_hash or "", request.cookies.get("paperplay", "")
 
             def job() -> Job:
-                return Job.create(self.name, values, uploads.gather(file), trusted=False)
+                wanted = self.view.experiment.input
+                upload = uploads.gather(file, wanted.many if wanted else None)
+                return Job.create(self.name, values, upload, trusted=False)
 
             frame = None
             try:

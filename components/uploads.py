@@ -33,11 +33,11 @@ def locate(sent: Any) -> Path | None:
     )
 
 
-def gather(sent: Any) -> Path | Upload | None:
-    """As `locate`, but several files become one zip that keeps their order."""
-    if not isinstance(sent, list):
+def gather(sent: Any, most: config.Limit | None) -> Path | Upload | None:
+    """As `locate`, but up to `most` files become one zip that keeps their order."""
+    if not (most and isinstance(sent, list)):
         return locate(sent)
-    config.PHOTOS.check(len(sent), f"An upload of {len(sent):,} files")
+    most.check(len(sent), f"An upload of {len(sent):,} files")
     if len(paths := list(filter(None, map(locate, sent)))) < 2:
         return next(iter(paths), None)
     config.UPLOAD_MB.check(sum(path.stat().st_size for path in paths) / 1e6, "The upload")

@@ -22,7 +22,7 @@ class Input:
 
     The core refuses a file past its `limits` before any work. For a limit that it cannot see,
     `screen` is `module:function` in the engine: a light function of the upload and the settings.
-    If it takes `many`, several files chosen together on the page arrive as one zip.
+    If it takes `many`, up to so many files chosen together on the page arrive as one zip.
     """
 
     label: str
@@ -30,7 +30,7 @@ class Input:
     template: str
     limits: tuple[config.Limit, ...] = ()
     screen: str = ""
-    many: bool = False
+    many: config.Limit | None = None
 
 
 @dataclass(frozen=True)

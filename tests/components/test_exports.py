@@ -1,5 +1,6 @@
 import json
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ from components.reopening import Reopened
 from tests.engines.test_contract import VIEWS
 
 HOSTILE = "\"'><img src=//x onerror=alert(1)><a href='//x'></script>"
-SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.json"))  # by earlier releases
+FOLDER = Path(__file__).parents[1] / "saved"  # by earlier releases
+SAVED = sorted(FOLDER.glob("*.json"))
+ZIPPED = [one for file in sorted(FOLDER.glob("*.zip")) for one in zipfile.Path(file).iterdir()]
 
 
 def test_the_python_lines_repeat_the_run(tmp_path, monkeypatch):
@@ -47,16 +50,19 @@ def test_the_python_lines_take_nothing_typed_for_a_file(name, typed):
     assert names["result"].metrics == first.metrics
 
 
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
-def test_a_result_of_an_earlier_release_opens_whole(path):
+@pytest.mark.parametrize("saved", SAVED + ZIPPED, ids=lambda saved: saved.stem)
+def test_a_result_of_an_earlier_release_opens_whole(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("plotly.offline.get_plotlyjs", lambda: "")
+    (path := tmp_path / saved.name).write_bytes(saved.read_bytes())
     stored, reopened = json.loads(path.read_bytes()), Reopened()
     assert reopened.open(path) == path.stem.partition(".")[0]
     assert reopened.result.to_dict() == stored
     assert reopened.values.items() >= stored["settings"].items()
     page = exports.report(VIEWS[path.stem], reopened.result)
-    assert all(f"Table “{name}”" in page for name in stored["tables"])
+    assert all(f"Table “{name}”" in page for name, rows in stored["tables"].items() if rows)
     assert all(f"<td>{name}</td>" in page for name in stored["metrics"])
-    assert re.search(r"<b>.+</b>", drawing.sentence(VIEWS[path.stem], reopened.result))
+    said = drawing.sentence(VIEWS[path.stem], reopened.result)
+    assert re.search(r"<b>.+</b>", said) or said == VIEWS[path.stem].say(reopened.result)
 
 
 def test_an_opened_result_waits_for_its_controls_and_yields_to_a_move():
