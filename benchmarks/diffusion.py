@@ -5,17 +5,18 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from diffusers import DDIMPipeline, DDIMScheduler, UNet2DModel
 
 from backend.core import execution, hub, models
 from backend.core.jobs import Job
 from backend.core.results import finish
-from backend.engines.diffusion_blend import adapters, method
+from backend.engines.diffusion_blend import adapters, method, rewards
 from backend.engines.diffusion_blend.settings import REWARDS
 from backend.engines.diffusion_blend.studio import noise
 from benchmarks import fresh
-from benchmarks.report import report
+from benchmarks.report import at_least, report
 
 ROUNDS, PICTURES, STEPS = 5, 4, 10
 
@@ -28,6 +29,22 @@ def _slider_move(vivid: float) -> tuple[float, float]:
     first = time.perf_counter() - start
     finish(steps)
     return first, time.perf_counter() - start
+
+
+def along_a_slider(unet: Any, name: str) -> tuple[float, list[float]]:
+    """An adapter's gain in standard deviations, and its reward at three stops, on fresh noise."""
+    reward, start = finish(rewards.load())[name], noise(2026, (24, 3, 32, 32), unet.device)
+    studio = adapters.studio(unet, [adapters.path(each) for each in REWARDS])
+    rival = "smooth" if name == "vivid" else "vivid"
+
+    def earned(share: float, strength: float = 1) -> torch.Tensor:
+        weights = [share * (each == name) + (1 - share) * (each == rival) for each in REWARDS]
+        model = studio.mixed("mpa", weights, strength, 0)
+        *_, (_, clean) = method.sample(model, start, method.quadratic_times(STEPS), clip=True)
+        return reward(clean)
+
+    base, means = earned(1, strength=0), [float(earned(share).mean()) for share in (0, 0.5, 1)]
+    return float((means[-1] - base.mean()) / base.std()), means
 
 
 def main() -> None:
@@ -69,9 +86,13 @@ def _measure() -> None:
             times[name].append(time.perf_counter() - began)
     theirs, base, turns = map(statistics.median, times.values())
     report(f"DB-MPA-LS, {turns:.2f} s, over base sampling", turns / base, 1.1, "x")
-    report(
-        f"base sampling, {base:.2f} s, over stock DDIM, {theirs:.2f} s", base / theirs, 0.667, "x"
+    at_least(
+        f"stock DDIM, {theirs:.2f} s, over base sampling, {base:.2f} s", theirs / base, 1.5, "x"
     )
+    for name in REWARDS:
+        gain, means = along_a_slider(unet, name)
+        at_least(f"the {name} adapter's gain, in the base's deviations", gain, 1)
+        at_least("its least rise along the slider", float(np.diff(means).min()), 0)
 
 
 if __name__ == "__main__":

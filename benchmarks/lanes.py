@@ -15,7 +15,9 @@ from backend.core.errors import StoppedError
 from backend.core.jobs import Job
 from backend.core.results import Progress, Result, finish
 from backend.core.runner import Runner
+from benchmarks import moves
 from benchmarks.report import report
+from benchmarks.server import memory_gb
 from components import claims
 from components.tabs import tabs
 from components.view import Plot, View
@@ -45,19 +47,9 @@ def _timed(runner: Runner, view: View, values: dict[str, Any]) -> tuple[float, f
     return min([*partials, total]), total
 
 
-def _fresh(view: View, seed: int) -> dict[str, Any]:
-    """Settings for which nothing is kept, not even in a worker's memory."""
-    fields = view.experiment.settings.model_fields
-    if name := next(
-        (name for name in ("report", "text", "question", "prompt") if name in fields), None
-    ):
-        return {name: f"{seed}. {fields[name].default}"}
-    return {"seed": seed} | ({"angle": seed - 60} if "angle" in fields else {})
-
-
 def _p95(runner: Runner, view: View, first_seed: int) -> float:
     seeds = range(first_seed, first_seed + SAMPLES + 1)
-    times = [_timed(runner, view, _fresh(view, seed))[1] for seed in seeds]
+    times = [_timed(runner, view, moves.fresh(view.experiment, seed))[1] for seed in seeds]
     return float(np.percentile(times[1:], 95))  # the first loads the model
 
 
@@ -73,11 +65,6 @@ def _beside_a_long_run(runner: Runner) -> Iterator[None]:
     yield
     runner.stop("other")
     thread.join()
-
-
-def _memory_gb() -> float:
-    me = psutil.Process()
-    return float(sum(p.memory_info().rss for p in (me, *me.children(recursive=True))) / 1e9)
 
 
 def main(papers: Sequence[str] = ()) -> None:
@@ -104,7 +91,7 @@ def main(papers: Sequence[str] = ()) -> None:
             first, total = _timed(runner, view, {})
             report(f"long, first partial result: {view.experiment.name}", first, 3, "s")
             report(f"long, done: {view.experiment.name}", total, 60, "s")
-            most = max(most, _memory_gb())
+            most = max(most, memory_gb(psutil.Process()))
         repeats = {
             view.experiment.name: np.percentile(
                 [_timed(runner, view, {})[1] for _ in range(SAMPLES + 1)][1:], 95

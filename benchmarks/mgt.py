@@ -15,7 +15,7 @@ from backend.engines.mgt import calibration, judging, manual, tokens
 from backend.engines.mgt.passages import Reader
 from backend.engines.mgt.settings import DIRECT, PASSAGE, SCORERS
 from benchmarks import fresh
-from benchmarks.report import report, seconds
+from benchmarks.report import at_least, report, seconds
 
 ROUNDS, SHORT, LONG = 7, 5_000, 50_000
 
@@ -79,3 +79,6 @@ if __name__ == "__main__":
     report(f"{LONG:,} words, {long_size:,.0f} MB, over {SHORT:,}", long_size / size, 1.1, "x")
     _overhead(hub.SMOLLM2.name, "likelihood", [name for name in DIRECT if name != "binoculars"])
     _overhead(hub.SMOLLM2.name, "binoculars", list(DIRECT))
+    held_out = {"dataset": "detectrl", "limit": 750, "max_tokens": PASSAGE}
+    found = finish(execution.execute(Job.create("mgt.evaluate", held_out)))
+    at_least("the default detector's AUROC on held-out DetectRL", found.metrics["auroc"] or 0, 0.9)

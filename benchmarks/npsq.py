@@ -22,7 +22,7 @@ from backend.core.results import Result, finish
 from backend.core.runner import Runner
 from backend.engines.npsq.settings import FORMATS, Question
 from benchmarks import fresh
-from benchmarks.report import report, timed
+from benchmarks.report import at_least, report, timed
 
 ITEMS, TRIAL, BATCHES = 100, 12, (1, 2, 4, 8, 16, 32)
 _LISTING = "{% for c in choices %}{{'ABCDE'[loop.index0]}}. {{c}}\n{% endfor %}Answer:"
@@ -92,8 +92,8 @@ def _compare(harness: _Harness, form: str) -> None:
             differing += ours.metrics[name] != found["results"]["arc"][f"{theirs},none"]
     report(f"{form}: largest gap in log-probability", 1e3 * gap, 1, "e-3")
     report(f"{form}: accuracies that differ from acc and acc_norm", differing, 0, "")
-    what = f"{form}: {ours_seconds:.0f} s over the harness's {seconds:.0f} s, at batches {sizes}"
-    report(what, ours_seconds / seconds, 0.333, "x")
+    what = f"{form}: the harness's {seconds:.0f} s at batches {sizes}, over {ours_seconds:.0f} s"
+    at_least(what, seconds / ours_seconds, 3, "x")
 
 
 def _edits() -> None:

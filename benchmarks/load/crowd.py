@@ -8,18 +8,17 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
 import numpy as np
-import psutil
 
 from backend.core import catalog, config
+from benchmarks import moves
 from benchmarks.load.visitor import Visitor, events
 from benchmarks.report import report
-from benchmarks.server import Server, serving
+from benchmarks.server import Server, memory_gb, serving
 
 CLASS, CLASS_SECONDS, TRIAL_SECONDS, PAUSE = 30, 300, 60, 5
 LONG = ("diffusion-blend.images", "moe.quality", "npsq.benchmark", "emg.zero-shot")
@@ -31,14 +30,7 @@ def _lane(name: str) -> list[str]:
 
 
 def _fresh(name: str, seed: int) -> dict[str, Any]:
-    """Settings that nobody has had, with a text of the visitor's own where there is one."""
-    fields = catalog.find(name)[1].settings.model_fields
-    texts = {
-        n: f"Memo {seed}. {fields[n].default}"
-        for n in ("text", "question", "prompt")
-        if n in fields
-    }
-    return {"seed": seed} | texts
+    return moves.fresh(catalog.find(name)[1], seed)
 
 
 @dataclass
@@ -65,14 +57,6 @@ class Tally:
         return float(np.percentile([total for total, _ in self.times[lane]], 95))
 
 
-def _memory_gb(server: Server) -> float:
-    total = 0
-    for process in (server.process, *server.process.children(recursive=True)):
-        with suppress(psutil.Error):
-            total += process.memory_info().rss
-    return total / 1e9
-
-
 async def _crowd(server: Server, new: Callable[[], Visitor], count: int, seconds: float) -> Tally:
     tally, end, rng = Tally(), time.monotonic() + seconds, random.Random(0)
 
@@ -88,7 +72,7 @@ async def _crowd(server: Server, new: Callable[[], Visitor], count: int, seconds
 
     async def watch() -> None:
         while time.monotonic() < end:
-            tally.memory.append(_memory_gb(server))
+            tally.memory.append(memory_gb(server.process))
             await asyncio.sleep(2)
 
     lanes = ["quick" if i % 5 == 0 else "instant" for i in range(count)]

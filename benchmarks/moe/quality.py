@@ -10,7 +10,7 @@ from backend.core.results import finish
 from backend.engines.moe import granite, rules, timing, train
 from backend.engines.moe.method import Rule
 from backend.engines.moe.spec import PAPER, Quality
-from benchmarks.report import report
+from benchmarks.report import at_least, report
 
 PASSAGES = 6
 _PRESET = Quality.parse(PAPER.presets[-1].values)
@@ -59,9 +59,7 @@ def main() -> None:
         )
     extra = 100 * (figures[-1].perplexity / figures[0].perplexity - 1)
     report("the preset beyond the paper: more perplexity", extra, 10, "%")
-    report(
-        "its time on 32 devices, where 1.85 x is the goal", 100 / figures[-1].speed_up, 54.05, "%"
-    )
+    at_least("its speed-up on 32 devices", figures[-1].speed_up, 1.85, "x")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from backend.engines.polyshap import baselines, shapley_values
 from backend.engines.polyshap.method import Array
 from benchmarks.polyshap.games import Case, cases
-from benchmarks.report import report
+from benchmarks.report import at_least, report
 
 ROWS, MOST_GAIN = 8, 100
 
@@ -42,7 +42,7 @@ def main() -> None:
         print(f"{name:<20}{'gain':>7}", *(f"{gain:9.1f}" for gain in _gains(cells[first:])))
     gains = _gains(cells)
     print(f"{'all':<20}{'gain':>7}", *(f"{gain:9.1f}" for gain in gains))
-    report("automatic over KernelExplainer, geometric mean MSE", 1 / gains[-1], 0.1, "x")
+    at_least("KernelExplainer over automatic, geometric mean MSE", gains[-1], 10, "x")
     report(
         "automatic over paired KernelSHAP, worst cell", max(c[3] / c[2] for c in cells), 1.5, "x"
     )

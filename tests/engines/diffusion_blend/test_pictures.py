@@ -14,13 +14,13 @@ from backend.engines.diffusion_blend import (
     adapters,
     contenders,
     experiments,
-    method,
     rewards,
     train,
 )
 from backend.engines.diffusion_blend.convolution import Winograd
 from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS, Strip
 from backend.engines.diffusion_blend.studio import noise
+from benchmarks.diffusion import along_a_slider
 
 
 @pytest.fixture(scope="module")
@@ -112,19 +112,6 @@ def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
 @pytest.mark.full
 @pytest.mark.parametrize("name", REWARDS)
 def test_a_slider_raises_its_reward_steadily_and_by_a_standard_deviation(unet, name):
-    """On noise that no training or tuning saw. `-s` prints the figures."""
-    reward, start = finish(rewards.load())[name], noise(2026, (24, 3, 32, 32), unet.device)
-    studio = adapters.studio(unet, [adapters.path(each) for each in REWARDS])
-
-    def earned(share, strength=1):
-        weights = [share * (each == name) + (1 - share) * (each == rival) for each in REWARDS]
-        model = studio.mixed("mpa", weights, strength, 0)
-        *_, (_, clean) = method.sample(model, start, method.quadratic_times(10), clip=True)
-        return reward(clean).cpu().numpy()
-
-    rival = "smooth" if name == "vivid" else "vivid"
-    base, means = earned(1, strength=0), [earned(share).mean() for share in (0, 0.5, 1)]
-    gain = (means[-1] - base.mean()) / base.std(ddof=1)
-    print(f"{name}: {gain:.2f} standard deviations; along its slider {np.round(means, 2)}")
+    gain, means = along_a_slider(unet, name)
     assert gain >= 1
     assert (np.diff(means) > 0).all()
