@@ -7,8 +7,8 @@ import json
 from typing import Any
 
 from backend.core import catalog, config
-from backend.core.contract import Experiment
-from backend.core.settings import Choice, Control, Number
+from backend.core.contract import Experiment, Paper
+from backend.core.settings import Choice, Control, Number, Settings
 
 PAGE = config.ROOT / "docs" / "experiments.md"
 
@@ -43,24 +43,38 @@ def sentence(experiment: Experiment) -> str:
     return f"{experiment.summary} Settings: {settings}.{file}"
 
 
+def _short(experiment: Experiment) -> str:
+    return experiment.name.partition(".")[2]
+
+
+def _row(name: str, control: Control, default: Any) -> str:
+    shown = "an example" if len(text := json.dumps(default)) > 45 else f"`{text}`"
+    return f"| `{name}` | {shown} | {control.allowed()} | {control.label}. {control.help} |"
+
+
+def _section(paper: Paper) -> list[str]:
+    lines = ["", f"## {paper.short}", ""]
+    for experiment in paper.experiments:
+        file = f" Input file: {experiment.input.help}" if experiment.input else ""
+        lines.append(f"- **`{experiment.name}`**: {experiment.summary}{file}")
+    lines += ["", "| Setting | Default | Allowed | Meaning | Of |", "|---|---|---|---|---|"]
+    for name, control in paper.controls.items():
+        takers = [_short(e) for e in paper.experiments if name in e.settings.model_fields]
+        if name != "seed":
+            lines.append(f"{_row(name, control, paper.defaults[name])} {', '.join(takers)} |")
+    return lines
+
+
 def markdown() -> str:
     """The reference page of all experiments."""
     lines = [
         "# Experiments and their settings",
         "",
         "Written by `python -m components.reference`. The same names serve links, the command",
-        "line, HTTP and Python: see [the API](api.md).",
+        "line, HTTP and Python: see [the API](api.md). Every experiment also takes `seed`,",
+        f"{Settings.controls()['seed'].allowed()}; its default is 0.",
     ]
-    for experiment in (e for paper in catalog.papers() for e in paper.experiments):
-        file = f" Input file: {experiment.input.help}" if experiment.input else ""
-        lines += ["", f"## `{experiment.name}`", "", experiment.summary + file, ""]
-        lines += ["| Setting | Default | Allowed | Meaning |", "|---|---|---|---|"]
-        for name, control in experiment.settings.controls().items():
-            default = json.dumps(experiment.settings.model_fields[name].default)
-            shown = "an example" if len(default) > 45 else f"`{default}`"
-            meaning = f"{control.label}. {control.help}"
-            lines.append(f"| `{name}` | {shown} | {control.allowed()} | {meaning} |")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *(line for p in catalog.papers() for line in _section(p))]) + "\n"
 
 
 if __name__ == "__main__":

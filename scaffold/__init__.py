@@ -1,0 +1,1 @@
+"""Starts a new paper in a checkout: `python -m scaffold my-paper`."""
