@@ -91,7 +91,8 @@ def report(view: View, result: Result) -> str:
 
 
 def _csv(result: Result) -> tuple[str, str]:
-    name, table = next(iter(result.tables.items()), ("metrics", [result.metrics]))
+    filled = ((name, rows) for name, rows in result.tables.items() if rows)
+    name, table = next(filled, ("metrics", [result.metrics]))
     return f"-{name}.csv", "\ufeff" + to_csv(table)  # the mark tells Excel that it is UTF-8
 
 

@@ -37,7 +37,7 @@ def frames(now: int, **attributes: Sequence[Any]) -> Markup:
 
 def tint(colour: str, strength: float) -> str:
     """A hex colour made transparent, so that text on it is readable in light and in dark mode."""
-    return f"{colour}{round(170 * min(max(strength, 0), 1)):02x}"
+    return f"{colour}{round(132 * min(max(strength, 0), 1)):02x}"
 
 
 def coloured_text(tokens: Sequence[tuple[str, str, str]]) -> Markup:

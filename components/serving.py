@@ -51,7 +51,8 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     _keep_logs_private()
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
-    files = [STATIC / "page.js", STATIC / "classroom.js", *sorted(STATIC.glob("pictures/*.js"))]
+    files = [STATIC / name for name in ("page.js", "classroom.js", "access.js")]
+    files += sorted(STATIC.glob("pictures/*.js"))
     scripts = "".join(f"<script>{file.read_text(encoding='utf-8')}</script>" for file in files)
     styles = [STATIC / "style.css", *sorted(STATIC.glob("tab-*.css")), STATIC / "classroom.css"]
     with closing(Runner()) as runner:

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from components import claims, exports
 from components.block import element_id
 from components.tabs import tabs
-from tests.browser.driving import FITS, copy_link, download, press, view
+from tests.browser.driving import FITS, PICTURE, copy_link, download, press, view
 
 pytestmark = pytest.mark.full
 AXE = "axe-core@4.14.1"
@@ -105,10 +105,11 @@ def test_a_tab(visit, server, axe, tmp_path, tab):
     paper, page = tab.paper, visit(f"?tab={tab.paper.id}")
     own, first = page.locator(f"#tab-{paper.id}"), view(page, paper.experiments[0].name)
     for number, preset in enumerate(paper.presets):
-        before = first.locator(".pp-settings").text_content()
+        before = first.evaluate(PICTURE)
         press(own, preset.label)
-        expect(first.locator(".pp-settings")).not_to_have_text(before)
         settle(own)
+        changed = f"([view, before]) => ({PICTURE})(view) !== before"
+        page.wait_for_function(changed, arg=[first.element_handle(), before])
         page.screenshot(path=tmp_path / f"preset-{number}.png")
     there = download(first, "JSON")["settings"]
     address = copy_link(page).input_value()

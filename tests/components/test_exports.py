@@ -58,6 +58,7 @@ def test_a_result_of_an_earlier_release_opens_whole(saved, tmp_path, monkeypatch
     assert reopened.open(path) == path.stem.partition(".")[0]
     assert reopened.result.to_dict() == stored
     assert reopened.values.items() >= stored["settings"].items()
+    assert len(exports.KINDS["CSV"](VIEWS[path.stem], reopened.result)[1].splitlines()) > 1
     page = exports.report(VIEWS[path.stem], reopened.result)
     assert all(f"Table “{name}”" in page for name, rows in stored["tables"].items() if rows)
     assert all(f"<td>{name}</td>" in page for name in stored["metrics"])

@@ -123,10 +123,11 @@ def _reading(result: Result) -> Markup:
     shares = {k: sum(row["attention"] for row in tokens if row["kind"] == k) for k in _PARTS}
     memory = number(result, "memory_share")
     body = html(
-        '<div class="pp-read" tabindex="0"><div>{}</div></div><div class="pp-budget"><p><b>With a '
+        '<div class="pp-read"><p>{}</p><div tabindex="0"><p>{}</p></div><p>{}</p></div>'
+        '<div class="pp-budget"><p><b>With a '
         "prefix</b>, all share 100% of the attention</p><div>{}</div>{}<p><b>With a memory</b>, "
         "its part of the output is added afterwards</p><div>{}</div>{}</div>{}",
-        join(map(_token, tokens)),
+        *(join(_token(row) for row in tokens if row["kind"] == kind) for kind in _PARTS),
         join(_piece(shares[part], colour, 0.07) for part, colour in _PARTS.items()),
         *(_answer(result, "prefix"), _piece(memory, charts.PAPER, 0.07), _answer(result, "memory")),
         legend(_PARTS | {"memory": charts.PAPER}),
