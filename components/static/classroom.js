@@ -40,6 +40,7 @@
   function reset(source) {
     turnTo(tabOf(source), -1);
     tabOf(source).querySelectorAll(".pp-pin-head button").forEach((unpin) => unpin.click());
+    tabOf(source).dataset.shut = "";
     set(source, { "@reset": 1 });
   }
 
@@ -83,6 +84,8 @@
     project: () => project(!document.documentElement.classList.contains("pp-projector")),
     enlarge: (code) => code.classList.toggle("pp-large"),
   });
+  // Reset puts away the box of a link that no longer shows the tab, until a link is copied again.
+  document.addEventListener("click", ({ target }) => target.matches?.(".pp-copy") && delete tabOf(target).dataset.shut);
   document.addEventListener("keydown", ({ key }) => key === "Escape" && document.querySelector(".pp-large")?.click());
   document.addEventListener("change", ({ target }) => {
     if (target.closest?.(".pp-share")) tabOf(target).querySelector(".pp-copy").click();

@@ -65,6 +65,8 @@ def test_a_class_joins_by_qr_code_with_controls_hidden_on_a_projector(visit, ser
     press(pupil, "Reset tab")
     expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 1.5 · Devices: 8")
     assert "hide=devices" in copy_link(pupil).input_value()
+    press(pupil, "Reset tab")
+    expect(pupil.locator(".pp-share")).to_be_hidden()
 
 
 def test_a_saved_result_opens_in_its_tab_and_its_report_stands_alone(visit, browser, tmp_path):
