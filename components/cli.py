@@ -1,6 +1,7 @@
 """The `paperplay` command."""
 
 import argparse
+import gc
 import io
 import json
 import sys
@@ -78,9 +79,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _serve(args: argparse.Namespace) -> None:
     if args.port is not None and not 1 <= args.port <= 65535:
         raise InputError(f"--port must be from 1 to 65535, not {args.port}.")
-    from components import serving  # Gradio takes seconds to import, and only this command needs it
+    gc.disable()  # importing makes no garbage; it is switched on again once the page is built
+    try:
+        from components import serving  # Gradio takes seconds, and only this command needs it
 
-    serving.serve(args.host, args.port)
+        serving.serve(args.host, args.port)
+    finally:
+        gc.enable()
 
 
 def _list(args: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ would serve by itself.
 import functools
 import gc
 import inspect
+import os
 import pickle
 from collections.abc import Callable
 from importlib import import_module
@@ -57,6 +58,7 @@ def built(build: Callable[[], gr.Blocks]) -> gr.Blocks:
     replace("gradio.blocks", "inspect", signature=remembered(inspect.signature))
     replace("gradio.component_meta", "inspect", getfullargspec=remembered(inspect.getfullargspec))
     replace("gradio.routes", "utils", safe_deepcopy=_copied)
+    os.environ.setdefault("GRADIO_TEMP_DIR", utils.get_upload_folder())  # or each one resolves it
     gc.disable()
     try:
         return build()
