@@ -4,6 +4,7 @@
 """
 
 import json
+import os
 from typing import Any
 
 from backend.core import catalog, config
@@ -78,4 +79,6 @@ def markdown() -> str:
 
 
 if __name__ == "__main__":
+    for variable in [name for name in os.environ if name.startswith("PAPERPLAY_")]:
+        del os.environ[variable]  # the page gives the defaults, whatever is set here
     PAGE.write_text(markdown(), encoding="utf-8")

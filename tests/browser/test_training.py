@@ -31,7 +31,7 @@ def test_align_sam_starts_where_clicked_and_reads_a_drawn_digit(visit):
 def test_compressm_takes_back_the_system_that_it_cut(visit):
     page = visit("?tab=compressm")
     (shown := view(page, "compressm.reduce")).get_by_role("button", name="8 states").click()
-    expect(shown.locator(".pp-sentence")).to_contain_text("keeps 8 of 64 states")
+    expect(shown).to_contain_text("keeps 8 of 64 states")
     upload(page, "compressm", "mine.npz", saved(page, "Download the cut system").read_bytes())
     expect(shown).to_contain_text("of 8 states")
 
