@@ -18,16 +18,10 @@ from backend.core.files import write_whole
 from backend.core.jobs import Job
 from backend.core.results import Result
 
-_LIBRARIES: tuple[str, ...] = (
-    "torch",
-    "transformers",
-    "diffusers",
-    "peft",
-    "numpy",
-    "scipy",
-    "scikit-learn",
+_LIBRARIES = (
+    *("torch", "transformers", "diffusers", "peft"),
+    *("numpy", "scipy", "scikit-learn", "shap", "pymunk", "shapely"),
 )
-_LIBRARIES += ("shap", "pymunk", "shapely")
 _writes = itertools.count()
 
 

@@ -1,13 +1,13 @@
 """Several texts in one row, with no padding: a mask keeps them from seeing each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from backend.core import stopping
+from backend.core import products, stopping
 
 ROW_TOKENS = 384
 SHARED = -1  # the owner of a token that all the texts may see
@@ -43,10 +43,13 @@ def parts(texts: Sequence[Sequence[int]]) -> list[slice]:
 
 
 @torch.no_grad()
-def likeliest(
+def growing(
     model: Any, prompts: Sequence[Sequence[int]], most: int, ends: Callable[[list[int]], bool]
-) -> list[tuple[int, ...]]:
-    """The greedy answers of `generation.complete`, with the prompts' common opening held once."""
+) -> Iterator[list[tuple[int, ...]]]:
+    """The greedy answers of `generation.complete`, after each token.
+
+    The prompts' common opening is held once.
+    """
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     opening = [alike[0] for alike in takewhile(lambda tokens: len(set(tokens)) == 1, columns)]
     fresh = [(token, at, SHARED) for at, token in enumerate(opening)]
@@ -58,17 +61,18 @@ def likeliest(
         ids, positions, whose = torch.tensor(fresh).T
         owners = torch.cat([owners, whose])
         last = {owner: row for row, (_, _, owner) in enumerate(fresh) if owner != SHARED}
-        out = model(
-            ids[None].to(model.device),
-            position_ids=positions[None].to(model.device),
-            attention_mask=additive(causal(owners, len(fresh))[None], model),
-            logits_to_keep=torch.tensor(list(last.values()), device=model.device),
-            cache=cache,
-            use_cache=True,
-        )
+        with products.fastest():
+            out = model(
+                ids[None].to(model.device),
+                position_ids=positions[None].to(model.device),
+                attention_mask=additive(causal(owners, len(fresh))[None], model),
+                logits_to_keep=torch.tensor(list(last.values()), device=model.device),
+                cache=cache,
+                use_cache=True,
+            )
         cache, fresh = out.cache, []
         for i, token in zip(last, out.logits[0].argmax(-1).tolist(), strict=True):
             answers[i].append(token)
             if len(answers[i]) < most and not ends(answers[i]):
                 fresh.append((token, len(prompts[i]) + len(answers[i]) - 1, i))
-    return [tuple(answer) for answer in answers]
+        yield [tuple(answer) for answer in answers]

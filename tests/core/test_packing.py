@@ -18,7 +18,7 @@ from backend.core.results import finish
     "prompts", [[(1, 2, 3, 4), (1, 2, 5), (1, 2)], [(3,), (4, 5)], [(7, 8)] * 2]
 )
 def test_packed_answers_are_those_of_generate(tiny_gpt2, prompts):
-    found = packing.likeliest(tiny_gpt2, prompts, 6, lambda ids: ids[-1] == 0)
+    *_, found = packing.growing(tiny_gpt2, prompts, 6, lambda ids: ids[-1] == 0)
     for prompt, answer in zip(prompts, found, strict=True):
         ids = torch.tensor([prompt])
         alone = tiny_gpt2.generate(ids, max_new_tokens=6, do_sample=False, pad_token_id=0)

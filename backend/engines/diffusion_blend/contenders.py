@@ -27,8 +27,8 @@ class Point:
 
 
 def points(full: bool) -> list[Point]:
-    """What is compared. The claim's own pair comes first, so that it can be shown soonest."""
-    even = [Point(name) for name in (MPA, SOUP, FACTOR_SOUP, BASE, LS, TUNED, RGG, CODE)]
+    """What is compared. The quickest comes first and then the claim's pair, to be shown soonest."""
+    even = [Point(name) for name in (BASE, MPA, SOUP, FACTOR_SOUP, LS, TUNED, RGG, CODE)]
     if not full:
         return even
     uneven = [Point(name, w) for w in (0.25, 0.75) for name in (MPA, SOUP, LS, TUNED, RGG, CODE)]

@@ -35,6 +35,7 @@ ROLES = {
     "Ridge regression": "reference",
     "Ridge on our features": "reference",
 }
+_PAIR = ("EMBridge", "CPEP")
 
 
 @dataclass
@@ -56,13 +57,13 @@ class _Tally:
 
     def outcome(self) -> Outcome:
         """The verdict so far."""
-        effect = self.against("CPEP")
+        effect = self.against("CPEP") if "CPEP" in self.scores else None
         everything: list[Record] = [
             {"method": name} | {m: np.mean(self.people(name, m)) for m in people[0][0]}
-            for name, people in self.scores.items()
+            for name, people in sorted(self.scores.items(), key=lambda one: one[0] not in _PAIR)
         ]
         return Outcome(
-            metrics={"effect": effect.value},
+            metrics={"effect": effect.value} if effect else {},
             tables={
                 "methods": [
                     stats.method_row(name, role, stats.student(self.people(name)))
@@ -76,7 +77,7 @@ class _Tally:
                 ],
                 "scores": everything,
             },
-            claim=stats.judge(PAPER.claim.statement, effect),
+            claim=stats.judge(PAPER.claim.statement, effect) if effect else None,
             data=[self.source],
         )
 
@@ -107,12 +108,14 @@ class _Split:
     def compare(self) -> Steps[None]:
         """Train every method from scratch, with one first stage and the same batches."""
         study, seed = self.study, self.settings.seed
+        self.note("Ridge regression", baselines.ridge(study.cut))
+        self.note("Ridge on our features", baselines.matched_ridge(study))
+        if "CPEP" not in self.tally.scores:
+            yield Progress(message="Ridge regression", partial=self.tally.outcome())
         encoders = yield from training.pretrain(study.pairs, self.settings.steps, seed)
         for name, parts in ({"EMBridge": EMBRIDGE, "CPEP": CPEP} | ABLATIONS).items():
             yield from self.train(name, training.assemble(encoders, parts, seed), parts)
             if name == "CPEP":
-                self.note("Ridge regression", baselines.ridge(study.cut))
-                self.note("Ridge on our features", baselines.matched_ridge(study))
                 yield Progress(message=name, partial=self.tally.outcome())
 
     def transfer(self) -> Steps[None]:

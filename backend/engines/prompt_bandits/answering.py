@@ -1,8 +1,8 @@
 """A pull for real: SmolLM2 answers a prompt about a text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from backend.core import packing, products
+from backend.core import packing
 from backend.core.language import Scorer
 
 ANSWER_TOKENS = 48
@@ -20,13 +20,17 @@ def question(scorer: Scorer, prompt: str, text: str) -> list[int]:
     return [*before, *scorer.prompt(said, len(before) + len(after) + ANSWER_TOKENS), *after]
 
 
+def writing(scorer: Scorer, asked: Sequence[tuple[str, str]]) -> Iterator[list[str]]:
+    """The likeliest answer to each prompt and text, as it grows."""
+    for found in packing.growing(
+        scorer.model,
+        [question(scorer, prompt, text) for prompt, text in asked],
+        ANSWER_TOKENS,
+        ends=lambda ids: ids[-1] == scorer.tokenizer.eos_token_id,
+    ):
+        yield [scorer.decode(ids).strip() for ids in found]
+
+
 def answers(scorer: Scorer, asked: Sequence[tuple[str, str]]) -> list[str]:
-    """The likeliest answer to each prompt and text."""
-    with products.fastest():
-        found = packing.likeliest(
-            scorer.model,
-            [question(scorer, prompt, text) for prompt, text in asked],
-            ANSWER_TOKENS,
-            ends=lambda ids: ids[-1] == scorer.tokenizer.eos_token_id,
-        )
-    return [scorer.decode(ids).strip() for ids in found]
+    """The same, once they are whole."""
+    return [[], *writing(scorer, asked)][-1]

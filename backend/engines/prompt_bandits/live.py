@@ -62,7 +62,10 @@ def _task(scorer: language.Scorer, settings: Live, upload: Upload | None) -> _Ta
     return _Task(prompts, list(dict.fromkeys(examples)), source, notes)
 
 
-def _outcome(task: _Task, search: Search, pulls: list[Record]) -> Outcome:
+def _outcome(
+    task: _Task, search: Search, pulls: list[Record], begun: dict[str, str] | None = None
+) -> Outcome:
+    """`begun` holds, by prompt, answers that are still being written."""
     own = [[row for row in pulls if row["prompt"] == prompt] for prompt in task.prompts]
     first, second = (
         [np.mean([row[key] for row in rows]) if rows else None for rows in own]
@@ -77,7 +80,10 @@ def _outcome(task: _Task, search: Search, pulls: list[Record]) -> Outcome:
                 second=second,
                 pulls=list(map(len, own)),
                 state=list(search.states),
-                sample=[rows[0]["answer"] if rows else "" for rows in own],
+                sample=[
+                    rows[0]["answer"] if rows else (begun or {}).get(prompt, "")
+                    for prompt, rows in zip(task.prompts, own, strict=True)
+                ],
             ),
             "pulls": pulls,
         },
@@ -103,7 +109,10 @@ def _search(scorer: language.Scorer, settings: Live, upload: Upload | None) -> S
         while waiting:
             size = AT_ONCE if pulls else 2
             part, waiting = waiting[:size], waiting[size:]
-            said = answering.answers(scorer, [(p, task.examples[e][0]) for p, e in part])
+            for said in answering.writing(scorer, [(p, task.examples[e][0]) for p, e in part]):
+                if not pulls:
+                    begun = {prompt: text for (prompt, _), text in zip(part, said, strict=True)}
+                    yield Progress(message="Writing", partial=_outcome(task, search, [], begun))
             pulls += records(
                 prompt=[prompt for prompt, _ in part],
                 example=[example for _, example in part],
