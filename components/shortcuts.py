@@ -11,10 +11,11 @@ import os
 import pickle
 from collections.abc import Callable
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import gradio as gr
-from gradio import utils
+from gradio import state_holder, utils
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
@@ -52,12 +53,24 @@ class Page(gr.Blocks):
         super().__exit__(*fault)
 
 
+class _Session(state_holder.SessionState):
+    """Gradio describes every component for each new visitor, while all the others wait.
+
+    Only its deep links, which we do not use, read that, and it fills in whatever an event needs.
+    """
+
+    def __init__(self, blocks: gr.Blocks) -> None:
+        undescribed: Any = SimpleNamespace(default_config=blocks.default_config, blocks={})
+        super().__init__(undescribed)
+
+
 def built(build: Callable[[], gr.Blocks]) -> gr.Blocks:
     """What is built lasts as long as the server, so the garbage collector may pass it by."""
     remembered = functools.lru_cache(1024)
     replace("gradio.blocks", "inspect", signature=remembered(inspect.signature))
     replace("gradio.component_meta", "inspect", getfullargspec=remembered(inspect.getfullargspec))
     replace("gradio.routes", "utils", safe_deepcopy=_copied)
+    vars(state_holder)["SessionState"] = _Session
     os.environ.setdefault("GRADIO_TEMP_DIR", utils.get_upload_folder())  # or each one resolves it
     gc.disable()
     try:

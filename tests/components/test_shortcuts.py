@@ -1,8 +1,10 @@
+import gradio as gr
 import httpx
 from gradio.blocks import BlocksConfig
+from gradio.state_holder import StateHolder
 
 from backend.core.runner import Runner
-from components import shell
+from components import shell, shortcuts
 
 
 def test_the_page_that_is_described_once_is_the_one_that_gradio_would_describe():
@@ -23,3 +25,14 @@ def test_each_visitor_gets_addresses_under_their_own_root(server):
         buttons = [c["props"] for c in config["components"] if c["type"] == "downloadbutton"]
         assert {httpx.URL(button["value"]["url"]).host for button in buttons} == {host}
         assert all(button["value"]["url"].count("http") == 1 for button in buttons)
+
+
+def test_a_new_visitor_costs_no_description_and_shares_no_value(monkeypatch):
+    monkeypatch.setattr("gradio.state_holder.SessionState", shortcuts._Session)
+    with gr.Blocks() as page:
+        box, kept = gr.Textbox("ours"), gr.State([])
+    (sessions := StateHolder()).set_blocks(page)
+    sessions["one"]._update_value_in_config(box._id, "private")
+    sessions["one"][kept._id].append("private")
+    assert (list(sessions["two"].components), sessions["two"][kept._id]) == ([], [])
+    assert box.value == "ours"
