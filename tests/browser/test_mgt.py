@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from backend.core import hub
@@ -30,6 +31,7 @@ def test_an_attacked_text_opens_at_the_top_and_a_document_is_judged(visit):
     expect(page.locator(".pp-error")).to_have_count(0)
 
 
+@pytest.mark.full
 def test_a_calibration_is_fitted_downloaded_and_loaded_again(visit):
     page = visit(f"?tab=mgt&scorer={hub.GPT2.name}&max_tokens=48&fit=true&limit=64")
     shown = view(page, "mgt.detect")

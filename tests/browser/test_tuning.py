@@ -3,6 +3,7 @@
 import re
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import press, saved, trained, upload, view
@@ -17,6 +18,7 @@ def test_a_group_keeps_its_place_and_the_address_follows(visit):
     view(page, "relift.rollouts")
 
 
+@pytest.mark.full
 def test_dft_trains_answers_and_explains_a_bad_upload(visit):
     page = visit("?tab=dft&steps=2&ask=4 %2B 4 =")
     shown = trained(page, "dft.train")
@@ -29,6 +31,7 @@ def test_dft_trains_answers_and_explains_a_bad_upload(visit):
     expect(shown.get_by_role("alert")).to_contain_text("no column for the response")
 
 
+@pytest.mark.full
 def test_rappo_continues_the_visitors_opening(visit):
     page = visit("?tab=rappo&steps=1&batch=4&tested=4&ask=The soup was")
     trained(page, "rappo.train")
