@@ -25,17 +25,20 @@ settings.load_profile("quick")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
+def served(item):
+    return bool({"server", "browser"} & set(getattr(item, "fixturenames", ())))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One process has the server. A file's other tests stay together, for their shared models."""
     for item in items:
-        served = "server" in getattr(item, "fixturenames", ())
-        item.add_marker(pytest.mark.xdist_group("server" if served else item.path.name))
+        item.add_marker(pytest.mark.xdist_group("server" if served(item) else item.path.name))
 
 
 def pytest_runtest_setup(item):
     """The server's long runs have low priority, and would starve beside the other process."""
-    if os.environ.get("PYTEST_XDIST_WORKER") and "server" not in item.fixturenames:
+    if os.environ.get("PYTEST_XDIST_WORKER") and not served(item):
         worker.give_way()
 
 
