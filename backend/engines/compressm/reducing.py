@@ -35,17 +35,6 @@ def _cut(system: System, sigma: Array, states: int, keep: str, seed: int) -> tup
     return cut, {"states": states, "error": error(system, cut), "lower": lower, "upper": upper}
 
 
-def _sweep(system: System, keep: str, seed: int) -> list[Record]:
-    sigma = method.balance(system)[0]
-    sizes = np.unique(np.linspace(1, len(sigma) - 1, SIZES).round().astype(int))
-    return [_cut(system, sigma, states, keep, seed)[1] for states in sizes]
-
-
-@functools.lru_cache(64)
-def _recorded_sweep(percent: int, keep: str, seed: int) -> list[Record]:
-    return _sweep(systems.recorded(percent), keep, seed)
-
-
 def _rung(cut: System, sigma: Array) -> Record:
     """`tolerance` is one that keeps so many states."""
     states = len(cut.poles)
@@ -53,17 +42,18 @@ def _rung(cut: System, sigma: Array) -> Record:
     return {"states": states, "tolerance": tolerance, "echo": echo(cut)}
 
 
-def _ladder(system: System, keep: str, seed: int) -> list[Record]:
-    """The echo with half of the states, a quarter, and so on."""
+def _others(system: System, keep: str, seed: int) -> tuple[list[Record], list[Record]]:
+    """The errors at evenly spaced sizes, and the echoes at half the size, a quarter, and so on."""
     sigma = method.balance(system)[0]
-    sizes = {max(len(sigma) >> halvings, 1) for halvings in range(1, HALVINGS + 1)}
-    cuts = (method.reduce(system, n, keep, pairing.stream(seed, "states")) for n in sizes)
-    return [_rung(cut, sigma) for cut in cuts]
+    even = np.unique(np.linspace(1, len(sigma) - 1, SIZES).round().astype(int))
+    halved = {max(len(sigma) >> halvings, 1) for halvings in range(1, HALVINGS + 1)}
+    cuts = (method.reduce(system, n, keep, pairing.stream(seed, "states")) for n in halved)
+    return [_cut(system, sigma, n, keep, seed)[1] for n in even], [_rung(c, sigma) for c in cuts]
 
 
 @functools.lru_cache(64)
-def _recorded_ladder(percent: int, keep: str, seed: int) -> list[Record]:
-    return _ladder(systems.recorded(percent), keep, seed)
+def _recorded_others(percent: int, keep: str, seed: int) -> tuple[list[Record], list[Record]]:
+    return _others(systems.recorded(percent), keep, seed)
 
 
 def _with(rows: list[Record], own: Record) -> list[Record]:
@@ -79,8 +69,7 @@ def run(settings: Reduce, upload: Upload | None) -> Steps[Outcome]:
         (settings.keep, settings.seed * (settings.keep == "random")),
     )
     cut, found = _cut(system, sigma, states := method.rank(sigma, settings.tolerance), *way)
-    sweep = _sweep(system, *way) if upload else _recorded_sweep(settings.trained, *way)
-    ladder = _ladder(system, *way) if upload else _recorded_ladder(settings.trained, *way)
+    sweep, ladder = _others(system, *way) if upload else _recorded_others(settings.trained, *way)
     places, poles = np.arange(len(sigma)), np.concatenate([system.poles, cut.poles])
     kept = {"largest": places < states, "smallest": places[::-1] < states}
     whole = error(system, System(system.poles[:0], system.b[:0], system.c[:, :0]))

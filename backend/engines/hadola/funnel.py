@@ -23,6 +23,9 @@ def _drawn(task: Task, run: Run, shown: Round) -> list[Record]:
     """A round's digits, each with what the gates read. The cosine is given with no trigger too."""
     items = task.train[shown.drawn]
     chances = method.predict(items.x, shown.weights)
+    readings = dict(shown.readings)
+    if "cosine" not in readings:
+        readings["cosine"] = run.cosines(items.x, one_hot(chances), shown.weights)
     return records(
         pixels=[digits.look(row)["pixels"] for row in items.x],
         label=shown.labels,
@@ -30,7 +33,7 @@ def _drawn(task: Task, run: Run, shown: Round) -> list[Record]:
         tier=[TIERS[tier] for tier in items.tier],
         fate=np.where(shown.kept, "kept", np.where(shown.windowed, "triggered", "outside")),
         confidence=chances.max(1),
-        **{"cosine": run.cosines(items.x, one_hot(chances), shown.weights)} | shown.readings,
+        **readings,
     )
 
 

@@ -26,8 +26,10 @@ def describe(
     names: list[str], shifts: Array, control: Array, centred: bool
 ) -> tuple[dict[str, float], dict[str, list[Record]]]:
     """Metrics and tables. `control` holds the shifts that random text of the same length makes."""
-    ours, theirs = (explained(one, centred) for one in (shifts, control))
-    (x, y), (u, v) = (plane(shifts) @ one.T for one in (shifts, control))
+    personal = [explained(one, True) for one in (shifts, control)]
+    ours, theirs = personal if centred else [explained(one, False) for one in (shifts, control)]
+    directions = plane(shifts)
+    (x, y), (u, v) = (directions @ one.T for one in (shifts, control))
     size, control_size = (float(np.linalg.norm(one.mean(0))) for one in (shifts, control))
     metrics = {
         "collective": size,
@@ -44,7 +46,7 @@ def describe(
             rank=range(1, len(ours) + 1),
             history=ours,
             control=theirs,
-            personal=explained(shifts, True),
-            control_personal=explained(control, True),
+            personal=personal[0],
+            control_personal=personal[1],
         ),
     }

@@ -23,9 +23,9 @@ def attend(queries: Tensor, keys: Tensor, visible: Tensor) -> Tensor:
     return attention
 
 
-def share(queries: Tensor, keys: Tensor, visible: Tensor, first: int) -> Tensor:
+def share(attention: Tensor, first: int) -> Tensor:
     """α: the part of each query's attention that goes to the `first` keys."""
-    return attend(queries, keys, visible)[..., :first].sum(-1)
+    return attention[..., :first].sum(-1)
 
 
 def recall(queries: Tensor, memory: Tensor, feature: Feature) -> Tensor:

@@ -101,13 +101,10 @@ class Tuner:
         queries = torch.cat(made)[:, last].chunk(3, -1)[0]
         heads = queries.unflatten(-1, past.shape[2:]).transpose(1, 2)
         keys = torch.cat([layer.keys for layer in out.cache.layers])
-        prefix, both = (
-            method.share(heads, keys, visible.to(keys.device), len(first)).mean(1)
-            for first in (self.prefix, past)
-        )
+        paid = method.attend(heads, keys, visible.to(keys.device)).mean(1)
+        prefix, both = (method.share(paid, len(first)) for first in (self.prefix, past))
         states = out.last_hidden_state[0, last]
-        paid = method.attend(heads, keys, visible.to(keys.device)).mean(1).cpu()
-        attention = [paid[:, i, seen] for i, seen in enumerate(visible)]
+        attention = [paid[:, i].cpu()[:, seen] for i, seen in enumerate(visible)]
         return Look(states, queries, torch.cat(given)[:, last], prefix, both - prefix, attention)
 
     def download(self, about: dict[str, Any]) -> Record:
