@@ -66,6 +66,13 @@ def test_a_result_of_an_earlier_release_opens_whole(saved, tmp_path, monkeypatch
     assert re.search(r"<b>.+</b>", said) or said == VIEWS[path.stem].say(reopened.result)
 
 
+def test_a_saved_round_without_the_gates_readings_still_shows_every_digit():
+    saved = next(one for one in ZIPPED if one.stem == "hadola.funnel")
+    result = Result.from_json(saved.read_text("utf-8"))
+    picture = drawing.picture(VIEWS[saved.stem].panels[0], result)
+    assert picture.count("<img") == len(result.tables["drawn"]) > 0
+
+
 def test_an_opened_result_waits_for_its_controls_and_yields_to_a_move():
     reopened = Reopened()
     reopened.open(path := SAVED[0])

@@ -47,8 +47,39 @@ def _digit(box: Plane, row: Record, place: int, picked: bool) -> Markup:
     )
 
 
+def _heading(result: Result, hint: str) -> Markup:
+    return html(
+        "Round {} draws {} digits<small>{}✗: the model's label is wrong.</small>",
+        *(result.metrics["round"], len(result.tables["drawn"]), hint),
+    )
+
+
+def _binned(result: Result) -> Markup:
+    """For a saved result that holds each digit's fate, but not what the gates read."""
+    bins = []
+    for fate, (words, colour) in _FATES.items():
+        own = [row for row in result.tables["drawn"] if row["fate"] == fate]
+        digits = join(
+            html(
+                '<span><img src="{}" alt="">{}{}</span>',
+                *(drawn(row["pixels"]), row["label"], "✗" * (row["label"] != row["majority"])),
+            )
+            for row in own
+        )
+        bins.append(
+            html(
+                '<p class="pp-label"><b>{}</b> {}</p><div class="pp-sieve" '
+                'style="border-color:{}">{}</div>',
+                *(len(own), words, colour, digits),
+            )
+        )
+    return titled(_heading(result, ""), join(bins))
+
+
 def plane(result: Result) -> Markup:
     """Across by the window's reading, and up by the trigger's first."""
+    if "limits" not in result.tables:
+        return _binned(result)
     rows, (limits,), picked = result.tables["drawn"], result.tables["limits"], _picked(result)
     titles = (
         "1. how far its doubt is from people's usual (√KL)",
@@ -67,13 +98,11 @@ def plane(result: Result) -> Markup:
     )
     order = sorted(range(len(rows)), key=lambda place: place == picked)
     digits = join(_digit(box, rows[place], place, place == picked) for place in order)
-    title = html(
-        "Round {} draws {} digits<small>Click one. ✗: the model's label is wrong.</small>",
-        *(result.metrics["round"], len(rows)),
-    )
     picture = box.svg("The round's digits, placed by what the two gates read", gates + digits)
     key = legend(dict(_FATES.values()))
-    return titled(title, html('<div class="pp-gates">{}</div>{}', picture, key))
+    return titled(
+        _heading(result, "Click one. "), html('<div class="pp-gates">{}</div>{}', picture, key)
+    )
 
 
 def _test(words: str, value: float, every: list[float], low: float, high: float) -> Markup:
