@@ -115,6 +115,13 @@ def test_every_answer_comes_from_the_graph(sentences):
     )
 
 
+def test_no_report_is_asked_one_question_twice():
+    for report in reports.ours():
+        text = " ".join(sentence.text for sentence in report.sentences)
+        asked = [one["question"] for one in study(text)["questions"]]
+        assert len(set(asked)) == len(asked)
+
+
 def test_all_27_templates_are_asked():
     asked = {
         one["id"] for one in study("INDICATION: Pain. FINDINGS: A pacemaker. Edema.")["questions"]

@@ -95,7 +95,8 @@ def _of_region(region: str, graph: Group) -> Iterator[Question]:
     own, other = [one for one in graph if one.lies_in(region)], REGIONS[region].other_side
     beside = [one for one in _present(graph) if other and one.lies_in(other) and one not in own]
     ids = ("describe_region", "describe_abnormal_region", "is_abnormal_region", "is_normal_region")
-    yield from _four([f"{name}:{region}" for name in ids], f"the {region}", own, beside)
+    subject = f"the area of the {region}" if region in CATEGORIES else f"the {region}"
+    yield from _four([f"{name}:{region}" for name in ids], subject, own, beside)
     devices = [one for one in own if _category(one) == "devices"]
     yield from _two(
         (f"describe_region_device:{region}", f"has_region_device:{region}"),
