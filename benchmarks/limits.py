@@ -42,6 +42,18 @@ def _bomb() -> bytes:
     return file.getvalue()
 
 
+def _album() -> bytes:
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for i in range(1000):
+            archive.writestr(f"{i}.jpg", bytes(40_000))
+    return file.getvalue()
+
+
+def _system(states: int) -> bytes:
+    np.savez(file := io.BytesIO(), A=np.eye(states) / 2, B=np.ones(states), C=np.ones(states))
+    return file.getvalue()
+
+
 def _matlab(arrays: dict[str, np.ndarray]) -> bytes:
     savemat(file := io.BytesIO(), arrays, do_compression=True)
     return file.getvalue()
@@ -88,7 +100,19 @@ EXCESSES: dict[str, tuple[str, Callable[[], bytes]]] = {
     ),
     "many-scores.json": ("moe.latency", lambda: _trace(8000)),
     "long-essay.txt": ("moe.quality", lambda: b"word " * 5000),
+    "2000-states.npz": ("compressm.reduce", lambda: _system(2000)),
+    "1000-photos.zip": ("concm.teach", _album),
+    "long-report.txt": ("cxr-qba.report", lambda: b"No effusion. " * 3_000_000),
+    "150-inputs.csv": ("align-sam.train", lambda: _csv(_table(100_000, 150))),
+    "150-observed.csv": ("mip.train", lambda: _csv(_table(100_000, 150))),
+    "1000-prompts.csv": (
+        "prompt-bandits.replay",
+        lambda: b"prompt,a,b\n" + b"".join(b"p%d,1,2\n" % i for i in range(1000)) * 90,
+    ),
 }
+_TABLES = [f"{paper}.train" for paper in ("dft", "rappo", "prefix-memory", "perfit", "compressm")]
+_TABLES += ["relift.arithmetic", "hadola.train", "team-trust.study"]
+EXCESSES |= {f"{name}.csv": (name, lambda: b"a,b\n" + b"1,2\n" * 2_000_000) for name in _TABLES}
 GROWING: dict[str, tuple[str, Callable[[int], bytes], list[str]]] = {
     "polyshap.explain": ("a.csv", lambda n: _csv(_table(1000 * n, 12)), []),
     "npsq.benchmark": ("a.csv", lambda n: _repeated("npsq/template.csv", 2 * n), ["limit=0"]),

@@ -134,6 +134,7 @@ def uploaded(upload: Upload, settings: LabelledSettings, series: bool = False) -
         raise InputError(f"It takes {FEWEST_ROWS} labelled rows, with classes that recur.")
     notes = [f"The label is {quote(label)}. {len(train):,} rows train, and {len(test):,} test."]
     notes.append(f"Its classes: {', '.join(quote(name, 20) for name in classes)}.")
+    notes += examples.spelled_alike(classes)
     if series and names:
         values = features.matrix(table, names, gaps=False)
         mean, spread = float(values[train].mean()), float(values[train].std()) or 1

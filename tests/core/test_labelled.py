@@ -38,6 +38,13 @@ def test_a_label_is_one_class_in_any_form_of_unicode():
     ]
 
 
+def test_labels_that_differ_only_in_case_are_kept_apart_and_named():
+    task = read([f"{i},1,red,{('Yes', 'yes', 'no')[i % 3]}" for i in range(30)])
+    assert task.classes == ["Yes", "no", "yes"]
+    assert "'Yes' and 'yes' differ only in letter case" in " ".join(task.notes)
+    assert "letter case" not in " ".join(read().notes)
+
+
 def test_gaps_are_reported():
     notes = " ".join(read([*ROWS, "40,,red,a", "41,2,red,"]).notes)
     assert "1 empty cells of 'size'" in notes

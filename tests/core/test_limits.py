@@ -17,6 +17,13 @@ def sheet(frame):
     return file.getvalue()
 
 
+def album():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for i in range(31):
+            archive.writestr(f"{i}.png", b"")
+    return file.getvalue()
+
+
 def bomb():
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", bytes(2_000_000))
@@ -74,11 +81,21 @@ def test_a_table_at_the_limit_passes_and_one_past_it_does_not(offer, name):
         ("mgt.evaluate", "a.csv", lambda: b"text,label\n" + b"w" * 600 + b",ai", "UPLOADED_TEXT"),
         ("emg.zero-shot", "a.mat", matlab, "UNPACKED"),
         ("moe.quality", "a.txt", lambda: b"word " * 2000, "MAX_"),
+        ("align-sam.train", "a.csv", lambda: FORMS["a.csv"](rows(30, 6)), "FEATURES"),
+        ("mip.train", "a.csv", lambda: FORMS["a.csv"](rows(30, 26)), "FEATURES"),
+        ("compressm.reduce", "a.npz", bomb, "UNPACKED"),
+        ("concm.teach", "a.zip", album, "PHOTOS"),
+        ("cxr-qba.report", "a.txt", lambda: b"Edema. " * 3000, "CHARACTERS"),
     ],
 )
 def test_other_excesses_are_named(offer, experiment, name, content, cause):
     with pytest.raises(LimitError, match=cause):
         offer(experiment, name, content())
+
+
+@pytest.mark.parametrize(("experiment", "columns"), [("align-sam.train", 5), ("mip.train", 25)])
+def test_a_table_that_may_be_within_the_features_passes(offer, experiment, columns):
+    assert offer(experiment, "a.csv", FORMS["a.csv"](rows(30, columns))).upload
 
 
 def test_a_text_of_many_lines_is_no_table(offer):

@@ -158,6 +158,25 @@ def test_a_phones_photo_is_turned_upright_and_a_macs_litter_is_passed_over():
 
 
 @pytest.mark.parametrize(
+    ("mode", "kind"),
+    [
+        ("L", "PNG"),
+        ("LA", "PNG"),
+        ("P", "GIF"),
+        ("CMYK", "JPEG"),
+        ("RGBA", "WEBP"),
+        ("I;16", "PNG"),
+    ],
+)
+def test_grey_stays_grey_however_it_is_saved(mode, kind):
+    grey = Image.new("L", (40, 40), 100).convert(mode)
+    grey = Image.new(mode, grey.size, 100 * 257) if mode == "I;16" else grey
+    grey.save(file := io.BytesIO(), kind)
+    read = photos.uploaded(zipped({"a": file.getvalue(), "b": photo()}), "mug")["mug"][0]
+    assert read.getpixel((9, 9)) == pytest.approx((100, 100, 100), abs=2)
+
+
+@pytest.mark.parametrize(
     ("upload", "cause"),
     [
         (Upload("a.png", photo()), "one photo of 'mug'"),

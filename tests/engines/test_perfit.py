@@ -116,6 +116,14 @@ def test_a_bad_table_is_explained(distilgpt2, row, said):
         data.uploaded(distilgpt2, Upload("t.csv", rows.encode()), spec.Train())
 
 
+def test_a_user_and_a_label_are_one_in_any_form_of_unicode(distilgpt2):
+    users, labels = ("Zoé", "Zoe\u0301", "Al", "Al"), ("café", "cafe\u0301", "tea")
+    rows = ["user,input,output", *(f"{users[i % 4]},text {i},{labels[i % 3]}" for i in range(60))]
+    task = data.uploaded(distilgpt2, Upload("t.csv", "\n".join(rows).encode()), spec.Train())
+    assert sorted(user.name for user in task.users) == ["Al", "Zoé"]
+    assert sorted(task.labels.names) == ["café", "tea"]
+
+
 def test_the_recorded_floor():
     found = recorded.read(spec.PAPER, "perfit.claim").metrics
     assert found["lora"] > found["untrained"]

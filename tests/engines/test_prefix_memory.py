@@ -35,10 +35,10 @@ def alone(model, prompts=PROMPTS):
 def test_the_share_splits_attention_exactly(seed, p, n):
     q, k, v = draws(seed, (2, n, 4), (2, p + n, 4), (2, p + n, 4))
     visible = torch.ones(n, p + n, dtype=torch.bool).tril(p)
-    alpha = method.share(q, k, visible, p)[..., None]
+    alpha = method.share(method.attend(q, k, visible), p)[..., None]
     own, prefix = attend(q, k[:, p:], v[:, p:], is_causal=True), attend(q, k[:, :p], v[:, :p])
     torch.testing.assert_close((1 - alpha) * own + alpha * prefix, attend(q, k, v, visible))
-    even = method.share(0 * q, k, visible, p)[0]
+    even = method.share(method.attend(0 * q, k, visible), p)[0]
     assert even.tolist() == pytest.approx([p / (p + i) for i in range(1, n + 1)])
 
 
@@ -136,6 +136,13 @@ def test_no_test_text_is_trained_on(distilgpt2, real_data):
 def test_a_bad_table_is_explained(distilgpt2, rows, said):
     with pytest.raises(backend.InputError, match=said):
         data.uploaded(distilgpt2, Upload("t.csv", f"text,label\n{rows}".encode()), spec.Train())
+
+
+def test_a_label_is_one_in_any_form_of_unicode(distilgpt2):
+    labels = ("café noir", "cafe\u0301\u00a0noir", "tea")
+    rows = ["text,label", *(f"text {i},{labels[i % 3]}" for i in range(12))]
+    task = data.uploaded(distilgpt2, Upload("t.csv", "\n".join(rows).encode()), spec.Train())
+    assert sorted(task.labels.names) == ["café noir", "tea"]
 
 
 def test_the_recorded_floor():

@@ -21,7 +21,9 @@ _MARKS = {f"{_W}{tag}": " " for tag in ("tab", "br", "cr")} | {
 _SHADOWS = ("{*}Fallback", f"{_W}moveFrom")
 
 
-def read_document(upload: Upload, encoding: str = "") -> tuple[str, list[str]]:
+def read_document(
+    upload: Upload, encoding: str = "", limit: config.Limit = config.UPLOADED_TEXT
+) -> tuple[str, list[str]]:
     """The file's text, and notes on what was left out. Its contents say its kind, not its name."""
     name, suffix = quote(upload.name), PurePath(upload.name).suffix.lower()
     if upload.content.startswith(b"PK\x03\x04"):
@@ -43,7 +45,7 @@ def read_document(upload: Upload, encoding: str = "") -> tuple[str, list[str]]:
         raise InputError(f"The file {name} is not {kind}, or it is damaged.") from None
     if not text.strip():
         raise InputError(f"The file {name} holds no text. A scan needs text recognition first.")
-    config.UPLOADED_TEXT.check(len(text), f"The file {name}")
+    limit.check(len(text), f"The file {name}")
     return text, notes
 
 

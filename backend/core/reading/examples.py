@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +33,18 @@ def as_text(cell: Any) -> str:
 def as_key(cell: Any) -> str:
     """A cell that names a group, in one spelling whatever its spaces and its form of Unicode."""
     return " ".join(unicodedata.normalize("NFKC", as_text(cell)).split())
+
+
+def spelled_alike(names: Iterable[str]) -> list[str]:
+    """A note if two labels or groups differ only in letter case, which may be meant or a slip."""
+    seen: dict[str, str] = {}
+    for name in sorted(set(names)):
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            return [
+                f"{quote(other)} and {quote(name)} differ only in letter case, and are kept apart. "
+                "If they are one, spell them alike."
+            ]
+    return []
 
 
 def find_columns(

@@ -13,6 +13,7 @@ from itertools import islice
 from backend.core import config
 from backend.core.errors import quote
 from backend.core.reading import formats, tables
+from backend.core.reading.documents import read_document
 from backend.core.reading.text import decode
 from backend.core.settings import Settings, TableSettings, Upload
 
@@ -37,6 +38,14 @@ def screen(upload: Upload, settings: Settings, limits: Sequence[config.Limit]) -
             formats.objects(text, rows)
         else:
             _check_rows(upload, reading, rows, _text_rows(text, rows))
+    if config.CHARACTERS in limits:
+        read_document(upload, limit=config.CHARACTERS)
+
+
+def features(upload: Upload, settings: TableSettings, spare: int) -> None:
+    """For a table in which all columns are features, but for `spare` at most."""
+    columns = len(tables.read_table(upload, settings, head=formats.HEADROOM).columns)
+    config.FEATURES.check(columns - spare, f"A table of {columns:,} columns")
 
 
 def _check_rows(upload: Upload, reading: TableSettings, limit: config.Limit, filled: int) -> None:

@@ -122,6 +122,7 @@ PAPER = Paper(
                 "It takes 20 rows or more.",
                 "template.csv",
                 (config.ROWS, config.FEATURES),
+                "screening:screen",
             ),
         ),
         Experiment(

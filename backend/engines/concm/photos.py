@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from backend.core import config
 from backend.core.errors import InputError, quote
 from backend.core.reading import formats
-from backend.core.settings import Upload
+from backend.core.settings import Settings, Upload
 
 SIDE, MOST_CLASSES = 32, 10
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP")
@@ -18,6 +18,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP")
 
 def small(picture: Image.Image) -> Image.Image:
     """The middle square, on white. Sharper, it would be told from CIFAR's by that alone."""
+    if picture.mode.startswith("I"):  # 16 bits of grey, which `convert` would clip to white
+        picture = picture.convert("I").point(lambda level: level / 257)
     square = ImageOps.fit(picture.convert("RGBA"), (SIDE, SIDE), Image.Resampling.LANCZOS)
     return Image.alpha_composite(Image.new("RGBA", square.size, "white"), square).convert("RGB")
 
@@ -58,6 +60,11 @@ def _files(upload: Upload) -> list[tuple[PurePosixPath, bytes]]:
         raise
     except Exception:
         raise InputError(f"{quote(upload.name)} is damaged, or locked by a password.") from None
+
+
+def screen(upload: Upload, settings: Settings) -> None:
+    """Count the photos before the models are loaded."""
+    _files(upload)
 
 
 def uploaded(upload: Upload, name: str) -> dict[str, list[Image.Image]]:

@@ -136,6 +136,7 @@ PAPER = Paper(
                 "each class. The last photo of a class is not taught, but tried.",
                 "template.zip",
                 (config.PHOTOS,),
+                "photos:screen",
                 many=config.PHOTOS,
             ),
         ),

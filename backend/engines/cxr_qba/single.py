@@ -35,7 +35,9 @@ def _plant(graph: Sequence[Observation], fault: str) -> list[str]:
 
 
 def _built(settings: Report, upload: Upload | None) -> Steps[Outcome]:
-    text, notes = read_document(upload) if upload else (settings.report, [])
+    text, notes = (
+        read_document(upload, limit=config.CHARACTERS) if upload else (settings.report, [])
+    )
     config.CHARACTERS.check(len(text), "The report")
     try:
         sentences = rules.sentences(text)

@@ -7,14 +7,14 @@ import numpy as np
 
 from backend.core import config, datasets, pairing
 from backend.core.errors import InputError, UnavailableError, quote
-from backend.core.reading.examples import as_key
+from backend.core.reading.examples import as_key, spelled_alike
 from backend.core.reading.features import matrix
 from backend.core.reading.tables import read_table
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.mip import framing
 from backend.engines.mip.scene import Array
-from backend.engines.mip.spec import CHUNK, PUSHT, Train
+from backend.engines.mip.spec import CHUNK, MOST_ACTIONS, PUSHT, Train
 
 Episode = tuple[Array, Array]  # states, and actions
 Pairs = tuple[Array, Array]  # what the network sees, and what it should say
@@ -25,7 +25,7 @@ PEOPLE = Source(
 )
 STATE = ["pusher_x", "pusher_y", "block_x", "block_y", "block_angle"]
 TOY_POINTS, TOY_PIECES, TOY_SIZE, TOY_RANK = 50, 10, 8, 3
-HELD_OUT, MOST_ACTIONS = 1000, 20
+HELD_OUT = 1000
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def uploaded(upload: Upload, settings: Train) -> Task:
     if lone := [name for name, own in rows.items() if len(own) < 2]:
         raise InputError(f"The episode {quote(lone[0])} has only one step. Remove its row.")
     episodes = [(values[own, : len(seen)], values[own, len(seen) :]) for own in rows.values()]
-    notes = [*table.notes, f"Actions: {', '.join(map(quote, acted))}."]
+    notes = [*table.notes, f"Actions: {', '.join(map(quote, acted))}.", *spelled_alike(rows)]
     source = upload.source
     return _demonstrated(episodes, STATE if seen == layout else seen, source, notes, settings.seed)
 

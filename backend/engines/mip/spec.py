@@ -18,7 +18,7 @@ from backend.core.settings import (
 )
 
 PUSHT = "misc/pusht/pusht_state.npz"
-CHUNK, MADE, PUSH_STEPS = 16, 8, 300
+CHUNK, MADE, PUSH_STEPS, MOST_ACTIONS = 16, 8, 300, 20
 PUSHER, GOAL = 15, (256.0, 256.0, math.pi / 4)
 OUTLINE = ((-60, 0), (60, 0), (60, 30), (15, 30), (15, 120), (-15, 120), (-15, 30), (-60, 30))
 # The claim compares the first two.
@@ -140,6 +140,7 @@ PAPER = Paper(
                 "Push-T.",
                 "template.csv",
                 (config.ROWS, config.FEATURES),
+                "screening:screen",
             ),
         ),
         Experiment(

@@ -8,7 +8,7 @@ from backend.core.continuations import Ids
 from backend.core.errors import InputError, quote
 from backend.core.labels import Labels
 from backend.core.language import Scorer
-from backend.core.reading.examples import read_examples
+from backend.core.reading.examples import as_key, read_examples, spelled_alike
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.perfit import readers
@@ -118,7 +118,12 @@ def news(scorer: Scorer, users: int, history: int, tested: int, tuning: bool = F
 
 def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
     """The users with the most rows. A fifth of each one's are held out."""
-    rows, notes = read_examples(upload, settings, _COLUMNS, lambda *cells: cells, FEWEST_ROWS)
+
+    def build(user: str, text: str, label: str) -> tuple[str, str, str]:
+        return as_key(user), text, as_key(label)
+
+    rows, notes = read_examples(upload, settings, _COLUMNS, build, FEWEST_ROWS)
+    notes += spelled_alike(row[0] for row in rows) + spelled_alike(row[2] for row in rows)
     if not 2 <= (kinds := len({label for *_, label in rows})) <= MOST_LABELS:
         raise InputError(
             f"The outputs must be 2 to {MOST_LABELS} different labels, such as categories or "

@@ -10,7 +10,7 @@ from backend.core.continuations import Ids
 from backend.core.errors import InputError, quote
 from backend.core.labels import Labels
 from backend.core.language import Scorer
-from backend.core.reading.examples import check_length, read_examples
+from backend.core.reading.examples import as_key, check_length, read_examples, spelled_alike
 from backend.core.results import Source
 from backend.core.settings import Upload
 from backend.engines.prefix_memory.spec import BANKING_TEST, BANKING_TRAIN, FILLER, PAPER, Train
@@ -127,10 +127,11 @@ def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
 
     def build(text: str, label: str) -> tuple[str, str]:
         prompt(scorer, text)
-        return text, label
+        return text, as_key(label)
 
     rows, notes = read_examples(upload, settings, _COLUMNS, build, fewest=4)
     groups = _grouped(rows)
+    notes += spelled_alike(groups)
     if not 2 <= len(groups) <= MOST_LABELS:
         raise InputError(f"It takes 2 to {MOST_LABELS} labels; the table has {len(groups)}.")
     if lone := next((name for name, texts in groups.items() if len(texts) < 2), None):

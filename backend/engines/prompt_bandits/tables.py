@@ -11,7 +11,7 @@ from safetensors import safe_open
 
 from backend.core import config
 from backend.core.errors import InputError, listing, quote
-from backend.core.reading.examples import as_key
+from backend.core.reading.examples import as_key, spelled_alike
 from backend.core.reading.tables import Table, read_table
 from backend.core.results import Source
 from backend.core.settings import TableSettings, Upload
@@ -30,6 +30,7 @@ _SOURCES = {
     ),
 }
 _HASHED = 256
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 _EXAMPLE = ("example", "example id", "item", "input", "id", "index", "row")
 
 
@@ -132,10 +133,15 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
             raise InputError(f"Row {number} has a score beyond 1e12. Scale that column down.")
         else:
             groups.setdefault(as_key(cell), []).append(row)
+    last = as_key(table.columns[prompt][-1])
+    if summed := last.casefold().rstrip(":") in _SUMMARIES and len(groups.get(last, ())) == 1:
+        del groups[last]
     config.PROMPTS.check(len(groups), f"A table of {len(groups):,} prompts")
     if len(groups) < 2:
         raise InputError(f"It takes two prompts with scores; the table has {len(groups)}.")
     notes = [*table.notes, f"Higher is taken as better in {quote(first)} and in {quote(second)}."]
     notes += [f"Rows left out because a cell is empty: {listing(gaps)}."] if gaps else []
+    notes += [f"The last row, {quote(last)}, is left out: it is no prompt."] * summed
+    notes += spelled_alike(groups)
     rows, source = [np.array(own) for own in groups.values()], upload.source
     return Scores(list(groups), rows, _counted(list(groups)), source, (first, second), notes=notes)

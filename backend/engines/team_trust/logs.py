@@ -3,7 +3,7 @@
 import numpy as np
 
 from backend.core.errors import InputError, quote
-from backend.core.reading.examples import as_key
+from backend.core.reading.examples import as_key, spelled_alike
 from backend.core.reading.features import matrix
 from backend.core.reading.tables import read_table
 from backend.core.settings import TableSettings, Upload
@@ -59,5 +59,6 @@ def uploaded(
         )
     if broken := [name for name, rows in teams.items() if (np.diff(rounds[rows]) != 1).any()]:
         raise InputError(f"The rounds of {quote(broken[0])} repeat or have a gap.")
+    notes = table.notes + spelled_alike(teams)
     shares = points / points.sum(2, keepdims=True)
-    return [(right[None, rows], shares[None, rows]) for rows in teams.values()], table.notes
+    return [(right[None, rows], shares[None, rows]) for rows in teams.values()], notes

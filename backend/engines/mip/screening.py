@@ -1,0 +1,10 @@
+"""Refuses a table with too many columns before torch is imported."""
+
+from backend.core.reading import screening
+from backend.core.settings import Upload
+from backend.engines.mip.spec import MOST_ACTIONS, Train
+
+
+def screen(upload: Upload, settings: Train) -> None:
+    """Beside the observation there are the episode, the step and the actions."""
+    screening.features(upload, settings, 2 + MOST_ACTIONS)
