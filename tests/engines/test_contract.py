@@ -8,7 +8,7 @@ import pytest
 import torch
 from markupsafe import Markup
 
-from backend.core import catalog, execution, hub, preparing, recorded, stats
+from backend.core import catalog, execution, hub, models, preparing, recorded, stats
 from backend.core.jobs import Job
 from backend.core.results import Result, finish
 from components import claims, lessons, links
@@ -64,6 +64,17 @@ def test_smoke_runs_repeat_exactly_export_and_draw(experiment):
     assert first.provenance.data
     assert (first.claim is not None) == experiment.name.endswith(".claim")
     assert drawn(first)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("experiment", list(cases(lambda e: e.cached and e.lane == "long")))
+def test_a_run_repeats_with_nothing_remembered_of_the_first(experiment):
+    results = []
+    for seed in range(2):
+        models._loaded.clear()  # and with them the trainings and scores that they keep
+        random.seed(seed), np.random.seed(seed), torch.manual_seed(seed)  # noqa: NPY002
+        results.append(finish(execution.execute(Job.create(experiment.name, experiment.smoke))))
+    assert (results[0].metrics, results[0].tables) == (results[1].metrics, results[1].tables)
 
 
 @pytest.mark.parametrize("experiment", list(cases(lambda e: e.input)))

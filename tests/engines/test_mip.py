@@ -22,7 +22,7 @@ def loss(variant, f):
     return method.loss(variant, f, SEEN, ACTIONS, torch.Generator().manual_seed(0))
 
 
-@pytest.mark.parametrize(("variant", "count"), zip(NAMES, (2, 1, 9, 1, 2), strict=True))
+@pytest.mark.parametrize(("variant", "count"), list(zip(NAMES, (2, 1, 9, 1, 2), strict=True)))
 def test_each_variant_makes_its_number_of_passes(variant, count):
     calls = []
     method.passes(variant, lambda seen, x, t: calls.append(t) or x, SEEN, ZERO)

@@ -98,6 +98,7 @@ def test_rewards_on_plain_pictures():
     assert rewards.roughness(both).tolist() == [0, 0.5]
 
 
+@pytest.mark.full
 def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
     """Three steps, since RGG pushes at neither the first nor the last."""
     curve = backend.run("diffusion-blend.claim", size="full", items=1, steps=3).tables["curve"]
