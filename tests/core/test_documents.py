@@ -6,7 +6,7 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from fpdf import FPDF
-from pypdf import PdfWriter
+from pypdf import PageObject, PdfWriter
 
 from backend.core.errors import InputError
 from backend.core.reading import read_document
@@ -64,6 +64,14 @@ def test_a_pdf_loses_its_margins_and_broken_words_are_mended():
         "Pages with no text to read, scans perhaps (1): 3.",
         "Page numbers and running heads left out: 6 lines.",
     ]
+
+
+@pytest.mark.parametrize("hyphen", ["-", "\u2010", "\u00ad"])
+def test_a_pdfs_ligatures_and_hyphens_become_plain_letters(monkeypatch, hyphen):
+    typeset = f"A diﬃ{hyphen}\ncult eﬀusion, ﬁve cm² of ﬂuid."
+    monkeypatch.setattr(PageObject, "extract_text", lambda page: typeset)
+    text = read_document(Upload("a.pdf", pdf(["Any."])))[0]
+    assert text == "A difficult effusion, five cm² of fluid."
 
 
 def test_a_pdf_that_only_forbids_editing_is_read():

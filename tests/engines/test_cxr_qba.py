@@ -115,6 +115,11 @@ def test_every_answer_comes_from_the_graph(sentences):
     )
 
 
+def test_a_report_copied_from_a_pdf_reads_as_if_typed():
+    copied = "Left eﬀusion. Hyper\u00adinﬂated\u200b lungs. Ground\u2010glass opacity."
+    assert study(copied) == study("Left effusion. Hyperinflated lungs. Ground-glass opacity.")
+
+
 def test_no_report_is_asked_one_question_twice():
     for report in reports.ours():
         text = " ".join(sentence.text for sentence in report.sentences)

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from backend.core import config, stopping
 from backend.core.errors import InputError, PaperplayError, listing, quote
 from backend.core.reading.formats import check_unpacked
-from backend.core.reading.text import decode
+from backend.core.reading.text import as_typed, decode
 from backend.core.settings import Upload
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
@@ -72,6 +72,7 @@ def _pdf(content: bytes) -> tuple[str, list[str]]:
     for page in document.pages:
         stopping.check()
         text = page.extract_text().encode(errors="replace").decode()
+        text = as_typed(text.replace("\u00ad\n", "-\n"))
         config.UPLOADED_TEXT.check(size := size + len(text), "The PDF")
         pages.append([line.strip() for line in text.splitlines() if line.strip()])
     notes = []

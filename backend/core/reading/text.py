@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 
 from charset_normalizer import from_bytes
 
@@ -23,6 +24,16 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "a compressed archive",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_TYPESET = str.maketrans(
+    {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"}
+    | dict.fromkeys("\u2010\u2011", "-")
+    | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
+)
+
+
+def as_typed(text: str) -> str:
+    """Without typesetting's ligatures, hyphens and invisible breaks, which hide a word."""
+    return text.translate(_TYPESET)
 
 
 def decode(upload: Upload, encoding: str = "") -> tuple[str, list[str]]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from backend.core.errors import InputError
+from backend.core.reading.text import as_typed
 from backend.engines.cxr_qba.spec import MOST_SENTENCES
 from backend.engines.cxr_qba.vocabulary import FINDINGS, PLACES, REGIONS, above, pattern, sided
 
@@ -106,7 +107,7 @@ class Mention:
 
 def sentences(report: str) -> list[Sentence]:
     """Text under no heading counts as findings."""
-    first, *parts = _HEADING.split(report)
+    first, *parts = _HEADING.split(as_typed(report))
     found: list[Sentence] = []
     for heading, body in [("findings", first), *zip(parts[::2], parts[1::2], strict=True)]:
         for text in (" ".join(piece.split()) for piece in _STOP.split(body)):
