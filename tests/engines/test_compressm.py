@@ -12,7 +12,7 @@ from backend.core import labelled, recorded
 from backend.core.errors import InputError
 from backend.engines.compressm import method, reducing
 from backend.engines.compressm.method import System
-from backend.engines.compressm.network import Recurrence, fresh
+from backend.engines.compressm.network import Convolution, Recurrence, fresh
 from backend.engines.compressm.spec import AFTER, FULL, PAPER, SHRUNK, SMALL, Train
 from backend.engines.compressm.training import Study
 from tests.engines.results import saved_file
@@ -106,6 +106,15 @@ def test_the_layer_is_scipys_filter_both_ways_and_keeps_its_system():
     assert all(a == pytest.approx(b, abs=1e-5) for a, b in zip(layer.system, system, strict=True))
 
 
+@pytest.mark.parametrize("length", [1, 2, 7])
+def test_the_convolutions_gradient_is_that_of_finite_differences(length):
+    draws = torch.Generator().manual_seed(length)
+    u, kernel = (torch.randn(n, length, 3, generator=draws).double() for n in (2, 3))
+    assert torch.autograd.gradcheck(
+        Convolution.apply, (u.requires_grad_(), kernel.requires_grad_())
+    )
+
+
 def studied(**settings):
     study = Study(labelled.digits(), Train(steps=20, states=16, **settings))
     list(study.go())
@@ -143,6 +152,12 @@ def test_a_full_matrix_keeps_its_echo_and_the_cut_system_opens_again(tmp_path):
     assert [row["cut"] for row in result.tables["echo"]] == pytest.approx(echo)
     again = reduced(tmp_path, 0, **np.load(io.BytesIO(saved_file(result))))
     assert again.tables["values"] == result.tables["values"]
+
+
+@pytest.mark.parametrize("poles", [[0.5, 0.2], [[0.5, 0.2]], [[0.5], [0.2]]])
+def test_poles_may_be_a_row_or_a_column(tmp_path, poles):
+    echo = reduced(tmp_path, 0, poles=poles, B=[1, 1], C=[1, 1]).tables["echo"]
+    assert [row["cut"] for row in echo[:3]] == pytest.approx([2, 0.7, 0.29])
 
 
 @pytest.mark.parametrize(

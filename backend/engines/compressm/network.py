@@ -1,5 +1,7 @@
 """A classifier of series around one linear recurrent unit (LRU)."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -18,6 +20,36 @@ def fresh(states: int, seed: int) -> System:
     b, c = rng.normal(size=(2, states, CHANNELS, 2)) @ np.array([1, 1j])
     gains = np.sqrt((1 - sizes**2) / (2 * CHANNELS))
     return System(sizes * np.exp(1j * angles), gains[:, None] * b, c.T / np.sqrt(states))
+
+
+def _waves(series: Tensor) -> Tensor:
+    """Frequencies first. Padded to twice the length, so that the end does not wrap to the start."""
+    waves: Tensor = torch.fft.rfft(series, 2 * series.shape[1], 1).transpose(0, 1).contiguous()
+    return waves
+
+
+def _series(waves: Tensor) -> Tensor:
+    length = len(waves) - 1
+    series: Tensor = torch.fft.irfft(waves.transpose(0, 1), 2 * length, 1)[:, :length].contiguous()
+    return series
+
+
+class Convolution(torch.autograd.Function):
+    """Series x time x inputs, with a causal kernel of inputs x time x outputs.
+
+    Autograd would go back through complex transforms of the whole length, at twice the cost.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, u: Tensor, kernel: Tensor) -> Tensor:
+        ctx.save_for_backward(heard := _waves(u), response := _waves(kernel))
+        return _series(heard @ response)
+
+    @staticmethod
+    def backward(ctx: Any, pull: Tensor) -> tuple[Tensor, Tensor]:
+        heard, response = (one.mH.contiguous().resolve_conj() for one in ctx.saved_tensors)
+        waves = _waves(pull)
+        return _series(waves @ response), _series(heard @ waves)
 
 
 class Recurrence(nn.Module):
@@ -52,9 +84,8 @@ class Recurrence(nn.Module):
         times = torch.arange(length)[:, None]
         powers = torch.polar((times * logs.real).exp(), times * logs.imag)
         kernel = (powers @ (b[:, :, None] * c.T[:, None]).flatten(1)).real
-        waves = torch.fft.rfft(kernel, 2 * length, 0).unflatten(1, (CHANNELS, CHANNELS))
-        mixed = torch.fft.rfft(u.transpose(0, 1), 2 * length, 0).contiguous() @ waves.contiguous()
-        y: Tensor = torch.fft.irfft(mixed, 2 * length, 0)[:length].transpose(0, 1)
+        kernel = kernel.unflatten(1, (CHANNELS, CHANNELS)).transpose(0, 1)
+        y: Tensor = Convolution.apply(u, kernel)  # type: ignore[no-untyped-call]
         return y
 
     def stepwise(self, u: Tensor) -> Tensor:

@@ -56,8 +56,9 @@ def _arrays(upload: Upload) -> list[Complex]:
 
 
 def uploaded(upload: Upload) -> System:
-    """One input or one output may be given as a plain vector."""
+    """One input or one output may be a plain vector, and the poles one row or column."""
     a, b, c = arrays = _arrays(upload)
+    a = a.ravel() if a.ndim == 2 and 1 in a.shape else a
     b, c, n = b[:, None] if b.ndim == 1 else b, c[None] if c.ndim == 1 else c, len(a)
     if a.shape not in ((n,), (n, n)) or b.shape[:-1] != (n,) or c.shape[1:] != (n,) or n < 2:
         raise InputError(
