@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from backend.core import catalog, config, execution, preparing, recorded
-from backend.core.errors import InputError, PaperplayError, quote
+from backend.core.errors import InputError, PaperplayError, counted, quote
 from backend.core.export import to_csv
 from backend.core.jobs import Job
 from backend.core.results import Progress, Result, Steps, finish
@@ -185,7 +185,7 @@ def _summary(result: Result) -> str:
             f"At this scale: {claim.verdict}. Effect {claim.effect:.3g}{interval}, n = {claim.n}.",
         ]
     sources = [f"Data: {source.name} ({source.kind})" for source in result.provenance.data]
-    tables = ", ".join(f"{name} ({len(rows):,} rows)" for name, rows in result.tables.items())
+    tables = ", ".join(f"{n} ({counted(len(rows), 'row')})" for n, rows in result.tables.items())
     return "\n".join([*lines, *result.notes, *sources, f"Tables, with --json or --out: {tables}"])
 
 

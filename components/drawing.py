@@ -8,6 +8,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core import catalog
+from backend.core.errors import counted
 from backend.core.results import Record, Result
 from components import charts
 from components.markup import html, join, titled
@@ -83,8 +84,9 @@ def numbers(result: Result) -> Markup:
         "Metrics": [{"metric": name, "value": value} for name, value in result.metrics.items()],
         "Claim": [result.claim.model_dump()] if result.claim else [],
         "Settings": [{"setting": name, "value": value} for name, value in result.settings.items()],
-        **{f"Table “{name}” ({len(rows):,} rows)": rows for name, rows in result.tables.items()},
     }
+    for name, rows in result.tables.items():
+        parts[f"Table “{name}” ({counted(len(rows), 'row')})"] = rows
     return join(
         html('<details class="pp-numbers"><summary>{}</summary>{}</details>', name, table(rows))
         for name, rows in parts.items()

@@ -40,6 +40,15 @@ def listing(numbers: Sequence[int]) -> str:
     return ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")
 
 
+def counted(number: int, noun: str) -> str:
+    """With a plural in s.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def unexpected(error: BaseException) -> str:
     """Log a fault of ours, and return what to tell the user."""
     logs.fault(error)

@@ -56,7 +56,7 @@ class Fading(Prefixed):
     )
     filler: Annotated[
         int,
-        _Stepped("Filler before it", "Tokens of unrelated text.", 0, FILLER, FILLER_STEP),
+        _Stepped("Filler before the request", "Tokens of unrelated text.", 0, FILLER, FILLER_STEP),
     ] = 128
     layer: Annotated[int, Number("Layer", "For the curves. 0 is the mean of all six.", 0, 6)] = 0
 
