@@ -1,6 +1,7 @@
 """Installs Paperplay into a new environment and tries it: `python -m tests.installs wheel`.
 
 `git` installs the committed state by URL. `space` does what a Hugging Face Space does.
+`wheel` and `git` need only the standard library, so they can run before `make setup` is done.
 """
 
 import json
@@ -12,11 +13,7 @@ import tempfile
 import venv
 from pathlib import Path
 
-from gradio_client import Client
-
-from benchmarks.server import serving
-
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def call(*command, cwd):
@@ -36,7 +33,7 @@ def check(kind, folder):
         serve, cwd = [python, "app.py"], folder / "space"
     else:
         if kind == "wheel":
-            call(sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT, cwd=folder)
+            call(python, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT, cwd=folder)
         what = next(folder.glob("*.whl")) if kind == "wheel" else f"git+{ROOT.as_uri()}"
         call(*install, what, cwd=folder)
         paperplay = shutil.which("paperplay", path=scripts)
@@ -46,16 +43,7 @@ def check(kind, folder):
         assert "gradio==" in (folder / "space" / "requirements.txt").read_text("utf-8")
         assert "MIT" in (folder / "space" / "LICENSE").read_text("utf-8")
         serve, cwd = [paperplay, "serve"], folder
-    with serving(serve, cwd=cwd) as server:
-        client = Client(server.url, verbose=False, analytics_enabled=False)
-        for name, settings in {
-            "emg.explore": {},
-            "mgt.detect": {},
-            "polyshap.explain": {"dataset": "penguins"},
-            "diffusion-blend.images": {"images": 1, "steps": 2},
-        }.items():
-            assert client.predict(settings, api_name=f"/{name}")["metrics"]
-        client.close()
+    call(python, "-m", "tests.installs.trying", cwd, *serve, cwd=ROOT)
     print(f"The {kind} install serves the dashboard and runs experiments.")
 
 
