@@ -49,12 +49,14 @@ def run(settings: Explain, upload: Upload | None) -> Steps[Outcome]:
     row = rows[settings.row] = edits.apply(settings.edits, table, original)
     fit = request.plan(d)
 
+    def key(x: Array) -> Hashable:
+        return identity, fitted.explained_class, request, x.tobytes()
+
     def explained(x: Array, values: Array | None = None) -> Array:
-        key = (identity, fitted.explained_class, request, x.tobytes())
-        if (found := _explained.get(key)) is not None:
+        if (found := _explained.get(key(x))) is not None:
             return found
         return _explained.put(
-            key, fit(fitted.values(x, fit.coalitions) if values is None else values)
+            key(x), fit(fitted.values(x, fit.coalitions) if values is None else values)
         )
 
     values = fitted.values(row, fit.coalitions)
@@ -64,12 +66,14 @@ def run(settings: Explain, upload: Upload | None) -> Steps[Outcome]:
         exact = Enumeration(d)
         truth = exact(fitted.values(row, exact.coalitions))
     attributions: list[Record] = []
+    new = [_explained.get(key(x)) is None for x in rows]
+    ahead = fitted.games(rows[new], fit.coalitions)
     for i, (number, x) in enumerate(zip(numbers, rows, strict=True)):
         yield Progress(message="Explaining rows", fraction=i / len(rows))
         attributions += records(
             row=[i] * d,
             feature=table.features,
-            value=explained(x),
+            value=explained(x, next(ahead) if new[i] else None),
             data_row=[number] * d,
             feature_value=[table.show(*cell) for cell in enumerate(x)],
         )

@@ -2,6 +2,7 @@
 
 import functools
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,10 +14,11 @@ from backend.core import stopping
 from backend.core.errors import InputError, quote
 from backend.engines.polyshap import data as tables
 from backend.engines.polyshap.data import Data
-from backend.engines.polyshap.explainer import game_values
+from backend.engines.polyshap.explainer import CELLS, game_values
 from backend.engines.polyshap.method import Array, Coalitions
 
 BACKGROUND, TRAINING_ROWS = 10, 5000
+_FORESTS = (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,18 @@ class Fitted:
     def values(self, row: Array, coalitions: Coalitions) -> Array:
         """The row's game, on these coalitions."""
         return np.asarray(game_values(self.predict, self.background, row[None], coalitions)[0])
+
+    def games(self, rows: Array, coalitions: Coalitions) -> Iterator[Array]:
+        """Each row's `values`. A forest is asked about many rows at once, which halves its time.
+
+        Other models are not: a matrix product's rounding would depend on the row's company.
+        """
+        last = self.model[-1] if isinstance(self.model, pipeline.Pipeline) else self.model
+        room = CELLS // (self.background.size * len(coalitions))
+        step = max(room, 1) if isinstance(last, _FORESTS) else 1
+        for first in range(0, len(rows), step):
+            some = rows[first : first + step]
+            yield from game_values(self.predict, self.background, some, coalitions)
 
     def explaining(self, name: str) -> Self:
         """The same model, with the probability of that class as its number."""

@@ -39,6 +39,17 @@ def test_every_model_learns_and_its_attributions_add_up(dataset, model):
     assert result.metrics["model_score"] > 0.7
 
 
+@pytest.mark.parametrize("model", ["forest", "mlp"])
+@pytest.mark.parametrize("dataset", ["penguins", "wine"])
+def test_a_rows_game_is_the_same_to_the_bit_in_any_company(dataset, model):
+    fitted = games.built_in(dataset, model, 0)
+    rows = fitted.data.x[fitted.held_out[:5]]
+    coalitions = np.random.default_rng(0).random((33, rows.shape[1])) < 0.5
+    alone = [fitted.values(row, coalitions) for row in rows]
+    assert np.array_equal(list(fitted.games(rows, coalitions)), alone)
+    assert list(fitted.games(rows[:0], coalitions)) == []
+
+
 def test_an_upload_is_explained_and_its_oddities_reported(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
