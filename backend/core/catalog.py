@@ -36,9 +36,10 @@ def papers() -> list[Paper]:
 
 def find(name: str) -> tuple[Paper, Experiment]:
     """The experiment named `paper.experiment`, with its paper."""
-    known = {e.name: (owner, e) for owner in papers() for e in owner.experiments}
-    if name not in known:
-        close = get_close_matches(str(name), known, n=1)
-        hint = f"Did you mean {close[0]}?" if close else "`paperplay list` shows them all."
-        raise InputError(f"There is no experiment {quote(name)}. {hint}")
-    return known[name]
+    if (owner := str(name).partition(".")[0]) in PAPERS:
+        for experiment in paper(owner).experiments:
+            if experiment.name == name:
+                return paper(owner), experiment
+    close = get_close_matches(str(name), [e.name for p in papers() for e in p.experiments], n=1)
+    hint = f"Did you mean {close[0]}?" if close else "`paperplay list` shows them all."
+    raise InputError(f"There is no experiment {quote(name)}. {hint}")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy import special  # scipy.stats takes over a second to import
 
 from backend.core.results import MIN_ITEMS, Claim, Record, Verdict
 
 RESAMPLES = 2000
-_Z = float(stats.norm.ppf(0.975))
+_Z = float(special.ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def student(values: ArrayLike) -> Estimate:
     mean = float(x.mean())
     if len(x) < 2:
         return Estimate(mean, None, None, len(x))
-    half = float(stats.t.ppf(0.975, len(x) - 1) * x.std(ddof=1) / np.sqrt(len(x)))
+    half = float(special.stdtrit(len(x) - 1, 0.975) * x.std(ddof=1) / np.sqrt(len(x)))
     return Estimate(mean, mean - half, mean + half, len(x))
 
 

@@ -62,6 +62,9 @@ def delimited(text: str, limit: config.Limit, tabs: bool = False) -> tuple[Grid,
         delimiter, text = declared[1], text[declared.end() - 1 :]
     else:
         delimiter = "\t" if tabs and "\t" in text else find_delimiter(text)
+    first = text.partition("\n")[0]
+    if '"' not in first and (marks := first.count(delimiter)) > _WIDEST:  # not worth parsing
+        config.COLUMNS.check(marks, "The table")
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     try:
         return _bounded(reader, limit), DELIMITERS.get(delimiter, quote(delimiter))

@@ -23,7 +23,7 @@ _OTHER_FORMATS = {
     b"\xff\xd8\xff": "a picture",
     b"\x1f\x8b": "a compressed archive",
 }
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_CONTROL = [chr(code) for code in (*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20))]
 _TYPESET = str.maketrans(
     {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"}
     | dict.fromkeys("\u2010\u2011", "-")
@@ -55,7 +55,7 @@ def decode(upload: Upload, encoding: str = "") -> tuple[str, list[str]]:
         raise InputError(f"There is no text encoding called {quote(chosen)}.") from None
     except ValueError:
         raise InputError(f"The file {name} is not text in {chosen}. Save it as UTF-8.") from None
-    if _CONTROL.search(text):
+    if any(mark in text for mark in _CONTROL):  # several times faster than a pattern
         raise InputError(f"The file {name} holds binary data, not text.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), notes
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import ndimage, signal
+import scipy  # which imports its slow parts only when they are used
 
 from backend.core.errors import InputError, listing, quote
 from backend.core.results import Source
@@ -59,17 +59,19 @@ def _looks_raw(emg: Array, rate: int) -> bool:
 def _filters(rate: int) -> Array:
     low, high = BAND
     wide = 2 * high < rate
-    band = signal.butter(
+    band = scipy.signal.butter(
         4, BAND if wide else low, "band" if wide else "high", fs=rate, output="sos"
     )
-    notches = [signal.tf2sos(*signal.iirnotch(f, 10, fs=rate)) for f in MAINS if 2 * f < rate]
+    notches = [
+        scipy.signal.tf2sos(*scipy.signal.iirnotch(f, 10, fs=rate)) for f in MAINS if 2 * f < rate
+    ]
     return np.concatenate([band, *notches])
 
 
 def _rectify(raw: Array, rate: int) -> Array:
     """Band-pass, notch out both mains frequencies, and take the moving root mean square."""
-    clean = signal.sosfiltfilt(_filters(rate), raw - raw[0], axis=0)
-    power = ndimage.uniform_filter1d(clean**2, round(SMOOTHING * rate), axis=0)
+    clean = scipy.signal.sosfiltfilt(_filters(rate), raw - raw[0], axis=0)
+    power = scipy.ndimage.uniform_filter1d(clean**2, round(SMOOTHING * rate), axis=0)
     return np.asarray(np.sqrt(power.clip(0)))
 
 
@@ -98,7 +100,7 @@ def _long_gaps(values: Array, rate: int, notes: list[str]) -> Mask:
     if not gaps.any():
         return gaps
     longer = np.ones(int(LONGEST_GAP * rate) + 1, bool)
-    long = np.asarray(ndimage.binary_opening(gaps, longer))
+    long = np.asarray(scipy.ndimage.binary_opening(gaps, longer))
     notes.append(
         f"{gaps.sum():,} rows have a gap or NaN, the first being sample {gaps.argmax() + 1:,}. "
         f"{long.sum():,} of them, in gaps of over {LONGEST_GAP} s, were left out; the rest were "

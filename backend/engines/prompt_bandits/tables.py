@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import zlib
 from dataclasses import dataclass, field
 
@@ -124,15 +125,15 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
             raise InputError(f"Column {quote(name)} must hold numbers.")
     groups: dict[str, list[Array]] = {}
     gaps = []
-    for number, cell, row in zip(
-        table.rows, table.columns[prompt], np.array(columns).T, strict=True
-    ):
-        if not as_key(cell) or not np.isfinite(row).all():
+    scores, keys = np.array(columns).T, map(as_key, table.columns[prompt])
+    largest = np.abs(scores).max(1).tolist()
+    for number, key, row, size in zip(table.rows, keys, scores, largest, strict=True):
+        if not key or not math.isfinite(size):
             gaps.append(number)
-        elif np.abs(row).max() > 1e12:
+        elif size > 1e12:
             raise InputError(f"Row {number} has a score beyond 1e12. Scale that column down.")
         else:
-            groups.setdefault(as_key(cell), []).append(row)
+            groups.setdefault(key, []).append(row)
     last = as_key(table.columns[prompt][-1])
     if summed := last.casefold().rstrip(":") in _SUMMARIES and len(groups.get(last, ())) == 1:
         del groups[last]
