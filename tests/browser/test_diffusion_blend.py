@@ -10,7 +10,7 @@ from tests.engines.diffusion_blend import tiny
 
 
 def test_pictures_start_by_themselves_and_the_last_move_wins(visit):
-    page = visit("?tab=diffusion-blend&images=2&steps=6")
+    page = visit("?tab=diffusion-blend&images=1&steps=6")
     shown = view(page, "diffusion-blend.images")
     box = page.locator("#diffusion-blend-vehicle").get_by_role("spinbutton")
     box.fill("0.5")

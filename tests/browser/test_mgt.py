@@ -12,17 +12,22 @@ def choose(field, name, content):
     field.set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 
 
-def test_an_attacked_text_opens_at_the_top_and_a_document_is_judged(visit):
+@pytest.mark.full
+def test_an_attacked_text_opens_at_the_top(visit):
     page = visit("?tab=mgt&attack=typos&stages=2")
     shown = view(page, "mgt.detect")
     expect(shown.locator(".pp-verdict")).to_have_text("Flagged")
-    expect(shown).to_contain_text("essays by non-native writers")
     attack = view(page, "mgt.attack")
     press(attack, "Attack")
     expect(attack.locator(".pp-done")).to_be_visible()
     press(attack, "Open it at the top")
     expect(shown.locator(".pp-verdict")).to_have_text("Not flagged")
 
+
+def test_a_document_is_judged_and_stays_text(visit):
+    page = visit("?tab=mgt")
+    shown = view(page, "mgt.detect")
+    expect(shown).to_contain_text("essays by non-native writers")
     unfold(page, "Your own data")
     essay = word(f"<w:r><w:t>&lt;img src=x&gt; {EXAMPLE}</w:t></w:r>")
     choose(page.locator("#tab-mgt .block input[type=file]").first, "essay.docx", essay)

@@ -72,7 +72,7 @@ def test_one_preference_is_its_adapter_and_strength_zero_the_base():
     assert pictures(vivid=0, smooth=1)["blend"]["smooth"] > off["base"]["smooth"]
 
 
-@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("native", [pytest.param(True, marks=pytest.mark.full), False])
 def test_a_result_names_the_precision_that_it_ran_in(native, monkeypatch):
     monkeypatch.setenv("PAPERPLAY_DEVICE", "cpu")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
