@@ -115,6 +115,19 @@ def test_limits_refuse_and_never_cut(monkeypatch, limit):
         read(text())
 
 
+def test_padding_to_a_sheets_width_is_no_excess_but_an_endless_row_is():
+    assert read("a,b" + "," * 16_382 + "\n1,2\n").columns == {"a": ["1"], "b": ["2"]}
+    assert read('"' + "," * 20_000 + '",b\n1,2\n').columns["b"] == ["2"]
+    with pytest.raises(InputError, match="PAPERPLAY_MAX_COLUMNS"):
+        read("a," * 20_000)
+
+
+@pytest.mark.parametrize("mark", "\x01\x08\x0e\x19\x1c\x1f")
+def test_a_control_character_means_binary_data(mark):
+    with pytest.raises(InputError, match="binary data"):
+        read(f"a,b\n1,x{mark}y\n")
+
+
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8))
 def test_exported_numbers_come_back_exactly(values):
     assert read(to_csv([{"a": v, "b": "x"} for v in values])).numbers("a").tolist() == values
