@@ -23,10 +23,11 @@ VIEWS = {
 }
 
 
-def cases(wanted=lambda experiment: True):
+def cases(wanted=lambda experiment: True, slow=lambda experiment: False):
     for experiment in (e for paper in PAPERS for e in paper.experiments if wanted(e)):
         large = hub.GRANITE_MOE in experiment.settings().needs(None).models
-        yield pytest.param(experiment, id=experiment.name, marks=[pytest.mark.full] * large)
+        marks = [pytest.mark.full] * (large or slow(experiment))
+        yield pytest.param(experiment, id=experiment.name, marks=marks)
 
 
 def job_of(experiment, values):
@@ -42,28 +43,32 @@ def drawn(result):
 
 
 @pytest.mark.parametrize("experiment", list(cases()))
-def test_smoke_runs_repeat_exactly_export_and_draw(experiment):
+def test_smoke_runs_export_and_draw(experiment):
+    job = Job.create(experiment.name, experiment.smoke)
+
+    def watch(progress):
+        assert not progress.partial or drawn(job.result(progress.partial))
+
+    result = finish(execution.execute(job), watch)
+    assert Result.from_json(result.to_json()) == result
+    assert set(json.loads(result.to_json())) == {
+        *("schema", "experiment", "settings", "metrics", "tables", "claim", "notes", "provenance")
+    }
+    assert result.provenance.data
+    assert (result.claim is not None) == experiment.name.endswith(".claim")
+    assert drawn(result)
+
+
+@pytest.mark.parametrize("experiment", list(cases(slow=lambda e: e.lane == "long")))
+def test_a_run_repeats_exactly_and_leaves_torchs_generator_alone(experiment):
     job = Job.create(experiment.name, experiment.smoke)
     first = finish(execution.execute(job))
     random.seed(1), np.random.seed(1), torch.manual_seed(1)  # noqa: NPY002
     state = torch.get_rng_state()
-    steps = execution.execute(job)
-    try:
-        while True:
-            if partial := next(steps).partial:
-                assert drawn(job.result(partial))
-    except StopIteration as end:
-        second = end.value
+    second = finish(execution.execute(job))
     assert torch.equal(torch.get_rng_state(), state)
     if experiment.cached:  # the others measure time
         assert (first.metrics, first.tables) == (second.metrics, second.tables)
-    assert Result.from_json(first.to_json()) == first
-    assert set(json.loads(first.to_json())) == {
-        *("schema", "experiment", "settings", "metrics", "tables", "claim", "notes", "provenance")
-    }
-    assert first.provenance.data
-    assert (first.claim is not None) == experiment.name.endswith(".claim")
-    assert drawn(first)
 
 
 @pytest.mark.full
@@ -115,21 +120,6 @@ class TestPaper:
         assert all(job_of(e, p.values) in jobs for e in paper.experiments for p in paper.presets)
         assert not any(job.private for job in jobs)
 
-    def test_the_tours_answers_are_what_happens(self, paper):
-        for step in paper.tour.steps:
-            for condition in step.check.split(";"):
-                subject, verb, *number = condition.split()
-                name, _, metric = subject.rpartition(".")
-                experiment = paper.experiment(name) if name else paper.experiments[0]
-                before, after = (
-                    finish(execution.run(job_of(experiment, state))).metrics[metric]
-                    for state in step.states
-                )
-                against = float(number[0]) if number else before
-                same = after == pytest.approx(against, rel=1e-6)
-                way = "same" if same else "up" if after > against else "down"
-                assert way == WAYS[verb], (step.title, condition, before, after)
-
     def test_the_lesson_has_its_parts(self, paper):
         assert set(lessons.sections(paper)) == {lessons.HOW, lessons.DIFFERS, lessons.READING}
 
@@ -144,3 +134,26 @@ class TestPaper:
         assert full.settings["size"] == "full"
         estimate = stats.Estimate(claim.effect, claim.low, claim.high, claim.n)
         assert stats.judge(paper.claim.statement, estimate) == claim
+
+
+@pytest.mark.parametrize(
+    "paper",
+    [
+        pytest.param(p, id=p.id, marks=[pytest.mark.full] * (p.id == "diffusion-blend"))
+        for p in PAPERS
+    ],
+)
+def test_the_tours_answers_are_what_happens(paper):
+    for step in paper.tour.steps:
+        for condition in step.check.split(";"):
+            subject, verb, *number = condition.split()
+            name, _, metric = subject.rpartition(".")
+            experiment = paper.experiment(name) if name else paper.experiments[0]
+            before, after = (
+                finish(execution.run(job_of(experiment, state))).metrics[metric]
+                for state in step.states
+            )
+            against = float(number[0]) if number else before
+            same = after == pytest.approx(against, rel=1e-6)
+            way = "same" if same else "up" if after > against else "down"
+            assert way == WAYS[verb], (step.title, condition, before, after)
