@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from backend.core.errors import InputError, PaperplayError
-from backend.core.results import Result
+from backend.core.contract.errors import InputError, PaperplayError
+from backend.core.contract.results import Result
 
 __all__ = ["InputError", "PaperplayError", "Result", "run"]
 
@@ -23,8 +23,8 @@ def run(
 
     Raises `InputError` for bad settings or input, and `PaperplayError` for a missing model.
     """
-    from backend.core import execution
-    from backend.core.jobs import Job
-    from backend.core.results import finish
+    from backend.core.contract.results import finish
+    from backend.core.runtime import execution
+    from backend.core.runtime.jobs import Job
 
     return finish(execution.run(Job.create(name, settings, input)))

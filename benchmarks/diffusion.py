@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from diffusers import DDIMPipeline, DDIMScheduler, UNet2DModel
 
-from backend.core import execution, hub, models
-from backend.core.jobs import Job
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import hub, loading
+from backend.core.runtime import execution, machine
+from backend.core.runtime.jobs import Job
 from backend.engines.diffusion_blend import adapters, method, rewards
 from backend.engines.diffusion_blend.settings import REWARDS
 from backend.engines.diffusion_blend.studio import noise
@@ -54,13 +55,13 @@ def main() -> None:
 
 def _measure() -> None:
     """Medians over rounds, with the samplers taking turns so that all meet the same machine."""
-    torch.set_num_threads(execution.threads("long"))
+    torch.set_num_threads(machine.threads("long"))
     _, *moves = (_slider_move(0.2 + i / 10) for i in range(ROUNDS + 1))
     first, done = map(statistics.median, zip(*moves, strict=True))
     report("four pictures, two rewards: first preview", first, 1, "s")
     report("four pictures, two rewards: done", done, 5, "s")
 
-    unet = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+    unet = finish(loading.load(hub.DDPM_CIFAR10, adapters.build_unet))
     start = noise(0, (PICTURES, 3, 32, 32), unet.device)
     studio = adapters.studio(unet, [adapters.path(name) for name in REWARDS])
     plain: Any = UNet2DModel.from_pretrained(finish(hub.fetch(hub.DDPM_CIFAR10)))

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from backend.core import execution
-from backend.core.jobs import Job
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.runtime import execution
+from backend.core.runtime.jobs import Job
 from backend.engines.emg import explore, method
 from backend.engines.emg.recording import Array
 from backend.engines.emg.spec import FOLDS

@@ -6,8 +6,9 @@ means anything.
 
 from typing import Any
 
-from backend.core import catalog, hub, recorded
-from backend.core.results import Record, Result
+from backend.core import catalog, recorded
+from backend.core.contract.results import Record, Result
+from backend.core.models import hub
 from backend.engines.mgt import calibration
 from backend.engines.mgt.settings import RATES
 from benchmarks.report import at_least, report

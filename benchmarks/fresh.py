@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from backend.core import worker
+from backend.core.runtime import worker
 
 
 def as_long_worker(module: str) -> None:

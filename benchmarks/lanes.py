@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import psutil
 
-from backend.core.errors import StoppedError
-from backend.core.jobs import Job
-from backend.core.results import Progress, Result, finish
-from backend.core.runner import Runner
+from backend.core.contract.errors import StoppedError
+from backend.core.contract.results import Progress, Result, finish
+from backend.core.runtime.jobs import Job
+from backend.core.runtime.runner import Runner
 from benchmarks import moves
 from benchmarks.report import report
 from benchmarks.server import memory_gb
-from components import claims
+from components.draw import claims
+from components.draw.view import Plot, View
 from components.tabs import tabs
-from components.view import Plot, View
 
 SAMPLES = 20
 

@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 from scipy.io import loadmat, savemat
 
-from backend.core import config
+from backend.core.contract import config
 from benchmarks.report import report
 
 CAP_MB = 1500  # of address space, where the system can enforce it

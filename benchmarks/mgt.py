@@ -8,9 +8,10 @@ from pathlib import Path
 import psutil
 import torch
 
-from backend.core import execution, hub
-from backend.core.jobs import Job
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import hub
+from backend.core.runtime import execution, machine
+from backend.core.runtime.jobs import Job
 from backend.engines.mgt import calibration, judging, manual, tokens
 from backend.engines.mgt.passages import Reader
 from backend.engines.mgt.settings import DIRECT, PASSAGE, SCORERS
@@ -70,7 +71,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(execution.threads("long"))
+    torch.set_num_threads(machine.threads("long"))
     _overhead(hub.GPT2.name, "binoculars", list(DIRECT))
     (pace, size), (long_pace, long_size) = _document(SHORT), _document(LONG)
     report(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from backend.core.contract import Experiment
+from backend.core.contract.paper import Experiment
 
 TEXTS = ("report", "text", "question", "prompt")
 # Where the seed does not reach all of the work: a setting that does.

@@ -16,10 +16,12 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.huggingface import HFLM
 
-from backend.core import datasets, execution, hub
-from backend.core.jobs import Job
-from backend.core.results import Result, finish
-from backend.core.runner import Runner
+from backend.core.contract.results import Result, finish
+from backend.core.data import datasets
+from backend.core.models import hub
+from backend.core.runtime import execution, machine
+from backend.core.runtime.jobs import Job
+from backend.core.runtime.runner import Runner
 from backend.engines.npsq.settings import FORMATS, Question
 from benchmarks import fresh
 from benchmarks.report import at_least, report, timed
@@ -112,7 +114,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     _edits()
-    torch.set_num_threads(execution.threads("long"))
+    torch.set_num_threads(machine.threads("long"))
     reference = _Harness(str(finish(hub.fetch(hub.SMOLLM2))), dtype="float32", device="cpu")
     _ours("cloze", 1)
     for each in FORMATS:

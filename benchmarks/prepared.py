@@ -8,7 +8,9 @@ import tempfile
 
 import httpx
 
-from backend.core import catalog, config, preparing
+from backend.core import catalog
+from backend.core.contract import config
+from backend.core.runtime import preparing
 from benchmarks.load.visitor import Visitor, events
 from benchmarks.report import report, timed
 from benchmarks.server import Server, serving

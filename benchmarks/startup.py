@@ -3,7 +3,7 @@
 import statistics
 import sys
 
-from backend.core import config
+from backend.core.contract import config
 from benchmarks.report import report
 from benchmarks.server import serving
 

@@ -7,9 +7,10 @@ import json
 import os
 from typing import Any
 
-from backend.core import catalog, config
-from backend.core.contract import Experiment, Paper
-from backend.core.settings import Choice, Control, Number, Settings
+from backend.core import catalog
+from backend.core.contract import config
+from backend.core.contract.paper import Experiment, Paper
+from backend.core.contract.settings import Choice, Control, Number, Settings
 
 PAGE = config.ROOT / "docs" / "experiments.md"
 

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from backend.core import catalog, config
+from backend.core import catalog
+from backend.core.contract import config
 
 TEMPLATE = Path(__file__).parent / "template"
 PLACES = {

@@ -4,8 +4,10 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from backend.core import config, hub, language, worker
-from backend.core.results import finish
+from backend.core.contract import config
+from backend.core.contract.results import finish
+from backend.core.models import hub, language
+from backend.core.runtime import worker
 from benchmarks.server import serving
 
 DATA = config.ROOT.parent / "shared" / "data"

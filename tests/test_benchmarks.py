@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from backend.core import catalog, config
-from backend.core.jobs import Job
+from backend.core import catalog
+from backend.core.contract import config
+from backend.core.runtime.jobs import Job
 from benchmarks import moves, report
 
 

@@ -5,7 +5,9 @@ import tomllib
 
 import yaml
 
-from backend.core import config, hub
+from backend.core.contract import config
+from backend.core.contract.needs import Checkpoint
+from backend.core.models import hub
 from components import reference
 
 PROJECT = tomllib.loads((config.ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -23,7 +25,7 @@ def test_the_readme_describes_a_space():
     assert space["python_version"] == "3.12"
     assert (config.ROOT / space["app_file"]).is_file()
     assert len(space["short_description"]) <= 60
-    assert set(space["models"]) == {m.name for m in vars(hub).values() if isinstance(m, hub.Model)}
+    assert set(space["models"]) == {m.name for m in vars(hub).values() if isinstance(m, Checkpoint)}
 
 
 def test_the_reference_page_is_current():

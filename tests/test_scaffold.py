@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from backend.core import config
+from backend.core.contract import config
 
 
 @pytest.fixture

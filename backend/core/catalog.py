@@ -3,8 +3,8 @@
 from difflib import get_close_matches
 from importlib import import_module
 
-from backend.core.contract import Experiment, Paper
-from backend.core.errors import InputError, quote
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.paper import Experiment, Paper
 
 # Under each heading of the page's top row, its tabs. Those under none stand there themselves.
 GROUPS = {

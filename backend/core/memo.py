@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
-from backend.core.results import Steps
+from backend.core.contract.results import Steps
 
 T = TypeVar("T")
 

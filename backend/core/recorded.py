@@ -8,12 +8,12 @@ import os
 import sys
 from pathlib import Path
 
-from backend.core import execution
-from backend.core.contract import Paper
-from backend.core.errors import UnavailableError
+from backend.core.contract.errors import UnavailableError
+from backend.core.contract.paper import Paper
+from backend.core.contract.results import Result, Steps, finish
 from backend.core.files import write_whole
-from backend.core.jobs import Job
-from backend.core.results import Result, Steps, finish
+from backend.core.runtime import execution
+from backend.core.runtime.jobs import Job
 
 
 def _path(paper: Paper, experiment: str) -> Path:

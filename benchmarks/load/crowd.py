@@ -14,7 +14,8 @@ from typing import Any
 import httpx
 import numpy as np
 
-from backend.core import catalog, config
+from backend.core import catalog
+from backend.core.contract import config
 from benchmarks import moves
 from benchmarks.load.visitor import Visitor, events
 from benchmarks.report import report

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.core import language
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import language
 from backend.engines.moe import granite, rules, timing, train
 from backend.engines.moe.method import Rule
 from backend.engines.moe.spec import PAPER, Quality

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from backend.core import execution
-from backend.core.jobs import Job
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.runtime import execution
+from backend.core.runtime.jobs import Job
 from backend.engines.moe import costs, granite, hook, latency, method, route, timing, traces
 from backend.engines.moe.method import Counts, Rule
 from backend.engines.moe.spec import Hardware

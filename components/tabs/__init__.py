@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from backend.core import catalog
-from components.view import Tab
+from components.draw.view import Tab
 
 
 def tabs() -> list[Tab]:

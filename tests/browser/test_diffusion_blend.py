@@ -3,7 +3,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from backend.core import config
+from backend.core.contract import config
 from benchmarks.server import serving
 from tests.browser.driving import download, press, view
 from tests.engines.diffusion_blend import tiny

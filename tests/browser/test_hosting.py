@@ -12,7 +12,7 @@ import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
-from backend.core import config
+from backend.core.contract import config
 from backend.engines.moe.spec import PAPER
 from benchmarks.server import answers, free_port, serving
 from tests.browser.driving import copy_link, download, press, upload, view

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from backend.core import hub
+from backend.core.models import hub
 from backend.engines.mgt import calibration
 from backend.engines.mgt.settings import EXAMPLE
 from tests.browser.driving import press, unfold, view

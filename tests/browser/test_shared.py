@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import backend
-from backend.core import config
+from backend.core.contract import config
 from benchmarks.server import serving
 from tests.browser.driving import copy_link, download, press, unfold, upload, view
 

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from backend.core import catalog
-from backend.core.settings import Choice
+from backend.core.contract.settings import Choice
 from components.tabs import tabs
 from tests.browser.driving import FITS, PICTURE, press, unfold, view
 

@@ -10,8 +10,9 @@ import tarfile
 import pytest
 from playwright.sync_api import expect
 
-from components import claims, exports
-from components.block import element_id
+from components.draw import claims
+from components.export import formats
+from components.page.block import element_id
 from components.tabs import tabs
 from tests.browser.driving import FITS, PICTURE, copy_link, download, press, view
 
@@ -79,7 +80,7 @@ def download_everything(own, views):
     for experiment in (one.experiment for one in views):
         shown = own.locator(f"#{element_id(experiment.name)}")
         if shown.locator(".pp-sentence p").count():
-            files = {kind: download(shown, kind) for kind in exports.KINDS}
+            files = {kind: download(shown, kind) for kind in formats.KINDS}
             assert files["JSON"]["experiment"] == experiment.name
             assert len(files["CSV"].splitlines()) > 1
             assert "has no data for this picture" not in files["Report"]

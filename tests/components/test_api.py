@@ -6,7 +6,7 @@ from gradio_client.exceptions import AppError
 
 import backend
 from backend.core import catalog
-from components import uploads
+from components.page import uploads
 
 TEMPLATE = catalog.paper("polyshap").assets / "template.csv"
 

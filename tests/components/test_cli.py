@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 
 import backend
-from backend.core import cache, catalog, config, hub, preparing, recorded
-from backend.core.errors import UnavailableError
+from backend.core import catalog, recorded
+from backend.core.contract import config
+from backend.core.contract.errors import UnavailableError
+from backend.core.models import hub
+from backend.core.runtime import cache, preparing
 from components.cli import main
 
 

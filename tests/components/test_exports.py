@@ -8,9 +8,10 @@ from markupsafe import Markup, escape
 
 import backend
 from backend.core import catalog, recorded
-from backend.core.results import Result
-from components import drawing, exports
-from components.reopening import Reopened
+from backend.core.contract.results import Result
+from components.draw import saved_results
+from components.export import formats
+from components.page.reopening import Reopened
 from tests.engines.test_contract import VIEWS
 
 HOSTILE = "\"'><img src=//x onerror=alert(1)><a href='//x'></script>"
@@ -24,7 +25,7 @@ def test_the_python_lines_repeat_the_run(tmp_path, monkeypatch):
     template = catalog.paper("moe").assets / "template.json"
     (file := tmp_path / "it's.json").write_bytes(template.read_bytes())
     first = backend.run("moe.latency", input=file, policy="random", gamma=0.75, seed=3)
-    exec(exports.python(first), names := {})
+    exec(formats.python(first), names := {})
     assert (names["result"].settings, names["result"].tables) == (first.settings, first.tables)
 
 
@@ -32,7 +33,7 @@ def test_typed_text_stays_a_string_in_the_python_lines(monkeypatch):
     shipped, text = recorded.read(catalog.paper("moe"), "moe.quality"), "')\nraise SystemExit #\\"
     result = shipped.model_copy(update={"settings": {"text": text, "exit(); x": 1}})
     monkeypatch.setattr(backend, "run", lambda name, **given: result.model_copy(update=given))
-    exec(exports.python(result), names := {})
+    exec(formats.python(result), names := {})
     assert names["result"].text == text
 
 
@@ -46,7 +47,7 @@ def test_typed_text_stays_a_string_in_the_python_lines(monkeypatch):
 )
 def test_the_python_lines_take_nothing_typed_for_a_file(name, typed):
     first = backend.run(name, **catalog.find(name)[1].smoke, **typed)
-    exec(exports.python(first), names := {})
+    exec(formats.python(first), names := {})
     assert names["result"].metrics == first.metrics
 
 
@@ -58,18 +59,18 @@ def test_a_result_of_an_earlier_release_opens_whole(saved, tmp_path, monkeypatch
     assert reopened.open(path) == path.stem.partition(".")[0]
     assert reopened.result.to_dict() == stored
     assert reopened.values.items() >= stored["settings"].items()
-    assert len(exports.KINDS["CSV"](VIEWS[path.stem], reopened.result)[1].splitlines()) > 1
-    page = exports.report(VIEWS[path.stem], reopened.result)
+    assert len(formats.KINDS["CSV"](VIEWS[path.stem], reopened.result)[1].splitlines()) > 1
+    page = formats.report(VIEWS[path.stem], reopened.result)
     assert all(f"Table “{name}”" in page for name, rows in stored["tables"].items() if rows)
     assert all(f"<td>{name}</td>" in page for name in stored["metrics"])
-    said = drawing.sentence(VIEWS[path.stem], reopened.result)
+    said = saved_results.sentence(VIEWS[path.stem], reopened.result)
     assert re.search(r"<b>.+</b>", said) or said == VIEWS[path.stem].say(reopened.result)
 
 
 def test_a_saved_round_without_the_gates_readings_still_shows_every_digit():
     saved = next(one for one in ZIPPED if one.stem == "hadola.funnel")
     result = Result.from_json(saved.read_text("utf-8"))
-    picture = drawing.picture(VIEWS[saved.stem].panels[0], result)
+    picture = saved_results.picture(VIEWS[saved.stem].panels[0], result)
     assert picture.count("<img") == len(result.tables["drawn"]) > 0
 
 
@@ -103,7 +104,7 @@ def test_markup_in_any_text_of_a_result_stays_text(name, monkeypatch):
     paper, experiment = catalog.find(name)
     result = recorded.read(paper, name) or backend.run(name, **experiment.smoke)
     for plain in tampered(result):
-        page = exports.report(VIEWS[name], Result.model_validate(plain))
+        page = formats.report(VIEWS[name], Result.model_validate(plain))
         assert escape(HOSTILE) in page
         assert not re.search("<img src=//x|<a href='//x|'></script>", page)
         for figure in re.findall('data-figure="([^"]*)"', page):

@@ -1,4 +1,4 @@
-from components import indexing
+from components.server import indexing
 
 
 def test_the_pinned_gradios_script_is_the_one_that_we_know():

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.core import catalog
-from components import links
+from components.export import links
 
 NPSQ = catalog.paper("npsq")
 

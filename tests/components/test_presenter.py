@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from backend.core import hub
-from backend.core.jobs import Job
-from backend.core.runner import Runner
-from components.presenter import Presenter, Seat
+from backend.core.models import hub
+from backend.core.runtime.jobs import Job
+from backend.core.runtime.runner import Runner
+from components.page.presenter import Presenter, Seat
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import httpx
 from gradio.blocks import BlocksConfig
 from gradio.state_holder import StateHolder
 
-from backend.core.runner import Runner
-from components import shell, shortcuts
+from backend.core.runtime.runner import Runner
+from components.server import shell, shortcuts
 
 
 def test_the_page_that_is_described_once_is_the_one_that_gradio_would_describe():

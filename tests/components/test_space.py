@@ -3,7 +3,9 @@ import sys
 
 import yaml
 
-from backend.core import config, hub
+from backend.core.contract import config
+from backend.core.contract.needs import Checkpoint
+from backend.core.models import hub
 from components.cli import main
 
 
@@ -14,7 +16,7 @@ def test_the_folder_runs_by_itself_and_preloads_every_pinned_model(tmp_path, cap
         yaml.safe_load((root / "README.md").read_text("utf-8").split("---\n")[1])
         for root in (folder, config.ROOT)
     )
-    models = [model for model in vars(hub).values() if isinstance(model, hub.Model)]
+    models = [model for model in vars(hub).values() if isinstance(model, Checkpoint)]
     assert sorted(line.split() for line in front.pop("preload_from_hub")) == sorted(
         [model.name, ",".join(model.files), model.revision] for model in models
     )

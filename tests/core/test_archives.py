@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from backend.core import archives
-from backend.core.errors import UnavailableError
-from backend.core.results import finish
+from backend.core.contract.errors import UnavailableError
+from backend.core.contract.results import finish
+from backend.core.data import archives
 
 PATH, CONTENT = archives.ninapro(1), b"samples" * 100
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 
 import backend
-from backend.core import cache, hub
-from backend.core.jobs import Job
-from backend.core.settings import Upload
+from backend.core.contract.settings import Upload
+from backend.core.models import hub
+from backend.core.runtime import cache
+from backend.core.runtime.jobs import Job
 
 
 def test_the_key_covers_settings_input_model_and_data(tmp_path, monkeypatch):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import LlamaConfig, LlamaForCausalLM
 
-from backend.core import continuations, hub, language, models, products
-from backend.core.continuations import Request
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import continuations, hub, language, loading, products
+from backend.core.models.continuations import PromptCompletion
 from tests.core.test_models import library_log_p
 
 PROMPTS = ["Question: Who swims?\nAnswer:", "Question: Who sinks?\nAnswer:", ""]
@@ -18,8 +18,10 @@ IDS = st.lists(st.integers(0, 2), min_size=1, max_size=5).map(tuple)
 def test_a_decoder_matches_the_librarys_loss_with_the_tree_and_without(name, request, monkeypatch):
     scorer = request.getfixturevalue(name)
     requests = [r for prompt in PROMPTS for r in continuations.encode(scorer, prompt, OPTIONS)]
-    assert requests[-1] == Request((scorer.tokenizer.bos_token_id,), tuple(scorer.encode(" fish")))
-    expected = [library_log_p(scorer, [*r.stem, *r.tail], len(r.stem)) for r in requests]
+    assert requests[-1] == PromptCompletion(
+        (scorer.tokenizer.bos_token_id,), tuple(scorer.encode(" fish"))
+    )
+    expected = [library_log_p(scorer, [*r.prompt, *r.completion], len(r.prompt)) for r in requests]
     assert continuations.log_probabilities(scorer, requests) == pytest.approx(expected, abs=1e-3)
     monkeypatch.setattr(continuations, "_BRANCHING", ())
     found = continuations.log_probabilities(scorer, requests[:2])
@@ -48,11 +50,11 @@ def tiny():
 
 @given(st.lists(st.tuples(IDS, IDS), min_size=1, max_size=8), st.integers(1, 12), st.booleans())
 def test_any_tree_in_any_passes_equals_one_at_a_time(tiny, pairs, tokens, opened):
-    requests = [Request((1, 2, 0) * opened + stem, tail) for stem, tail in pairs]
-    expected = [library_log_p(tiny, [*r.stem, *r.tail], len(r.stem)) for r in requests]
+    requests = [PromptCompletion((1, 2, 0) * opened + stem, tail) for stem, tail in pairs]
+    expected = [library_log_p(tiny, [*r.prompt, *r.completion], len(r.prompt)) for r in requests]
     openings = continuations._openings(tiny)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(models, "derived", lambda *_: openings)
+        patch.setattr(loading, "derived", lambda *_: openings)
         for name, value in {"PASS_TOKENS": tokens, "KEPT_FROM": 2, "WORDS": 2}.items():
             patch.setattr(continuations, name, value)
         first, again = (continuations.log_probabilities(tiny, requests) for _ in range(2))

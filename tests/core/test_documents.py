@@ -8,9 +8,9 @@ from docx.oxml.ns import nsdecls
 from fpdf import FPDF
 from pypdf import PageObject, PdfWriter
 
-from backend.core.errors import InputError
-from backend.core.reading import read_document
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import read_document
 
 
 def word(*paragraphs):

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from backend.core import labelled
-from backend.core.errors import InputError
-from backend.core.settings import LabelledSettings, Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.settings import LabelledSettings, Upload
+from backend.core.data import labelled
 
 ROWS = [f"{i},{i % 7},{'red' if i % 3 else 'blue'},{'ab'[i % 2]}" for i in range(40)]
 

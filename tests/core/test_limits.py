@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from backend.core.errors import LimitError
-from backend.core.jobs import Job
+from backend.core.contract.errors import LimitError
+from backend.core.runtime.jobs import Job
 
 
 def sheet(frame):

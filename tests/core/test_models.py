@@ -4,14 +4,15 @@ import huggingface_hub
 import pytest
 import torch
 
-from backend.core import hub, language, models
-from backend.core.errors import InputError, UnavailableError
-from backend.core.results import finish
+from backend.core.contract.errors import InputError, UnavailableError
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import finish
+from backend.core.models import hub, language, loading
 
 
 def test_the_least_recently_used_model_is_evicted(tmp_path, monkeypatch):
     monkeypatch.setenv("PAPERPLAY_MAX_MODEL_MB", "250")
-    monkeypatch.setattr(models, "_loaded", OrderedDict())
+    monkeypatch.setattr(loading, "_loaded", OrderedDict())
     built = []
 
     def build(folder):
@@ -19,22 +20,22 @@ def test_the_least_recently_used_model_is_evicted(tmp_path, monkeypatch):
 
     for name in "abacab":
         (tmp_path / name).mkdir(exist_ok=True)
-        finish(models.load(hub.Model(str(tmp_path / name), memory_mb=100), build))
+        finish(loading.load(Checkpoint(str(tmp_path / name), memory_mb=100), build))
     assert built == list("abcb")
 
 
 def test_what_is_derived_from_a_model_goes_with_it(tmp_path, monkeypatch):
     monkeypatch.setenv("PAPERPLAY_MAX_MODEL_MB", "150")
-    monkeypatch.setattr(models, "_loaded", OrderedDict())
+    monkeypatch.setattr(loading, "_loaded", OrderedDict())
 
     def load(folder):
-        return finish(models.load(hub.Model(str(folder), memory_mb=100), lambda _: [1]))
+        return finish(loading.load(Checkpoint(str(folder), memory_mb=100), lambda _: [1]))
 
     model = load(tmp_path)
-    kept = models.derived(model, list)
-    assert models.derived(model, list) is kept
+    kept = loading.derived(model, list)
+    assert loading.derived(model, list) is kept
     load(tmp_path.parent)
-    assert models.derived(model, list) is not kept  # a job may still hold an evicted model
+    assert loading.derived(model, list) is not kept  # a job may still hold an evicted model
 
 
 def test_a_model_that_cannot_be_fetched_says_what_to_do(monkeypatch):
@@ -43,11 +44,11 @@ def test_a_model_that_cannot_be_fetched_says_what_to_do(monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
     with pytest.raises(UnavailableError, match=r"nobody/nothing.*paperplay prepare"):
-        finish(hub.fetch(hub.Model("nobody/nothing")))
+        finish(hub.fetch(Checkpoint("nobody/nothing")))
 
 
 def test_an_interrupted_download_is_no_model_and_is_taken_up_again(tmp_path, monkeypatch):
-    model = hub.Model("some/model", "a" * 40, files=("config.json", "model.safetensors"))
+    model = Checkpoint("some/model", "a" * 40, files=("config.json", "model.safetensors"))
     folder = tmp_path / "models--some--model" / "snapshots" / model.revision
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
 
@@ -76,7 +77,7 @@ def test_pickled_weights_are_never_opened(tmp_path, gpt2):
 def test_an_unusable_device_is_named(monkeypatch):
     monkeypatch.setenv("PAPERPLAY_DEVICE", "abacus")
     with pytest.raises(InputError, match="PAPERPLAY_DEVICE is 'abacus'"):
-        models.device()
+        loading.device()
 
 
 def library_log_p(scorer, ids, skip):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from peft import get_peft_model, set_peft_model_state_dict
 
-from backend.core import adapters, embedding, packing
-from backend.core.labels import Labels
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import adapters, embedding, packing
+from backend.core.models.verbalizer import Verbalizer
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_rows_hold_every_text_once_and_stay_short(lengths):
 
 def test_labels_that_begin_alike_get_different_tokens(distilgpt2):
     names = ["card_arrival", "card_linking", "card", "CARD", "汉", "汊", "_", "1"]
-    labels = Labels(distilgpt2, names)
+    labels = Verbalizer(distilgpt2, names)
     assert len(set(labels.tokens)) == len(names)
     assert labels.words[:3] == ["arrival", "linking", "card"]
     out = distilgpt2.model(torch.tensor([[464, 2657]]), output_hidden_states=True)

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.core.errors import InputError
-from backend.core.export import to_csv
-from backend.core.reading import numbers, read_table
-from backend.core.settings import TableSettings, Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.settings import TableSettings, Upload
+from backend.core.data.reading import numbers, read_table
+from components.export.spreadsheet import to_csv
 
 FRAME = pd.DataFrame({"Größe": [1.5, 1234.25, -3.0], "town": ["Köln", "a, b", 'say "hi"']})
 

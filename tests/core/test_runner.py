@@ -6,12 +6,13 @@ from contextlib import closing
 import psutil
 import pytest
 
-from backend.core import errors, execution
-from backend.core.jobs import Job
-from backend.core.pool import SHARE
-from backend.core.results import finish
-from backend.core.runner import Runner
-from backend.core.settings import Upload
+from backend.core.contract import errors
+from backend.core.contract.results import finish
+from backend.core.contract.settings import Upload
+from backend.core.runtime import execution
+from backend.core.runtime.jobs import Job
+from backend.core.runtime.pool import SHARE
+from backend.core.runtime.runner import Runner
 from tests.toy.spec import PAPER, Toy
 
 
@@ -157,7 +158,7 @@ def test_one_browser_cannot_fill_the_queue_and_each_sees_their_place(runner):
 
 def test_programs_wait_outside_leave_room_for_people_and_are_all_served(runner, monkeypatch):
     monkeypatch.setenv("PAPERPLAY_MAX_QUEUE", "4")
-    monkeypatch.setattr("backend.core.runner.HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr("backend.core.runtime.runner.HEARTBEAT_SECONDS", 0.01)
     blocker, _ = started(runner, "ann", act="loop")
     calls = [runner.run(job(seed=i), f"call {i}", "script", patient=True) for i in range(7)]
     for call in calls[:6]:

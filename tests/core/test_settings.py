@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import backend
 from backend.core import catalog
-from backend.core.jobs import Job
+from backend.core.runtime.jobs import Job
 
 
 @pytest.mark.parametrize(

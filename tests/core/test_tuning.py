@@ -11,13 +11,19 @@ from hypothesis import strategies as st
 from peft import PeftModel
 from transformers import GPT2Config, GPT2LMHeadModel, LlamaConfig, LlamaForCausalLM
 
-from backend.core import generation, pairing, stopping, tuning
-from backend.core.continuations import Request
-from backend.core.errors import InputError, StoppedError
-from backend.core.reading.examples import read_examples
-from backend.core.settings import ExampleSettings, Upload
+from backend.core.contract import stopping
+from backend.core.contract.errors import InputError, StoppedError
+from backend.core.contract.settings import ExampleSettings, Upload
+from backend.core.data.reading.examples import read_examples
+from backend.core.models import generation, tuning
+from backend.core.models.continuations import PromptCompletion
+from backend.core.stats import pairing
 
-EXAMPLES = [Request((1, 2, 3), (4, 5)), Request((6,), (7, 8, 9, 1)), Request((2, 2), (3,))]
+EXAMPLES = [
+    PromptCompletion((1, 2, 3), (4, 5)),
+    PromptCompletion((6,), (7, 8, 9, 1)),
+    PromptCompletion((2, 2), (3,)),
+]
 
 
 @pytest.fixture(params=["llama", "gpt2"])
@@ -36,26 +42,26 @@ def log_p(model, examples=EXAMPLES):
     """One example at a time, through the whole model."""
     rows = []
     for e in examples:
-        logits = model(torch.tensor([e.stem + e.tail])).logits[0, len(e.stem) - 1 : -1]
-        rows.append(logits.log_softmax(-1)[range(len(e.tail)), e.tail])
+        logits = model(torch.tensor([e.prompt + e.completion])).logits[0, len(e.prompt) - 1 : -1]
+        rows.append(logits.log_softmax(-1)[range(len(e.completion)), e.completion])
     return torch.cat(rows)
 
 
 def trained(model, seed=0):
-    adapted = tuning.Adapted(tuning.Frozen(model, 2), seed)
-    optimiser = tuning.Optimiser(adapted.weights, 0.02)
+    adapted = tuning.LoraModel(tuning.FrozenBlocks(model, 2), seed)
+    optimiser = tuning.ClippedAdamW(adapted.weights, 0.02)
     for _ in range(5):
-        optimiser.step(-adapted.read(EXAMPLES).log_p.mean())
+        optimiser.step(-adapted.score(EXAMPLES).log_p.mean())
     return adapted
 
 
 def test_cached_states_give_the_whole_models_values_and_gradients(model, monkeypatch):
-    fresh = tuning.Adapted(tuning.Frozen(model, 2), 0)
-    torch.testing.assert_close(fresh.test(EXAMPLES).log_p, log_p(model))
+    fresh = tuning.LoraModel(tuning.FrozenBlocks(model, 2), 0)
+    torch.testing.assert_close(fresh.evaluate(EXAMPLES).log_p, log_p(model))
     adapted = trained(model)
-    assert adapted.test(EXAMPLES).log_p.sum() > log_p(model).sum() + 1
+    assert adapted.evaluate(EXAMPLES).log_p.sum() > log_p(model).sum() + 1
     monkeypatch.setattr(tuning, "HEAD_ROWS", 1)
-    ours, whole = adapted.read(EXAMPLES).log_p, log_p(adapted.model)
+    ours, whole = adapted.score(EXAMPLES).log_p, log_p(adapted.model)
     torch.testing.assert_close(ours, whole)
     gradients = (torch.autograd.grad(side.sum(), adapted.weights) for side in (ours, whole))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
@@ -71,7 +77,7 @@ def test_the_loaded_model_is_as_it_was_after_training_and_after_stop(model):
     stopping.requested.set()
     try:
         with pytest.raises(StoppedError):
-            adapted.read(EXAMPLES)
+            adapted.score(EXAMPLES)
     finally:
         stopping.requested.clear()
     assert state() == before
@@ -88,12 +94,12 @@ def test_a_seed_alone_sets_an_adapter_and_peft_opens_its_download(model, tmp_pat
 
 def test_entropy_is_the_distributions(model):
     logits = model(torch.tensor([[1, 2, 3, 4]])).logits[0, 2:]
-    found = tuning.Trainee(model).read(EXAMPLES[:1], entropy=True).entropy
+    found = tuning.TrainableModel(model).score(EXAMPLES[:1], entropy=True).entropy
     torch.testing.assert_close(found, torch.distributions.Categorical(logits=logits).entropy())
 
 
 def test_answers_written_together_are_those_of_generate_alone(model):
-    prompts = [example.stem for example in EXAMPLES]
+    prompts = [example.prompt for example in EXAMPLES]
     alone = [
         model.generate(torch.tensor([p]), max_new_tokens=6, eos_token_id=[], pad_token_id=0)[
             0, len(p) :

@@ -10,9 +10,10 @@ from torch import nn
 from torch.nn.utils import parameters_to_vector
 
 import backend
-from backend.core import labelled, recorded
-from backend.core.errors import InputError
-from backend.core.labelled import Rows
+from backend.core import recorded
+from backend.core.contract.errors import InputError
+from backend.core.data import labelled
+from backend.core.data.labelled import Rows
 from backend.engines.align_sam import AlignSAM, landscape, method, probes, training
 from backend.engines.align_sam.spec import PAPER, Train
 from tests.engines.results import saved_file

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy import linalg, signal
 
 import backend
-from backend.core import labelled, recorded
-from backend.core.errors import InputError
+from backend.core import recorded
+from backend.core.contract.errors import InputError
+from backend.core.data import labelled
 from backend.engines.compressm import method, reducing
 from backend.engines.compressm.method import System
 from backend.engines.compressm.network import Convolution, Recurrence, fresh

@@ -15,8 +15,8 @@ from torch.nn.functional import normalize
 
 import backend
 from backend.core import recorded
-from backend.core.errors import InputError
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.settings import Upload
 from backend.engines.concm import memory, method, photos, worlds
 from backend.engines.concm.course import Base, Course
 from backend.engines.concm.spec import CONCM, FIXED, PAPER, PLAIN, Shots

@@ -8,10 +8,15 @@ import pytest
 import torch
 from markupsafe import Markup
 
-from backend.core import catalog, execution, hub, models, preparing, recorded, stats
-from backend.core.jobs import Job
-from backend.core.results import Result, finish
-from components import claims, lessons, links
+from backend.core import catalog, recorded
+from backend.core.contract.results import Result, finish
+from backend.core.models import hub, loading
+from backend.core.runtime import execution, preparing
+from backend.core.runtime.jobs import Job
+from backend.core.stats import intervals
+from components.draw import claims
+from components.export import links
+from components.page import lessons
 from components.tabs import tabs
 
 PAPERS = catalog.papers()
@@ -76,7 +81,7 @@ def test_a_run_repeats_exactly_and_leaves_torchs_generator_alone(experiment):
 def test_a_run_repeats_with_nothing_remembered_of_the_first(experiment):
     results = []
     for seed in range(2):
-        models._loaded.clear()  # and with them the trainings and scores that they keep
+        loading._loaded.clear()  # and with them the trainings and scores that they keep
         random.seed(seed), np.random.seed(seed), torch.manual_seed(seed)  # noqa: NPY002
         results.append(finish(execution.execute(Job.create(experiment.name, experiment.smoke))))
     assert (results[0].metrics, results[0].tables) == (results[1].metrics, results[1].tables)
@@ -132,8 +137,8 @@ class TestPaper:
         full = recorded.read(paper, f"{paper.id}.claim")
         claim = full.claim
         assert full.settings["size"] == "full"
-        estimate = stats.Estimate(claim.effect, claim.low, claim.high, claim.n)
-        assert stats.judge(paper.claim.statement, estimate) == claim
+        estimate = intervals.Estimate(claim.effect, claim.low, claim.high, claim.n)
+        assert intervals.judge(paper.claim.statement, estimate) == claim
 
 
 @pytest.mark.parametrize(

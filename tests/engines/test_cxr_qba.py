@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import matthews_corrcoef
 
 import backend
-from backend.core import generation, recorded
-from backend.core.errors import InputError
+from backend.core import recorded
+from backend.core.contract.errors import InputError
+from backend.core.models import generation
 from backend.engines.cxr_qba import collection, exporting, method, prompting, reports, rules
 from backend.engines.cxr_qba.rules import Mention, Sentence
 from backend.engines.cxr_qba.spec import GRADES, PAPER, Extraction
@@ -198,7 +199,7 @@ def test_the_models_line_is_parsed_and_its_faults_are_kept():
 
 def test_a_shared_stem_changes_no_answer(tiny_gpt2):
     stem, tails = [3, 4, 5], [[6], [7, 8, 9]]
-    assert generation.complete(tiny_gpt2, tails, 5, stem=stem) == generation.complete(
+    assert generation.complete(tiny_gpt2, tails, 5, prefix=stem) == generation.complete(
         tiny_gpt2, [stem + t for t in tails], 5
     )
 

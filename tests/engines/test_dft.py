@@ -82,7 +82,7 @@ def test_the_view_shows_the_librarys_probabilities(smollm):
 
 def test_held_out_sums_are_right_and_never_taught_in_either_order(smollm):
     def sums(examples):
-        lines = (smollm.decode(e.stem + e.tail).splitlines()[1].split() for e in examples)
+        lines = (smollm.decode(e.prompt + e.completion).splitlines()[1].split() for e in examples)
         return [(int(w[0]), int(w[2]), int(w[4])) for w in lines if w[0].isdigit()]
 
     task = data.sums_and_facts(smollm, noise=0.4, facts=0.25, seed=0)
@@ -97,7 +97,7 @@ def test_held_out_sums_are_right_and_never_taught_in_either_order(smollm):
 
 def test_gsm8k_loses_its_calculator_notes(smollm, real_data):
     task = data.gsm8k(smollm, 20, 20)
-    assert not any("<<" in smollm.decode(e.tail) for e in task.train)
+    assert not any("<<" in smollm.decode(e.completion) for e in task.train)
     assert not set(task.train) & set(task.tests["solutions"])
 
 

@@ -10,7 +10,7 @@ from scipy import sparse, stats
 
 import backend
 from backend.core import recorded
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
 from backend.engines.hadola import digits, method, texts, votes
 from backend.engines.hadola.loop import Run
 from backend.engines.hadola.spec import HADOLA, PAPER, PLAIN, Loop

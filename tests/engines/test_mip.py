@@ -9,7 +9,7 @@ from safetensors.torch import load
 
 import backend
 from backend.core import recorded
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
 from backend.engines.mip import data, framing, method, pushing, scene
 from backend.engines.mip.spec import GOAL, NAMES, PAPER
 from tests.engines.results import saved_file

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 
 import backend
 from backend.core import recorded
-from backend.core.settings import Upload
+from backend.core.contract.settings import Upload
 from backend.engines.perfit import data, editing, geometry, method, readers, spec
 from backend.engines.perfit.method import Edit
 

@@ -14,7 +14,7 @@ from torch.nn.functional import scaled_dot_product_attention as attend
 
 import backend
 from backend.core import recorded
-from backend.core.settings import Upload
+from backend.core.contract.settings import Upload
 from backend.engines.prefix_memory import data, method, spec, training
 from backend.engines.prefix_memory.tuners import Lora, Memory, Prefix, Tuner
 

@@ -9,8 +9,10 @@ from scipy.stats import hypergeom
 from sklearn.linear_model import LogisticRegression
 
 import backend
-from backend.core import hub, language, pairing, recorded
-from backend.core.results import finish
+from backend.core import recorded
+from backend.core.contract.results import finish
+from backend.core.models import hub, language
+from backend.core.stats import pairing
 from backend.engines.rappo import linear, method, pairs, reference
 from backend.engines.rappo.method import Rule
 from backend.engines.rappo.spec import PAPER
@@ -96,10 +98,13 @@ def test_the_recorded_features_are_the_models_and_no_prompt_is_in_both_parts():
     assert not {p.prompt for p in found.train} & {p.prompt for p in found.test}
     pair, means, totals = found.train[0], [], []
     for one in reference.encode(scorer, pair):
-        ids, start = torch.tensor([one.stem + one.tail], device=scorer.model.device), len(one.stem)
+        ids, start = (
+            torch.tensor([one.prompt + one.completion], device=scorer.model.device),
+            len(one.prompt),
+        )
         out = scorer.model(ids, labels=ids.masked_fill(torch.arange(ids.numel()) < start, -100))
         means.append(scorer.model.transformer(ids).last_hidden_state[0, start:].mean(0).cpu())
-        totals.append(-out.loss.item() * len(one.tail))
+        totals.append(-out.loss.item() * len(one.completion))
     for features in (linear.recorded(), finish(reference.features(scorer, found.train[:2]))):
         np.testing.assert_allclose(features.f[0], means[0] - means[1], atol=0.01, rtol=2e-3)
         assert features.reference[0] == pytest.approx(totals[0] - totals[1], abs=1e-3)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import backend
 from backend.core import recorded
-from backend.core.continuations import Request
+from backend.core.models.continuations import PromptCompletion
 from backend.engines.relift import arithmetic, digits, learning, method, race
 from backend.engines.relift.spec import PAPER, Train
 
@@ -75,7 +75,9 @@ def test_an_rl_step_is_reinforce_with_the_groups_mean():
     outputs, rewards = learning.roll_out(
         plain, digits.TASK, batch, 8, learning.draws(0, "rollouts")
     )
-    found = plain.read([Request(batch[i // 8].prompt, ids) for i, ids in enumerate(outputs)])
+    found = plain.score(
+        [PromptCompletion(batch[i // 8].prompt, ids) for i, ids in enumerate(outputs)]
+    )
     gains = (rewards - rewards.mean(1, keepdim=True)).flatten()
     (-(found.summed(found.log_p) * gains).sum() / len(found.log_p)).backward()
     torch.nn.utils.clip_grad_norm_(plain.weights, learning.RL_CLIP)
@@ -119,7 +121,7 @@ def test_the_verifier_reads_the_last_number(output, answer):
 
 
 def test_the_floors_and_the_shipped_models():
-    scores = {r["method"]: r for r in recorded.read(PAPER, "relift.claim").tables["scores"]}
+    scores = {r["method"]: r for r in recorded.score(PAPER, "relift.claim").tables["scores"]}
     assert scores["RL"]["medium"] > scores["Untrained"]["medium"] + 0.2
     assert scores["SFT"]["hardest"] > scores["Untrained"]["hardest"] + 0.2
     reverse = [

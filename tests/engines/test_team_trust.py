@@ -8,8 +8,8 @@ from scipy import stats
 
 import backend
 from backend.core import recorded
-from backend.core.errors import InputError
-from backend.core.settings import TableSettings, Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.settings import TableSettings, Upload
 from backend.engines.team_trust import fitting, game, logs, method, models
 from backend.engines.team_trust.spec import DEFENCES, PAPER, Team
 

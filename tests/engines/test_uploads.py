@@ -9,7 +9,7 @@ from scipy.io import loadmat
 
 import backend
 from backend.core import catalog
-from backend.core.reading.examples import read_examples
+from backend.core.data.reading.examples import read_examples
 
 
 def recording():

@@ -7,9 +7,9 @@ import warnings
 import numpy as np
 import psutil
 
-from backend.core import stopping
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress
+from backend.core.contract import stopping
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress
 
 
 def run(settings, upload):

@@ -1,7 +1,8 @@
 from typing import Annotated
 
-from backend.core.contract import ClaimSpec, Experiment, Paper
-from backend.core.settings import Needs, Number, Settings, Text
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Paper
+from backend.core.contract.settings import Number, Settings, Text
 
 
 class Toy(Settings):

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from backend.core import labelled, pairing
-from backend.core.results import Outcome, Progress, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import labelled
+from backend.core.stats import pairing
 from backend.engines.align_sam import training
 from backend.engines.align_sam.spec import ALIGN, KEYS, PAPER, SAM, SGD, Check, Train
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import pairing
-from backend.core.results import Outcome, Record, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.align_sam import method
 from backend.engines.align_sam.spec import ALIGN, DOUBLE, EDGES, KEYS, SAM, SGD, Landscape
 

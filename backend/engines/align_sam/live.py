@@ -2,11 +2,11 @@
 
 from torch import nn
 
-from backend.core import labelled
-from backend.core.labelled import Rows, Task
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.data import labelled
+from backend.core.data.labelled import ClassificationTask, Rows
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
 from backend.engines.align_sam import probes, training
 from backend.engines.align_sam.spec import ALIGN, KEYS, Train
 
@@ -15,7 +15,7 @@ _Trained = tuple[Outcome, dict[str, nn.Sequential]]
 _last: Memo[_Trained] = Memo(1)
 
 
-def _train(task: Task, settings: Train) -> Steps[_Trained]:
+def _train(task: ClassificationTask, settings: Train) -> Steps[_Trained]:
     rows, wrong = training.spoiled(task, settings)
     lies, steps = Rows(rows.x[wrong], rows.y[wrong]), settings.updates
     models = {name: training.network(task, settings.seed) for name in KEYS}

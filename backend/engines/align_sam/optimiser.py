@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
 from backend.engines.align_sam import method
 
 Loss = Callable[[], Tensor]

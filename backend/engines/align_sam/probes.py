@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from backend.core import pairing, stopping
-from backend.core.labelled import Rows
+from backend.core.contract import stopping
+from backend.core.data.labelled import Rows
+from backend.core.stats import pairing
 from backend.engines.align_sam import method
 from backend.engines.align_sam.training import BATCH, loss
 

@@ -1,7 +1,7 @@
 """Refuses a table with too many columns before torch is imported."""
 
-from backend.core.reading import screening
-from backend.core.settings import Upload
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import screening
 from backend.engines.align_sam.spec import Train
 
 

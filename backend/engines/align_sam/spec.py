@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from backend.core import config
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Control,
     LabelledSettings,
-    Needs,
     Number,
     Settings,
     TrainingClaimSettings,

@@ -9,16 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from backend.core import pairing, stopping
-from backend.core.labelled import Rows, Task
-from backend.core.seeding import seeded
+from backend.core.contract import stopping
+from backend.core.data.labelled import ClassificationTask, Rows
+from backend.core.models.seeding import seeded
+from backend.core.stats import pairing
 from backend.engines.align_sam.optimiser import AlignSAM
 from backend.engines.align_sam.spec import ALIGN, SAM, SGD, Train
 
 HIDDEN, BATCH, RATE, SMOOTHING = 256, 128, 0.1, 0.1
 
 
-def spoiled(task: Task, settings: Train) -> tuple[Rows, Tensor]:
+def spoiled(task: ClassificationTask, settings: Train) -> tuple[Rows, Tensor]:
     """The training rows with some labels changed to another class, and which those are."""
     rng, classes = pairing.stream(settings.seed, "noise"), len(task.classes)
     kept = rng.permutation(len(task.train.y))[: max(round(settings.share * len(task.train.y)), 2)]
@@ -27,7 +28,7 @@ def spoiled(task: Task, settings: Train) -> tuple[Rows, Tensor]:
     return Rows(task.train.x[kept], (task.train.y[kept] + wrong * shifts) % classes), wrong
 
 
-def network(task: Task, seed: int) -> nn.Sequential:
+def network(task: ClassificationTask, seed: int) -> nn.Sequential:
     """One hidden layer."""
     with seeded(seed):
         first, last = nn.Linear(task.train.x.shape[1], HIDDEN), nn.Linear(HIDDEN, len(task.classes))

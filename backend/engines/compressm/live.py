@@ -1,10 +1,10 @@
 """Training as the visitor watches, and asking the trained networks something new."""
 
-from backend.core import labelled
-from backend.core.labelled import Task
+from backend.core.contract.results import Outcome, Progress, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import labelled
+from backend.core.data.labelled import ClassificationTask
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Steps
-from backend.core.settings import Upload
 from backend.engines.compressm.network import Network
 from backend.engines.compressm.spec import KEYS, SHRUNK, Train
 from backend.engines.compressm.training import Study
@@ -13,7 +13,7 @@ _Trained = tuple[Outcome, dict[str, Network]]
 _last: Memo[_Trained] = Memo(1)
 
 
-def _train(task: Task, settings: Train) -> Steps[_Trained]:
+def _train(task: ClassificationTask, settings: Train) -> Steps[_Trained]:
     study = Study(task, settings)
     tables = {"curve": study.curve, "spectra": study.spectra}
 

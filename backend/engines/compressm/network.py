@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backend.core import pairing
-from backend.core.seeding import seeded
+from backend.core.models.seeding import seeded
+from backend.core.stats import pairing
 from backend.engines.compressm.method import System
 
 CHANNELS, DROPOUT = 8, 0.1

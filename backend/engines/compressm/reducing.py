@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.results import Outcome, Record, Source, Steps, file_row, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Record, Source, Steps, file_row, records
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.compressm import method, systems
 from backend.engines.compressm.method import Array, System
 from backend.engines.compressm.spec import Reduce

@@ -6,10 +6,10 @@ import io
 import numpy as np
 from safetensors.numpy import load_file
 
-from backend.core import config
-from backend.core.errors import InputError, quote
-from backend.core.reading import formats
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import formats
 from backend.engines.compressm.method import Complex, System, balance
 from backend.engines.compressm.spec import MOST_CHANNELS, PAPER
 

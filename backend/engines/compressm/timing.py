@@ -3,9 +3,9 @@
 import statistics
 import time
 
-from backend.core import labelled
-from backend.core.results import Outcome, Progress, Record, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import labelled
 from backend.engines.compressm.spec import Timing
 from backend.engines.compressm.training import Run
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import save_file
 
-from backend.core import labelled, pairing
+from backend.core.data import labelled
+from backend.core.stats import pairing
 from backend.engines.compressm import systems
 from backend.engines.compressm.method import System
 from backend.engines.compressm.spec import FULL, PAPER, SNAPSHOTS, Train

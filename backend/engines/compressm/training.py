@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 
 import torch
 
-from backend.core import labelled, pairing, stopping
-from backend.core.labelled import Task
-from backend.core.results import Record
+from backend.core.contract import stopping
+from backend.core.contract.results import Record
+from backend.core.data import labelled
+from backend.core.data.labelled import ClassificationTask
+from backend.core.stats import pairing
 from backend.engines.compressm import method
 from backend.engines.compressm.network import Network, Recurrence
 from backend.engines.compressm.spec import AFTER, FULL, SHRUNK, SMALL, Train
@@ -19,7 +21,7 @@ RATES = {SHRUNK: 0.005, SMALL: 0.04, FULL: 0.005}  # each one's best on the vali
 class Run:
     """One network and its optimiser."""
 
-    def __init__(self, task: Task, states: int, rate: float, seed: int) -> None:
+    def __init__(self, task: ClassificationTask, states: int, rate: float, seed: int) -> None:
         self.done, self._rows, self._rate = 0, task.train, rate
         self.network = Network(states, len(task.classes), seed)
         self._batches = pairing.batches(len(task.train.y), BATCH, seed)
@@ -57,7 +59,9 @@ class Run:
 class Study:
     """The shrinking model goes first, until its final size is known. Then the others catch up."""
 
-    def __init__(self, task: Task, settings: Train, rates: Mapping[str, float] = RATES) -> None:
+    def __init__(
+        self, task: ClassificationTask, settings: Train, rates: Mapping[str, float] = RATES
+    ) -> None:
         self._task, self._settings, self._rates = task, settings, rates
         self._rng = pairing.stream(settings.seed, "states")
         last, cuts = settings.until * settings.steps, settings.cuts

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.results import Outcome, Progress, Record, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps, stage
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.concm import course, worlds
 from backend.engines.concm.course import Base, Course
 from backend.engines.concm.spec import FIXED, KEYS, PAPER, PLAIN, Check, Compare, Shots

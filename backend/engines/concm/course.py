@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize
 
-from backend.core import pairing
-from backend.core.results import Record
+from backend.core.contract.results import Record
+from backend.core.stats import pairing
 from backend.engines.concm import memory, method
 from backend.engines.concm.learner import EPOCHS, Learner
 from backend.engines.concm.spec import (

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 from PIL import Image, ImageDraw
 
-from backend.core import pairing
+from backend.core.stats import pairing
 
 BASE, PER_STAGE, SIDE, SEEN = 16, 2, 200, 32
 BODIES = {"ball": (62, 62, 138, 138), "box": (64, 66, 136, 134), "tube": (42, 76, 158, 124)}

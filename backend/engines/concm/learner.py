@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from backend.core import stopping
-from backend.core.seeding import seeded
+from backend.core.contract import stopping
+from backend.core.models.seeding import seeded
 from backend.engines.concm import method
 
 HIDDEN, SIZE, BATCH = 256, 128, 128

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from backend.core import stopping
-from backend.core.seeding import seeded
+from backend.core.contract import stopping
+from backend.core.models.seeding import seeded
 from backend.engines.concm import method
 from backend.engines.concm.worlds import World
 

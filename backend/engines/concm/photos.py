@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from PIL import Image, ImageOps
 
-from backend.core import config
-from backend.core.errors import InputError, quote
-from backend.core.reading import formats
-from backend.core.settings import Settings, Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import Settings, Upload
+from backend.core.data.reading import formats
 
 SIDE, MOST_CLASSES = 32, 10
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP")

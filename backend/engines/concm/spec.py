@@ -2,9 +2,11 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Text, Upload
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import Choice, ClaimSettings, Number, Settings, Text, Upload
+from backend.core.models import hub
 
 CIFAR, MOST_SHOTS = "misc/cifar100-part", 10
 # Each method's name, and its metric. The claim compares the first two.

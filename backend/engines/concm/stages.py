@@ -5,9 +5,9 @@ import functools
 import torch
 from torch.nn.functional import normalize
 
-from backend.core.pictures import address
-from backend.core.results import Outcome, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Record, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.data.pictures import address
 from backend.engines.concm import course, creatures, worlds
 from backend.engines.concm.course import Base, Course
 from backend.engines.concm.spec import CONCM, FIXED, PLAIN, Shots, Stages

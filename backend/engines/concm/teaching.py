@@ -9,11 +9,20 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from backend.core import embedding, pairing, vision
-from backend.core.errors import InputError, quote
-from backend.core.pictures import address
-from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, records
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import (
+    Outcome,
+    Progress,
+    Record,
+    Source,
+    Steps,
+    file_row,
+    records,
+)
+from backend.core.contract.settings import Upload
+from backend.core.data.pictures import address
+from backend.core.models import embedding, vision
+from backend.core.stats import pairing
 from backend.engines.concm import course, creatures, memory, photos, worlds
 from backend.engines.concm.learner import Learner
 from backend.engines.concm.memory import Memory

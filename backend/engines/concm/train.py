@@ -12,8 +12,9 @@ from pathlib import Path
 
 from safetensors.torch import save_file
 
-from backend.core import datasets, pairing
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.data import datasets
+from backend.core.stats import pairing
 from backend.engines.concm import creatures, teaching, wordnet, worlds
 from backend.engines.concm.course import Base
 from backend.engines.concm.spec import CIFAR, PAPER

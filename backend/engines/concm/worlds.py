@@ -10,9 +10,10 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
 
-from backend.core import datasets, hub, vision
-from backend.core.errors import UnavailableError
-from backend.core.results import Source, Steps
+from backend.core.contract.errors import UnavailableError
+from backend.core.contract.results import Source, Steps
+from backend.core.data import datasets
+from backend.core.models import hub, vision
 from backend.engines.concm import creatures
 from backend.engines.concm.spec import CIFAR, MOST_SHOTS, PAPER
 
@@ -55,7 +56,7 @@ def arrays(
     pictures: Sequence[Sequence[Image.Image]], classes: Mapping[str, Sequence[str]], base: int
 ) -> Steps[dict[str, Tensor]]:
     """A world's tensors, in half precision. Each class's last pictures are its test."""
-    from backend.core import embedding
+    from backend.core.models import embedding
 
     every = [one for own in pictures for one in (*map(vision.mirrored, own[:MOST_SHOTS]), *own)]
     seen = (yield from vision.features(every)).unflatten(0, (len(pictures), -1))
@@ -100,7 +101,7 @@ def cifar() -> Steps[World]:
     """The real pictures."""
     classes = cifar_classes()
     made = [datasets.fingerprint(CIFAR), classes, hub.DINOV2.revision, hub.MINILM.revision]
-    found = yield from vision.kept(
+    found = yield from vision.cached_features(
         "cifar", made, lambda: arrays(_tiles(len(classes)), classes, CIFAR_BASE)
     )
     return World(classes, CIFAR_BASE, 5, REAL, **_floats(found))

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import pairing, stats
-from backend.core.results import Outcome, Progress, Record, Steps, file_row, stage
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps, file_row, stage
+from backend.core.contract.settings import Upload
+from backend.core.stats import intervals, pairing
 from backend.engines.cxr_qba import exporting, extraction, method, reports
 from backend.engines.cxr_qba.extraction import Reading
 from backend.engines.cxr_qba.reports import Coded
@@ -158,13 +158,13 @@ def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
         _flags([one.findings for one in coded]),
     )
 
-    def estimate(weights: dict[str, int]) -> stats.Estimate:
+    def estimate(weights: dict[str, int]) -> intervals.Estimate:
         def of(rows: NDArray[np.intp]) -> float:
             return sum(
                 weight * mcc(flags[key][rows], truth[rows]) for key, weight in weights.items()
             )
 
-        return stats.bootstrap(of, len(coded), settings.seed)
+        return intervals.bootstrap(of, len(coded), settings.seed)
 
     effect, (overall, rows) = estimate({"rules": 1, "keywords": -1}), _scores(flags, truth)
     roles = {"rules": "paper", "keywords": "baseline"}
@@ -172,10 +172,10 @@ def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
         metrics={"effect": effect.value} | overall,
         tables={
             "methods": [
-                stats.method_row(NAMES[k], role, estimate({k: 1})) for k, role in roles.items()
+                intervals.method_row(NAMES[k], role, estimate({k: 1})) for k, role in roles.items()
             ],
             "findings": rows,
         },
-        claim=stats.judge(PAPER.claim.statement, effect),
+        claim=intervals.judge(PAPER.claim.statement, effect),
         data=[source],
     )

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from backend.core import pairing
-from backend.core.results import Record
+from backend.core.contract.results import Record
+from backend.core.stats import pairing
 from backend.engines.cxr_qba import questions, rules
 from backend.engines.cxr_qba.method import Observation
 from backend.engines.cxr_qba.spec import GRADES, Extraction

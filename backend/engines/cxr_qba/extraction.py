@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import embedding
+from backend.core.contract.results import Steps
 from backend.core.memo import Memo
-from backend.core.results import Steps
+from backend.core.models import embedding
 from backend.engines.cxr_qba import prompting, rules
 from backend.engines.cxr_qba.rules import Mention, Sentence
 from backend.engines.cxr_qba.spec import Extraction

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from backend.core import generation, language
-from backend.core.errors import InputError
-from backend.core.results import Progress, Steps
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Progress, Steps
+from backend.core.models import generation, language
 from backend.engines.cxr_qba import rules, vocabulary
 from backend.engines.cxr_qba.rules import Mention
 
@@ -76,7 +76,7 @@ def read(sentences: Sequence[str], model: str) -> Steps[dict[str, str]]:
         )
         tails = [scorer.encode(f" {text}\nFindings:")[-400:] for text in batch]
         answers = generation.complete(
-            scorer.model, tails, MOST_TOKENS, ends=scorer.ends_line, stem=stem
+            scorer.model, tails, MOST_TOKENS, ends=scorer.ends_line, prefix=stem
         )
         lines |= zip(batch, map(scorer.decode, answers), strict=True)
     return lines

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.core.results import Record
+from backend.core.contract.results import Record
 from backend.engines.cxr_qba import method, reports, rules
 from backend.engines.cxr_qba.method import Observation
 from backend.engines.cxr_qba.vocabulary import FINDINGS, REGIONS, above, named

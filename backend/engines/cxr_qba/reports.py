@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from backend.core import datasets
-from backend.core.errors import InputError, UnavailableError, quote
-from backend.core.reading.examples import read_examples
-from backend.core.results import Source
-from backend.core.settings import ExampleSettings, Upload
+from backend.core.contract.errors import InputError, UnavailableError, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import ExampleSettings, Upload
+from backend.core.data import datasets
+from backend.core.data.reading.examples import read_examples
 from backend.engines.cxr_qba import rules
 from backend.engines.cxr_qba.spec import OPEN_I, PAPER
 from backend.engines.cxr_qba.vocabulary import CODED, FINDINGS, named

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from backend.core.errors import InputError
-from backend.core.reading.text import as_typed
+from backend.core.contract.errors import InputError
+from backend.core.data.reading.text import as_typed
 from backend.engines.cxr_qba.spec import MOST_SENTENCES
 from backend.engines.cxr_qba.vocabulary import FINDINGS, PLACES, REGIONS, above, pattern, sided
 

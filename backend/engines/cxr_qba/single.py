@@ -3,12 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from backend.core import config
-from backend.core.errors import InputError
+from backend.core.contract import config
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Source, Steps, file_row
+from backend.core.contract.settings import Upload
+from backend.core.data.reading.documents import read_document
 from backend.core.memo import Memo
-from backend.core.reading.documents import read_document
-from backend.core.results import Outcome, Source, Steps, file_row
-from backend.core.settings import Upload
 from backend.engines.cxr_qba import exporting, extraction, method, reports, rules
 from backend.engines.cxr_qba.method import Observation
 from backend.engines.cxr_qba.spec import PAPER, Report

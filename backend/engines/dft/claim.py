@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from backend.core import datasets, hub, language, pairing
-from backend.core.results import Outcome, Progress, Record, Steps
-from backend.core.settings import Upload
-from backend.core.tuning import Frozen
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.models import hub, language
+from backend.core.models.tuning import FrozenBlocks
+from backend.core.stats import pairing
 from backend.engines.dft import data, training
 from backend.engines.dft.spec import GSM8K_TEST, PAPER, Check
 from backend.engines.dft.training import Recipe
@@ -41,7 +43,10 @@ def run(settings: Check, upload: Upload | None) -> Steps[Outcome]:
     if full := settings.size == "full":
         datasets.path(GSM8K_TEST)
     scorer = yield from language.load(hub.SMOLLM2.name)
-    frozen, seeds = Frozen(scorer.model, training.TOP), pairing.seeds(settings.seed, settings.runs)
+    frozen, seeds = (
+        FrozenBlocks(scorer.model, training.TOP),
+        pairing.seeds(settings.seed, settings.runs),
+    )
     problems = data.gsm8k(scorer, PROBLEMS, TESTED) if full else None
     recipes = [Recipe(power, rate) for power, rate in enumerate(RATES[settings.size])]
     runs: list[dict[str, Record]] = []

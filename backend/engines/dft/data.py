@@ -4,13 +4,14 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from backend.core import datasets, pairing
-from backend.core.continuations import Request
-from backend.core.errors import InputError
-from backend.core.language import Scorer
-from backend.core.reading.examples import check_length, read_examples
-from backend.core.results import Source
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Source
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.data.reading.examples import check_length, read_examples
+from backend.core.models.continuations import PromptCompletion
+from backend.core.models.language import Scorer
+from backend.core.stats import pairing
 from backend.engines.dft.spec import GSM8K_TEST, GSM8K_TRAIN, Train
 
 QUESTION, SUM = "Question: {}\nAnswer:", "1 + 2 = 3\n{}"
@@ -32,8 +33,8 @@ class Task:
     `frame` makes a prompt of a visitor's words, and `asked` is what it gets if they give none.
     """
 
-    train: list[Request]
-    tests: dict[str, list[Request]]
+    train: list[PromptCompletion]
+    tests: dict[str, list[PromptCompletion]]
     batch: int
     frame: str
     asked: str
@@ -41,11 +42,11 @@ class Task:
     notes: list[str] = field(default_factory=list)
 
 
-def example(scorer: Scorer, prompt: str, response: str) -> Request:
+def example(scorer: Scorer, prompt: str, response: str) -> PromptCompletion:
     """The tokens of a prompt, and of its response up to the end of the line."""
     stem, tail = scorer.encode(prompt), scorer.encode(f" {response}{END}")
     check_length(len(stem) + len(tail))
-    return Request(tuple(stem), tuple(tail))
+    return PromptCompletion(tuple(stem), tuple(tail))
 
 
 def sums_and_facts(scorer: Scorer, noise: float, facts: float, seed: int, frame: str = SUM) -> Task:
@@ -61,7 +62,7 @@ def sums_and_facts(scorer: Scorer, noise: float, facts: float, seed: int, frame:
         for part in (pairs[:HELD_SUMS], pairs[HELD_SUMS:])
     )
 
-    def written(a: int, b: int, wrong: bool) -> Request:
+    def written(a: int, b: int, wrong: bool) -> PromptCompletion:
         answer = (a + b + int(rng.integers(1, 19)) * wrong) % 19
         return example(scorer, frame.format(f"{a} + {b} ="), str(answer))
 
@@ -77,7 +78,7 @@ def sums_and_facts(scorer: Scorer, noise: float, facts: float, seed: int, frame:
     return Task(train, tests, 16, frame, f"{_OWNERS[0]}'s pet =", source)
 
 
-def _problems(scorer: Scorer, file: str) -> list[tuple[str, Request]]:
+def _problems(scorer: Scorer, file: str) -> list[tuple[str, PromptCompletion]]:
     """The short ones, without the calculator's notes."""
     found = []
     for row in datasets.lines(file):
@@ -101,7 +102,7 @@ def gsm8k(scorer: Scorer, trained: int, tested: int, tuning: bool = False) -> Ta
 def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
     """A fifth of the rows, at most 16, are held out."""
 
-    def build(prompt: str, response: str) -> tuple[str, Request]:
+    def build(prompt: str, response: str) -> tuple[str, PromptCompletion]:
         return prompt, example(scorer, QUESTION.format(prompt), " ".join(response.split("\n")))
 
     rows, notes = read_examples(upload, settings, _COLUMNS, build, fewest=5)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from backend.core import generation, hub, language
-from backend.core.results import Outcome, Progress, Record, Source, Steps, records
-from backend.core.settings import Upload
-from backend.core.tuning import Adapted, Frozen, Trainee, remembered
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import generation, hub, language
+from backend.core.models.tuning import FrozenBlocks, LoraModel, TrainableModel, cached_training
 from backend.engines.dft import data, training
 from backend.engines.dft.spec import Train
 
@@ -19,19 +19,21 @@ CHECKS, BINS, WATCHED_TOKENS, ANSWER_TOKENS = 5, 10, 256, 64
 class _Trained:
     outcome: Outcome
     task: data.Task
-    models: list[Adapted]
+    models: list[LoraModel]
 
 
-def _histogram(name: str, step: int, model: Trainee, task: data.Task) -> list[Record]:
+def _histogram(name: str, step: int, model: TrainableModel, task: data.Task) -> list[Record]:
     """Of the probabilities of some training tokens."""
     spaced = [task.train[i] for i in np.random.default_rng(0).permutation(len(task.train))[:48]]
-    enough = int((np.cumsum([len(e.tail) for e in spaced]) < WATCHED_TOKENS).sum()) + 1
-    p = model.test(spaced[:enough]).log_p.exp().clamp(max=1)
+    enough = int((np.cumsum([len(e.completion) for e in spaced]) < WATCHED_TOKENS).sum()) + 1
+    p = model.evaluate(spaced[:enough]).log_p.exp().clamp(max=1)
     counts, edges = np.histogram(p, BINS, (0, 1))
     return records(method=[name] * BINS, step=[step] * BINS, low=edges[:-1], share=counts / len(p))
 
 
-def _scores(name: str, step: int, model: Trainee, task: data.Task, heat: float = 1) -> list[Record]:
+def _scores(
+    name: str, step: int, model: TrainableModel, task: data.Task, heat: float = 1
+) -> list[Record]:
     return [
         {"method": name, "step": step, "set": key, **training.scores(model, examples, heat)}
         for key, examples in task.tests.items()
@@ -60,7 +62,7 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
     checks = {round(steps * share) for share in np.linspace(0, 1, CHECKS + 1)}
     curve: list[Record] = []
     histograms: list[Record] = []
-    frozen = Frozen(scorer.model, training.TOP)
+    frozen = FrozenBlocks(scorer.model, training.TOP)
     for step, models in enumerate(training.train(frozen, task, recipes, steps, settings.seed)):
         partial = None
         for name, model in zip(NAMES if step else ["Untrained"], models, strict=False):
@@ -79,7 +81,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train both, then let them and the untrained model answer."""
     scorer = yield from language.load(hub.SMOLLM2.name)
     key = (settings.without("ask"), upload)
-    trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
+    trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     outcome, asked = trained.outcome, settings.ask.strip() or trained.task.asked
     prompt = scorer.prompt(trained.task.frame.format(asked), ANSWER_TOKENS)
     answers = []

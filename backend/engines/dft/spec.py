@@ -2,18 +2,19 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     Text,
     TrainingClaimSettings,
     Upload,
 )
+from backend.core.models import hub
 
 GSM8K_TRAIN, GSM8K_TEST = "text/gsm8k_train_2000.jsonl", "text/gsm8k_test_500.jsonl"
 

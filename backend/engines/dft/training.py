@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from backend.core import pairing
-from backend.core.continuations import Request
-from backend.core.tuning import Adapted, Frozen, Optimiser, Trainee
+from backend.core.models.continuations import PromptCompletion
+from backend.core.models.tuning import ClippedAdamW, FrozenBlocks, LoraModel, TrainableModel
+from backend.core.stats import pairing
 from backend.engines.dft import method
 from backend.engines.dft.data import Task
 
@@ -27,12 +27,12 @@ SFT, DFT = Recipe(0, 3e-3), Recipe(1, 3e-3)
 
 
 def train(
-    frozen: Frozen, task: Task, recipes: Sequence[Recipe], steps: int, seed: int
-) -> Iterator[list[Adapted]]:
+    frozen: FrozenBlocks, task: Task, recipes: Sequence[Recipe], steps: int, seed: int
+) -> Iterator[list[LoraModel]]:
     """The models before the first step, and after each."""
-    models = [Adapted(frozen, seed) for _ in recipes]
+    models = [LoraModel(frozen, seed) for _ in recipes]
     optimisers = [
-        Optimiser(model.weights, recipe.rate, beta2=0.95)
+        ClippedAdamW(model.weights, recipe.rate, beta2=0.95)
         for model, recipe in zip(models, recipes, strict=True)
     ]
     yield models
@@ -40,14 +40,16 @@ def train(
     for step, rows in zip(range(steps), batches, strict=False):
         batch = [task.train[row] for row in rows]
         for model, recipe, optimiser in zip(models, recipes, optimisers, strict=True):
-            loss = method.loss(model.read(batch).log_p, recipe.power, recipe.floor)
+            loss = method.loss(model.score(batch).log_p, recipe.power, recipe.floor)
             optimiser.step(loss, method.schedule(step, steps))
         yield models
 
 
-def scores(model: Trainee, examples: Sequence[Request], temperature: float = 1) -> dict[str, float]:
+def scores(
+    model: TrainableModel, examples: Sequence[PromptCompletion], temperature: float = 1
+) -> dict[str, float]:
     """How often the top guess and a sample are right, for single tokens and for whole answers."""
-    found = model.test(examples, temperature)
+    found = model.evaluate(examples, temperature)
     return {
         "token_top": found.top.float().mean().item(),
         "token_sampled": found.log_p.exp().mean().item(),

@@ -2,12 +2,12 @@
 
 import torch
 
-from backend.core import hub, language
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Source, Steps, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Source, Steps, records
-from backend.core.settings import Upload
-from backend.core.tuning import Trainee
+from backend.core.models import hub, language
+from backend.core.models.tuning import TrainableModel
 from backend.engines.dft import data, method
 from backend.engines.dft.spec import PAPER, Weights
 
@@ -28,7 +28,7 @@ def _tokens(prompt: str, response: str) -> Steps[tuple[list[str], torch.Tensor]]
         raise InputError(f"The example cannot be used: {error}.") from None
     pieces, log_p = (
         scorer.pieces(f" {response}{data.END}"),
-        Trainee(scorer.model).test([request]).log_p,
+        TrainableModel(scorer.model).evaluate([request]).log_p,
     )
     return _read.put((prompt, response), (pieces[:-1], log_p[:-1]))
 

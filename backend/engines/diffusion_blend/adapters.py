@@ -11,8 +11,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from backend.core import config, hub, models, stopping
-from backend.core.errors import InputError, quote
+from backend.core.contract import config, stopping
+from backend.core.contract.errors import InputError, quote
+from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import convolution
 from backend.engines.diffusion_blend.method import Denoiser
 from backend.engines.diffusion_blend.studio import Studio
@@ -30,7 +31,7 @@ def build_unet(folder: Path) -> Any:
 
     unet: Any = UNet2DModel.from_pretrained(folder, use_safetensors=True)
     unet.eval().requires_grad_(False)
-    unet.to(models.device(), memory_format=torch.channels_last)
+    unet.to(loading.device(), memory_format=torch.channels_last)
     for name, layer in list(unet.named_modules()):
         if unet.device.type == "cpu" and _LARGE_MAPS.fullmatch(name):
             unet.set_submodule(name, convolution.Winograd.replacing(layer))
@@ -89,7 +90,7 @@ def _halved(unet: Any) -> dict[str, Tensor | None]:
 
 def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
     """The network with W + Σ share·B·A in place of each adapted weight W, at the base's cost."""
-    dtype = models.dtype(hub.DDPM_CIFAR10)
+    dtype = loading.dtype(hub.DDPM_CIFAR10)
 
     @functools.cache
     def merged() -> dict[str, Any]:
@@ -102,7 +103,7 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
                 weights[layer] = weight.add(change.to(weight.device), alpha=share)
         changed = {f"{layer}.weight": weight.to(dtype) for layer, weight in weights.items()}
         if dtype == torch.bfloat16:
-            return models.derived(unet, _halved) | changed
+            return loading.derived(unet, _halved) | changed
         return changed | {
             f"{layer}.filters": convolution.transform(weight)
             for layer, weight in weights.items()

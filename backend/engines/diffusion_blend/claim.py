@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from backend.core import hub, models, stats
-from backend.core.results import Outcome, Progress, Record, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.settings import Upload
+from backend.core.models import hub, loading
+from backend.core.stats import intervals
 from backend.engines.diffusion_blend import adapters, rewards
 from backend.engines.diffusion_blend import contenders as c
 from backend.engines.diffusion_blend.contenders import Point
@@ -44,7 +45,7 @@ class _Tally:
 
 def run(settings: Check, upload: Upload | None) -> Steps[Outcome]:
     """Draw batch after batch with every method. The first is one picture, shown as it comes."""
-    unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
+    unet = yield from loading.load(hub.DDPM_CIFAR10, adapters.build_unet)
     points, total = c.points(settings.size == "full"), settings.pictures
     tallies: dict[Point, _Tally] = defaultdict(_Tally)
     for first, end in pairwise(sorted({0, 1, *range(0, total, BATCH), total})):
@@ -73,13 +74,13 @@ def _row(point: Point, tally: _Tally, seed: int) -> Record:
         "smooth": tally.smooth,
     }
     for name, values in each.items():
-        found = stats.bootstrap_mean(values, seed)
+        found = intervals.bootstrap_mean(values, seed)
         row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     moved = np.mean(tally.drift) if tally.drift else None
     return row | {"drift": moved, "calls": tally.calls / len(tally.vivid), "png": tally.example}
 
 
-def _recovered(tallies: dict[Point, _Tally], name: str, seed: int) -> stats.Estimate | None:
+def _recovered(tallies: dict[Point, _Tally], name: str, seed: int) -> intervals.Estimate | None:
     """A blend's gain over the base model as a share of retraining's, over all its points."""
     pairs = [(p, Point(c.TUNED, p.weight, p.strength)) for p in tallies if p.method == name]
     if not pairs or any(tuned not in tallies for _, tuned in pairs):
@@ -89,7 +90,7 @@ def _recovered(tallies: dict[Point, _Tally], name: str, seed: int) -> stats.Esti
         np.sum([tallies[p].weighted(p.weight) - base.weighted(p.weight) for p in side], axis=0)
         for side in zip(*pairs, strict=True)
     )
-    return stats.bootstrap(lambda rows: ours[rows].sum() / theirs[rows].sum(), len(ours), seed)
+    return intervals.bootstrap(lambda rows: ours[rows].sum() / theirs[rows].sum(), len(ours), seed)
 
 
 def _compare(tallies: dict[Point, _Tally], seed: int) -> Outcome:
@@ -97,7 +98,9 @@ def _compare(tallies: dict[Point, _Tally], seed: int) -> Outcome:
     tables = {
         "curve": [_row(point, tally, seed) for point, tally in tallies.items()],
         "methods": [
-            stats.method_row(n, ROLES.get(n, "baseline"), stats.bootstrap_mean(even[n], seed))
+            intervals.method_row(
+                n, ROLES.get(n, "baseline"), intervals.bootstrap_mean(even[n], seed)
+            )
             for n in sorted(even, key=lambda name: -even[name].mean())
         ],
     }
@@ -106,7 +109,7 @@ def _compare(tallies: dict[Point, _Tally], seed: int) -> Outcome:
     soup = max(
         (name for name in (c.SOUP, c.FACTOR_SOUP) if name in even), key=lambda n: even[n].sum()
     )
-    effect = stats.bootstrap_mean(even[c.MPA] - even[soup], seed)
+    effect = intervals.bootstrap_mean(even[c.MPA] - even[soup], seed)
     metrics: dict[str, float | None] = {"effect": effect.value}
     notes = [f"The stronger soup was: {soup}."]
     for key, name in (("mpa", c.MPA), ("ls", c.LS), ("kla", c.KLA)):
@@ -114,5 +117,5 @@ def _compare(tallies: dict[Point, _Tally], seed: int) -> Outcome:
             metrics[f"{key}_recovered"] = share.value
             interval = "" if share.low is None else f" ({share.low:.0%} to {share.high:.0%})"
             notes.append(f"{name} earns {share.value:.0%}{interval} of retraining's gain.")
-    claim = stats.judge(PAPER.claim.statement, effect)
+    claim = intervals.judge(PAPER.claim.statement, effect)
     return Outcome(metrics=metrics, tables=tables, claim=claim, notes=notes, data=[NOISE])

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from backend.core import hub, models
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import adapters, method, rewards
 from backend.engines.diffusion_blend.settings import REWARDS, STOPS, STRIP_PICTURES, Images, Strip
 from backend.engines.diffusion_blend.studio import NOISE, Studio, noise, png, remembering
@@ -25,8 +25,8 @@ def _shipped(unet: Any) -> Studio:
 
 def _open() -> Steps[tuple[Any, Studio, dict[str, rewards.Reward]]]:
     judges = yield from rewards.load()
-    unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
-    return unet, models.derived(unet, _shipped), judges
+    unet = yield from loading.load(hub.DDPM_CIFAR10, adapters.build_unet)
+    return unet, loading.derived(unet, _shipped), judges
 
 
 def _denoise(model: method.Denoiser, start: Tensor, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
@@ -58,7 +58,7 @@ def images(settings: Images, upload: Upload | None) -> Steps[Outcome]:
     """Denoise the same noise with the blend, streaming it, and then with the base model."""
     unet, studio, judges = yield from _open()
     start = noise(settings.seed, (settings.images, 3, 32, 32), unet.device)
-    key = (settings.seed, settings.images, settings.steps, models.dtype(hub.DDPM_CIFAR10))
+    key = (settings.seed, settings.images, settings.steps, loading.dtype(hub.DDPM_CIFAR10))
     drawn = {"base": _base_rows.get(key) or [], "blend": []}
     todo = {
         "blend": studio.mixed(settings.method, settings.weights, settings.strength, settings.seed)

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
 
 Batch = Any  # a NumPy array or a torch tensor, samples first
 Denoiser = Callable[[Batch, int], Batch]  # (x_t, t) -> predicted noise ε

@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from backend.core import hub, models
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import adapters, method, pipeline
 from backend.engines.diffusion_blend.settings import Own
 from backend.engines.diffusion_blend.studio import NOISE, Studio, drift, noise, png
@@ -18,7 +18,7 @@ Sampler = Callable[[method.Denoiser], Iterator[tuple[Tensor, Tensor]]]
 def run(settings: Own, upload: Upload | None) -> Steps[Outcome]:
     """Denoise the same noise with the blend and with the base model."""
     if settings.PIPELINE is None:
-        unet = yield from models.load(hub.DDPM_CIFAR10, adapters.build_unet)
+        unet = yield from loading.load(hub.DDPM_CIFAR10, adapters.build_unet)
         start = noise(settings.seed, (settings.pictures, 3, 32, 32), unet.device)
         times = method.quadratic_times(settings.own_steps)
         return (
@@ -29,7 +29,7 @@ def run(settings: Own, upload: Upload | None) -> Steps[Outcome]:
                 lambda pictures: (pictures, False),
             )
         )
-    pipe = yield from models.load(settings.PIPELINE, pipeline.build)
+    pipe = yield from loading.load(settings.PIPELINE, pipeline.build)
     size, asked = pipe.unet.config.sample_size, dict[str, Any](settings)
     shape = (settings.pictures, pipe.unet.config.in_channels, size, size)
     start = noise(settings.seed, shape, pipe.device)

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from backend.core import models, stopping
-from backend.core.errors import InputError, quote
+from backend.core.contract import stopping
+from backend.core.contract.errors import InputError, quote
+from backend.core.models import loading
 from backend.engines.diffusion_blend import adapters
 from backend.engines.diffusion_blend.method import Denoiser
 from backend.engines.diffusion_blend.studio import Studio
@@ -25,7 +26,7 @@ def build(folder: Path) -> Any:
     pipe.scheduler = DDIMScheduler.from_config(pipe.scheduler.config)
     if pipe.unet.config.addition_embed_type or pipe.scheduler.config.prediction_type == "sample":
         raise ValueError("only Stable Diffusion 1 and 2 are supported")
-    return pipe.to(models.device())
+    return pipe.to(loading.device())
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from backend.core.results import Outcome, Progress, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Source, Steps, records
+from backend.core.contract.settings import Upload
 from backend.engines.diffusion_blend import method
 from backend.engines.diffusion_blend.mixture import Array, Mixture
 from backend.engines.diffusion_blend.settings import REWARDS, Plane

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from backend.core import hub, models
-from backend.core.results import Steps
+from backend.core.contract.results import Steps
+from backend.core.models import hub, loading
 
 Reward = Callable[[Tensor], Tensor]
 
@@ -74,11 +74,11 @@ def mixed(w: float) -> Reward:
 def _open_classifier(folder: Path) -> Any:
     from transformers import ResNetForImageClassification
 
-    classifier = models.pretrained(ResNetForImageClassification, folder)
+    classifier = loading.pretrained(ResNetForImageClassification, folder)
     return classifier.to(memory_format=torch.channels_last)
 
 
 def load() -> Steps[dict[str, Reward]]:
     """All three rewards, by name."""
-    classifier = yield from models.load(hub.RESNET50, _open_classifier)
+    classifier = yield from loading.load(hub.RESNET50, _open_classifier)
     return {"vivid": vivid, "smooth": smooth, "vehicle": functools.partial(vehicle, classifier)}

@@ -5,8 +5,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import create_model, model_validator
 
-from backend.core import config, hub
-from backend.core.settings import Choice, ClaimSettings, Needs, Number, Settings, Text, Upload
+from backend.core.contract import config
+from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.settings import Choice, ClaimSettings, Number, Settings, Text, Upload
+from backend.core.models import hub
 
 SECONDS_PER_CALL = 0.06  # one picture through the small network once
 SECONDS_PER_PIPELINE_CALL = 10  # a guess for Stable Diffusion 1.5, with guidance
@@ -133,7 +135,7 @@ class Own(Blend):
     """Settings of the operator's own adapters; `own_settings` adds their sliders."""
 
     FILES: ClassVar[tuple[Path, ...]]
-    PIPELINE: ClassVar[hub.Model | None]
+    PIPELINE: ClassVar[Checkpoint | None]
 
     method: Method = "mpa"
     own_steps: Annotated[

@@ -1,7 +1,7 @@
 """Diffusion Blend: the paper, its claim and its experiments."""
 
-from backend.core import config
-from backend.core.contract import ClaimSpec, Experiment, Paper, Preset
+from backend.core.contract import config
+from backend.core.contract.paper import ClaimSpec, Experiment, Paper, Preset
 from backend.engines.diffusion_blend.settings import Check, Images, Plane, Strip, own_settings
 
 

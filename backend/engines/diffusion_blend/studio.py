@@ -9,9 +9,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from backend.core.contract.results import Source
+from backend.core.data.pictures import png as encoded
 from backend.core.memo import Memo
-from backend.core.pictures import png as encoded
-from backend.core.results import Source
 from backend.engines.diffusion_blend import method
 from backend.engines.diffusion_blend.method import Denoiser
 

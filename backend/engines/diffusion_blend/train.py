@@ -25,9 +25,9 @@ from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model
 from safetensors.torch import save_file
 from torch import Tensor
 
-from backend.core import hub, models
-from backend.core.errors import InputError, PaperplayError, quote
-from backend.core.results import finish
+from backend.core.contract.errors import InputError, PaperplayError, quote
+from backend.core.contract.results import finish
+from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import adapters, method, rewards
 from backend.engines.diffusion_blend.rewards import Reward
 from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS
@@ -115,7 +115,7 @@ def _users(named: str) -> Reward:
     reward: Reward | None = runpy.run_path(file).get(function)
     if not callable(reward):
         raise InputError(f"{file} defines no function {quote(function)}.")
-    values = reward((2 * torch.rand(2, 3, 32, 32) - 1).to(models.device()).requires_grad_())
+    values = reward((2 * torch.rand(2, 3, 32, 32) - 1).to(loading.device()).requires_grad_())
     if not (isinstance(values, Tensor) and values.shape == (2,) and values.requires_grad):
         raise InputError(
             "The reward must return a tensor with one number per picture, computed from the "
@@ -133,7 +133,7 @@ def _train(args: argparse.Namespace) -> None:
     kl_weight = kl_weight if args.kl_weight is None else args.kl_weight
     if args.steps < 1 or not 0 < kl_weight < math.inf:
         raise InputError("--steps and --kl-weight must be above 0.")
-    base = finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+    base = finish(loading.load(hub.DDPM_CIFAR10, adapters.build_unet))
     torch.manual_seed(0)  # one start for all adapters, which averaging their factors relies on
     tuned = with_lora(base)
     seen = []

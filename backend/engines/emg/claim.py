@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from backend.core import stats
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Record, Source, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, stage
+from backend.core.contract.settings import Upload
+from backend.core.stats import intervals
 from backend.engines.emg import (
     baselines,
     evaluation,
@@ -50,10 +50,10 @@ class _Tally:
         folds = self.scores[name].values()
         return [float(np.mean([fold[measure] for fold in own])) for own in folds]
 
-    def against(self, name: str) -> stats.Estimate:
+    def against(self, name: str) -> intervals.Estimate:
         """EMBridge minus another method, paired by person."""
         pairs = zip(self.people("EMBridge"), self.people(name), strict=False)
-        return stats.student([ours - theirs for ours, theirs in pairs])
+        return intervals.student_t([ours - theirs for ours, theirs in pairs])
 
     def outcome(self) -> Outcome:
         """The verdict so far."""
@@ -66,18 +66,18 @@ class _Tally:
             metrics={"effect": effect.value} if effect else {},
             tables={
                 "methods": [
-                    stats.method_row(name, role, stats.student(self.people(name)))
+                    intervals.method_row(name, role, intervals.student_t(self.people(name)))
                     for name, role in ROLES.items()
                     if name in self.scores
                 ],
                 "ablations": [
-                    stats.method_row(name, "baseline", self.against(name))
+                    intervals.method_row(name, "baseline", self.against(name))
                     for name in ABLATIONS
                     if name in self.scores
                 ],
                 "scores": everything,
             },
-            claim=stats.judge(PAPER.claim.statement, effect) if effect else None,
+            claim=intervals.judge(PAPER.claim.statement, effect) if effect else None,
             data=[self.source],
         )
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy  # which imports its slow parts only when they are used
 
-from backend.core.errors import InputError, listing, quote
-from backend.core.results import Source
+from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.results import Source
 from backend.engines.emg.recording import RATE, Array, Labels, Mask, Recording, movements
 
 BAND, MAINS = (20, 450), (50, 60)  # Hz

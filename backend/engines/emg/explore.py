@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
 from backend.engines.emg import faults, glove, method, simulator, sources, weights, windows
 from backend.engines.emg.evaluation import Answers
 from backend.engines.emg.features import EmgFeatures, PoseFeatures, rows

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.io import matlab
 
-from backend.core import config
-from backend.core.errors import InputError, quote
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import Upload
 from backend.engines.emg import envelope
 from backend.engines.emg.recording import RATE, Array, Recording
 

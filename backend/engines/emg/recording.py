@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.results import Source
+from backend.core.contract.results import Source
 
 Array = NDArray[np.float64]
 Labels = NDArray[np.int64]

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from backend.core.results import Source
+from backend.core.contract.results import Source
 from backend.engines.emg import glove
 from backend.engines.emg.features import FLOOR
 from backend.engines.emg.recording import RATE, Array, Recording

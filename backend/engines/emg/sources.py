@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from backend.core import archives
-from backend.core.reading import is_table
-from backend.core.results import Source, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Source, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import archives
+from backend.core.data.reading import is_table
 from backend.engines.emg import matlab, simulator, table
 from backend.engines.emg.recording import Recording
 from backend.engines.emg.spec import SHOWN_PERSON, ZeroShot

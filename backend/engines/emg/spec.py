@@ -6,19 +6,20 @@ from typing import Annotated, Self
 
 from pydantic import field_validator, model_validator
 
-from backend.core import archives, config
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
-    Needs,
     Number,
     Settings,
     TableSettings,
     Text,
     Upload,
 )
+from backend.core.data import archives
 
 TUNING_PEOPLE = (1, 2, 3, 4, 7, 8, 9, 10, 11, 12)  # also the only ones pre-trained on
 REPORTED_PEOPLE = (*range(13, 23), 25)

@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 
-from backend.core import config
-from backend.core.errors import InputError, quote
-from backend.core.reading import Table, read_table
-from backend.core.reading.numbers import is_gap
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import Table, read_table
+from backend.core.data.reading.numbers import is_gap
 from backend.engines.emg import envelope
 from backend.engines.emg.recording import Array, Labels, Recording
 from backend.engines.emg.spec import ZeroShot

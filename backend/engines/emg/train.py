@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from scipy.io import savemat
 
-from backend.core.results import finish
+from backend.core.contract.results import finish
 from backend.engines.emg import fitting, simulator, sources, training, weights, windows
 from backend.engines.emg.explore import SIMULATED_PERSON
 from backend.engines.emg.features import Pairs, Study

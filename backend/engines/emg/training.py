@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from backend.core.results import Progress, Steps
-from backend.core.seeding import seeded
+from backend.core.contract.results import Progress, Steps
+from backend.core.models.seeding import seeded
 from backend.engines.emg import method
 from backend.engines.emg.features import EMG_FEATURES, PATCHES, Pairs
 from backend.engines.emg.networks import Bridge, Decoder, Encoder, QFormer

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 
-from backend.core.seeding import seeded
+from backend.core.models.seeding import seeded
 from backend.engines.emg import glove
 from backend.engines.emg.features import EMG_FEATURES, POSE_FEATURES
 from backend.engines.emg.networks import Bridge, Encoder

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.core.errors import InputError, listing
+from backend.core.contract.errors import InputError, listing
 from backend.engines.emg.recording import RATE, Array, Labels, Mask, Recording, movements
 
 LENGTH, HOP = RATE, RATE // 10  # one second, every tenth of a second

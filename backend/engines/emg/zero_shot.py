@@ -4,8 +4,8 @@ from collections import Counter
 
 import torch
 
-from backend.core.results import Outcome, Progress, Record, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps, stage
+from backend.core.contract.settings import Upload
 from backend.engines.emg import baselines, evaluation, sources, training, weights, windows
 from backend.engines.emg.evaluation import Scored
 from backend.engines.emg.features import EmgFeatures, Study

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.reading import features
-from backend.core.results import Source
+from backend.core.contract.results import Source
+from backend.core.data.reading import features
+from backend.core.stats import pairing
 from backend.engines.hadola import method, votes
 from backend.engines.hadola.method import Array
 from backend.engines.hadola.votes import Task

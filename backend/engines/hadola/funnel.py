@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from backend.core.results import Outcome, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Record, Steps, records
+from backend.core.contract.settings import Upload
 from backend.engines.hadola import digits, method, reports
 from backend.engines.hadola.loop import Round, Run
 from backend.engines.hadola.spec import ALL, HADOLA, PLAIN, SEED, TIERS, Funnel, Loop

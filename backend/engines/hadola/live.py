@@ -5,10 +5,10 @@ import json
 import numpy as np
 from safetensors.numpy import save
 
-from backend.core import pairing
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, file_row, stage
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, stage
-from backend.core.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.hadola import digits, loop, method, reports, texts
 from backend.engines.hadola.loop import Run
 from backend.engines.hadola.method import Array

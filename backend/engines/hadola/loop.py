@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import pairing, stopping
-from backend.core.results import Record
+from backend.core.contract import stopping
+from backend.core.contract.results import Record
+from backend.core.stats import pairing
 from backend.engines.hadola import method
 from backend.engines.hadola.method import Array, Features, Mask
 from backend.engines.hadola.spec import (

@@ -6,10 +6,11 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from backend.core import datasets, hub, vision
-from backend.core.errors import InputError, UnavailableError
-from backend.core.pictures import address
-from backend.core.results import Source, Steps
+from backend.core.contract.errors import InputError, UnavailableError
+from backend.core.contract.results import Source, Steps
+from backend.core.data import datasets
+from backend.core.data.pictures import address
+from backend.core.models import hub, vision
 from backend.engines.hadola.method import Array
 from backend.engines.hadola.spec import CIFAR10H
 from backend.engines.hadola.votes import Task, Votes
@@ -49,7 +50,7 @@ def task() -> Steps[Task]:
         return {"features": (yield from vision.features(pictures))}
 
     made = [datasets.fingerprint(CIFAR10H), hub.DINOV2.revision, PICTURES]
-    x = (yield from vision.kept("cifar10h", made, seen))["features"].numpy()
+    x = (yield from vision.cached_features("cifar10h", made, seen))["features"].numpy()
     x = np.hstack(
         [2 * x / np.linalg.norm(x, axis=1, keepdims=True), np.ones((len(x), 1), np.float32)]
     )

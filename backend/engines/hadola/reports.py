@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from backend.core.results import Record, records
+from backend.core.contract.results import Record, records
 from backend.engines.hadola import loop, method
 from backend.engines.hadola.loop import Round, Run
 from backend.engines.hadola.method import Array

@@ -2,18 +2,19 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     Text,
     Upload,
 )
+from backend.core.models import hub
 
 VQA, CIFAR10H, FEWEST_ITEMS = "misc/vqa-v2-answers", "misc/cifar10h", 40
 # Each method's name, and its metric. The claim compares the first two.

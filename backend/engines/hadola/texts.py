@@ -10,12 +10,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from backend.core import datasets, pairing
-from backend.core.errors import InputError, UnavailableError, listing, quote
-from backend.core.reading import examples
-from backend.core.reading.tables import read_table
-from backend.core.results import Source
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, UnavailableError, listing, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.data.reading import examples
+from backend.core.data.reading.tables import read_table
+from backend.core.stats import pairing
 from backend.engines.hadola import method, votes
 from backend.engines.hadola.method import Features
 from backend.engines.hadola.spec import FEWEST_ITEMS, VQA, Train

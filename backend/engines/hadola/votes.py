@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.results import Source
+from backend.core.contract.results import Source
 from backend.engines.hadola import method
 from backend.engines.hadola.method import Array, Features
 

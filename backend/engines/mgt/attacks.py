@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backend.core import generation, hub, language
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Record, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Steps, stage
+from backend.core.contract.settings import Upload
+from backend.core.models import generation, hub, language
 from backend.engines.mgt import calibration, copies, detect, judging, prose, writing
 from backend.engines.mgt.passages import Reader
 from backend.engines.mgt.settings import PASSAGE, Attack

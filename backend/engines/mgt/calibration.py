@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from backend.core import config, hub
-from backend.core.errors import InputError, quote
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.models import hub
 from backend.engines.mgt import method
 from backend.engines.mgt.method import Layer, Reading
 from backend.engines.mgt.settings import DETECTORS, RATES, Judged

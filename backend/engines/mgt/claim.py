@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import hub, stats
-from backend.core.results import Outcome, Progress, Source, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
+from backend.core.contract.settings import Upload
+from backend.core.models import hub
+from backend.core.stats import intervals
 from backend.engines.mgt import calibration, corpus, judging
 from backend.engines.mgt.calibration import RAW
 from backend.engines.mgt.corpus import Scored
@@ -45,7 +46,7 @@ def _compare(
     members = [np.flatnonzero(owner == group) for group in np.unique(owner)]
     together, shipped = judging.Together([s for _, s in scored]), calibration.shipped(hub.GPT2.name)
 
-    def interval(detector: str, **signs: int) -> stats.Estimate:
+    def interval(detector: str, **signs: int) -> intervals.Estimate:
         """A signed sum of AUROCs, over resampled prompts."""
         variants = {"calibrated": "10", "raw": RAW, "weighted": "0"}
         terms = [
@@ -54,9 +55,11 @@ def _compare(
 
         def statistic(groups: NDArray[np.intp]) -> float:
             rows = np.concatenate([members[group] for group in groups])
-            return sum(sign * stats.auroc(scores[rows], machine[rows]) for scores, sign in terms)
+            return sum(
+                sign * intervals.auroc(scores[rows], machine[rows]) for scores, sign in terms
+            )
 
-        return stats.bootstrap(statistic, len(members), seed)
+        return intervals.bootstrap(statistic, len(members), seed)
 
     calibrated, raw, weighted = (
         interval(TESTED, **{n: 1}) for n in ("calibrated", "raw", "weighted")
@@ -71,15 +74,15 @@ def _compare(
         },
         tables={
             "methods": [
-                stats.method_row("Calibrated", "paper", calibrated),
-                stats.method_row("Raw mean", "baseline", raw),
-                stats.method_row("Position weight only", "reference", weighted),
+                intervals.method_row("Calibrated", "paper", calibrated),
+                intervals.method_row("Raw mean", "baseline", raw),
+                intervals.method_row("Position weight only", "reference", weighted),
             ],
             "gains": [
-                stats.method_row(DIRECT[name], "paper", gain) for name, gain in gains.items()
+                intervals.method_row(DIRECT[name], "paper", gain) for name, gain in gains.items()
             ],
         },
-        claim=stats.judge(PAPER.claim.statement, gains[TESTED]),
+        claim=intervals.judge(PAPER.claim.statement, gains[TESTED]),
         notes=notes,
         data=data,
     )

@@ -1,8 +1,9 @@
 """The texts of a user's table. It imports nothing heavy, so it can screen an upload too."""
 
-from backend.core import config, reading
-from backend.core.errors import InputError, quote
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import Upload
+from backend.core.data import reading
 from backend.engines.mgt.settings import Detect, Evaluate
 
 _TEXTS = ("text", "texts", "essay", "content", "body", "answer")

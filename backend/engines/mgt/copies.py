@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from backend.core import generation
-from backend.core.language import Scorer
-from backend.core.results import Progress, Steps
+from backend.core.contract.results import Progress, Steps
+from backend.core.models import generation
+from backend.core.models.language import Scorer
 from backend.engines.mgt import tokens
 
 COPIES, SPAN = 10, 2

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from backend.core import config, datasets, reading
-from backend.core.errors import InputError, UnavailableError, listing, quote
-from backend.core.results import Source
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, UnavailableError, listing, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets, reading
 from backend.engines.mgt import manual, prose
 from backend.engines.mgt.columns import table_of_texts
 from backend.engines.mgt.judging import Examined

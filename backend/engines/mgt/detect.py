@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from backend.core import stats
-from backend.core.errors import InputError, listing
-from backend.core.results import Outcome, Record, Source, Steps, records, stage
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, listing
+from backend.core.contract.results import Outcome, Record, Source, Steps, records, stage
+from backend.core.contract.settings import Upload
+from backend.core.stats import intervals
 from backend.engines.mgt import calibration, corpus, judging, manual, method, tokens
 from backend.engines.mgt.calibration import RAW, Fitted
 from backend.engines.mgt.judging import Examined
@@ -157,7 +157,7 @@ def _error_rates(fitted: Fitted, settings: Detect) -> list[Record]:
     rows = []
     for audit in fitted.audits:
         count = audit.flagged[str(settings.iterations)][list(RATES).index(settings.fpr)]
-        share = stats.share(count, audit.n)
+        share = intervals.wilson(count, audit.n)
         rows.append(
             {"texts": audit.name, "machine": audit.machine, "flagged": count, "n": audit.n}
             | {"share": share.value, "low": share.low, "high": share.high}

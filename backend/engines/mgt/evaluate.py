@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from backend.core import stats
-from backend.core.errors import InputError, quote
-from backend.core.results import Outcome, Progress, Record, Source, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, stage
+from backend.core.contract.settings import Upload
+from backend.core.stats import intervals
 from backend.engines.mgt import calibration, corpus, fitting, judging, measures, method, tokens
 from backend.engines.mgt.calibration import RAW, Calibration, Fitted
 from backend.engines.mgt.corpus import ORIGINAL, Labelled, Scored
@@ -171,7 +171,7 @@ def _measure(state: _Run, scored: Scored, chosen: Calibration) -> Outcome:
             if one.detector in state.detectors
         ],
         "ablation": [
-            {"method": name, "auroc": stats.auroc(values[plain], machine[plain])}
+            {"method": name, "auroc": intervals.auroc(values[plain], machine[plain])}
             for name, values in ablation.items()
         ],
         **measures.observations(token_scores[plain], machine[plain]),

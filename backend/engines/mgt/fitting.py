@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.stats import t as student
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from backend.core import stats, stopping
+from backend.core.contract import stopping
+from backend.core.stats import intervals
 from backend.engines.mgt import method, tokens
 from backend.engines.mgt.calibration import BINS, VARIANTS, Fitted, Norm, Scoring, Sign, Weights
 from backend.engines.mgt.corpus import Scored
@@ -84,7 +85,7 @@ def _weights(detector: str, layer: Layer, train: Sample, validation: Sample, see
             optimiser.step()
         now = Weights(w=w.detach().abs().round(decimals=DIGITS).tolist(), sign=_sign(slope.item()))
         found = now.sign * score(validation.batch, replace(layer, w=w.detach()))
-        epochs.append((stats.auroc(found.numpy(), validation.machine), now))
+        epochs.append((intervals.auroc(found.numpy(), validation.machine), now))
     return max(epochs, key=lambda epoch: epoch[0])[1]
 
 
@@ -94,7 +95,7 @@ def scoring(detector: str, train: Sample, validation: Sample, seed: int = 0) -> 
     every = kind.tokens(train.batch)
     every = every[~every.isnan()]
     low, high = float(every.min()), max(float(every.max()), float(every.min()) + 1e-6)
-    raw = stats.auroc(kind.score(validation.batch, Layer()).numpy(), validation.machine)
+    raw = intervals.auroc(kind.score(validation.batch, Layer()).numpy(), validation.machine)
     return Scoring(
         detector=detector,
         low=low,

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.errors import InputError
-from backend.core.results import Record, Steps, stage
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Record, Steps, stage
 from backend.engines.mgt import passages, prose, tokens
 from backend.engines.mgt.calibration import RAW, Fitted, Scoring
 from backend.engines.mgt.method import Reading

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from backend.core.results import Source
+from backend.core.contract.results import Source
 
 SOURCE = Source(name="Python's reference manual", kind="real", credit="Python Software Foundation")
 WORDS = 85

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import stats
-from backend.core.results import Record, records
+from backend.core.contract.results import Record, records
+from backend.core.stats import intervals
 from backend.engines.mgt.corpus import ORIGINAL, Labelled
 
 Scores = NDArray[np.float64]
@@ -30,7 +30,7 @@ def separation(scores: Mapping[str, Scores], machine: Mask, rows: Mask) -> Recor
     """AUROC and the true-positive rate at 1%, raw and calibrated, on some rows."""
     found: Record = {"humans": (rows & ~machine).sum(), "machines": (rows & machine).sum()}
     for prefix, name in (("raw_", "raw_score"), ("", "score")):
-        found[f"{prefix}auroc"] = stats.auroc(scores[name][rows], machine[rows])
+        found[f"{prefix}auroc"] = intervals.auroc(scores[name][rows], machine[rows])
         found[f"{prefix}tpr"] = tpr(scores[name][rows], machine[rows], [0.01])[0]
     return found
 
@@ -79,5 +79,5 @@ def _mean(gaps: Scores) -> list[Record]:
     reaching = gaps[~np.isnan(gaps).all(1)]
     if len(reaching) < 2:
         return []
-    found = stats.student(np.nanmean(reaching, 1))
+    found = intervals.student_t(np.nanmean(reaching, 1))
     return [{"gap": found.value, "low": found.low, "high": found.high}]

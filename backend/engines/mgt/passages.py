@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from backend.core import hub, language, memory
-from backend.core.errors import InputError, quote
-from backend.core.language import Scorer
-from backend.core.results import Progress, Steps
+from backend.core import memory
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import Progress, Steps
+from backend.core.models import language
+from backend.core.models.language import Scorer
 from backend.engines.mgt import copies, store, tokens
 from backend.engines.mgt.settings import COPYING, COPYING_TOKENS, PASSAGE, models_for
 
@@ -36,7 +38,7 @@ class Reader:
     """The models that a detector needs: the scorer, and perhaps an observer or T5."""
 
     detector: str
-    models: tuple[hub.Model, ...]
+    models: tuple[Checkpoint, ...]
     scorer: Scorer
     helper: Scorer | None
     seed: int

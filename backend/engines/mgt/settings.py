@@ -3,12 +3,12 @@
 from pathlib import PurePath
 from typing import Annotated
 
-from backend.core import config, datasets, hub
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
-    Needs,
     Number,
     Saved,
     Settings,
@@ -16,6 +16,8 @@ from backend.core.settings import (
     Text,
     Upload,
 )
+from backend.core.data import datasets
+from backend.core.models import hub
 
 PASSAGE = 256  # tokens: the longest reference text, and so the longest that is read in one go
 MIN_TOKENS = 40  # the position weight all but ignores the first 30
@@ -58,7 +60,7 @@ EXAMPLE = (
 _CHARACTERS_PER_SECOND = {"binoculars": 550, "detectgpt": 60, "dna-gpt": 60}
 
 
-def models_for(scorer: str, detector: str) -> tuple[hub.Model, ...]:
+def models_for(scorer: str, detector: str) -> tuple[Checkpoint, ...]:
     """The scorer, and any second model. One with no untuned sibling is its own observer."""
     model = hub.language_model(scorer)
     if detector == "binoculars" and model == hub.SMOLLM2:

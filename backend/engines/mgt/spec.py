@@ -1,7 +1,7 @@
 """Machine-text detection: the paper, its claim and its experiments."""
 
-from backend.core import config
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract import config
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.engines.mgt import manual
 from backend.engines.mgt.settings import Attack, Check, Detect, Evaluate, Write
 

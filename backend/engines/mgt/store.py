@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
-from backend.core import hub, tensors
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import Steps
 from backend.core.memo import Memo
-from backend.core.results import Steps
+from backend.core.models import hub, tensor_cache
 
 Scores = dict[str, Tensor]
 EDITION = 1  # raise it when `tokens.py` or `copies.py` would give other numbers
@@ -19,7 +20,7 @@ _recent: Memo[Scores] = Memo(4096)
 
 
 def kept(
-    models: Sequence[hub.Model], what: object, public: bool, work: Callable[[], Steps[Scores]]
+    models: Sequence[Checkpoint], what: object, public: bool, work: Callable[[], Steps[Scores]]
 ) -> Steps[Scores]:
     """The scores that `work` gives with these models for `what`, which is plain data."""
     parts = [EDITION, [[model.name, hub.revision(model)] for model in models], what]
@@ -30,5 +31,5 @@ def kept(
     def own() -> Steps[Scores]:
         return {name: row.clone() for name, row in (yield from work()).items()}
 
-    steps = tensors.kept(f"token-scores/{key}", own) if public else own()
+    steps = tensor_cache.cached(f"token-scores/{key}", own) if public else own()
     return _recent.put(key, (yield from steps))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from backend.core import stopping
+from backend.core.contract import stopping
 
 ROWS = 8  # of logits at a time: they stay in the processor's cache, which all of them do not
 FIELDS = ("log_p", "rank", "mean", "variance", "cross")

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from backend.core import stats
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.stats import intervals
 from backend.engines.mgt import calibration, corpus, fitting, judging
 from backend.engines.mgt.calibration import RAW, VARIANTS, Audit, Calibration, Fitted
 from backend.engines.mgt.corpus import Labelled, Scored
@@ -99,7 +99,7 @@ def fit(detector: str, scored: dict[str, Scored]) -> Fitted:
     for variant in (RAW, VARIANTS[-1]):
         scores = fitted.score(sample.batch, variant).numpy()
         limits = np.array([fitted.threshold(variant, n, 0.01) for n in sample.lengths])
-        line += f" | {variant}: AUROC {stats.auroc(scores, sample.machine):.3f}"
+        line += f" | {variant}: AUROC {intervals.auroc(scores, sample.machine):.3f}"
         line += f", caught {(scores > limits)[sample.machine].mean():4.0%}"
         if new := audits.get("new domain"):
             line += f", essays flagged {new.flagged[variant][column]} of {new.n}"

@@ -5,11 +5,11 @@ from itertools import islice
 
 import numpy as np
 
-from backend.core import generation, hub, language
-from backend.core.errors import InputError
-from backend.core.language import Scorer
-from backend.core.results import Outcome, Progress, Source, Steps, stage
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
+from backend.core.contract.settings import Upload
+from backend.core.models import generation, hub, language
+from backend.core.models.language import Scorer
 from backend.engines.mgt import calibration, corpus, judging, manual
 from backend.engines.mgt.passages import Reader
 from backend.engines.mgt.settings import DETECTRL, Write

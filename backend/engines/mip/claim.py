@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.results import Outcome, Progress, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.mip import data, framing, pushing
 from backend.engines.mip.spec import MADE, NAMES, PAPER, Check
 

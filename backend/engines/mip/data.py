@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from backend.core import config, datasets, pairing
-from backend.core.errors import InputError, UnavailableError, quote
-from backend.core.reading.examples import as_key, spelled_alike
-from backend.core.reading.features import matrix
-from backend.core.reading.tables import read_table
-from backend.core.results import Source
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, UnavailableError, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.data.reading.examples import as_key, spelled_alike
+from backend.core.data.reading.features import matrix
+from backend.core.data.reading.tables import read_table
+from backend.core.stats import pairing
 from backend.engines.mip import framing
 from backend.engines.mip.scene import Array
 from backend.engines.mip.spec import CHUNK, MOST_ACTIONS, PUSHT, Train

@@ -8,10 +8,18 @@ import torch
 from safetensors.torch import save
 from sklearn.neighbors import NearestNeighbors
 
+from backend.core.contract.results import (
+    Outcome,
+    Progress,
+    Record,
+    Source,
+    Steps,
+    file_row,
+    records,
+)
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import features
 from backend.core.memo import Memo
-from backend.core.reading import features
-from backend.core.results import Outcome, Progress, Record, Source, Steps, file_row, records
-from backend.core.settings import Upload
 from backend.engines.mip import data, method, policies, pushing
 from backend.engines.mip.data import Task
 from backend.engines.mip.policies import Policy

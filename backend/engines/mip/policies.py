@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backend.core import pairing, stopping
-from backend.core.seeding import seeded
+from backend.core.contract import stopping
+from backend.core.models.seeding import seeded
+from backend.core.stats import pairing
 from backend.engines.mip import method
 from backend.engines.mip.scene import Array
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from safetensors.torch import load_file
 
-from backend.core import pairing, stopping
+from backend.core.contract import stopping
+from backend.core.stats import pairing
 from backend.engines.mip import framing, method, scene
 from backend.engines.mip.policies import Policy
 from backend.engines.mip.scene import Array

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from backend.core.results import Outcome, Record, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Record, Steps
+from backend.core.contract.settings import Upload
 from backend.engines.mip import data, method, pushing
 from backend.engines.mip.spec import NAMES, Rollout
 

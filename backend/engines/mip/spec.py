@@ -3,13 +3,13 @@
 import math
 from typing import Annotated
 
-from backend.core import config
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
-    Needs,
     Number,
     Settings,
     TableSettings,

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from backend.core import datasets, language, stats
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.models import language
+from backend.core.stats import intervals
 from backend.engines.moe import granite, timing, traces
 from backend.engines.moe.method import Rule
 from backend.engines.moe.quality import OURS
@@ -37,7 +39,7 @@ def _passages(scorer: language.Scorer, settings: Check) -> list[list[int]]:
 
 def _outcome(losses: list[list[float]], gains: list[list[float]], settings: Check) -> Outcome:
     free, *capped = np.array(losses, dtype=np.float64).T
-    effect = stats.bootstrap_mean(min(capped[1:3], key=np.mean) - capped[0], settings.seed)
+    effect = intervals.bootstrap_mean(min(capped[1:3], key=np.mean) - capped[0], settings.seed)
     perplexities, speed_ups = np.exp(np.mean(capped, axis=1)), np.mean(gains, axis=0)
     return Outcome(
         metrics={
@@ -48,7 +50,9 @@ def _outcome(losses: list[list[float]], gains: list[list[float]], settings: Chec
         | {f"{p}_perplexity": value for p, value in zip(POLICIES, perplexities, strict=True)},
         tables={
             "methods": [
-                stats.method_row(name, role, stats.bootstrap_mean(loss - free, settings.seed))
+                intervals.method_row(
+                    name, role, intervals.bootstrap_mean(loss - free, settings.seed)
+                )
                 for (name, role), loss in zip(POLICIES.values(), capped, strict=True)
             ],
             "policies": records(
@@ -57,7 +61,7 @@ def _outcome(losses: list[list[float]], gains: list[list[float]], settings: Chec
                 speed_up=[1.0, *speed_ups],
             ),
         },
-        claim=stats.judge(PAPER.claim.statement, effect),
+        claim=intervals.judge(PAPER.claim.statement, effect),
         notes=[f"Speed-ups are modelled from the busiest of {DEVICES} devices' loads."],
         data=[ABSTRACTS if settings.size == "full" else OURS],
     )

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from backend.core import language, stopping
-from backend.core.results import Outcome, Progress, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract import stopping
+from backend.core.contract.results import Outcome, Progress, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import language
 from backend.engines.moe import granite, traces
 from backend.engines.moe.spec import Costs
 

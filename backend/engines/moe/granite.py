@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backend.core import hub, language, models
-from backend.core.results import Steps
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import Steps
+from backend.core.models import hub, language, loading
 from backend.engines.moe import hook
 from backend.engines.moe.method import Mask, Rule, Scores
 
@@ -51,13 +52,13 @@ def _open(folder: Path) -> language.Scorer:
             parameter.data = parameter.data.float()
     for block in list(scorer.model.modules()):
         if hasattr(getattr(block, "experts", None), "gate_up_proj"):
-            block.experts = Experts(block.experts, models.dtype(hub.GRANITE_MOE))
+            block.experts = Experts(block.experts, loading.dtype(hub.GRANITE_MOE))
     return scorer
 
 
-def load(model: hub.Model = hub.GRANITE_MOE) -> Steps[language.Scorer]:
+def load(model: Checkpoint = hub.GRANITE_MOE) -> Steps[language.Scorer]:
     """The model, in float32 but for its experts."""
-    return (yield from models.load(model, _open))
+    return (yield from loading.load(model, _open))
 
 
 @dataclass(frozen=True)

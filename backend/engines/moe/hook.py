@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from backend.core import stopping
-from backend.core.errors import InputError
+from backend.core.contract import stopping
+from backend.core.contract.errors import InputError
 from backend.engines.moe import method
 from backend.engines.moe.method import Mask, Rule, Scores
 

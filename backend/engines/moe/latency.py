@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
 from backend.engines.moe import method, rules, timing, trace_files, traces
 from backend.engines.moe.method import Mask, Rule
 from backend.engines.moe.spec import SYNTHETIC, Latency

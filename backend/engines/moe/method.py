@@ -16,7 +16,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from backend.core.errors import InputError, quote
+from backend.core.contract.errors import InputError, quote
 
 Scores = NDArray[np.floating]  # (tokens, experts): the router's softmax over all experts
 Mask = NDArray[np.bool_]  # (tokens, experts): the pairs that are computed

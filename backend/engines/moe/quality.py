@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from backend.core import config
-from backend.core.errors import InputError
-from backend.core.reading.documents import read_document
-from backend.core.results import Outcome, Progress, Record, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.data.reading.documents import read_document
 from backend.engines.moe import granite, hook, rules, timing, trace_files
 from backend.engines.moe.granite import Pass
 from backend.engines.moe.method import Rule

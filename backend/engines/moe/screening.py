@@ -1,8 +1,8 @@
 """Refuses a text that is too long without loading the model."""
 
-from backend.core import config
-from backend.core.reading.documents import read_document
-from backend.core.settings import Settings, Upload
+from backend.core.contract import config
+from backend.core.contract.settings import Settings, Upload
+from backend.core.data.reading.documents import read_document
 
 
 def screen(upload: Upload, settings: Settings) -> None:

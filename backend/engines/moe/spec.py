@@ -2,18 +2,19 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
-    Needs,
     Number,
     Settings,
     Text,
     Upload,
 )
+from backend.core.models import hub
 
 SCITLDR = "text/scitldr_test.jsonl"
 TEXTS = {"prose": "Prose", "code": "Code", "maths": "Maths", "languages": "Languages"}
@@ -41,9 +42,11 @@ HARDWARE = {
 }
 
 
-def moe_model(name: str) -> hub.Model:
+def moe_model(name: str) -> Checkpoint:
     """Granite, or else the Hub model or folder that the name points to."""
-    return hub.GRANITE_MOE if name == hub.GRANITE_MOE.name else hub.Model(name, halves=True)
+    return (
+        hub.GRANITE_MOE if name == hub.GRANITE_MOE.name else Checkpoint(name, allows_bfloat16=True)
+    )
 
 
 class Routing(Settings):

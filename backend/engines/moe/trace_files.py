@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from backend.core import config
-from backend.core.errors import InputError, quote
-from backend.core.reading.text import decode
-from backend.core.results import Record
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Record
+from backend.core.contract.settings import Upload
+from backend.core.data.reading.text import decode
 from backend.engines.moe import traces
 from backend.engines.moe.method import Scores
 from backend.engines.moe.traces import Trace

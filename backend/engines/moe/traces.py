@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from backend.core import hub
-from backend.core.results import Source
+from backend.core.contract.results import Source
+from backend.core.models import hub
 from backend.engines.moe import method
 from backend.engines.moe.method import Mask, Scores
 from backend.engines.moe.spec import PAPER, SYNTHETIC, TEXTS

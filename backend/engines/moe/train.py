@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 
-from backend.core import datasets, hub, language
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.data import datasets
+from backend.core.models import hub, language
 from backend.engines.moe import granite, hook, rules, traces
 from backend.engines.moe.method import Rule
 from backend.engines.moe.spec import PAPER, SCITLDR, TEXTS

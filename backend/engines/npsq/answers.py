@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from backend.core.errors import InputError, quote
+from backend.core.contract.errors import InputError, quote
 
 _WAYS = {
     "label": "the choices' own labels",

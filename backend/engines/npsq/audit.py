@@ -7,10 +7,10 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from backend.core import stats
-from backend.core.errors import InputError, quote
-from backend.core.language import Scorer
-from backend.core.results import Record
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Record
+from backend.core.models.language import Scorer
+from backend.core.stats import intervals
 from backend.engines.npsq import method, scoring, sets, tricks
 from backend.engines.npsq.layouts import Entry
 from backend.engines.npsq.scoring import Encoded, Known, Scored
@@ -45,7 +45,9 @@ class Audit:
             try:
                 batch.append((entry, versions := self._encode(entry)))
                 requests = {r for version in versions.values() for r in version.requests}
-                size += sum(map(len, [*{r.stem for r in requests}, *(r.tail for r in requests)]))
+                size += sum(
+                    map(len, [*{r.prompt for r in requests}, *(r.completion for r in requests)])
+                )
             except InputError as error:
                 self._name(entry, str(error), skipped=True)
             if done == len(entries) or size > BATCH_TOKENS or len(batch) > len(self.kept):
@@ -114,6 +116,6 @@ class Audit:
         """Each measure's share of the items, with its 95% interval."""
         return [
             dict(zip(("model", "format", "score", "measure"), key, strict=True))
-            | vars(stats.proportion(hits))
+            | vars(intervals.proportion(hits))
             for key, hits in self.hits.items()
         ]

@@ -5,10 +5,10 @@ from string import ascii_uppercase
 import numpy as np
 from scipy.special import softmax
 
-from backend.core import language
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import language
 from backend.engines.npsq import method, sets
 from backend.engines.npsq.audit import Audit
 from backend.engines.npsq.sets import QuestionSet

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from backend.core import language, stats
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Source, Steps
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps
+from backend.core.contract.settings import Upload
+from backend.core.models import language
+from backend.core.stats import intervals
 from backend.engines.npsq import sets
 from backend.engines.npsq.audit import Audit
 from backend.engines.npsq.settings import SCORES, Benchmark, Check
@@ -40,19 +41,21 @@ def _compare(audit: Audit, source: Source, settings: Check) -> Outcome:
     hits = {key[2:]: found for key, found in audit.hits.items()}
     share = {name: np.mean([hits[name, plant] for plant in PLANTS], axis=0) for name in SCORES}
     sturdier = min(("likelihood", "normalised"), key=lambda name: share[name].mean())
-    effect = stats.bootstrap_mean(share[sturdier] - share["npsq"], settings.seed)
+    effect = intervals.bootstrap_mean(share[sturdier] - share["npsq"], settings.seed)
     skipped = sum(problem["skipped"] for problem in audit.problems)
     return Outcome(
         metrics={"effect": effect.value}
         | {f"{measure}_{name}": np.mean(found) for (name, measure), found in hits.items()},
         tables={
             "methods": [
-                stats.method_row(SCORES[n], role, stats.bootstrap_mean(share[n], settings.seed))
+                intervals.method_row(
+                    SCORES[n], role, intervals.bootstrap_mean(share[n], settings.seed)
+                )
                 for n, role in ROLES.items()
             ],
             "summary": audit.summary(),
         },
-        claim=stats.judge(PAPER.claim.statement, effect),
+        claim=intervals.judge(PAPER.claim.statement, effect),
         notes=[f"Questions that could not be scored: {skipped}."] * bool(skipped),
         data=[source],
     )

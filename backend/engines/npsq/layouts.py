@@ -10,10 +10,10 @@ from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
-from backend.core.errors import InputError, quote
-from backend.core.reading import Table, read_table
-from backend.core.reading.formats import Grid
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import Table, read_table
+from backend.core.data.reading.formats import Grid
 from backend.engines.npsq import answers
 from backend.engines.npsq.answers import Row
 from backend.engines.npsq.method import Item

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from backend.core import language, models
-from backend.core.errors import InputError, quote
-from backend.core.language import Scorer
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Outcome, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Record, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.models import language, loading
+from backend.core.models.language import Scorer
 from backend.engines.npsq import method, scoring, sets, tricks
 from backend.engines.npsq.method import Item
 from backend.engines.npsq.scoring import Known, Scored
@@ -26,7 +26,7 @@ def _score(scorer: Scorer, item: Item, settings: Question, base: Known) -> tuple
     """
     examples = sets.examples(item, settings.shots)
     encoded = scoring.encode(scorer, method.prompts(item, settings.format, examples))
-    memo, key = models.derived(scorer, _remembered), (encoded.requests, tuple(base))
+    memo, key = loading.derived(scorer, _remembered), (encoded.requests, tuple(base))
     known = memo.get(key) or memo.put(key, scoring.score(scorer, [encoded], base))
     return encoded.scored(known), known
 

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from backend.core import continuations
-from backend.core.continuations import Request
-from backend.core.language import Scorer
+from backend.core.models import continuations
+from backend.core.models.continuations import PromptCompletion
+from backend.core.models.language import Scorer
 from backend.engines.npsq import method
 from backend.engines.npsq.method import Array, Prompts
 
-Known = dict[Request, float]
+Known = dict[PromptCompletion, float]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Encoded:
     """An item that the model can read whole."""
 
     prompts: Prompts
-    requests: tuple[Request, ...]
+    requests: tuple[PromptCompletion, ...]
 
     def scored(self, known: Known) -> Scored:
         """Look up its log-probabilities."""

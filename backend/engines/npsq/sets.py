@@ -8,11 +8,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from backend.core import datasets
-from backend.core.errors import UnavailableError
-from backend.core.reading import Table
-from backend.core.results import Source, Steps
-from backend.core.settings import Upload
+from backend.core.contract.errors import UnavailableError
+from backend.core.contract.results import Source, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.data.reading import Table
 from backend.engines.npsq import layouts
 from backend.engines.npsq.layouts import Entry
 from backend.engines.npsq.method import Item

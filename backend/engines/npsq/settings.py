@@ -4,20 +4,22 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from backend.core import config, datasets, hub
-from backend.core.errors import quote
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.errors import quote
+from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
-    LanguageModel,
-    Needs,
     Number,
     Settings,
     TableSettings,
     Text,
     Upload,
 )
+from backend.core.data import datasets
+from backend.core.models import hub
+from backend.core.models.hub import LanguageModelName
 
 MAX_CHOICES, MAX_SHOTS, NONE = 10, 5, "none"
 SECONDS_PER_TOKEN = 0.003
@@ -63,7 +65,7 @@ class Asking(Settings):
     shots: Annotated[
         int, Number("Worked examples", "Model-written ones, shown first.", 0, MAX_SHOTS)
     ] = 0
-    model: LanguageModel = hub.SMOLLM2.name
+    model: LanguageModelName = hub.SMOLLM2.name
     other_model: Annotated[
         str,
         Choice(
@@ -75,7 +77,7 @@ class Asking(Settings):
     ] = NONE
 
     @property
-    def models(self) -> tuple[hub.Model, ...]:
+    def models(self) -> tuple[Checkpoint, ...]:
         """The model, and the one that it is compared with."""
         names = dict.fromkeys([self.model, *[self.other_model] * (self.other_model != NONE)])
         return tuple(map(hub.language_model, names))
@@ -208,7 +210,7 @@ class Benchmark(Asking, TableSettings):
 class Check(ClaimSettings):
     """Settings of the claim check."""
 
-    model: LanguageModel = hub.SMOLLM2.name
+    model: LanguageModelName = hub.SMOLLM2.name
 
     @property
     def questions(self) -> int:

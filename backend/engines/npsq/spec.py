@@ -1,7 +1,7 @@
 """NPSQ: the paper, its claim and its experiments."""
 
-from backend.core import config
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract import config
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.engines.npsq.settings import Benchmark, Check, Question
 
 PAPER = Paper(

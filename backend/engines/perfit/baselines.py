@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from backend.core import embedding, pairing
-from backend.core.continuations import Ids, Request
-from backend.core.labels import Labels
-from backend.core.language import Scorer
-from backend.core.results import Steps
-from backend.core.tuning import Adapted, Optimiser, chunks
+from backend.core.contract.results import Steps
+from backend.core.models import embedding
+from backend.core.models.continuations import Ids, PromptCompletion
+from backend.core.models.language import Scorer
+from backend.core.models.tuning import ClippedAdamW, LoraModel, chunks
+from backend.core.models.verbalizer import Verbalizer
+from backend.core.stats import pairing
 from backend.engines.perfit import editing, method
 from backend.engines.perfit.data import Example, User
 
@@ -21,7 +22,7 @@ COMMON_TOKENS = (256, 5000)  # GPT-2's commonest pieces of words, after its sing
 QUERIES = 8  # of each user, for their shift
 
 
-def retrieved(scorer: Scorer, labels: Labels, user: User, count: int) -> Steps[list[Ids]]:
+def retrieved(scorer: Scorer, labels: Verbalizer, user: User, count: int) -> Steps[list[Ids]]:
     """For each test: the most similar items of the history with their labels, the nearest last."""
     vectors = yield from embedding.embed([e.text for e in (*user.tests, *user.history)])
     similar = vectors[: len(user.tests)] @ vectors[len(user.tests) :].T
@@ -56,19 +57,24 @@ def shifts(
     )
 
 
-def lora_states(model: Adapted, prompts: Sequence[Ids]) -> Tensor:
+def lora_states(model: LoraModel, prompts: Sequence[Ids]) -> Tensor:
     """The final state of each prompt's last token."""
     found = []
-    for part in chunks([Request(prompt, (0,)) for prompt in prompts]):
-        found.append(model.hidden(part)[range(len(part)), [len(one.stem) - 1 for one in part]])
+    for part in chunks([PromptCompletion(prompt, (0,)) for prompt in prompts]):
+        found.append(model.hidden(part)[range(len(part)), [len(one.prompt) - 1 for one in part]])
     return torch.cat(found)
 
 
 def train_lora(
-    model: Adapted, labels: Labels, examples: Sequence[Example], rate: float, steps: int, seed: int
+    model: LoraModel,
+    labels: Verbalizer,
+    examples: Sequence[Example],
+    rate: float,
+    steps: int,
+    seed: int,
 ) -> Iterator[None]:
     """On the batches that an edit gets, with the same clipping and schedule."""
-    optimiser = Optimiser(model.weights, rate, editing.CLIP)
+    optimiser = ClippedAdamW(model.weights, rate, editing.CLIP)
     batches = pairing.batches(len(examples), editing.BATCH, seed)
     for step, rows in zip(range(steps), batches, strict=False):
         logits = labels.logits(lora_states(model, [examples[row].prompt for row in rows]))

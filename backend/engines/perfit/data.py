@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from backend.core import datasets
-from backend.core.continuations import Ids
-from backend.core.errors import InputError, quote
-from backend.core.labels import Labels
-from backend.core.language import Scorer
-from backend.core.reading.examples import as_key, read_examples, spelled_alike
-from backend.core.results import Source
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.data.reading.examples import as_key, read_examples, spelled_alike
+from backend.core.models.continuations import Ids
+from backend.core.models.language import Scorer
+from backend.core.models.verbalizer import Verbalizer
 from backend.engines.perfit import readers
 from backend.engines.perfit.spec import NEWS, TEXT_TOKENS, Train
 
@@ -48,7 +48,7 @@ class User:
 class Task:
     """Users who share one list of labels."""
 
-    labels: Labels
+    labels: Verbalizer
     users: list[User]
     source: Source
     notes: list[str] = field(default_factory=list)
@@ -76,7 +76,7 @@ def _task(
     scorer: Scorer, splits: dict[str, _Split], source: Source, notes: Sequence[str] = ()
 ) -> Task:
     items = [item for split in splits.values() for part in split for item in part]
-    labels = Labels(scorer, sorted({label for _, label in items}))
+    labels = Verbalizer(scorer, sorted({label for _, label in items}))
     users = [
         User(
             name,

@@ -12,9 +12,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import DynamicCache
 
-from backend.core import packing, pairing, stopping
-from backend.core.continuations import Ids
-from backend.core.labels import Labels
+from backend.core.contract import stopping
+from backend.core.models import packing
+from backend.core.models.continuations import Ids
+from backend.core.models.verbalizer import Verbalizer
+from backend.core.stats import pairing
 from backend.engines.perfit import method
 from backend.engines.perfit.data import Example
 from backend.engines.perfit.method import Edit
@@ -90,7 +92,7 @@ class Editable:
 
 def train(
     model: Editable,
-    labels: Labels,
+    labels: Verbalizer,
     pupils: Sequence[tuple[Edit, Sequence[Example]]],
     under: Sequence[Edit],
     rate: float,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.results import Record, records
+from backend.core.contract.results import Record, records
 
 Array = NDArray[np.float64]
 LEVELS = (0.8, 0.9, 0.95)

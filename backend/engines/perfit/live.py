@@ -5,10 +5,10 @@ from typing import Any
 
 from safetensors.torch import save
 
-from backend.core import hub, language
-from backend.core.results import Outcome, Record, Source, Steps, file_row
-from backend.core.settings import Upload
-from backend.core.tuning import remembered
+from backend.core.contract.results import Outcome, Record, Source, Steps, file_row
+from backend.core.contract.settings import Upload
+from backend.core.models import hub, language
+from backend.core.models.tuning import cached_training
 from backend.engines.perfit import data, editing
 from backend.engines.perfit.spec import COLLECTIVE, Train
 from backend.engines.perfit.study import Recipe, Study
@@ -54,7 +54,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     scorer = yield from language.load(hub.DISTILGPT2.name)
     own = data.typed(scorer, settings.ask) if settings.ask.strip() else None
     key = (settings.without("ask"), upload)
-    study, outcome = yield from remembered(scorer, key, _train(scorer, settings, upload))
+    study, outcome = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     labels, first = study.task.labels, study.task.users[0].tests[0]
     model = editing.Editable(scorer.model, settings.layer)
     edits: list[tuple[str, list[Any]]] = [(COLLECTIVE, [])] + [

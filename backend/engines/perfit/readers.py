@@ -1,6 +1,6 @@
 """Simulated readers, who sort headlines by topic: mostly as all do, and partly their own way."""
 
-from backend.core import pairing
+from backend.core.stats import pairing
 
 ACTIONS = ("read", "save", "share", "skip")
 TOPICS = {

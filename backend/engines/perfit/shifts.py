@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from backend.core.results import Outcome, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Source, Steps, records
+from backend.core.contract.settings import Upload
 from backend.engines.perfit import geometry, readers
 from backend.engines.perfit.spec import PAPER, Shifts
 

@@ -2,19 +2,20 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     Control,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     Text,
     TrainingClaimSettings,
     Upload,
 )
+from backend.core.models import hub
 
 NEWS = "text/huffpost_by_author.jsonl"
 TEXT_TOKENS, CROWD, LENDERS, SHOWN = 48, 24, 6, (1, 3, 6)

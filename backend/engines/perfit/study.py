@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from backend.core.language import Scorer
-from backend.core.results import Outcome, Progress, Record, Steps, records, stage
-from backend.core.tuning import Adapted, Frozen
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records, stage
+from backend.core.models.language import Scorer
+from backend.core.models.tuning import FrozenBlocks, LoraModel
 from backend.engines.perfit import baselines, editing, geometry
 from backend.engines.perfit.data import Example, Task, User
 from backend.engines.perfit.method import Edit
@@ -115,19 +115,19 @@ class Study:
         self.scores[RETRIEVAL], self._shifts = scores, np.array(shifts)
 
     @torch.no_grad()
-    def _lora_accuracy(self, model: Adapted, user: User) -> float:
+    def _lora_accuracy(self, model: LoraModel, user: User) -> float:
         return self._right(user, baselines.lora_states(model, [e.prompt for e in user.tests]))
 
     def lora(self) -> Work:
         """As OPPU does: a shared LoRA, merged, and then one for each user."""
         labels, seed, users = self.task.labels, self.recipe.seed, self.task.users
-        shared = Adapted(Frozen(self.scorer.model, LORA_BLOCKS), seed)
+        shared = LoraModel(FrozenBlocks(self.scorer.model, LORA_BLOCKS), seed)
         rate, steps = RATES[SHARED_LORA], self._pooled_steps
         yield from baselines.train_lora(shared, labels, self._pooled, rate, steps, seed)
         self.scores[SHARED_LORA] = [self._lora_accuracy(shared, user) for user in users]
         merged, scores = shared.merged(), []
         for user in users:
-            own = Adapted(merged, seed + 1)
+            own = LoraModel(merged, seed + 1)
             yield from baselines.train_lora(
                 own, labels, user.history, RATES[LORA], self.recipe.steps, seed
             )

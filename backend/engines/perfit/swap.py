@@ -3,10 +3,10 @@
 import numpy as np
 from safetensors.torch import load_file
 
-from backend.core import hub, language, models
-from backend.core.labels import Labels
-from backend.core.results import Outcome, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import hub, language, loading
+from backend.core.models.verbalizer import Verbalizer
 from backend.engines.perfit import data, readers
 from backend.engines.perfit.editing import Editable
 from backend.engines.perfit.method import Edit
@@ -29,8 +29,8 @@ def _shipped(scorer: language.Scorer) -> tuple[Editable, dict[str, Edit]]:
 def run(settings: Swap, upload: Upload | None) -> Steps[Outcome]:
     """Answer for the held-out headlines, and for the visitor's."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
-    asked, labels = data.typed(scorer, settings.text), Labels(scorer, readers.ACTIONS)
-    (kept, edits), fresh = models.derived(scorer, _shipped), Editable(scorer.model, Train().layer)
+    asked, labels = data.typed(scorer, settings.text), Verbalizer(scorer, readers.ACTIONS)
+    (kept, edits), fresh = loading.derived(scorer, _shipped), Editable(scorer.model, Train().layer)
     texts, wanted = zip(*readers.tests(settings.reader - 1, 0), strict=True)
     prompts, first = [data.prompt(scorer, text) for text in texts], edits["collective"]
     ways = {"collective": [first], "own": [first, edits[f"user{settings.reader - 1}"]]}

@@ -3,8 +3,8 @@
 import numpy as np
 from safetensors.numpy import save_file
 
-from backend.core import hub, language
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import hub, language
 from backend.engines.perfit import baselines, data, live
 from backend.engines.perfit.spec import CROWD, LENDERS, PAPER, SHOWN, Train
 from backend.engines.perfit.study import Recipe, Study

@@ -19,7 +19,7 @@ import numpy as np
 from scipy import linalg, optimize
 from threadpoolctl import ThreadpoolController
 
-from backend.core import stopping
+from backend.core.contract import stopping
 from backend.engines.polyshap.method import Array, Estimator, Sample
 
 ONE_THREAD_PAIRS = 1024

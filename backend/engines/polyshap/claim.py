@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from backend.core import stats
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Source, Steps
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps
+from backend.core.contract.settings import Upload
+from backend.core.stats import intervals
 from backend.engines.polyshap import baselines, games, method
 from backend.engines.polyshap.adaptive import Adaptive
 from backend.engines.polyshap.exact import Enumeration
@@ -98,23 +98,23 @@ def _compare(errors: Errors, sources: dict[str, Source], seed: int) -> Outcome:
         for _, name in JUDGED.values()
     ]
     gains = min(each[1:3], key=np.mean) - each[0]
-    effect, typical = stats.bootstrap_mean(gains, seed), 10 ** np.median(gains)
+    effect, typical = intervals.bootstrap_mean(gains, seed), 10 ** np.median(gains)
     curve = []
     for (table, name, budget), found in errors.items():
         if 2 * len(found) > len(errors[table, SHAP, budget]):  # most samples determined it
-            mean = stats.bootstrap_mean(found, seed)
+            mean = intervals.bootstrap_mean(found, seed)
             point = {"table": sources[table].name, "method": name, "budget": budget, "n": mean.n}
             curve.append(point | {"value": mean.value, "low": mean.low, "high": mean.high})
     return Outcome(
         metrics={"effect": effect.value, "median_times_less_error": typical},
         tables={
             "methods": [
-                stats.method_row(name, role, stats.bootstrap_mean(error, seed))
+                intervals.method_row(name, role, intervals.bootstrap_mean(error, seed))
                 for (name, (role, _)), error in zip(JUDGED.items(), each, strict=True)
             ],
             "curve": curve,
         },
-        claim=stats.judge(PAPER.claim.statement, effect),
+        claim=intervals.judge(PAPER.claim.statement, effect),
         notes=[f"For the median prediction, PolySHAP has {typical:,.1f} times less error."],
         data=list(sources.values()),
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from backend.core.errors import InputError, quote
-from backend.core.reading import Table, numbers
-from backend.core.results import Record
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Record
+from backend.core.data.reading import Table, numbers
 from backend.engines.polyshap.data import LARGEST, Data
 from backend.engines.polyshap.method import Array
 

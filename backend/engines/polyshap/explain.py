@@ -5,10 +5,10 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
 from backend.engines.polyshap import baselines, data, edits, games, options
 from backend.engines.polyshap.exact import Enumeration
 from backend.engines.polyshap.games import Fitted

@@ -10,7 +10,7 @@ import pandas as pd
 import shap
 from numpy.typing import NDArray
 
-from backend.core.errors import InputError, quote
+from backend.core.contract.errors import InputError, quote
 from backend.engines.polyshap.method import Array, Coalitions
 from backend.engines.polyshap.planning import Request
 

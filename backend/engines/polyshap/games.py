@@ -10,8 +10,8 @@ import numpy as np
 from sklearn import compose, ensemble, impute, linear_model, neural_network, pipeline, preprocessing
 from sklearn.exceptions import ConvergenceWarning
 
-from backend.core import stopping
-from backend.core.errors import InputError, quote
+from backend.core.contract import stopping
+from backend.core.contract.errors import InputError, quote
 from backend.engines.polyshap import data as tables
 from backend.engines.polyshap.data import Data
 from backend.engines.polyshap.explainer import CELLS, game_values

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from backend.core.results import Record
+from backend.core.contract.results import Record
 from backend.engines.polyshap.adaptive import Adaptive
 from backend.engines.polyshap.exact import Enumeration
 from backend.engines.polyshap.method import Array

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from backend.core import config
-from backend.core.errors import InputError, quote
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
 from backend.engines.polyshap import method
 from backend.engines.polyshap.adaptive import Adaptive
 from backend.engines.polyshap.exact import Enumeration

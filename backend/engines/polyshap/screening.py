@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from backend.core import config
-from backend.core.reading import Table, read_table
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import Table, read_table
 from backend.engines.polyshap.settings import Explain
 
 HEAD = 200

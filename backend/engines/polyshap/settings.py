@@ -6,18 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from backend.core import config, hub
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
-    Needs,
     Number,
     Settings,
     TableSettings,
     Text,
     Upload,
 )
+from backend.core.models import hub
 
 THEOREM_PLAYERS, THEOREM_PAIRS = 10, 60
 _FEATURES = {"diabetes": 10, "wine": 13, "breast-cancer": 30, "penguins": 7}

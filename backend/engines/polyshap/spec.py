@@ -1,7 +1,7 @@
 """PolySHAP: the paper, its claim and its experiments."""
 
-from backend.core import config
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract import config
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.engines.polyshap.settings import Check, Explain, Sentence, Theorem
 
 PAPER = Paper(

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from backend.core import config, sentiment
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import sentiment
 from backend.engines.polyshap import options
 from backend.engines.polyshap.method import Array
 from backend.engines.polyshap.planning import Fit, Request

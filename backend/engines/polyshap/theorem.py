@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from backend.core.errors import InputError
-from backend.core.results import Outcome, Progress, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps, records
+from backend.core.contract.settings import Upload
 from backend.engines.polyshap import method
 from backend.engines.polyshap.exact import Enumeration
 from backend.engines.polyshap.method import Array, Coalitions, Sample

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from backend.core import datasets, hub, language, pairing
-from backend.core.results import Outcome, Progress, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.models import hub, language
+from backend.core.stats import pairing
 from backend.engines.prefix_memory import data, training
 from backend.engines.prefix_memory.spec import (
     BANKING_TEST,

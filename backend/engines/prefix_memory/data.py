@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backend.core import datasets, pairing
-from backend.core.continuations import Ids
-from backend.core.errors import InputError, quote
-from backend.core.labels import Labels
-from backend.core.language import Scorer
-from backend.core.reading.examples import as_key, check_length, read_examples, spelled_alike
-from backend.core.results import Source
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import Upload
+from backend.core.data import datasets
+from backend.core.data.reading.examples import as_key, check_length, read_examples, spelled_alike
+from backend.core.models.continuations import Ids
+from backend.core.models.language import Scorer
+from backend.core.models.verbalizer import Verbalizer
+from backend.core.stats import pairing
 from backend.engines.prefix_memory.spec import BANKING_TEST, BANKING_TRAIN, FILLER, PAPER, Train
 
 FRAME = "Query: {}\nIntent:"
@@ -38,7 +39,7 @@ class Example:
 class Task:
     """What is trained and tested on. No text is in both."""
 
-    labels: Labels
+    labels: Verbalizer
     train: list[Example]
     test: list[Example]
     source: Source
@@ -90,7 +91,7 @@ def _task(
     held: dict[str, list[str]] | None = None,
 ) -> Task:
     """So many `shots` of each label, and up to `tested` others in all, from any `held`."""
-    rng, labels = pairing.stream(seed, "shots"), Labels(scorer, list(groups))
+    rng, labels = pairing.stream(seed, "shots"), Verbalizer(scorer, list(groups))
     train, test, notes = list[Example](), list[Example](), []
     for label, (name, texts) in enumerate(groups.items()):
         taught = [texts[i] for i in rng.permutation(len(texts))[: min(shots, len(texts) - 1)]]

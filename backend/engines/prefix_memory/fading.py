@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import torch
 from safetensors.torch import load_file
 
-from backend.core import hub, language, models
-from backend.core.continuations import Ids
-from backend.core.labels import Labels
+from backend.core.contract.results import Outcome, Source, Steps, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Source, Steps, records
-from backend.core.settings import Upload
+from backend.core.models import hub, language, loading
+from backend.core.models.continuations import Ids
+from backend.core.models.verbalizer import Verbalizer
 from backend.engines.prefix_memory import data
 from backend.engines.prefix_memory.spec import FILLER, FILLER_STEP, PAPER, PREFIXES, Fading
 from backend.engines.prefix_memory.tuners import Look, Memory, Prefix, Tuner
@@ -32,7 +32,7 @@ class _Ready:
         return self.looks.put(prompt, self.tuner.look([prompt] * len(LENGTHS), self.past, LENGTHS))
 
 
-def _shipped(scorer: language.Scorer) -> tuple[Labels, dict[str, _Ready]]:
+def _shipped(scorer: language.Scorer) -> tuple[Verbalizer, dict[str, _Ready]]:
     weights, filler = load_file(PAPER.assets / "trained.safetensors"), data.filler(scorer)
     tuners: dict[str, Tuner] = {
         str(n): Prefix(scorer.model, weights[f"prefix-{n}"]) for n in PREFIXES
@@ -45,7 +45,7 @@ def _shipped(scorer: language.Scorer) -> tuple[Labels, dict[str, _Ready]]:
 def run(settings: Fading, upload: Upload | None) -> Steps[Outcome]:
     """Measure both at the token that answers, for every layer and every length."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
-    prompt, (labels, ready) = data.typed(scorer, settings.text), models.derived(scorer, _shipped)
+    prompt, (labels, ready) = data.typed(scorer, settings.text), loading.derived(scorer, _shipped)
     prefix, memory = ready[str(settings.prefix)].look(prompt), ready["memory"].look(prompt)
     tuner = ready["memory"].tuner
     assert isinstance(tuner, Memory)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import torch
 
-from backend.core import hub, language, packing
-from backend.core.results import Outcome, Progress, Record, Source, Steps, records
-from backend.core.settings import Upload
-from backend.core.tuning import remembered
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import hub, language, packing
+from backend.core.models.tuning import cached_training
 from backend.engines.prefix_memory import data, method, training
 from backend.engines.prefix_memory.spec import FILLER, LORA, MEMORY, PREFIX, UNTRAINED, Train
 from backend.engines.prefix_memory.tuners import Tuner
@@ -84,7 +84,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     scorer = yield from language.load(hub.DISTILGPT2.name)
     own = data.typed(scorer, settings.ask) if settings.ask.strip() else None
     key = (settings.without("ask"), upload)
-    trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
+    trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     labels, first, answers = trained.task.labels, trained.task.test[0], []
     for name, tuner in trained.tuners.items():
         with torch.no_grad():

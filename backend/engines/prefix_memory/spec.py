@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     Control,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     Text,
     TrainingClaimSettings,
     Upload,
 )
+from backend.core.models import hub
 
 BANKING_TRAIN, BANKING_TEST = "text/banking77_train.csv", "text/banking77_test.csv"
 MEMORY, PREFIX, LORA, UNTRAINED = "PrefixMemory", "Prefix tuning", "LoRA", "Untrained"

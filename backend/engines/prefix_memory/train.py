@@ -6,8 +6,8 @@ A memory and a prefix of each length learn eight of each of our model-written in
 import torch
 from safetensors.torch import save_file
 
-from backend.core import hub, language
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import hub, language
 from backend.engines.prefix_memory import data, training
 from backend.engines.prefix_memory.spec import MEMORY, PAPER, PREFIX, PREFIXES
 from backend.engines.prefix_memory.tuners import Memory, Tuner

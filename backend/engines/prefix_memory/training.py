@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from backend.core import pairing
-from backend.core.language import Scorer
-from backend.core.tuning import Optimiser
+from backend.core.models.language import Scorer
+from backend.core.models.tuning import ClippedAdamW
+from backend.core.stats import pairing
 from backend.engines.prefix_memory.data import Task
 from backend.engines.prefix_memory.spec import LORA, MEMORY, PREFIX
 from backend.engines.prefix_memory.tuners import Lora, Memory, Prefix, Tuner
@@ -48,7 +48,7 @@ def fresh(
 
 def train(tuner: Tuner, task: Task, rate: float, steps: int, seed: int) -> Iterator[float]:
     """Each step's loss. The rate falls evenly to nothing."""
-    optimiser = Optimiser(tuner.weights, rate)
+    optimiser = ClippedAdamW(tuner.weights, rate)
     for step, rows in zip(
         range(steps), pairing.batches(len(task.train), BATCH, seed), strict=False
     ):

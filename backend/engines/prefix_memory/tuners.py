@@ -11,9 +11,10 @@ from safetensors.torch import save
 from torch import Tensor
 from transformers import DynamicCache
 
-from backend.core import adapters, hub, packing, stopping
-from backend.core.continuations import Ids
-from backend.core.results import Record, file_row
+from backend.core.contract import stopping
+from backend.core.contract.results import Record, file_row
+from backend.core.models import adapters, hub, packing
+from backend.core.models.continuations import Ids
 from backend.engines.prefix_memory import method
 
 LORA_RANK = 16  # with a prefix of 32, all three then train 294,912 weights
@@ -38,7 +39,7 @@ class Tuner:
     """The untrained model. `prefix` is tokens x (layers, key or value) x heads x width."""
 
     def __init__(self, model: Any) -> None:
-        self.model, shape = adapters.private(model), model.config
+        self.model, shape = adapters.private_copy(model), model.config
         self.weights: list[Tensor] = []
         head = (shape.n_head, shape.n_embd // shape.n_head)
         self.prefix = torch.zeros(0, 2 * shape.n_layer, *head, device=model.device)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from backend.core import packing
-from backend.core.language import Scorer
+from backend.core.models import packing
+from backend.core.models.language import Scorer
 
 ANSWER_TOKENS = 48
 PLACE = "{text}"

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.core import hub, language, pairing
-from backend.core.errors import InputError
-from backend.core.reading.examples import check_length, read_examples
-from backend.core.results import Outcome, Progress, Record, Source, Steps, records
-from backend.core.settings import Upload
-from backend.core.tuning import remembered
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.data.reading.examples import check_length, read_examples
+from backend.core.models import hub, language
+from backend.core.models.tuning import cached_training
+from backend.core.stats import pairing
 from backend.engines.prompt_bandits import answering, scoring, tables
 from backend.engines.prompt_bandits.search import Plan, Search
 from backend.engines.prompt_bandits.spec import MOST_LIVE, PAPER, Live
@@ -133,7 +134,7 @@ def run(settings: Live, upload: Upload | None) -> Steps[Outcome]:
     """Search, then try the chosen prompts on a new text."""
     scorer = yield from language.load(hub.SMOLLM2.name)
     key = (settings.without("ask"), upload)
-    outcome = yield from remembered(scorer, key, _search(scorer, settings, upload))
+    outcome = yield from cached_training(scorer, key, _search(scorer, settings, upload))
     yield Progress(message="Trying the chosen prompts", fraction=1, partial=outcome)
     chosen = [row["prompt"] for row in outcome.tables["prompts"] if row["state"] == "accepted"]
     asked = settings.ask.strip() or _NEW

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from backend.core import pairing, stats
-from backend.core.results import Outcome, Progress, Record, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.settings import Upload
+from backend.core.stats import intervals, pairing
 from backend.engines.prompt_bandits import replay, tables
 from backend.engines.prompt_bandits.search import Plan
 from backend.engines.prompt_bandits.spec import CLAIM_BUDGET, PAPER, Budgets, Check
@@ -34,7 +34,7 @@ def _means(runs: list[list[Record]], measure: str) -> list[Record]:
     """For each variant, the mean of every figure, and the interval of one."""
     found = []
     for rows in zip(*runs, strict=True):
-        interval = stats.student([row[measure] for row in rows])
+        interval = intervals.student_t([row[measure] for row in rows])
         means = {key: np.mean([row[key] for row in rows]) for key in rows[0] if key != "method"}
         found.append(
             {"method": rows[0]["method"], **means, "low": interval.low, "high": interval.high}

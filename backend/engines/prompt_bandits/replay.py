@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.results import Outcome, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Record, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.prompt_bandits import method, tables
 from backend.engines.prompt_bandits.search import Arms, Array, Plan, Search
 from backend.engines.prompt_bandits.spec import Replay, Tabled

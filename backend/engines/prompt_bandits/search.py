@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core import pairing
+from backend.core.stats import pairing
 from backend.engines.prompt_bandits import estimators, method
 
 Array = NDArray[np.float64]

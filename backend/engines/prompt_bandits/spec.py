@@ -2,19 +2,20 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     TableSettings,
     Text,
     Upload,
 )
+from backend.core.models import hub
 
 CLAIM_BUDGET, MOST_LIVE = 10, 12
 Schedule = Annotated[

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from backend.core import config
-from backend.core.errors import InputError, listing, quote
-from backend.core.reading.examples import as_key, spelled_alike
-from backend.core.reading.tables import Table, read_table
-from backend.core.results import Source
-from backend.core.settings import TableSettings, Upload
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.results import Source
+from backend.core.contract.settings import TableSettings, Upload
+from backend.core.data.reading.examples import as_key, spelled_alike
+from backend.core.data.reading.tables import Table, read_table
 from backend.engines.prompt_bandits import scoring
 
 Array = NDArray[np.float64]

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
-from backend.core import datasets, embedding, hub, language, models
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.data import datasets
+from backend.core.models import embedding, hub, language, loading
 from backend.engines.prompt_bandits import answering, scoring, tables
 
 ABSTRACTS, LONGEST = 60, 130  # words
@@ -45,7 +46,7 @@ def main() -> None:
     short = [
         (p["abstract"], p["tldrs"][0]) for p in papers if len(p["abstract"].split()) <= LONGEST
     ]
-    precision = models.dtype(replace(hub.SMOLLM2, halves=True))
+    precision = loading.dtype(replace(hub.SMOLLM2, allows_bfloat16=True))
     scorer = language.open_model(finish(hub.fetch(hub.SMOLLM2)), precision)
     record(scorer, "passages", tables.passages())
     record(scorer, "scitldr", short[:ABSTRACTS])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from backend.core import hub, language, pairing, stats
-from backend.core.results import Outcome, Progress, Source, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Source, Steps
+from backend.core.contract.settings import Upload
+from backend.core.models import hub, language
+from backend.core.stats import intervals, pairing
 from backend.engines.rappo import linear, method, pairs, reference
 from backend.engines.rappo.linear import Features
 from backend.engines.rappo.method import Mask
@@ -39,8 +40,10 @@ def _outcome(answers: dict[float, dict[str, Mask]], source: Source, seed: int) -
         for noise, methods in answers.items()
     }
     claim, methods = pairing.compare(PAPER.claim.statement, found[0])
-    gains = {noise: stats.student(np.subtract(f["RAPPO"], f["DPO"])) for noise, f in found.items()}
-    wider = stats.bootstrap_mean(answers[0]["RAPPO"].mean(0) - answers[0]["DPO"].mean(0), seed)
+    gains = {
+        noise: intervals.student_t(np.subtract(f["RAPPO"], f["DPO"])) for noise, f in found.items()
+    }
+    wider = intervals.bootstrap_mean(answers[0]["RAPPO"].mean(0) - answers[0]["DPO"].mean(0), seed)
     return Outcome(
         metrics={
             "effect": claim.effect,
@@ -50,12 +53,12 @@ def _outcome(answers: dict[float, dict[str, Mask]], source: Source, seed: int) -
         tables={
             "methods": methods,
             "noise": [
-                stats.method_row(name, "", stats.student(values)) | {"noise": noise}
+                intervals.method_row(name, "", intervals.student_t(values)) | {"noise": noise}
                 for noise, scores in found.items()
                 for name, values in scores.items()
             ],
             "gains": [
-                stats.method_row("RAPPO", "paper", g) | {"noise": n} for n, g in gains.items()
+                intervals.method_row("RAPPO", "paper", g) | {"noise": n} for n, g in gains.items()
             ],
         },
         claim=claim,

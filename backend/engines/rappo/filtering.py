@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from backend.core import hub
-from backend.core.results import Outcome, Progress, Record, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.models import hub
 from backend.engines.rappo import linear, method, pairs
 from backend.engines.rappo.method import Array, Mask, Rule
 from backend.engines.rappo.spec import Dropping, Watched

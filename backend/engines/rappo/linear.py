@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from backend.core import pairing
+from backend.core.stats import pairing
 from backend.engines.rappo import method
 from backend.engines.rappo.method import Array, Mask, Rule
 from backend.engines.rappo.spec import PAPER, STEPS

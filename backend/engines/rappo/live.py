@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from backend.core import generation, hub, language, pairing, sentiment
-from backend.core.continuations import Request
-from backend.core.errors import InputError
-from backend.core.reading.examples import read_examples
-from backend.core.results import Outcome, Progress, Record, Source, Steps, records
-from backend.core.settings import Upload
-from backend.core.tuning import Adapted, Frozen, Optimiser, remembered
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.data.reading.examples import read_examples
+from backend.core.models import generation, hub, language, sentiment
+from backend.core.models.continuations import PromptCompletion
+from backend.core.models.tuning import ClippedAdamW, FrozenBlocks, LoraModel, cached_training
+from backend.core.stats import pairing
 from backend.engines.rappo import filtering, linear, method, pairs, reference
 from backend.engines.rappo.method import Array, Mask, Rule
 from backend.engines.rappo.spec import Train
@@ -30,17 +31,17 @@ _COLUMNS = {
 class _Learner:
     """One method's adapter, and what it dropped of each training pair."""
 
-    def __init__(self, frozen: Frozen, rule: Rule, count: int, seed: int) -> None:
-        self.model, self.rule, self.dropped = Adapted(frozen, seed), rule, np.zeros(count)
-        self._optimiser = Optimiser(self.model.weights, RATE)
+    def __init__(self, frozen: FrozenBlocks, rule: Rule, count: int, seed: int) -> None:
+        self.model, self.rule, self.dropped = LoraModel(frozen, seed), rule, np.zeros(count)
+        self._optimiser = ClippedAdamW(self.model.weights, RATE)
         self._rng = pairing.stream(seed, "dropping")
 
     @contextmanager
     def step(
-        self, answers: list[Request], margins: Array, rows: list[int], beta: float
+        self, answers: list[PromptCompletion], margins: Array, rows: list[int], beta: float
     ) -> Iterator[tuple[Array, Mask]]:
         """Give a batch's losses and which pairs are dropped, to be shown, and then update."""
-        own = reference.margins(self.model.read(answers))
+        own = reference.margins(self.model.score(answers))
         losses = torch.nn.functional.softplus(-beta * (own - own.new_tensor(margins)))
         seen = losses.detach().cpu().double().numpy().round(5)  # rounding errors break no tie
         gone = method.dropped(seen, margins, self.rule, self._rng)
@@ -52,7 +53,7 @@ class _Learner:
 @dataclass(frozen=True)
 class _Trained:
     outcome: Outcome
-    models: dict[str, Adapted]
+    models: dict[str, LoraModel]
     opening: str
 
 
@@ -78,8 +79,8 @@ def _chosen(scorer: language.Scorer, settings: Train, upload: Upload | None) -> 
 def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> Steps[_Trained]:
     found, seed = _chosen(scorer, settings, upload), settings.seed
     flipped = linear.flips(len(found.train), settings.noise, seed)
-    frozen = Frozen(scorer.model, TOP)
-    untrained = Adapted(frozen, seed)
+    frozen = FrozenBlocks(scorer.model, TOP)
+    untrained = LoraModel(frozen, seed)
     learners = {
         name: _Learner(frozen, rule, len(found.train), seed)
         for name, rule in method.contenders(filtering.rule_of(settings)).items()
@@ -95,8 +96,8 @@ def _train(scorer: language.Scorer, settings: Train, upload: Upload | None) -> S
             data=[found.source],
         )
 
-    def margins(model: Adapted, answers: list[Request]) -> Array:
-        return np.asarray(reference.margins(model.test(answers)), np.float64)
+    def margins(model: LoraModel, answers: list[PromptCompletion]) -> Array:
+        return np.asarray(reference.margins(model.evaluate(answers)), np.float64)
 
     batches = pairing.batches(len(found.train), settings.batch, seed)
     for step, rows in zip(range(1, settings.steps + 1), batches, strict=False):
@@ -135,7 +136,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     """Train, then continue an opening before and after, with the same random draws."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
     key = (settings.without("ask"), upload)
-    trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
+    trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     outcome, opening = trained.outcome, settings.ask.strip() or trained.opening
     prompt, judge = scorer.prompt(opening, SAMPLE_TOKENS), (yield from sentiment.load())
     samples: list[Record] = []

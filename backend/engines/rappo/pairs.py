@@ -4,8 +4,8 @@ import functools
 import json
 from dataclasses import dataclass, field
 
-from backend.core import datasets
-from backend.core.results import Source
+from backend.core.contract.results import Source
+from backend.core.data import datasets
 from backend.engines.rappo.spec import IMDB, PAPER
 
 TOP_K = 20  # distilgpt2 draws among its likeliest tokens, or it rambles

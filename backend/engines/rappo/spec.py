@@ -4,18 +4,19 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     Text,
     Upload,
 )
+from backend.core.models import hub
 
 IMDB = "text/imdb_preference_pairs.jsonl"
 STEPS = 200  # of the fast policy

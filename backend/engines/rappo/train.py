@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 
-from backend.core import generation, hub, language, sentiment
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import generation, hub, language, sentiment
 from backend.engines.rappo import linear, pairs, reference
 from backend.engines.rappo.spec import PAPER
 

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-from backend.core import generation, hub, language, pairing
-from backend.core.errors import InputError
-from backend.core.reading.examples import read_examples
-from backend.core.results import Outcome, Progress, Source, Steps
-from backend.core.settings import Upload
-from backend.core.tuning import Adapted, Frozen, remembered
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps
+from backend.core.contract.settings import Upload
+from backend.core.data.reading.examples import read_examples
+from backend.core.models import generation, hub, language
+from backend.core.models.tuning import FrozenBlocks, LoraModel, cached_training
+from backend.core.stats import pairing
 from backend.engines.relift import learning, race
 from backend.engines.relift.learning import Exam, Learner, Question, Task
 from backend.engines.relift.spec import METHODS, Arithmetic
@@ -60,7 +61,7 @@ def _sums(scorer: language.Scorer, seed: int) -> list[Question]:
 @dataclass(frozen=True)
 class _Trained:
     outcome: Outcome
-    model: Adapted
+    model: LoraModel
     task: Task
     asked: str
 
@@ -83,7 +84,7 @@ def _train(scorer: language.Scorer, settings: Arithmetic, upload: Upload | None)
     notes.append(
         f"Only {len(held)} questions are held out: expect to see the mechanism, not a gain."
     )
-    model = Adapted(frozen := Frozen(scorer.model, TOP), seed)
+    model = LoraModel(frozen := FrozenBlocks(scorer.model, TOP), seed)
     learner = Learner(model, task, learning.recipe(settings, BATCH, RL_RATE, FT_RATE), seed)
     buffer = []
     for iteration, batch in zip(
@@ -97,7 +98,7 @@ def _train(scorer: language.Scorer, settings: Arithmetic, upload: Upload | None)
             fraction=iteration / (last + 4),
             partial=partial,
         )
-    test = Exam(untrained := Adapted(frozen, seed), task, held, seed)
+    test = Exam(untrained := LoraModel(frozen, seed), task, held, seed)
     curve = []
     for name, one, done, used in (
         ("Untrained", untrained, 0, 0),
@@ -118,7 +119,7 @@ def run(settings: Arithmetic, upload: Upload | None) -> Steps[Outcome]:
     """Train, then put a question to the model before and after."""
     scorer = yield from language.load(hub.SMOLLM2.name)
     key = (settings.without("question"), upload)
-    trained = yield from remembered(scorer, key, _train(scorer, settings, upload))
+    trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     asked, name = settings.question.strip() or trained.asked, METHODS[settings.method]
     prompt, answers = scorer.prompt(FRAME.format(asked), LONGEST_ANSWER), []
     for label, one in (("Untrained", scorer), (name, trained.model)):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.results import Outcome, Progress, Record, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.relift import digits, race
 from backend.engines.relift.spec import METHODS, PAPER, Check, Train
 

@@ -9,9 +9,9 @@ import torch
 from safetensors.torch import load_file
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from backend.core.errors import InputError, quote
-from backend.core.results import Source
-from backend.core.tuning import Trainee
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Source
+from backend.core.models.tuning import TrainableModel
 from backend.engines.relift.learning import Question, Task
 from backend.engines.relift.spec import PAPER
 
@@ -103,8 +103,8 @@ def _stored(name: str) -> dict[str, torch.Tensor]:
     return load_file(PAPER.assets / f"{name}.safetensors")
 
 
-def load(name: str = "base") -> Trainee:
+def load(name: str = "base") -> TrainableModel:
     """A shipped model, as a copy that is free to change. So small a one is fastest on the CPU."""
     model = new_model()
     model.load_state_dict(_stored(name))
-    return Trainee(model)
+    return TrainableModel(model)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from backend.core import generation, pairing
-from backend.core.continuations import Ids, Request
-from backend.core.results import Record
-from backend.core.tuning import Optimiser, Trainee
+from backend.core.contract.results import Record
+from backend.core.models import generation
+from backend.core.models.continuations import Ids, PromptCompletion
+from backend.core.models.tuning import ClippedAdamW, TrainableModel
+from backend.core.stats import pairing
 from backend.engines.relift import method
 from backend.engines.relift.spec import Teaching
 
@@ -61,7 +62,11 @@ def draws(seed: int, purpose: str) -> torch.Generator:
 
 
 def roll_out(
-    model: Trainee, task: Task, questions: Sequence[Question], count: int, rng: torch.Generator
+    model: TrainableModel,
+    task: Task,
+    questions: Sequence[Question],
+    count: int,
+    rng: torch.Generator,
 ) -> tuple[list[Ids], torch.Tensor]:
     """`count` sampled outputs for each question, and their rewards, questions x count."""
     outputs: list[Ids] = []
@@ -75,10 +80,10 @@ def roll_out(
 class Learner:
     """A model with two separate optimisers, one for each kind of step."""
 
-    def __init__(self, model: Trainee, task: Task, recipe: Recipe, seed: int) -> None:
+    def __init__(self, model: TrainableModel, task: Task, recipe: Recipe, seed: int) -> None:
         self.model, self._task, self._recipe = model, task, recipe
-        self._rl = Optimiser(model.weights, recipe.rl_rate, RL_CLIP)
-        self._ft = Optimiser(model.weights, recipe.ft_rate)
+        self._rl = ClippedAdamW(model.weights, recipe.rl_rate, RL_CLIP)
+        self._ft = ClippedAdamW(model.weights, recipe.ft_rate)
         self._sampling, self._choosing = draws(seed, "rollouts"), draws(seed, "buffer")
         self.buffer: method.Buffer[Question] = method.Buffer(recipe.threshold)
         self.demonstrations = 0
@@ -91,15 +96,15 @@ class Learner:
         count = self._recipe.rollouts
         outputs, rewards = roll_out(self.model, self._task, questions, count, self._sampling)
         # Equal outputs have equal gradients, so each is read once, with their advantages added.
-        pulls: dict[Request, float] = {}
+        pulls: dict[PromptCompletion, float] = {}
         for i, gain in enumerate(
             method.advantages(rewards, self._recipe.normalise).flatten().tolist()
         ):
             if gain:
-                request = Request(questions[i // count].prompt, outputs[i])
+                request = PromptCompletion(questions[i // count].prompt, outputs[i])
                 pulls[request] = pulls.get(request, 0) + gain
         if pulls:
-            found = self.model.read(list(pulls))
+            found = self.model.score(list(pulls))
             advantage = found.log_p.new_tensor(list(pulls.values()))[found.owner]
             tokens = sum(map(len, outputs))
             self._rl.step(method.rl_loss(found.log_p, found.log_p.detach(), advantage, tokens))
@@ -107,7 +112,9 @@ class Learner:
 
     def _imitate(self, questions: Sequence[Question]) -> None:
         if questions:
-            found = self.model.read([Request(q.prompt, q.demonstration) for q in questions], True)
+            found = self.model.score(
+                [PromptCompletion(q.prompt, q.demonstration) for q in questions], True
+            )
             self._ft.step(method.ft_loss(found.log_p, found.entropy, self._recipe.alpha))
             self.demonstrations += len(questions)
 
@@ -136,13 +143,15 @@ def way_of(name: str, iteration: int, iterations: int) -> str:
 class Exam:
     """Held-out questions, in tiers that are measured on the model before training."""
 
-    def __init__(self, base: Trainee, task: Task, questions: Sequence[Question], seed: int) -> None:
+    def __init__(
+        self, base: TrainableModel, task: Task, questions: Sequence[Question], seed: int
+    ) -> None:
         self._task, self._questions, self._seed = task, questions, seed
         _, rewards = roll_out(base, task, questions, TIER_SAMPLES, draws(seed, "tiers"))
         self._tiers = np.array([method.tier(int(row.sum())) for row in rewards])
         self.sizes = {name: int((self._tiers == name).sum()) for name in method.TIERS}
 
-    def scores(self, model: Trainee, samples: int) -> Record:
+    def scores(self, model: TrainableModel, samples: int) -> Record:
         """Sampled accuracy in all and by tier, with other draws than those that set the tiers."""
         _, rewards = roll_out(
             model, self._task, self._questions, samples, draws(self._seed, "exam")

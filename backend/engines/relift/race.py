@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from safetensors.torch import save
 
-from backend.core import generation, pairing
+from backend.core.contract.results import Outcome, Progress, Record, Steps, file_row
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps, file_row
-from backend.core.settings import Upload
+from backend.core.models import generation
+from backend.core.stats import pairing
 from backend.engines.relift import digits, learning
 from backend.engines.relift.learning import Exam, Learner
 from backend.engines.relift.spec import METHODS, Train

@@ -1,8 +1,8 @@
 """The instant view: one batch of real rollouts, and what can be learned from it."""
 
-from backend.core import pairing
-from backend.core.results import Outcome, Progress, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Steps, records
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.relift import digits, learning, method
 from backend.engines.relift.spec import Rollouts
 

@@ -2,19 +2,20 @@
 
 from typing import Annotated
 
-from backend.core import config, hub
-from backend.core.contract import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.core.settings import (
+from backend.core.contract import config
+from backend.core.contract.needs import Needs
+from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
     Control,
     ExampleSettings,
-    Needs,
     Number,
     Settings,
     Text,
     Upload,
 )
+from backend.core.models import hub
 
 METHODS = {"relift": "ReLIFT", "rl": "RL", "sft": "SFT", "sft-rl": "SFT then RL"}
 SECONDS_PER_ITERATION = 0.1  # of all four methods, at 8 rollouts

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
-from backend.core.continuations import Request
-from backend.core.tuning import Optimiser, Trainee
+from backend.core.models.continuations import PromptCompletion
+from backend.core.models.tuning import ClippedAdamW, TrainableModel
 from backend.engines.relift import digits, race
 from backend.engines.relift.spec import PAPER, Train
 
@@ -22,28 +22,32 @@ STEPS, EACH, RATE = 1500, 8, 3e-3
 WRONG_DIGITS = {"copy": 0.0, "add": 0.12, "rotate": 0.28}
 
 
-def _examples(rng: np.random.Generator, orders: list[tuple[int, ...]]) -> Iterator[Request]:
+def _examples(
+    rng: np.random.Generator, orders: list[tuple[int, ...]]
+) -> Iterator[PromptCompletion]:
     """One of each task."""
     for operation, wrong in WRONG_DIGITS.items():
         slips = rng.integers(1, 10, digits.LENGTH) * (rng.random(digits.LENGTH) < wrong)
         one = digits.question(operation, digits.draw_digits(rng, False), slips.tolist())
-        yield Request(one.prompt, one.demonstration)
+        yield PromptCompletion(one.prompt, one.demonstration)
     for i, order in enumerate(orders):
         given, token = digits.draw_digits(rng, False), digits.TOKENS.index(f"order {i}")
-        yield Request((token, *given, digits.EQUALS), (*(given[j] for j in order), digits.END))
+        yield PromptCompletion(
+            (token, *given, digits.EQUALS), (*(given[j] for j in order), digits.END)
+        )
 
 
-def pretrain() -> Trainee:
+def pretrain() -> TrainableModel:
     """From random weights."""
     torch.manual_seed(0)
-    model, rng = Trainee(digits.new_model()), np.random.default_rng(0)
+    model, rng = TrainableModel(digits.new_model()), np.random.default_rng(0)
     tested = [tuple(apply(list(range(digits.LENGTH)))) for apply in digits.OPERATIONS.values()]
     others = [order for order in permutations(range(digits.LENGTH)) if order not in tested]
     orders = random.Random(0).sample(others, digits.BACKGROUND)
-    optimiser = Optimiser(model.weights, RATE)
+    optimiser = ClippedAdamW(model.weights, RATE)
     for step in range(STEPS):
         batch = [example for _ in range(EACH) for example in _examples(rng, orders)]
-        optimiser.step(-model.read(batch).log_p.mean(), min((step + 1) / 50, 1 - step / STEPS))
+        optimiser.step(-model.score(batch).log_p.mean(), min((step + 1) / 50, 1 - step / STEPS))
     return model
 
 

@@ -8,8 +8,9 @@ import torch
 from scipy.optimize import least_squares
 from torch import nn
 
-from backend.core import pairing, stopping
-from backend.core.seeding import seeded
+from backend.core.contract import stopping
+from backend.core.models.seeding import seeded
+from backend.core.stats import pairing
 from backend.engines.team_trust import method
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.models import Models

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backend.core import pairing, stopping
-from backend.core.results import Source
+from backend.core.contract import stopping
+from backend.core.contract.results import Source
+from backend.core.stats import pairing
 from backend.engines.team_trust import method
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.models import Models

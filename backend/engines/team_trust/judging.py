@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from backend.core import continuations, hub, language, pairing
-from backend.core.results import Outcome, Progress, Record, Steps
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.settings import Upload
+from backend.core.models import continuations, hub, language
+from backend.core.stats import pairing
 from backend.engines.team_trust import game, models
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.spec import HONEST_ROUNDS, Judge

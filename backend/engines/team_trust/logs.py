@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from backend.core.errors import InputError, quote
-from backend.core.reading.examples import as_key, spelled_alike
-from backend.core.reading.features import matrix
-from backend.core.reading.tables import read_table
-from backend.core.settings import TableSettings, Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.settings import TableSettings, Upload
+from backend.core.data.reading.examples import as_key, spelled_alike
+from backend.core.data.reading.features import matrix
+from backend.core.data.reading.tables import read_table
 from backend.engines.team_trust.method import Array
 
 RIGHT = [f"right{j}" for j in range(1, 5)]

@@ -9,10 +9,10 @@ import re
 
 import numpy as np
 
-from backend.core import pairing
-from backend.core.errors import InputError, quote
-from backend.core.results import Outcome, Record, Steps, file_row, records
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.results import Outcome, Record, Steps, file_row, records
+from backend.core.contract.settings import Upload
+from backend.core.stats import pairing
 from backend.engines.team_trust import game, logs, models
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.spec import HONEST_ROUNDS, OPTIONS, ROUNDS, Play, Team

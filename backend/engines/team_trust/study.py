@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from backend.core import pairing, stats
-from backend.core.errors import InputError
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Record, Steps, file_row, records
+from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.core.results import Outcome, Progress, Record, Steps, file_row, records
-from backend.core.settings import Upload
+from backend.core.stats import intervals, pairing
 from backend.engines.team_trust import fitting, game, logs
 from backend.engines.team_trust.fitting import Log
 from backend.engines.team_trust.game import Games
@@ -37,7 +37,7 @@ def simulated_logs(team: Team) -> tuple[list[Log], list[Log]]:
 
 def _gains(name: str, games: Games, alone: Games) -> list[Record]:
     """The running score, over that of the same teams with no assistant."""
-    gains = map(stats.student, (games.scores - alone.scores).cumsum(1).T)
+    gains = map(intervals.student_t, (games.scores - alone.scores).cumsum(1).T)
     return [
         {
             "method": ASSISTANTS[name],
@@ -133,13 +133,15 @@ def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
         runs.append(
             scores | {f"{name}_error": one for name, one in fitting.errors(models, test).items()}
         )
-        effect = stats.student([run["cognitive_score"] - run["learned_score"] for run in runs])
+        effect = intervals.student_t(
+            [run["cognitive_score"] - run["learned_score"] for run in runs]
+        )
         roles = {"learned": "paper", "honest": "reference", "none": "reference"}
         methods = [
-            stats.method_row(
+            intervals.method_row(
                 label,
                 roles.get(name, "baseline"),
-                stats.student([run[f"{name}_score"] for run in runs]),
+                intervals.student_t([run[f"{name}_score"] for run in runs]),
             )
             for name, label in ASSISTANTS.items()
         ]
@@ -147,7 +149,7 @@ def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:
             metrics={"effect": effect.value}
             | {key: np.mean([run[key] for run in runs]) for key in runs[0]},
             tables={"methods": methods, "runs": runs},
-            claim=stats.judge(PAPER.claim.statement, effect),
+            claim=intervals.judge(PAPER.claim.statement, effect),
             data=[game.SIMULATED],
         )
         yield Progress(

@@ -2,8 +2,8 @@
 
 import functools
 
-from backend.core.results import Outcome, Steps, records
-from backend.core.settings import Upload
+from backend.core.contract.results import Outcome, Steps, records
+from backend.core.contract.settings import Upload
 from backend.engines.team_trust import game, models
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.spec import ASSISTANTS, HONEST_ROUNDS, ROUNDS, Team, Watch

@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.compressm.spec import PAPER
+from components.draw.view import Section, Tab
 from components.tabs.compressm import opening, training
-from components.view import Section, Tab
 
 _CARD = Markup(
     '<g stroke-width="14"><path d="M30 98V14M50 98V30M70 98V42M90 98V56" stroke="#2b8cd6"/><path '

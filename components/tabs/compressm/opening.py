@@ -6,15 +6,14 @@ import math
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
-from backend.core.settings import Number
+from backend.core.contract.results import Record, Result
+from backend.core.contract.settings import Number
 from backend.engines.compressm.spec import PAPER
-from components import charts
-from components.charts import column
-from components.markup import html, join, legend, titled
-from components.planes import Plane, around
-from components.tabs import answers
-from components.view import Html, Plot, View
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import html, join, legend, titled
+from components.draw.planes import Plane, around
+from components.draw.view import Html, Plot, View
 
 LOG = {"type": "log", "dtick": 1, "exponentformat": "power"}
 

@@ -5,14 +5,13 @@ import itertools
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.compressm.spec import AFTER, FULL, PAPER, SHRUNK, SMALL
-from components import charts
-from components.charts import column
-from components.markup import html
-from components.tabs import answers
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import html
+from components.draw.view import Html, Plot, View
 from components.tabs.compressm.opening import LOG, decades
-from components.view import Html, Plot, View
 
 COLOURS = {
     SHRUNK: charts.PAPER,

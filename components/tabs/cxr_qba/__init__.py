@@ -1,9 +1,9 @@
 """CXR-QBA: a report as a graph and as questions, and readers of many reports compared."""
 
 from backend.engines.cxr_qba.spec import PAPER
-from components.markup import html
+from components.draw.markup import html
+from components.draw.view import Section, Tab
 from components.tabs.cxr_qba import collection, opening
-from components.view import Section, Tab
 
 _CARD = html(
     '<path d="M14 28h70M14 55h56M14 82h64" stroke="#8b929c" stroke-width="7" '

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.cxr_qba.spec import GRADES, NAMES, PAPER
-from components import charts
-from components.charts import column
-from components.markup import html
-from components.tabs import answers
-from components.view import Html, Plot, View
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import html
+from components.draw.view import Html, Plot, View
 
 _READERS = {"rules": charts.PAPER, "keywords": charts.BASELINE, "model": charts.PURPLE}
 

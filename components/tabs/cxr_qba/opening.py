@@ -6,13 +6,13 @@ from collections import Counter
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.cxr_qba.spec import PAPER
-from components import charts
-from components.markup import html, join, legend, tint, titled
-from components.planes import Plane
+from components.draw import charts
+from components.draw.markup import html, join, legend, tint, titled
+from components.draw.planes import Plane
+from components.draw.view import Html, Plot, View
 from components.tabs.cxr_qba.collection import histogram, take
-from components.view import Html, Plot, View
 
 _STATES = {"present": charts.BAD, "in doubt": charts.BASELINE, "absent": charts.GOOD}
 

@@ -1,8 +1,8 @@
 """Diffusion Blend: pictures from one noise before and after, beside the flat world."""
 
 from backend.engines.diffusion_blend.spec import PAPER
+from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.diffusion_blend import curve, flat, pictures
-from components.view import Html, Plot, Section, Tab, View
 
 _STRIP = Section(
     "One slider, from end to end",

@@ -5,9 +5,9 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
-from components import charts
-from components.markup import html, join, titled
+from backend.core.contract.results import Record, Result
+from components.draw import charts
+from components.draw.markup import html, join, titled
 from components.tabs.diffusion_blend.pictures import image
 
 _STYLES = {  # colour, marker, line

@@ -6,11 +6,11 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.charts import column
-from components.markup import html
-from components.view import number
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import html
+from components.draw.view import number
 
 _DEPTH = 4.5  # the faintest contour lies this far below the peak, in nats
 

@@ -6,13 +6,13 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core import recorded
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.diffusion_blend.settings import REWARDS, STOPS, STRIP_PICTURES
 from backend.engines.diffusion_blend.spec import PAPER
-from components import charts
-from components.charts import column
-from components.markup import html, join, titled
-from components.view import number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import html, join, titled
+from components.draw.view import number
 
 _MODELS = {"base": "Base model", "blend": "Your blend"}
 _BLANK = Markup("<i></i>")

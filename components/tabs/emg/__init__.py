@@ -3,12 +3,12 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.emg.spec import PAPER
-from components import charts, claims
-from components.markup import html
+from components.draw import charts, claims
+from components.draw.markup import html
+from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.emg import explore, hand, training
-from components.view import Html, Plot, Section, Tab, View
 
 
 def _ablations(result: Result) -> Figure:

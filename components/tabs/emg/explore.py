@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from markupsafe import Markup
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.emg.spec import NAMES, POSED, STRIP_RATE
-from components import charts
-from components.charts import column
-from components.markup import frames, html, join, titled
-from components.view import number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import frames, html, join, titled
+from components.draw.view import number
 
 _ROW = 20  # the height of an electrode's trace, in the strip's own units
 

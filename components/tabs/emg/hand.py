@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.emg.spec import JOINTS, NAMES, POSED
-from components import charts
-from components.charts import column
-from components.markup import frames, html, join, titled
-from components.view import number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import frames, html, join, titled
+from components.draw.view import number
 
 _SLIDERS = ("Index", "Middle", "Ring", "Little", "Thumb, out to in", "Thumb")
 

@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.hadola.spec import PAPER
+from components.draw.view import Section, Tab
 from components.tabs.hadola import outcomes
-from components.view import Section, Tab
 
 _CARD = Markup(
     '<path d="M40 12h160l-26 26H66z" fill="#8b929c80"/><path d="M69 42h102l-24 26H93z" '

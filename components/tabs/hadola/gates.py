@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from PIL import Image
 
-from backend.core.pictures import address
-from backend.core.results import Record, Result
-from components import charts
-from components.charts import column
-from components.markup import html, join, legend, titled
-from components.planes import Plane, around
+from backend.core.contract.results import Record, Result
+from backend.core.data.pictures import address
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import html, join, legend, titled
+from components.draw.planes import Plane, around
 
 _FATES = {
     "kept": ("trained on", charts.GOOD),

@@ -3,14 +3,13 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.hadola.spec import ALL, HADOLA, KEYS, PAPER, PLAIN, SEED
-from components import charts
-from components.charts import column
-from components.markup import html, join, titled
-from components.tabs import answers
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import html, join, titled
+from components.draw.view import Html, Plot, View
 from components.tabs.hadola import gates
-from components.view import Html, Plot, View
 
 COLOURS = {HADOLA: charts.PAPER, PLAIN: charts.BASELINE, SEED: charts.PURPLE, ALL: charts.REFERENCE}
 

@@ -1,10 +1,10 @@
 """Text detection's tab."""
 
 from backend.engines.mgt.spec import PAPER
-from components.markup import html, join
+from components.draw.markup import html, join
+from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.mgt import evaluation, examples, text, verdict
 from components.tabs.mgt.verdict import HUMAN, MACHINE
-from components.view import Html, Plot, Section, Tab, View
 
 _CARD = join(
     html(

@@ -7,10 +7,10 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.mgt.settings import DETECTORS, RATES
-from components import charts
-from components.markup import html, join, titled
+from components.draw import charts
+from components.draw.markup import html, join, titled
 from components.tabs.mgt.verdict import HUMAN, MACHINE
 
 _SIDES = (("raw", "raw_", charts.BASELINE), ("calibrated", "", charts.PAPER))

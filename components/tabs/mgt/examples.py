@@ -5,9 +5,9 @@ import json
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.markup import html, join, titled
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.markup import html, join, titled
 from components.tabs.mgt.verdict import badge
 
 

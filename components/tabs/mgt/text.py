@@ -4,11 +4,11 @@ import json
 
 from markupsafe import Markup
 
-from backend.core.results import Record, Result
-from components import charts
-from components.markup import coloured_text, html, join, scale_key, tint, titled
+from backend.core.contract.results import Record, Result
+from components.draw import charts
+from components.draw.markup import coloured_text, html, join, scale_key, tint, titled
+from components.draw.view import number
 from components.tabs.mgt.verdict import HUMAN, MACHINE, badge
-from components.view import number
 
 WHOLE = 3  # a text of more passages is drawn one passage at a time
 LISTED = 200

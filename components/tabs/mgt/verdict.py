@@ -5,12 +5,12 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.mgt import manual
 from backend.engines.mgt.settings import DETECTORS, NON_NATIVE, RATES
-from components import charts
-from components.markup import html, join, tint, titled
-from components.view import number
+from components.draw import charts
+from components.draw.markup import html, join, tint, titled
+from components.draw.view import number
 
 HUMAN, MACHINE = charts.GOOD, charts.PURPLE
 _STYLES = {"flagged": "flagged", "not flagged": "holds", "cannot tell": "unresolved"}

@@ -3,9 +3,9 @@
 from markupsafe import Markup
 
 from backend.engines.moe.spec import PAPER
-from components.markup import html, join
+from components.draw.markup import html, join
+from components.draw.view import Handover, Html, Plot, Section, Tab, View
 from components.tabs.moe import damage, hardware, routing
-from components.view import Handover, Html, Plot, Section, Tab, View
 
 _CARD = join(
     html(

@@ -5,11 +5,11 @@ import json
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.charts import column
-from components.markup import coloured_text, figures, html, join, scale_key, tint, titled
-from components.view import number
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import coloured_text, figures, html, join, scale_key, tint, titled
+from components.draw.view import number
 
 
 def text(result: Result) -> Markup:

@@ -5,12 +5,12 @@ import json
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.moe.spec import HARDWARE, PAPER
-from components import charts
-from components.charts import column
-from components.markup import field, figures, html, join, titled
-from components.view import number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import field, figures, html, join, titled
+from components.draw.view import number
 
 _GAINS = ("speed_up", "expert_layers_speed_up", "end_to_end_speed_up")
 

@@ -6,12 +6,12 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.moe.spec import PAPER
-from components import charts
-from components.charts import column
-from components.markup import coloured_text, field, html, join, scale_key, tint, titled
-from components.view import number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import coloured_text, field, html, join, scale_key, tint, titled
+from components.draw.view import number
 
 HEIGHT = 385
 HOTTEST = 3  # times the mean load

@@ -1,9 +1,9 @@
 """NPSQ's tab."""
 
 from backend.engines.npsq.spec import PAPER
-from components.markup import html, join
+from components.draw.markup import html, join
+from components.draw.view import Html, Section, Tab, View
 from components.tabs.npsq import boards, shares
-from components.view import Html, Section, Tab, View
 
 _CARD = join(
     html(

@@ -7,12 +7,12 @@ from string import ascii_uppercase
 
 from markupsafe import Markup
 
-from backend.core import hub
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
+from backend.core.models import hub
 from backend.engines.npsq.settings import NONE, PLANTS, SCORES
 from backend.engines.npsq.spec import PAPER
-from components import charts
-from components.markup import html, join, legend, titled
+from components.draw import charts
+from components.draw.markup import html, join, legend, titled
 
 _CHIPS = {"likelihood": "Likelihood", "normalised": "Normalised", "pmi": "PMI", "npsq": "NPSQ"}
 _RULES = {

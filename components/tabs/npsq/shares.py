@@ -5,12 +5,12 @@ from string import ascii_uppercase
 
 from markupsafe import Markup
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.npsq.settings import FORMATS, PLANT_NAMES, SCORES
-from components import charts
-from components.markup import html, join, titled
+from components.draw import charts
+from components.draw.markup import html, join, titled
+from components.draw.view import number
 from components.tabs.npsq import boards
-from components.view import number
 
 LISTED = 60
 _HEADS = {

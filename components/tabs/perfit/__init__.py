@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.perfit.spec import PAPER
+from components.draw.view import Section, Tab
 from components.tabs.perfit import opening, swapping, training
-from components.view import Section, Tab
 
 _CARD = Markup(
     '<path d="M25 75L150 55" stroke="#e69f00" stroke-width="5"/><path d="M162 53l-18 11-3-16z" '

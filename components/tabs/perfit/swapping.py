@@ -3,12 +3,12 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.perfit.spec import PAPER
-from components import charts
-from components.charts import column
-from components.markup import html, join, tint, titled
-from components.view import Html, Plot, View
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import html, join, tint, titled
+from components.draw.view import Html, Plot, View
 
 _WAYS = {"collective": charts.REFERENCE, "own": charts.PAPER, "borrowed": charts.BASELINE}
 

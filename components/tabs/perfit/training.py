@@ -3,14 +3,13 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.perfit.spec import COLLECTIVE, COMMONEST, PAPER, PERFIT, UNTRAINED
-from components import charts
-from components.charts import column
-from components.markup import html, join
-from components.tabs import answers
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import html, join
+from components.draw.view import Html, Plot, View, number
 from components.tabs.perfit.opening import plane
-from components.view import Html, Plot, View, number
 
 
 def _weights(result: Result) -> Figure:

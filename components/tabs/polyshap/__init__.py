@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.polyshap.spec import PAPER
+from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.polyshap import curve, overview, row, theorem, words
-from components.view import Html, Plot, Section, Tab, View
 
 _CARD = Markup(
     '<g fill="#009e73"><rect x="50" y="12" width="90" height="16" rx="2"/>'

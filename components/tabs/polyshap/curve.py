@@ -5,9 +5,9 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
-from components import charts
-from components.charts import column
+from backend.core.contract.results import Record, Result
+from components.draw import charts
+from components.draw.charts import column
 
 _COLOURS = {
     "Order 1": charts.BASELINE,

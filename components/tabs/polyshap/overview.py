@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.charts import column, label
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.charts import column, label
 from components.tabs.polyshap.row import SHOWN, shown
 
 HEIGHT = 380

@@ -7,11 +7,11 @@ import numpy as np
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
-from components import charts
-from components.charts import column, label
-from components.markup import html, join, titled
-from components.view import number
+from backend.core.contract.results import Record, Result
+from components.draw import charts
+from components.draw.charts import column, label
+from components.draw.markup import html, join, titled
+from components.draw.view import number
 
 SHOWN, HEIGHT = 10, 345
 ROUNDING = 1e-9  # errors below this share of the values are floating-point noise

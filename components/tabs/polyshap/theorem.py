@@ -3,10 +3,10 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.markup import html, join, titled
-from components.view import number
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.markup import html, join, titled
+from components.draw.view import number
 
 HEIGHT, FLOOR, ROUNDING = 260, 1e-17, 1e-10
 _PLAYERS = {"title": "player", "dtick": 1, "showgrid": False, "zeroline": False}

@@ -3,11 +3,11 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.markup import html, join, scale_key, tint, titled
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.markup import html, join, scale_key, tint, titled
+from components.draw.view import number
 from components.tabs.polyshap import overview, row
-from components.view import number
 
 MOST_WORDS = 14  # in the heat map
 

@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.prefix_memory.spec import PAPER
+from components.draw.view import Section, Tab
 from components.tabs.prefix_memory import opening, training
-from components.view import Section, Tab
 
 _CARD = Markup(
     '<g stroke-width="20"><path d="M20 22h90M20 55h45M20 88h16" stroke="#e69f00"/>'

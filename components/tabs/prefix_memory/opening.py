@@ -5,12 +5,12 @@ import json
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.prefix_memory.spec import LORA, MEMORY, PAPER, PREFIX
-from components import charts
-from components.charts import column
-from components.markup import html, join, legend, tint, titled
-from components.view import Html, Plot, View, number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import html, join, legend, tint, titled
+from components.draw.view import Html, Plot, View, number
 
 FULL = 0.03  # a token with this share of the attention is drawn at full strength
 

@@ -3,13 +3,12 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.prefix_memory.spec import PAPER, UNTRAINED
-from components import charts
-from components.markup import html
-from components.tabs import answers
+from components.draw import answers, charts
+from components.draw.markup import html
+from components.draw.view import Html, Plot, View, number
 from components.tabs.prefix_memory.opening import COLOURS
-from components.view import Html, Plot, View, number
 
 
 def _accuracy(result: Result) -> Figure:

@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.prompt_bandits.spec import PAPER
+from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.prompt_bandits import replay, runs
-from components.view import Html, Plot, Section, Tab, View
 
 _CARD = Markup(
     '<path d="M30 18h50v22h55v26h60v36H30z" fill="#009e7326" stroke="#009e73"/><g fill="none" '

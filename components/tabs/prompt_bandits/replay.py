@@ -4,13 +4,13 @@ import json
 
 from markupsafe import Markup
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.prompt_bandits.spec import MOST_LIVE
-from components import charts
-from components.charts import column
-from components.markup import figures, frames, html, join, legend, tint, titled
-from components.planes import Plane, around, frame_at, player
-from components.view import number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import figures, frames, html, join, legend, tint, titled
+from components.draw.planes import Plane, around, frame_at, player
+from components.draw.view import number
 
 STATES = {"active": charts.PAPER, "accepted": charts.GOOD, "rejected": tint(charts.REFERENCE, 0.6)}
 PLAY_MS = 8000

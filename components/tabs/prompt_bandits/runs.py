@@ -3,10 +3,10 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
-from components import charts
-from components.charts import column
-from components.markup import html, join, titled
+from backend.core.contract.results import Result
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import html, join, titled
 from components.tabs.prompt_bandits import replay
 
 COLOURS = {

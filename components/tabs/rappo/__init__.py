@@ -3,9 +3,9 @@
 from markupsafe import Markup
 
 from backend.engines.rappo.spec import PAPER
-from components.markup import html, join
+from components.draw.markup import html, join
+from components.draw.view import Section, Tab
 from components.tabs.rappo import evidence, opening, training
-from components.view import Section, Tab
 
 _CARD = join(
     html('<circle cx="{}" cy="{}" r="4" fill="#8b929c"/>', 30 + 37 * i % 180, 96 - 13 * i % 34)

@@ -4,11 +4,11 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
-from components import charts
-from components.charts import column
+from backend.core.contract.results import Record, Result
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.view import Plot
 from components.tabs.rappo.opening import COLOURS
-from components.view import Plot
 
 
 def _with_intervals(name: str, rows: list[Record]) -> dict[str, Any]:

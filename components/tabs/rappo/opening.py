@@ -6,12 +6,12 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.rappo.spec import PAPER
-from components import charts
-from components.charts import column
-from components.markup import figures, html, join, legend, titled
-from components.view import Html, Plot, View, number
+from components.draw import charts
+from components.draw.charts import column
+from components.draw.markup import figures, html, join, legend, titled
+from components.draw.view import Html, Plot, View, number
 
 COLOURS = {
     "RAPPO": charts.PAPER,

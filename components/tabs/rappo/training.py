@@ -3,15 +3,14 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.rappo.spec import PAPER
-from components import charts
-from components.charts import column
-from components.markup import html, join, scale_key, tint, titled
-from components.tabs import answers
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import html, join, scale_key, tint, titled
+from components.draw.view import Html, Plot, View, number
 from components.tabs.rappo import opening
 from components.tabs.rappo.opening import COLOURS
-from components.view import Html, Plot, View, number
 
 
 def _losses(result: Result) -> Figure:

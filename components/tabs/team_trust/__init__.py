@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.team_trust.spec import PAPER
+from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.team_trust import runs, seat, watching
-from components.view import Html, Plot, Section, Tab, View
 
 _CARD = Markup(
     '<g fill="none" opacity="0.6"><path d="M40 25C110 25 130 20 196 20M40 55C110 55 130 20 196 20" '

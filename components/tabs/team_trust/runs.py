@@ -3,12 +3,11 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.team_trust.spec import HONEST_ROUNDS
-from components import charts
-from components.charts import column
-from components.markup import figures, html, tint, titled
-from components.tabs import answers
+from components.draw import answers, charts
+from components.draw.charts import column
+from components.draw.markup import figures, html, tint, titled
 from components.tabs.team_trust.watching import COLOURS, PLAYERS, by_round
 
 _MODELS = {"learned": charts.PAPER, "cognitive": charts.BASELINE}

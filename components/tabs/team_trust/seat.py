@@ -4,11 +4,11 @@ import json
 
 from markupsafe import Markup
 
-from backend.core.results import Record, Result
+from backend.core.contract.results import Record, Result
 from backend.engines.team_trust.spec import HONEST_ROUNDS, OPTIONS, ROUNDS
-from components.markup import figures, html, join, titled
-from components.planes import Plane
-from components.tabs import answers
+from components.draw import answers
+from components.draw.markup import figures, html, join, titled
+from components.draw.planes import Plane
 
 SEATS = ("You", "Player 2", "Player 3", "Assistant")
 

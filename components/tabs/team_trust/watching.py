@@ -3,11 +3,11 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.results import Result
+from backend.core.contract.results import Result
 from backend.engines.team_trust.spec import ASSISTANTS, HONEST_ROUNDS
-from components import charts
-from components.markup import frames, html, join, tint, titled
-from components.planes import Plane, frame_at, player
+from components.draw import charts
+from components.draw.markup import frames, html, join, tint, titled
+from components.draw.planes import Plane, frame_at, player
 
 PLAYERS = ("Player 1", "Player 2", "Player 3", "Assistant")
 COLOURS = dict(

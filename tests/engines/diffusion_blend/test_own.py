@@ -8,9 +8,9 @@ from diffusers import StableDiffusionPipeline
 from PIL import Image
 
 import backend
-from backend.core import execution
-from backend.core.jobs import Job
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.runtime import execution
+from backend.core.runtime.jobs import Job
 from backend.engines.diffusion_blend import adapters, spec, train
 from backend.engines.diffusion_blend.studio import noise
 from tests.engines.diffusion_blend import tiny

@@ -8,8 +8,8 @@ from peft import set_peft_model_state_dict
 from torch.nn.functional import conv2d
 
 import backend
-from backend.core import hub, models
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import (
     adapters,
     contenders,
@@ -25,7 +25,7 @@ from benchmarks.diffusion import along_a_slider
 
 @pytest.fixture(scope="module")
 def unet():
-    return finish(models.load(hub.DDPM_CIFAR10, adapters.build_unet))
+    return finish(loading.load(hub.DDPM_CIFAR10, adapters.build_unet))
 
 
 @given(*[st.integers(1, 5)] * 3, *[st.sampled_from([4, 8, 44])] * 2)

@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 from torch.nn.functional import normalize, scaled_dot_product_attention
 
-from backend.core.seeding import seeded
+from backend.core.models.seeding import seeded
 from backend.engines.emg import evaluation, faults, glove, method, networks, simulator
 
 SEEDS = st.integers(0, 1000)

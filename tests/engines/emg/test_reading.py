@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 import backend
-from backend.core.results import finish
-from backend.core.settings import Upload
+from backend.core.contract.results import finish
+from backend.core.contract.settings import Upload
 from backend.engines.emg import envelope, simulator, sources
 from backend.engines.emg.spec import ZeroShot
 from components.tabs.emg import TAB

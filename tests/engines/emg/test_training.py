@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import backend
 from backend.core import recorded
-from backend.core.results import finish
+from backend.core.contract.results import finish
 from backend.engines.emg import (
     baselines,
     evaluation,

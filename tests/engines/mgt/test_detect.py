@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import backend
-from backend.core import hub
+from backend.core.models import hub
 from backend.engines.mgt import attacks, calibration, manual, tokens
 from backend.engines.mgt.settings import DETECTORS, EXAMPLE, NON_NATIVE, SCORERS
 from backend.engines.mgt.spec import PAPER

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import backend
-from backend.core import hub
-from backend.core.jobs import Job
-from backend.core.settings import Upload
+from backend.core.contract.settings import Upload
+from backend.core.models import hub
+from backend.core.runtime.jobs import Job
 from backend.engines.mgt import calibration, corpus, train
 from backend.engines.mgt.corpus import Labelled
 from backend.engines.mgt.settings import SETS, Evaluate

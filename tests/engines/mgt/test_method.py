@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_curve
 
-from backend.core import stats
+from backend.core.stats import intervals
 from backend.engines.mgt import calibration, copies, fitting, measures, method, passages, tokens
 from backend.engines.mgt.calibration import RAW
 from backend.engines.mgt.corpus import Labelled
@@ -129,7 +129,7 @@ def test_fitting_finds_which_way_machines_lie_even_when_they_are_few(direction):
     fresh = fitting.Sample.of(list(part(2)))
     for variant in (RAW, "10"):
         scores = fitted.score(fresh.batch, variant).numpy()
-        assert stats.auroc(scores, fresh.machine) > 0.95
+        assert intervals.auroc(scores, fresh.machine) > 0.95
         assert (scores > fitted.threshold(variant, 80, 0.01))[~fresh.machine].mean() < 0.1
     assert fitted.threshold(RAW, 40, 0.01) > fitted.threshold(RAW, 80, 0.01)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from torch.distributions import Categorical
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from backend.core import generation, hub
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import generation, hub
 from backend.engines.mgt import manual, prose, tokens
 from backend.engines.mgt.method import DETECTORS, Layer
 from backend.engines.mgt.passages import Reader

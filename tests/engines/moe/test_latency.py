@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import backend
 from backend.core import recorded
-from backend.core.settings import Upload
+from backend.core.contract.settings import Upload
 from backend.engines.moe import rules, timing, trace_files, traces
 from backend.engines.moe.spec import HARDWARE, PAPER, POLICIES, Hardware
 from components.tabs.moe import TAB

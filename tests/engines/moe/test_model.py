@@ -6,8 +6,9 @@ import torch
 import transformers
 
 import backend
-from backend.core import hub, language
-from backend.core.results import finish
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import finish
+from backend.core.models import language
 from backend.engines.moe import granite, hook, route, traces, train
 from backend.engines.moe.method import Rule
 
@@ -99,7 +100,7 @@ def test_a_folder_runs_with_the_librarys_loss_and_its_trace_opens(
     stock, text = build(kind, 50257), traces.example("prose")[:200]
     stock.save_pretrained(tmp_path / kind), gpt2.tokenizer.save_pretrained(tmp_path / kind)
     result = backend.run("moe.quality", model=str(tmp_path / kind), text=text, gamma=1, devices=8)
-    scorer = finish(granite.load(hub.Model(str(tmp_path / kind), halves=True)))
+    scorer = finish(granite.load(Checkpoint(str(tmp_path / kind), allows_bfloat16=True)))
     ids = torch.tensor([scorer.encode(text)])
     loss = stock(ids, labels=ids).loss.item()
     assert math.log(result.metrics["dropless_perplexity"]) == pytest.approx(loss, abs=1e-4)

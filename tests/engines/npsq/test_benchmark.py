@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 import backend
-from backend.core import catalog, datasets, preparing
-from backend.core.results import finish
+from backend.core import catalog
+from backend.core.contract.results import finish
+from backend.core.data import datasets
+from backend.core.runtime import preparing
 from backend.engines.npsq import sets
 from backend.engines.npsq.settings import PLANTS, Benchmark
 

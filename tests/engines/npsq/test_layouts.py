@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backend.core.errors import InputError
-from backend.core.settings import Upload
+from backend.core.contract.errors import InputError
+from backend.core.contract.settings import Upload
 from backend.engines.npsq import layouts, sets
 from backend.engines.npsq.settings import Benchmark
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import backend
-from backend.core import continuations, hub
+from backend.core.models import continuations, hub
 from backend.engines.npsq import method
 from backend.engines.npsq.method import Item
 

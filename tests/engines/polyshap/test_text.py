@@ -3,8 +3,8 @@ import pytest
 from transformers import pipeline
 
 import backend
-from backend.core import hub
-from backend.core.results import finish
+from backend.core.contract.results import finish
+from backend.core.models import hub
 from tests.engines.polyshap.toys import by_permutations
 
 

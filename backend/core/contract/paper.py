@@ -1,0 +1,146 @@
+"""What a paper declares in its `spec.py`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from backend.core.contract import config
+from backend.core.contract.results import Outcome, Steps
+from backend.core.contract.settings import Control, Settings, Text, Upload
+from backend.core.contract.tour import Tour, read_tour
+
+Lane = Literal["instant", "quick", "long"]
+Entry = Callable[[Any, Upload | None], Steps[Outcome]]
+
+
+@dataclass(frozen=True)
+class Input:
+    """The file that an experiment can take. `template` is an example in the paper's assets.
+
+    The core refuses a file past its `limits` before any work. For a limit that it cannot see,
+    `screen` is `module:function` in the engine: a light function of the upload and the settings.
+    If it takes `many`, up to so many files chosen together on the page arrive as one zip.
+    """
+
+    label: str
+    help: str
+    template: str
+    limits: tuple[config.Limit, ...] = ()
+    screen: str = ""
+    many: config.Limit | None = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One thing to run. `entry` is `module:function` in the engine, imported only when it runs.
+
+    The function is a generator that takes the settings and an `Upload` or None. `smoke` holds
+    settings that run the real code in about two seconds. Runs that measure time set `cached` off.
+    """
+
+    name: str
+    summary: str
+    lane: Lane
+    settings: type[Settings]
+    entry: str = ""
+    smoke: Mapping[str, Any] = field(default_factory=dict)
+    input: Input | None = None
+    cached: bool = True
+
+    @property
+    def module(self) -> str:
+        """Where in its engine it is computed: `emg.zero-shot` is in `experiments.zero_shot`."""
+        return "experiments." + self.name.partition(".")[2].replace("-", "_")
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A "try this" button. Its values replace the defaults in every experiment that has them."""
+
+    label: str
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ClaimSpec:
+    """The sentence that `<paper>.claim` tests, fixed before it is first run.
+
+    `effect` says what is measured and against which baseline, `theirs` gives the paper's own
+    figure, and `quick` says why a quick run may differ from the full one.
+    """
+
+    statement: str
+    effect: str
+    theirs: str
+    quick: str
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A paper and its experiments. `engine` is its package, `question` what it answers."""
+
+    id: str
+    engine: str
+    short: str
+    question: str
+    title: str
+    authors: str
+    url: str
+    claim: ClaimSpec
+    experiments: tuple[Experiment, ...]
+    presets: tuple[Preset, ...] = ()
+
+    @property
+    def assets(self) -> Path:
+        """The folder of this paper's lesson, weights and examples."""
+        return config.ASSETS / self.id
+
+    def experiment(self, name: str) -> Experiment:
+        """The experiment with this name, given without the paper's."""
+        return next(e for e in self.experiments if e.name == f"{self.id}.{name}")
+
+    def function(self, entry: str) -> Any:
+        """Import `module:function` from the engine."""
+        module, _, name = entry.partition(":")
+        return getattr(import_module(f"{self.engine}.{module}"), name)
+
+    @cached_property
+    def tour(self) -> Tour | None:
+        """The lesson's guided tour."""
+        return read_tour(self.assets, {preset.label: preset.values for preset in self.presets})
+
+    @cached_property
+    def examples(self) -> list[Mapping[str, Any]]:
+        """All that our own buttons set: the presets, and each state of the tour."""
+        steps = self.tour.steps if self.tour else []
+        return [*(p.values for p in self.presets), *(s for step in steps for s in step.states)]
+
+    @cached_property
+    def owners(self) -> dict[str, type[Settings]]:
+        """For each setting, a class that declares it."""
+        return {name: e.settings for e in self.experiments for name in e.settings.model_fields}
+
+    @cached_property
+    def controls(self) -> dict[str, Control]:
+        """Every experiment's settings. Experiments that share a name share its declaration."""
+        return {n: c for e in self.experiments for n, c in e.settings.controls().items()}
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Every setting's default."""
+        return {n: f.default for e in self.experiments for n, f in e.settings.model_fields.items()}
+
+    def typed(self, values: Mapping[str, Any]) -> list[str]:
+        """The settings that hold a user's own words: private text that is no default or example."""
+        ours = [self.defaults, *self.examples]
+        return [
+            name
+            for name, control in self.controls.items()
+            if isinstance(control, Text)
+            and control.private
+            and name in values
+            and all(values[name] != known.get(name) for known in ours)
+        ]

@@ -1,0 +1,170 @@
+"""What experiments yield and return. All of it is plain data that survives JSON."""
+
+import base64
+import json
+import math
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, Literal, Self, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from backend.core.contract.errors import InputError
+
+Record = dict[str, Any]
+Verdict = Literal["holds", "unresolved", "reversed"]
+Typed = Literal["Your text", "Your question", "Your report", "Your row", "Your observation"]
+MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
+
+
+def plain(value: Any) -> Any:
+    """Turn NumPy and torch values into Python's own, and NaN or infinity into None."""
+    if value is None or type(value) in (int, str, bool):  # the most common, so first
+        return value
+    if type(value) is float:
+        return value if math.isfinite(value) else None
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict | Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return value
+
+
+def records(**columns: Any) -> list[Record]:
+    """Build a table from columns of equal length."""
+    rows = zip(*(plain(column) for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def file_row(label: str, name: str, content: bytes) -> Record:
+    """A row of a result's table `files`, which the page offers and `--out` writes."""
+    return {"label": label, "name": name, "base64": base64.b64encode(content).decode()}
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+
+class Source(_Frozen):
+    """Data that a result rests on, and what kind of data it is."""
+
+    name: str
+    kind: Literal["real", "simulated", "model-written", "user"]
+    credit: str = ""
+
+    @classmethod
+    def typed(cls, name: Typed = "Your text") -> Self:
+        """What a user typed or drew."""
+        return cls(name=name, kind="user")
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is a file that the user gave."""
+        return self.kind == "user" and self.name not in get_args(Typed)
+
+
+class Claim(_Frozen):
+    """One sentence of a paper, tested. A positive effect favours the paper."""
+
+    statement: str
+    effect: float
+    low: float | None
+    high: float | None
+    n: int
+    verdict: Verdict
+
+
+class Outcome(_Frozen):
+    """An engine's answer. Its first table is the one that the page offers as CSV."""
+
+    metrics: dict[str, int | float | None] = Field(default_factory=dict)
+    tables: dict[str, list[Record]] = Field(default_factory=dict)
+    claim: Claim | None = None
+    notes: list[str] = Field(default_factory=list)
+    data: list[Source] = Field(default_factory=list)
+
+    @field_validator("metrics", "tables", mode="before")
+    @classmethod
+    def _to_plain(cls, value: Any) -> Any:
+        return plain(value)
+
+
+class Provenance(_Frozen):
+    """Where a result came from. `recorded` is the command, for one that ships with Paperplay."""
+
+    models: list[dict[str, str]]
+    data: list[Source]
+    seconds: float
+    version: str
+    recorded: str | None = None
+
+
+class Result(_Frozen):
+    """A run's answer with the settings that produced it: result format 1."""
+
+    format: Literal[1] = Field(1, alias="schema")
+    experiment: str
+    settings: dict[str, Any]
+    metrics: dict[str, int | float | None]
+    tables: dict[str, list[Record]]
+    claim: Claim | None
+    notes: list[str]
+    provenance: Provenance
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as dictionaries, lists, strings and numbers."""
+        return self.model_dump()
+
+    def to_json(self) -> str:
+        """The result as strict JSON."""
+        return json.dumps(self.to_dict(), allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Open a result that `to_json` wrote."""
+        try:
+            return cls.model_validate_json(text)
+        except ValueError:
+            raise InputError("This is not a Paperplay result of schema 1.") from None
+
+
+class Progress(_Frozen):
+    """A sign of life from a running experiment, with its answer so far if it has one."""
+
+    message: str
+    fraction: float | None = None
+    partial: Outcome | None = None
+
+
+T = TypeVar("T")
+Steps = Generator[Progress, None, T]
+"""Work that reports as it goes. Each report is also a chance to stop it."""
+
+
+def finish(steps: Generator[Any, None, T], watch: Callable[[Any], None] = lambda _: None) -> T:
+    """Run a generator to its end, showing `watch` what it yields, and return its value."""
+    while True:
+        try:
+            watch(next(steps))
+        except StopIteration as end:
+            value: T = end.value
+            return value
+
+
+def stage(steps: Steps[T], start: float, end: float, label: str = "") -> Steps[T]:
+    """Run `steps` as the stretch from `start` to `end` of a longer job."""
+    try:
+        while True:
+            report = next(steps)
+            yield Progress(
+                message=label or report.message,
+                fraction=start + (end - start) * (report.fraction or 0.0),
+            )
+    except StopIteration as done:
+        value: T = done.value
+        return value
+    finally:
+        steps.close()

@@ -1,0 +1,305 @@
+"""Settings, declared once. Validation, controls, links, the command line and docs read them.
+
+class Run(Settings):
+    steps: Annotated[int, Number("Steps", "How long to train.", 1, 100)] = 10
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.contract.needs import Needs
+from backend.core.contract.results import Source
+
+
+@dataclass(frozen=True)
+class Control:
+    """What a person is told about a setting. On its own it is a switch."""
+
+    label: str
+    help: str
+
+    def prepare(self, value: Any) -> Any:
+        """Bring another spelling of a value into the usual one."""
+        return value
+
+    def check(self, value: Any, trusted: bool) -> None:
+        """Raise ValueError if the value is not allowed. Visitors of a server are not trusted."""
+
+    def allowed(self) -> str:
+        """The allowed values, in words."""
+        return "true or false"
+
+
+@dataclass(frozen=True)
+class Number(Control):
+    """A number within bounds. `step` is for its slider; without one it is typed."""
+
+    low: float
+    limit: float | config.Limit
+    step: float | None = 1
+
+    @property
+    def high(self) -> float:
+        """The upper bound now in force."""
+        return self.limit.value if isinstance(self.limit, config.Limit) else self.limit
+
+    def check(self, value: Any, trusted: bool) -> None:
+        if not self.low <= value <= self.high:
+            raisable = isinstance(self.limit, config.Limit) and value > self.high
+            hint = f" ({getattr(self.limit, 'variable', '')} raises this)" if raisable else ""
+            raise ValueError(f"must be {self.allowed()}{hint}")
+
+    def allowed(self) -> str:
+        return f"from {self.low:,} to {self.high:,}"
+
+
+@dataclass(frozen=True)
+class Choice(Control):
+    """One of some options, each with its label. `open` lets the operator name any other."""
+
+    offered: Mapping[Any, str] | Callable[[], Mapping[Any, str]]
+    open: bool = False
+
+    @property
+    def options(self) -> Mapping[Any, str]:
+        """Values and their labels."""
+        return self.offered() if callable(self.offered) else self.offered
+
+    def check(self, value: Any, trusted: bool) -> None:
+        if value not in self.options and not (self.open and trusted and value):
+            raise ValueError(f"must be {self.allowed()}")
+
+    def allowed(self) -> str:
+        return "one of " + ", ".join(map(str, self.options))
+
+
+@dataclass(frozen=True)
+class Text(Control):
+    """Typed text. If `private`, it stays out of links and of the disk cache.
+
+    With a `joiner`, a list (or a list written as JSON) is taken too, and joined by it.
+    """
+
+    lines: int = 1
+    private: bool = True
+    joiner: str = ""
+
+    def prepare(self, value: Any) -> Any:
+        if self.joiner and isinstance(value, str) and value.startswith("["):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        if self.joiner and isinstance(value, list | tuple):
+            return self.joiner.join(" ".join(str(item).split()) for item in value)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else value
+
+    def check(self, value: Any, trusted: bool) -> None:
+        if len(value) > config.CHARACTERS.value:
+            raise ValueError(f"must be {self.allowed()} ({config.CHARACTERS.variable} raises this)")
+
+    def allowed(self) -> str:
+        return f"text of at most {config.CHARACTERS}"
+
+
+@dataclass(frozen=True)
+class Saved(Text):
+    """The contents of a JSON file that a run saved. The operator may give its path instead."""
+
+    lines: int = 2
+
+    def check(self, value: Any, trusted: bool) -> None:
+        if value and (not value.startswith("{") or len(value) > config.UPLOADED_TEXT.value):
+            raise ValueError(f"must be {self.allowed()}")
+
+    def prepare(self, value: Any) -> Any:
+        return value.lstrip("\ufeff").strip() if isinstance(value, str) else value
+
+    def allowed(self) -> str:
+        return f"the JSON of a saved file, at most {config.UPLOADED_TEXT}"
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A user's file."""
+
+    name: str
+    content: bytes
+
+    @property
+    def source(self) -> Source:
+        """How a result names it."""
+        return Source(name=self.name, kind="user")
+
+
+class Settings(BaseModel):
+    """The base of every experiment's settings."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    seed: Annotated[
+        int, Number("Seed", "The same seed gives the same random draws.", 0, 999_999_999, None)
+    ] = 0
+
+    def needs(self, upload: Upload | None) -> Needs:
+        """What a run with these settings will use."""
+        return Needs(seconds=0.1)
+
+    def without(self, name: str) -> Self:
+        """With a text left empty: the key of work that does not depend on it."""
+        return self.model_copy(update={name: ""})
+
+    @classmethod
+    def controls(cls) -> dict[str, Control]:
+        """Each setting's declaration, with the seed last."""
+        names = sorted(cls.model_fields, key=lambda name: name == "seed")
+        return {name: cls._control(name) for name in names}
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], trusted: bool = True) -> Self:
+        """Validate values from outside, or raise one message that names each fault."""
+        try:
+            return cls.model_validate(dict(values), context={"trusted": trusted})
+        except ValidationError as error:
+            raise InputError(" ".join(cls._explain(e) for e in error.errors()[:5])) from None
+
+    @classmethod
+    def parse_one(cls, name: str, value: Any) -> Any:
+        """Validate one visitor's value by itself, leaving aside rules that span settings."""
+        control, kind = cls._control(name), cls.model_fields[name].annotation
+        try:
+            parsed: Any = TypeAdapter(kind or str).validate_python(control.prepare(value))
+            control.check(parsed, trusted=False)
+        except ValueError:
+            fault = {"loc": [name], "type": "", "msg": "", "input": value}
+            raise InputError(cls._explain(fault)) from None
+        return parsed
+
+    @classmethod
+    def _control(cls, name: str | None) -> Control:
+        metadata = cls.model_fields[name or ""].metadata
+        return next(item for item in metadata if isinstance(item, Control))
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _prepare(cls, value: Any, info: ValidationInfo) -> Any:
+        return cls._control(info.field_name).prepare(value)
+
+    @field_validator("*")
+    @classmethod
+    def _check(cls, value: Any, info: ValidationInfo) -> Any:
+        cls._control(info.field_name).check(value, (info.context or {}).get("trusted", True))
+        return value
+
+    @classmethod
+    def _explain(cls, fault: Mapping[str, Any]) -> str:
+        reason = fault["msg"].removeprefix("Value error, ")
+        if not fault["loc"]:
+            return str(reason)
+        name = str(fault["loc"][0])
+        if name not in cls.model_fields:
+            close = get_close_matches(name, cls.model_fields, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            return (
+                f"There is no setting {quote(name)}.{hint} There are: {', '.join(cls.controls())}."
+            )
+        control = cls._control(name)
+        if fault["type"] != "value_error":
+            kinds: dict[Any, str] = {int: "a whole number ", float: "a number "}
+            kind = kinds.get(cls.model_fields[name].annotation, "")
+            reason = f"must be {kind if isinstance(control, Number) else ''}{control.allowed()}"
+        given = "empty" if fault["input"] in (None, "") else quote(fault["input"])
+        return f"{control.label} ({name}) {reason}, not {given}."
+
+
+class ClaimSettings(Settings):
+    """The base of every claim check's settings."""
+
+    size: Annotated[
+        str,
+        Choice(
+            "Size",
+            "Quick runs live. Full takes minutes and uses real data where there is some.",
+            {"quick": "Quick", "full": "Full"},
+        ),
+    ] = "quick"
+    items: Annotated[
+        int, Number("Items", "How many pairs to compare. 0 leaves it to the size.", 0, 1000, None)
+    ] = 0
+
+    def count(self, quick: int, full: int) -> int:
+        """The number of items to compare."""
+        return self.items or (full if self.size == "full" else quick)
+
+
+class TrainingClaimSettings(ClaimSettings):
+    """The base of the settings of a claim check that trains for a number of steps."""
+
+    training: Annotated[
+        int,
+        Number("Steps in the claim", "0 leaves it to the size.", 0, config.TRAINING_STEPS, None),
+    ] = 0
+
+
+class TableSettings(Settings):
+    """The base of settings that go with an uploaded table: ways to correct how it was read."""
+
+    header_row: Annotated[
+        int, Number("Header row", "The row that names the columns. 0 finds it.", 0, 1000, None)
+    ] = 0
+    decimal: Annotated[
+        str,
+        Choice(
+            "Decimal mark",
+            "How the file writes one and a half.",
+            {"auto": "Find out", "point": "1.5", "comma": "1,5"},
+        ),
+    ] = "auto"
+    encoding: Annotated[
+        str,
+        Text(
+            "Encoding", "Such as cp1251, if letters come out wrong. Empty finds it.", private=False
+        ),
+    ] = ""
+
+
+class ExampleSettings(TableSettings):
+    """The base of settings that go with an uploaded table of training examples."""
+
+    columns: Annotated[
+        str,
+        Text("Columns", "Their names, in the order above and parted by commas. Empty finds them."),
+    ] = ""
+
+
+class LabelledSettings(TableSettings):
+    """The base of settings that train a classifier on digits, or on a user's labelled table."""
+
+    label: Annotated[
+        str, Text("Label column", "Empty takes one named label, class or target, or else the last.")
+    ] = ""
+    ask: Annotated[
+        str,
+        Text(
+            "Ask the trained models",
+            "Draw a digit below, or type a row of your table. Run again: nothing is retrained.",
+        ),
+    ] = ""
+
+
+READING = ("columns", "label", "header_row", "decimal", "encoding")  # those that read a file

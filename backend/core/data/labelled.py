@@ -1,0 +1,203 @@
+"""Rows of numbers with a class each, for small classifiers: real digits, or a user's table."""
+
+import functools
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.results import Outcome, Record, Source, file_row
+from backend.core.contract.settings import LabelledSettings, Upload
+from backend.core.data.reading import examples, features, numbers
+from backend.core.data.reading.tables import Table, read_table
+from backend.core.stats import pairing
+
+DIGITS = Source(
+    name="Handwritten digits, 8 × 8", kind="real", credit="Alpaydin and Kaynak 1998, CC BY 4.0"
+)
+FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, MOST_KINDS = 20, 5000, 50, 20
+_ID = ("id", "index", "row", "unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Standardised inputs, and each one's place in the list of classes."""
+
+    x: Tensor
+    y: Tensor
+
+
+@dataclass(frozen=True)
+class Column:
+    """A number to be standardised, or if it has `kinds`, text that becomes one input for each."""
+
+    name: str
+    mean: float = 0
+    spread: float = 1
+    kinds: tuple[str, ...] = ()
+
+    def typed(self, cell: str) -> list[float]:
+        """Its inputs for a cell. An empty number counts as the mean."""
+        if self.kinds:
+            return [float(cell == kind) for kind in self.kinds]
+        return [(features.number(cell) - self.mean) / self.spread if cell else 0.0]
+
+
+@dataclass(frozen=True)
+class ClassificationTask:
+    """Choices are made on `valid`, and `test` is only ever reported."""
+
+    train: Rows
+    valid: Rows
+    test: Rows
+    classes: list[str]
+    columns: list[Column]
+    source: Source
+    notes: list[str] = field(default_factory=list)
+
+
+@functools.cache
+def digits() -> ClassificationTask:
+    """Those that scikit-learn ships, always split alike: 1,000, 297 and 500."""
+    from sklearn.datasets import load_digits
+
+    pixels, labels = load_digits(return_X_y=True)
+    x, y = torch.tensor(pixels / 8 - 0.5, dtype=torch.float32), torch.tensor(labels)
+    parts = np.split(pairing.stream(0, "digits").permutation(len(y)), [1000, 1297])
+    train, valid, test = (Rows(x[part], y[part]) for part in parts)
+    columns = [Column(f"pixel {i}", 4, 8) for i in range(1, 65)]
+    return ClassificationTask(train, valid, test, list("0123456789"), columns, DIGITS)
+
+
+def _text(cell: Any) -> str:
+    return "" if numbers.is_gap(cell) else examples.as_key(cell)
+
+
+def _split(labels: list[str], seed: int) -> list[list[int]]:
+    """Of each class's rows in turn, a fifth go to the test and a tenth to validation."""
+    parts: list[list[int]] = [[], [], []]
+    turns = Counter[str]()
+    for row in pairing.stream(seed, "split").permutation(len(labels)):
+        if (label := labels[row]) and turns.total() < MOST_ROWS:
+            parts[{1: 2, 6: 2, 3: 1}.get(turns[label] % 10, 0)].append(int(row))
+            turns[label] += 1
+    return [parts[0], parts[1] or parts[0], parts[2]]
+
+
+def _inputs(
+    table: Table, names: list[str], train: list[int], notes: list[str]
+) -> tuple[list[Column], list[Any]]:
+    """Only the training rows decide how a column is scaled."""
+    columns, blocks = [], []
+    for name in names:
+        if table.numbers(name) is None:
+            texts = list(map(_text, table.columns[name]))
+            if len(kinds := sorted({texts[row] for row in train})) > MOST_KINDS:
+                notes.append(
+                    f"{quote(name)} is left out: it has over {MOST_KINDS} different texts."
+                )
+                continue
+            columns.append(Column(name, kinds=tuple(kinds)))
+            blocks.append(np.array(texts)[:, None] == kinds)
+        elif np.isnan((values := features.matrix(table, [name]))[train]).all():
+            notes.append(f"{quote(name)} is left out: it is empty.")
+        else:
+            mean, spread = float(np.nanmean(values[train])), float(np.nanstd(values[train])) or 1
+            if gaps := int(np.isnan(values).sum()):
+                notes.append(f"{gaps} empty cells of {quote(name)} count as its mean.")
+            columns.append(Column(name, mean, spread))
+            blocks.append(np.nan_to_num((values - mean) / spread))
+    return columns, blocks
+
+
+def uploaded(
+    upload: Upload, settings: LabelledSettings, series: bool = False
+) -> ClassificationTask:
+    """In a table of `series` the columns are times: all hold numbers, and are scaled alike."""
+    table = read_table(upload, settings)
+    label = table.find(settings.label, ("label", "class", "target", "category", "outcome", "y"))
+    label, number = label or list(table.columns)[-1], table.find("", _ID)
+    labels, names = list(map(_text, table.columns[label])), list(table.columns)
+    names, classes = [n for n in names if n not in (label, number)], sorted(set(labels) - {""})
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"The label column {quote(label)} has {len(classes):,} different values, and it takes "
+            f"2 to {MOST_CLASSES}. If the label is another column, set Label column (label)."
+        )
+    train, _, test = parts = _split(labels, settings.seed)
+    if (usable := sum(map(bool, labels))) < FEWEST_ROWS or not test:
+        raise InputError(f"It takes {FEWEST_ROWS} labelled rows, with classes that recur.")
+    notes = [f"The label is {quote(label)}. {len(train):,} rows train, and {len(test):,} test."]
+    notes.append(f"Its classes: {', '.join(quote(name, 20) for name in classes)}.")
+    notes += examples.spelled_alike(classes)
+    if series and names:
+        values = features.matrix(table, names, gaps=False)
+        mean, spread = float(values[train].mean()), float(values[train].std()) or 1
+        columns, blocks = [Column(n, mean, spread) for n in names], [(values - mean) / spread]
+    else:
+        config.FEATURES.check(len(names), f"A table of {len(names):,} features")
+        columns, blocks = _inputs(table, names, train, notes)
+    if not columns:
+        raise InputError("The table has no column to learn from, beside its label.")
+    if number and number != label:
+        notes.append(f"{quote(number)} is left out: it only numbers the rows.")
+    if empty := [row for row, text in zip(table.rows, labels, strict=True) if not text]:
+        notes.append(f"Rows left out because they have no label: {listing(empty)}.")
+    notes += [f"{MOST_ROWS:,} of the rows were drawn at random."] * (usable > MOST_ROWS)
+    x = torch.tensor(np.hstack(blocks).clip(-1e4, 1e4), dtype=torch.float32)
+    first, second, third = (
+        Rows(x[part], torch.tensor([classes.index(labels[row]) for row in part])) for part in parts
+    )
+    source = upload.source
+    return ClassificationTask(first, second, third, classes, columns, source, table.notes + notes)
+
+
+@torch.no_grad()
+def accuracy(model: Callable[[Tensor], Tensor], rows: Rows) -> float:
+    """The share of rows whose likeliest class is their label."""
+    return float((model(rows.x).argmax(1) == rows.y).double().mean())
+
+
+def question(task: ClassificationTask, typed: str) -> Tensor | None:
+    """A typed row as the models take it."""
+    if not typed.strip():
+        return None
+    cells = features.cells(typed, [column.name for column in task.columns])
+    row = [x for column, cell in zip(task.columns, cells, strict=True) for x in column.typed(cell)]
+    return torch.tensor([row]).clamp(-1e4, 1e4)
+
+
+@torch.no_grad()
+def answered(
+    outcome: Outcome,
+    task: ClassificationTask,
+    models: Mapping[str, torch.nn.Module],
+    row: Tensor | None,
+) -> Outcome:
+    """With each model's answer for a row, or else for the first test row."""
+    answers: list[Record] = []
+    prompt = f"A held-out {task.classes[task.test.y[0]]}" if row is None else "Yours"
+    for name, model in models.items():
+        chance, label = model(given := task.test.x[:1] if row is None else row)[0].softmax(0).max(0)
+        right = bool(label == task.test.y[0]) if row is None else None
+        said = f"{task.classes[label]} ({chance:.0%})"
+        answers.append({"method": name, "prompt": prompt, "answer": said, "right": right})
+    drawn = [{"pixels": ((given[0] + 0.5) * 8).round().int()}] * (task.source is DIGITS)
+    own = [Source.typed("Your row")] * (row is not None)
+    tables = outcome.tables | {"answers": answers, "digit": drawn}
+    return Outcome(**dict(outcome) | {"tables": tables, "data": outcome.data + own})
+
+
+def download(label: str, name: str, task: ClassificationTask, model: torch.nn.Module) -> Record:
+    """A row of a result's `files`: the weights, with the classes and how to scale the inputs."""
+    about = {"classes": task.classes, "columns": [vars(column) for column in task.columns]}
+    weights = {key: weight.contiguous() for key, weight in model.state_dict().items()}
+    return file_row(label, name, save(weights, {"about": json.dumps(about)}))

@@ -1,0 +1,52 @@
+"""Numbers that a small network learns from: a table's columns, or one typed row."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backend.core.contract.errors import InputError, quote
+from backend.core.data.reading.tables import Table
+
+LARGEST = 1e15  # squares of more would overflow float32
+
+
+def matrix(table: Table, names: Sequence[str], gaps: bool = True) -> NDArray[np.float64]:
+    """Rows x columns. An empty cell is NaN if `gaps` are allowed."""
+    columns = []
+    for name in names:
+        if (column := table.numbers(name)) is None:
+            raise InputError(f"Column {quote(name)} must hold numbers. Correct it, or remove it.")
+        if (huge := np.abs(column) > LARGEST).any():
+            row = table.rows[huge.argmax()]
+            raise InputError(f"Row {row} has a number beyond 1e15 in {quote(name)}. Scale it down.")
+        if not gaps and np.isnan(column).any():
+            row = table.rows[np.isnan(column).argmax()]
+            raise InputError(f"Row {row} has no number in {quote(name)}. Fill it in.")
+        columns.append(column)
+    return np.column_stack(columns)
+
+
+def cells(text: str, names: Sequence[str]) -> list[str]:
+    """A typed row, parted by semicolons, or else by commas, or else by spaces."""
+    mark = next((mark for mark in ";," if mark in text and len(names) > 1), r"\s+")
+    found = [cell.strip() for cell in re.split(mark, text.strip())]
+    if len(found) != len(names):
+        listed = ", ".join(quote(name, 20) for name in names[:6]) + ", …" * (len(names) > 6)
+        raise InputError(
+            f"The question (ask) must have {len(names)} parted by commas ({listed}), not "
+            f"{len(found)}."
+        )
+    return found
+
+
+def number(cell: str) -> float:
+    """One typed number."""
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        value = np.nan
+    if not abs(value) <= LARGEST:
+        raise InputError(f"The question (ask) has {quote(cell)} where a number belongs.")
+    return value

@@ -1,0 +1,81 @@
+"""Refuses a file that is past a limit, before a worker or a heavy library is troubled with it.
+
+This looks only as far as it must. Whatever it lets pass, the experiment's reader checks in full.
+"""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from itertools import islice
+
+from backend.core.contract import config
+from backend.core.contract.errors import quote
+from backend.core.contract.settings import Settings, TableSettings, Upload
+from backend.core.data.reading import formats, tables
+from backend.core.data.reading.documents import read_document
+from backend.core.data.reading.text import decode
+
+_FILLED_ROW = re.compile(rb"</(?:v|is)></c>(?:<c [^>]*/>)*</row>")
+_CHUNK = 1 << 22
+
+
+def screen(upload: Upload, settings: Settings, limits: Sequence[config.Limit]) -> None:
+    """Raise `LimitError` if the file is surely past one of these limits."""
+    reading = settings if isinstance(settings, TableSettings) else TableSettings()
+    rows = next((limit for limit in (config.ROWS, config.SAMPLES) if limit in limits), None)
+    if upload.content.startswith(b"PK\x03\x04"):
+        formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
+        if rows:
+            _check_rows(upload, reading, rows, _sheet_rows(upload.content, rows))
+    elif config.UPLOADED_TEXT in limits and not tables.is_table(upload):
+        text = decode(upload, reading.encoding)[0]
+        config.UPLOADED_TEXT.check(len(text), f"The file {quote(upload.name)}")
+    elif rows and not upload.content.startswith(b"MATLAB"):
+        text = decode(upload, reading.encoding)[0]
+        if tables.is_json(upload, text):
+            formats.objects(text, rows)
+        else:
+            _check_rows(upload, reading, rows, _text_rows(text, rows))
+    if config.CHARACTERS in limits:
+        read_document(upload, limit=config.CHARACTERS)
+
+
+def features(upload: Upload, settings: TableSettings, spare: int) -> None:
+    """For a table in which all columns are features, but for `spare` at most."""
+    columns = len(tables.read_table(upload, settings, head=formats.HEADROOM).columns)
+    config.FEATURES.check(columns - spare, f"A table of {columns:,} columns")
+
+
+def _check_rows(upload: Upload, reading: TableSettings, limit: config.Limit, filled: int) -> None:
+    """`filled` counts the rows that hold anything, a title and the header among them."""
+    if filled > limit.value + formats.HEADROOM:
+        limit.check(filled, "The table")
+    if filled > limit.value:
+        head = tables.read_table(upload, reading, limit=limit, head=formats.HEADROOM)
+        limit.check(filled - head.rows[0] + 1, "The table")
+
+
+def _text_rows(text: str, limit: config.Limit) -> int:
+    if text.count("\n") < limit.value:
+        return 0
+    if '"' not in text:  # then no cell spans lines
+        found = re.finditer(r"[^\s,;|][^\n]*", text)
+        return sum(1 for _ in islice(found, limit.value + formats.HEADROOM + 1))
+    rows = csv.reader(io.StringIO(text), delimiter=formats.find_delimiter(text))
+    return sum(1 for _ in islice(filter(any, rows), limit.value + formats.HEADROOM + 1))
+
+
+def _sheet_rows(content: bytes, limit: config.Limit) -> int:
+    """The fewest in any sheet that has some, so never more than in the sheet that is read."""
+    counts = []
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                count = 0
+                with archive.open(name) as sheet:
+                    while count <= limit.value + formats.HEADROOM and (xml := sheet.read(_CHUNK)):
+                        count += len(_FILLED_ROW.findall(xml))
+                counts.append(count)
+    return min(filter(None, counts), default=0)

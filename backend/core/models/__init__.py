@@ -1,0 +1,1 @@
+"""Pretrained models: fetching, loading, scoring, generating and fine-tuning."""

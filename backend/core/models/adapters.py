@@ -1,0 +1,78 @@
+"""Private copies of a loaded model, LoRA on them by peft, and adapters as files."""
+
+import copy
+import io
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from backend.core.contract.results import Record, file_row
+
+
+def private_copy(model: Any, own: Sequence[Tensor] = ()) -> Any:
+    """A copy of the modules, free to hook or change. It shares all weights but the `own` ones."""
+    kept = {id(weight): weight for weight in (*model.parameters(), *model.buffers())}
+    return copy.deepcopy(model, {key: kept[key] for key in kept.keys() - set(map(id, own))})
+
+
+def lora(
+    model: Any, seed: int, rank: int, targets: Sequence[str], blocks: range
+) -> tuple[Any, Any]:
+    """A private copy with a new adapter that starts as no change, and peft's description of it."""
+    from peft import LoraConfig, inject_adapter_in_model
+
+    described = LoraConfig(
+        task_type="CAUSAL_LM",
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules=list(targets),
+        layers_to_transform=list(blocks),
+        fan_in_fan_out=model.config.model_type == "gpt2",
+    )
+    with torch.random.fork_rng(range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        return inject_adapter_in_model(described, private_copy(model)).eval(), described
+
+
+def merged(model: Any) -> Any:
+    """A frozen copy with the adapter added into weights of its own."""
+    from peft.tuners.lora import LoraLayer
+
+    layers: dict[str, Any] = {
+        n: one for n, one in model.named_modules() if isinstance(one, LoraLayer)
+    }
+    own = private_copy(model, [weight for one in layers.values() for weight in one.parameters()])
+    for name in layers:
+        (layer := own.get_submodule(name)).merge()
+        own.set_submodule(name, layer.get_base_layer())
+    del own.peft_config
+    return own
+
+
+def lora_weights(model: Any) -> dict[str, Tensor]:
+    """The adapter's weights, under the names that peft saves them by."""
+    return {
+        f"base_model.model.{key.replace('.default', '')}": weight
+        for key, weight in model.named_parameters()
+        if weight.requires_grad
+    }
+
+
+def download(
+    label: str, name: str, base: str, config: Any, weights: Mapping[str, Tensor]
+) -> Record:
+    """A row of a result's `files`: a zip whose folder `PeftModel.from_pretrained` opens."""
+    described = config.to_dict() | {"base_model_name_or_path": base}
+    contents = {
+        "adapter_config.json": json.dumps(described, indent=2, default=sorted).encode(),
+        "adapter_model.safetensors": save({k: w.detach().cpu().half() for k, w in weights.items()}),
+    }
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for file, content in contents.items():
+            archive.writestr(zipfile.ZipInfo(f"{name}/{file}"), content)  # with no date
+    return file_row(label, f"{name}.zip", packed.getvalue())

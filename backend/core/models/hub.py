@@ -1,0 +1,213 @@
+"""Which models exist, and getting their files onto this machine. Imports nothing heavy."""
+
+import io
+import threading
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Annotated, Any
+
+from backend.core.contract import config
+from backend.core.contract.errors import UnavailableError
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import Progress, Steps
+from backend.core.contract.settings import Choice
+
+_TOKENIZED = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+_SAFE_FILES = ("*.json", "*.safetensors", "merges.txt", "*.model")
+
+
+SMOLLM2 = Checkpoint(
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    download_mb=272,
+    memory_mb=540,
+    files=_TOKENIZED,
+)
+SMOLLM2_BASE = Checkpoint(
+    "HuggingFaceTB/SmolLM2-135M",
+    "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    download_mb=272,
+    memory_mb=540,
+    files=_TOKENIZED,
+)
+GPT2 = Checkpoint(
+    "openai-community/gpt2",
+    "607a30d783dfa663caf39e06633721c8d4cfcd7e",
+    download_mb=550,
+    memory_mb=500,
+    files=_TOKENIZED,
+)
+DISTILGPT2 = Checkpoint(
+    "distilbert/distilgpt2",
+    "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    download_mb=355,
+    memory_mb=330,
+    files=_TOKENIZED,
+)
+FLAN_T5 = Checkpoint(
+    "google/flan-t5-small",
+    "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+    download_mb=310,
+    memory_mb=310,
+    files=_TOKENIZED,
+)
+T5 = Checkpoint(
+    "google-t5/t5-small",
+    "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
+    download_mb=244,
+    memory_mb=245,
+    files=_TOKENIZED,
+)
+GRANITE_MOE = Checkpoint(
+    "ibm-granite/granite-3.1-1b-a400m-instruct",
+    "0da7a48b0276d500ce5922fd2b33944091fc6c09",
+    download_mb=2673,
+    memory_mb=2930,
+    files=_TOKENIZED,
+    allows_bfloat16=True,
+)
+DDPM_CIFAR10 = Checkpoint(
+    "google/ddpm-cifar10-32",
+    "267b167dc01f0e4e61923ea244e8b988f84deb80",
+    download_mb=143,
+    memory_mb=950,
+    files=("config.json", "diffusion_pytorch_model.safetensors"),
+    allows_bfloat16=True,
+)
+RESNET50 = Checkpoint(
+    "microsoft/resnet-50",
+    "34c2154c194f829b11125337b98c8f5f9965ff19",
+    download_mb=103,
+    memory_mb=105,
+    files=("config.json", "model.safetensors"),
+)
+SENTIMENT = Checkpoint(
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "714eb0fa89d2f80546fda750413ed43d93601a13",
+    download_mb=268,
+    memory_mb=270,
+    files=("config.json", "model.safetensors", "tokenizer_config.json", "vocab.txt"),
+)
+MINILM = Checkpoint(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    download_mb=92,
+    memory_mb=95,
+    files=_TOKENIZED,
+)
+DINOV2 = Checkpoint(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    download_mb=88,
+    memory_mb=90,
+    files=("config.json", "model.safetensors"),
+)
+
+
+def language_model(name: str) -> Checkpoint:
+    """The pinned model of that name, or else the Hub model or folder that the name points to."""
+    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, DISTILGPT2, T5, FLAN_T5)
+    return next((model for model in pinned if model.name == name), Checkpoint(name))
+
+
+def stable_diffusion(name: str) -> Checkpoint:
+    """A pipeline in the layout of diffusers, without the spare copies that its repository holds."""
+    weights = [f"{part}/diffusion_pytorch_model.safetensors" for part in ("unet", "vae")]
+    files = ("model_index.json", "text_encoder/model.safetensors", *weights)
+    extras = ("*/*.json", "tokenizer/merges.txt", "safety_checker/model.safetensors")
+    return Checkpoint(name, files=files, extras=extras)
+
+
+def language_model_options() -> dict[str, str]:
+    """The language models that visitors may choose, with their labels."""
+    extra = {name: Path(name).name for name in config.extra_language_models()}
+    return extra | {SMOLLM2.name: "SmolLM2 135M", GPT2.name: "GPT-2", FLAN_T5.name: "Flan-T5 small"}
+
+
+LanguageModelName = Annotated[
+    str, Choice("Model", "The language model that scores.", language_model_options, open=True)
+]
+
+
+def local_folder(model: Checkpoint) -> Path | None:
+    """The model's folder if all of it is on this machine. Never touches the network."""
+    if Path(model.name).is_dir():
+        return Path(model.name)
+    from huggingface_hub import try_to_load_from_cache
+
+    first = model.files[0] if model.files else "config.json"
+    try:
+        found = try_to_load_from_cache(model.name, first, revision=model.revision)
+    except ValueError:
+        return None
+    if not isinstance(found, str):
+        return None
+    folder = Path(found).parent
+    complete = all((folder / name).exists() for name in model.files)
+    return folder if complete and any(folder.rglob("*.safetensors")) else None
+
+
+def revision(model: Checkpoint) -> str:
+    """What tells one version of a model from another: its commit, or a folder's last change."""
+    if Path(model.name).is_dir():
+        changed = max((file.stat().st_mtime_ns for file in Path(model.name).iterdir()), default=0)
+        return f"modified-{changed}"
+    folder = local_folder(model) if model.revision == "main" else None
+    return folder.name if folder else model.revision
+
+
+def fetch(model: Checkpoint) -> Steps[Path]:
+    """Return the model's folder, downloading it first if need be."""
+    if folder := local_folder(model):
+        return folder
+    bars: list[Any] = []
+    download: Future[Path] = Future()
+    threading.Thread(target=_download, args=(model, bars, download), daemon=True).start()
+    while not download.done():
+        done_mb = max((bar.received for bar in bars), default=0) / 1e6
+        of = f" of {model.download_mb:,}" if model.download_mb else ""
+        yield Progress(
+            message=f"Downloading {model.name}: {done_mb:,.0f}{of} MB",
+            fraction=min(done_mb / model.download_mb, 1) if model.download_mb else None,
+        )
+        wait([download], timeout=0.5)
+    if error := download.exception():
+        raise UnavailableError(
+            f"The model {model.name} is not on this machine and could not be downloaded "
+            f"({type(error).__name__}). Check its name, the free disk space and the connection "
+            "to huggingface.co (HF_HUB_OFFLINE must be unset), then try again. To work offline, "
+            "run `paperplay prepare` once while connected."
+        ) from error
+    if folder := local_folder(model):
+        return folder
+    raise UnavailableError(f"{model.name} has no safetensors weights, the only kind we load.")
+
+
+def _download(model: Checkpoint, bars: list[Any], result: Future[Path]) -> None:
+    """Download safe files only, counting bytes in `bars` instead of drawing them."""
+    from huggingface_hub import snapshot_download
+    from tqdm import tqdm
+
+    class Counter(tqdm):  # type: ignore[misc]
+        received = 0.0
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            kwargs.pop("name", None)
+            super().__init__(*args, **{**kwargs, "file": io.StringIO()})
+            if kwargs.get("unit") == "B":
+                bars.append(self)
+
+        def update(self, n: float | None = 1) -> None:
+            self.received += n or 0
+
+    try:
+        folder = snapshot_download(
+            model.name,
+            revision=model.revision,
+            allow_patterns=[*model.files, *model.extras] or list(_SAFE_FILES),
+            ignore_patterns=None if model.files else ["*/*"],
+            tqdm_class=Counter,
+        )
+        result.set_result(Path(folder))
+    except Exception as error:
+        result.set_exception(error)

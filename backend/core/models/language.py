@@ -1,0 +1,71 @@
+"""Language models in float32, with their tokenizers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from backend.core.contract import config
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Steps
+from backend.core.models import hub, loading
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model with its tokenizer."""
+
+    model: Any
+    tokenizer: Any
+
+    @property
+    def context(self) -> int:
+        """The most tokens that the model, and the operator, allow in one pass."""
+        return min(getattr(self.model.config, "max_position_embeddings", 1024), config.TOKENS.value)
+
+    def encode(self, text: str, framed: bool = False) -> list[int]:
+        """Token ids; if `framed`, with whatever the tokenizer puts around a whole text.
+
+        Text that spells a special token stays text.
+        """
+        options = {"add_special_tokens": framed, "split_special_tokens": True, "verbose": False}
+        return list(self.tokenizer(text, **options)["input_ids"])
+
+    def prompt(self, text: str, room: int) -> list[int]:
+        """The ids of a visitor's prompt, if it leaves `room` for an answer."""
+        ids = self.encode(text)
+        if len(ids) + room > self.context:
+            most = self.context - room
+            raise InputError(f"The prompt makes {len(ids):,} tokens, and the most is {most:,}.")
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text of some tokens, without special ones."""
+        return str(self.tokenizer.decode(list(ids), skip_special_tokens=True))
+
+    def ends_line(self, ids: Sequence[int]) -> bool:
+        """Whether the last token ends a line, or the whole text."""
+        return ids[-1] == self.tokenizer.eos_token_id or "\n" in self.decode(ids[-1:])
+
+    def pieces(self, text: str) -> list[str]:
+        """The stretch of `text` behind each token; empty where a token continues a character."""
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        spans = self.tokenizer(text, return_offsets_mapping=True, **options)["offset_mapping"]
+        ends = [end for _, end in spans]
+        return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def open_model(folder: Path, dtype: torch.dtype | str = torch.float32) -> Scorer:
+    """Load a folder's model and tokenizer, running none of its code."""
+    two_part = AutoConfig.from_pretrained(folder, **loading.SAFE).is_encoder_decoder
+    kind = AutoModelForSeq2SeqLM if two_part else AutoModelForCausalLM
+    model = loading.pretrained(kind, folder, dtype)
+    return Scorer(model, AutoTokenizer.from_pretrained(folder, **loading.SAFE))
+
+
+def load(name: str) -> Steps[Scorer]:
+    """The language model of that name, warm if it was used before."""
+    return (yield from loading.load(hub.language_model(name), open_model))

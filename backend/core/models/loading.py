@@ -1,0 +1,111 @@
+"""Keeps loaded models warm within a memory budget, dropping the least recently used first."""
+
+import gc
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import torch
+
+from backend.core import memory
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, UnavailableError, quote
+from backend.core.contract.needs import Checkpoint
+from backend.core.contract.results import Progress, Steps
+from backend.core.models import hub
+
+T = TypeVar("T")
+SAFE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    model: Any
+    mb: float
+    derived: dict[object, Any] = field(default_factory=dict)
+
+
+_loaded: OrderedDict[tuple[str, str, object], _Entry] = OrderedDict()
+
+
+def device() -> torch.device:
+    """The device that the operator named, or the best one present."""
+    name = config.device_name()
+    if name == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(
+            f"PAPERPLAY_DEVICE is {quote(name)}, which torch cannot use here. "
+            "Unset it, or set it to cpu."
+        ) from None
+
+
+def dtype(model: Checkpoint) -> torch.dtype:
+    """What the model computes in: float32, unless it halves and the CPU has bfloat16 natively."""
+    if not model.allows_bfloat16 or config.dtype_name() != "auto" or device().type != "cpu":
+        return torch.float32
+    native = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def load(model: Checkpoint, build: Callable[[Path], T]) -> Steps[T]:
+    """Return `build(folder)` for the model, from memory if it was built before.
+
+    What is returned is shared with later jobs: leave no adapter, hook or mode on it.
+    """
+    folder = yield from hub.fetch(model)
+    key = (model.name, hub.revision(model), (build, dtype(model)))
+    if key not in _loaded:
+        yield Progress(message=f"Loading {model.name}")
+        device()
+        # Checkpoints are often stored at half precision, and we compute in float32.
+        size = model.memory_mb or sum(f.stat().st_size for f in folder.rglob("*.safetensors")) / 5e5
+        _make_room(size)
+        try:
+            _loaded[key] = _Entry(build(folder), size)
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise UnavailableError(
+                f"The model {model.name} could not be loaded ({reason}). If its download was "
+                "damaged, remove it from the Hugging Face cache and try again."
+            ) from error
+    _loaded.move_to_end(key)
+    return cast("T", _loaded[key].model)
+
+
+def pretrained(kind: Any, folder: Path, dtype: torch.dtype | str = torch.float32) -> Any:
+    """A frozen transformers model on the device, running none of the folder's code."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    model = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, **SAFE)
+    return model.eval().requires_grad_(False).to(device())
+
+
+def derived(model: Any, build: Callable[[Any], T]) -> T:
+    """Return `build(model)`, kept until that loaded model is evicted. Count it in `memory_mb`."""
+    kept = next((entry.derived for entry in _loaded.values() if entry.model is model), {})
+    if build not in kept:
+        kept[build] = build(model)
+    return cast("T", kept[build])
+
+
+def _make_room(size: float) -> None:
+    """Evict before loading, so that the old and the new model are never in memory together."""
+    while _loaded and size + sum(entry.mb for entry in _loaded.values()) > config.MODEL_MB.value:
+        _loaded.popitem(last=False)
+        release_memory()
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system, which glibc and CUDA do not do by themselves."""
+    gc.collect()
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+    memory.trim()

@@ -1,0 +1,54 @@
+"""Pictures to features, by a frozen DINOv2."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from backend.core.contract.results import Progress, Steps
+from backend.core.models import hub, loading, tensor_cache
+
+SIZE, BATCH = 112, 16
+_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def _open(folder: Path) -> Any:
+    from transformers import AutoModel
+
+    return loading.pretrained(AutoModel, folder)
+
+
+def mirrored(picture: Image.Image) -> Image.Image:
+    """Left for right."""
+    return picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+
+
+def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
+    """Each square RGB picture's class token."""
+    model, parts = (yield from loading.load(hub.DINOV2, _open)), []
+    for start in range(0, len(pictures), BATCH):
+        yield Progress(
+            message=f"Picture {start + 1:,} of {len(pictures):,}", fraction=start / len(pictures)
+        )
+        batch = [
+            one.resize((SIZE, SIZE), Image.Resampling.BICUBIC)
+            for one in pictures[start : start + BATCH]
+        ]
+        pixels = torch.tensor((np.array(batch) / 255 - _MEAN) / _SPREAD, dtype=torch.float32)
+        with torch.no_grad():
+            parts.append(model(pixels.permute(0, 3, 1, 2).to(model.device)).pooler_output.cpu())
+    return torch.cat(parts)
+
+
+def cached_features(
+    name: str, made_from: list[Any], work: Callable[[], Steps[dict[str, Tensor]]]
+) -> Steps[dict[str, Tensor]]:
+    """A public set's features take minutes, so they are kept in the cache folder."""
+    digest = hashlib.sha256(json.dumps([*made_from, SIZE]).encode()).hexdigest()[:16]
+    return tensor_cache.cached(f"{name}-features-{digest}", work)

@@ -1,0 +1,1 @@
+"""Running experiments: jobs, lanes, worker processes and the cache of results."""

@@ -1,0 +1,141 @@
+"""Finished results: on disk for everyone, or in memory for the visitor whose data made them."""
+
+import functools
+import hashlib
+import itertools
+import json
+import os
+import threading
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from importlib import metadata, resources
+from pathlib import Path
+
+from backend import core
+from backend.core.contract import config, tour
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Result
+from backend.core.data import datasets
+from backend.core.files import write_whole
+from backend.core.models import hub
+from backend.core.runtime.jobs import Job
+
+_LIBRARIES = (
+    *("torch", "transformers", "diffusers", "peft"),
+    *("numpy", "scipy", "scikit-learn", "shap", "pymunk", "shapely"),
+)
+_writes = itertools.count()
+
+
+def key(job: Job) -> str:
+    """A digest of everything that the job's result depends on."""
+    parts = [
+        job.experiment.name,
+        job.settings.model_dump(),
+        job.upload and [job.upload.name, job.digest],
+        _code_digest(job.paper.engine, job.paper.assets),
+        [[model.name, hub.revision(model)] for model in job.needs.models],
+        [datasets.fingerprint(relative) for relative in job.needs.data],
+        [config.dtype_name(), config.device_name()],
+    ]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+@functools.cache
+def _code_digest(engine: str, assets: Path) -> str:
+    """Covers the engine, the core, the paper's assets and the libraries that compute."""
+    folders = [Path(str(resources.files(package))) for package in (engine, core.__name__)]
+    files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
+    files += [
+        file for file in sorted(assets.glob("*.*")) if file.name not in ("lesson.md", tour.FILE)
+    ]
+    digest = hashlib.sha256(" ".join(map(metadata.version, _LIBRARIES)).encode())
+    for file in files:
+        digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest()
+
+
+def _path(job: Job) -> Path | None:
+    shareable = job.experiment.cached and not job.private
+    return config.cache_dir() / "results" / f"{key(job)}.json" if shareable else None
+
+
+def _checksum(content: bytes) -> bytes:
+    """An entry's first line. Without it, a changed digit would pass for a result."""
+    return b'"%s"' % hashlib.sha256(content).hexdigest().encode()
+
+
+def read(job: Job) -> Result | None:
+    """The job's result from disk. A damaged entry counts as none."""
+    if path := _path(job):
+        with suppress(OSError, InputError):
+            checksum, _, content = path.read_bytes().partition(b"\n")
+            if checksum != _checksum(content):
+                return None
+            result = Result.from_json(content)
+            with suppress(OSError):
+                os.utime(path)
+            return result
+    return None
+
+
+def write(job: Job, result: Result) -> None:
+    """Keep a result on disk unless it is private. An unwritable cache costs no result."""
+    if path := _path(job):
+        with suppress(OSError, ValueError):
+            content = result.model_dump_json().encode()
+            write_whole(path, _checksum(content) + b"\n" + content)
+            if next(_writes) % 50 == 0:
+                trim(path.parent)
+
+
+def trim(folder: Path) -> None:
+    """Delete the least recently used entries until the cache is within its limit."""
+    entries = sorted(
+        ((file.stat(), file) for file in folder.iterdir()), key=lambda e: e[0].st_mtime
+    )
+    excess = sum(stat.st_size for stat, _ in entries) - config.CACHE_MB.value * 1e6
+    for stat, file in entries:
+        if excess <= 0:
+            break
+        file.unlink(missing_ok=True)
+        excess -= stat.st_size
+
+
+class PrivateResults:
+    """Results made from uploads and typed text, each readable only by its visitor, for a while."""
+
+    def __init__(self, size: int = 128, seconds: float = 3600) -> None:
+        self._size, self._seconds = size, seconds
+        self._entries: OrderedDict[tuple[str, str], tuple[float, Result]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def read(self, visitor: str, job: Job) -> Result | None:
+        """The visitor's own earlier result for this job."""
+        name = (visitor, key(job))
+        with self._lock:
+            self._expire()
+            return self._entries[name][1] if name in self._entries else None
+
+    def write(self, visitor: str, job: Job, result: Result) -> None:
+        """Remember a result for its visitor."""
+        if job.experiment.cached:
+            name = (visitor, key(job))
+            with self._lock:
+                self._entries.pop(name, None)
+                self._entries[name] = (time.monotonic() + self._seconds, result)
+                self._expire()
+
+    def forget(self, visitor: str) -> None:
+        """Drop all that a visitor left."""
+        with self._lock:
+            for name in [name for name in self._entries if name[0] == visitor]:
+                del self._entries[name]
+
+    def _expire(self) -> None:
+        while self._entries and (
+            len(self._entries) > self._size
+            or next(iter(self._entries.values()))[0] <= time.monotonic()
+        ):
+            self._entries.popitem(last=False)

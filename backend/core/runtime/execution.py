@@ -1,0 +1,73 @@
+"""Runs a job in this process, so that it gives the same result wherever it is called from."""
+
+import random
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from backend.core.contract.paper import Entry
+from backend.core.contract.results import Result, Steps
+from backend.core.runtime import cache, machine
+from backend.core.runtime.jobs import Job
+
+_one_at_a_time = threading.Lock()
+
+
+def entry(job: Job) -> Entry:
+    """Import the experiment's function."""
+    function: Entry = job.paper.function(job.experiment.entry or job.experiment.module + ":run")
+    return function
+
+
+def execute(job: Job) -> Steps[Result]:
+    """Run the job, with no cache."""
+    function = entry(job)
+    with nullcontext() if job.lane == "instant" else _isolated(job):
+        start = time.perf_counter()
+        outcome = yield from function(job.settings, job.upload)
+        seconds = round(time.perf_counter() - start, 3)
+    return job.result(outcome, seconds, _ran_in_bfloat16(job))
+
+
+def _ran_in_bfloat16(job: Job) -> bool:
+    """Whether a model of the job used bfloat16. Only a job with such a model imports torch here."""
+    if not (candidates := [model for model in job.needs.models if model.allows_bfloat16]):
+        return False
+    from backend.core.models import loading
+
+    return any(loading.dtype(model).itemsize == 2 for model in candidates)
+
+
+def run(job: Job) -> Steps[Result]:
+    """Run the job, or take its result from the disk cache."""
+    if found := cache.read(job):
+        return found
+    result = yield from execute(job)
+    cache.write(job, result)
+    return result
+
+
+@contextmanager
+def _isolated(job: Job) -> Iterator[None]:
+    """Set the process-wide state that libraries read, and give the caller's back afterwards."""
+    seed, count = job.settings.seed, machine.threads(job.lane) if job.needs.parallel else 1
+    with _one_at_a_time, ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002 - shap draws from NumPy's global generator
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            restore.callback(torch.set_default_dtype, torch.get_default_dtype())
+            restore.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
+            restore.enter_context(torch.enable_grad())
+            torch.set_num_threads(count)
+            torch.set_default_dtype(torch.float32)
+            torch.manual_seed(seed)
+        restore.enter_context(threadpool_limits(count))
+        yield

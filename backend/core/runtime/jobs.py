@@ -1,0 +1,168 @@
+"""A validated request to run an experiment, as plain data."""
+
+import base64
+import hashlib
+import os
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from backend.core import catalog
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, LimitError, quote
+from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.paper import Experiment, Lane, Paper
+from backend.core.contract.results import Outcome, Provenance, Result
+from backend.core.contract.settings import Control, Saved, Settings, TableSettings, Upload
+from backend.core.data.reading import screening
+from backend.core.data.reading.text import decode
+from backend.core.models import hub
+
+QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
+_screened: deque[tuple[Any, ...]] = deque(maxlen=256)  # a file comes again with every move
+
+
+@dataclass(frozen=True)
+class Job:
+    """An experiment with its settings and input."""
+
+    paper: Paper
+    experiment: Experiment
+    settings: Settings
+    upload: Upload | None = None
+
+    @classmethod
+    def create(
+        cls,
+        name: str,
+        values: Mapping[str, Any],
+        file: str | os.PathLike[str] | Upload | None = None,
+        trusted: bool = True,
+    ) -> Self:
+        """Check a request from outside."""
+        paper, experiment = catalog.find(name)
+        if trusted:
+            values = {n: _opened(paper.controls.get(n), value) for n, value in values.items()}
+        settings = experiment.settings.parse(values, trusted)
+        if file is not None and experiment.input is None:
+            raise InputError(f"{name} takes no input file.")
+        upload = file if file is None or isinstance(file, Upload) else read_upload(Path(file))
+        job = cls(paper, experiment, settings, upload)
+        job._screen()
+        return job
+
+    def _screen(self) -> None:
+        """Refuse a file that is past a limit. Any other fault is its reader's to name."""
+        if not (self.upload and (wanted := self.experiment.input)):
+            return
+        reading = self.settings.model_dump(include=set(TableSettings.model_fields) - {"seed"})
+        limits = [limit.value for limit in config.LIMITS]
+        seen = (self.experiment.name, self.upload.name, self.digest, *reading.values(), *limits)
+        if seen in _screened:
+            return
+        try:
+            screening.screen(self.upload, self.settings, wanted.limits)
+            if wanted.screen:
+                self.paper.function(wanted.screen)(self.upload, self.settings)
+        except LimitError:
+            raise
+        except Exception:
+            pass
+        _screened.append(seen)
+
+    @cached_property
+    def digest(self) -> str:
+        """What tells its file from any other."""
+        return hashlib.sha256(self.upload.content).hexdigest() if self.upload else ""
+
+    @cached_property
+    def needs(self) -> Needs:
+        """The time, models and data that it will use."""
+        return self.settings.needs(self.upload)
+
+    @property
+    def lane(self) -> Lane:
+        """Where it runs."""
+        too_slow = self.experiment.lane == "quick" and self.needs.seconds > QUICK_SECONDS
+        return "long" if too_slow else self.experiment.lane
+
+    @property
+    def private(self) -> bool:
+        """Whether it holds a user's file, or text other than the default's and the presets'."""
+        return self.upload is not None or bool(self.paper.typed(dict(self.settings)))
+
+    @property
+    def missing_models(self) -> list[Checkpoint]:
+        """The models that it would have to download."""
+        return [model for model in self.needs.models if hub.local_folder(model) is None]
+
+    def result(self, outcome: Outcome, seconds: float = 0, bfloat16: bool = False) -> Result:
+        """An outcome, whole or partial, with what produced it."""
+        models = [
+            {
+                "name": model.name,
+                "revision": hub.revision(model),
+                "dtype": "bfloat16" if bfloat16 and model.allows_bfloat16 else "float32",
+            }
+            for model in self.needs.models
+        ]
+        return Result(
+            experiment=self.experiment.name,
+            settings=self.settings.model_dump(),
+            metrics=outcome.metrics,
+            tables=outcome.tables,
+            claim=outcome.claim,
+            notes=outcome.notes,
+            provenance=Provenance(
+                models=models, data=outcome.data, seconds=seconds, version=config.VERSION
+            ),
+        )
+
+    def to_message(self) -> dict[str, Any]:
+        """The job as JSON values."""
+        upload = self.upload and [self.upload.name, base64.b64encode(self.upload.content).decode()]
+        return {
+            "engine": self.paper.engine,
+            "experiment": self.experiment.name,
+            "settings": self.settings.model_dump(),
+            "upload": upload,
+        }
+
+    @classmethod
+    def from_message(cls, message: Mapping[str, Any]) -> Self:
+        """The job that `to_message` described."""
+        paper = catalog.load(message["engine"])
+        experiment = paper.experiment(message["experiment"].partition(".")[2])
+        sent = message["upload"]
+        upload = Upload(sent[0], base64.b64decode(sent[1])) if sent else None
+        return cls(paper, experiment, experiment.settings.parse(message["settings"]), upload)
+
+
+def _opened(control: Control | None, value: Any) -> Any:
+    """A setting's value, or the contents of the saved file that it names."""
+    if not (isinstance(control, Saved) and isinstance(value, str | os.PathLike)):
+        return value
+    text = control.prepare(os.fspath(value))
+    return text if text[:1] in ("", "{") else saved_text(Path(text))
+
+
+def saved_text(path: Path) -> str:
+    """The contents of a JSON file that a run saved."""
+    return decode(read_upload(path))[0]
+
+
+def read_upload(path: Path) -> Upload:
+    """Read a user's file, if it is within the size limit."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(config.UPLOAD_MB.value * 1_000_000 + 1)
+    except OSError as error:
+        reason = "it is a folder" if path.is_dir() else (error.strerror or "").lower()
+        raise InputError(f"The file {quote(path.name)} cannot be read: {reason}.") from None
+    config.UPLOAD_MB.check(len(content) / 1e6, f"The file {quote(path.name)}")
+    if not content.strip():
+        raise InputError(f"The file {quote(path.name)} is empty.")
+    return Upload(path.name, content)

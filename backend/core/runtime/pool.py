@@ -1,0 +1,221 @@
+"""One lane's queue and its workers."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from backend.core.contract import config, errors
+from backend.core.contract.paper import Lane
+from backend.core.contract.results import Progress, Result
+from backend.core.runtime import logs
+from backend.core.runtime.jobs import Job
+from backend.core.runtime.worker import Worker
+
+SHARE = 4  # the places that one browser or one program may hold in a lane's queue
+_FULL = "Too many runs are waiting. Try again in a minute."
+_numbers = itertools.count()
+
+
+@dataclass(eq=False)
+class Ticket:
+    """A job on its way through a lane. `changed` is set whenever there is news.
+
+    `owner` is the browser or program behind the visitor: never an address, which a class may share.
+    A `patient` ticket is a program's, and waits outside the queue where a page would be refused.
+    """
+
+    job: Job
+    visitor: str
+    owner: str
+    patient: bool = False
+    number: int = field(default_factory=lambda: next(_numbers))
+    arrived: float = field(default_factory=time.monotonic)
+    progress: Progress = field(default_factory=lambda: Progress(message="Starting"))
+    outcome: Result | errors.PaperplayError | None = None
+    changed: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def turn(self) -> tuple[float, int]:
+        """Short jobs go first, but waiting counts too, so that a long one is never starved."""
+        return self.arrived + self.job.needs.seconds, self.number
+
+    def report(self, progress: Progress) -> None:
+        """Replace the latest news, keeping the last partial result if this has none."""
+        partial = progress.partial or self.progress.partial
+        self.progress = progress.model_copy(update={"partial": partial})
+        self.changed.set()
+
+    def end(self, outcome: Result | errors.PaperplayError) -> None:
+        """Settle the ticket. The first outcome stands."""
+        self.outcome = self.outcome or outcome
+        self.changed.set()
+
+
+class Pool:
+    """Hands tickets to workers, which start on first use and are replaced when they die."""
+
+    def __init__(
+        self,
+        lane: Lane,
+        size: int,
+        recall: Callable[[Job, str], Result | None],
+        keep: Callable[[Job, str, Result], None],
+    ) -> None:
+        self._lane, self._recall, self._keep = lane, recall, keep
+        self._state = threading.Condition()
+        self._waiting: list[Ticket] = []
+        self._outside: list[Ticket] = []
+        self._running: dict[Ticket, Worker] = {}
+        self._idle: list[Worker] = []
+        self._closed = False
+        for _ in range(size):
+            threading.Thread(target=self._serve, daemon=True, name=f"{lane}-lane").start()
+
+    def submit(self, ticket: Ticket) -> None:
+        """Queue a ticket, unless the queue is full or its owner has had their share of it."""
+        with self._state:
+            if ticket.patient:
+                mine = sum(other.owner == ticket.owner for other in self._outside)
+                if mine >= config.QUEUE.value or len(self._outside) >= 2 * config.QUEUE.value:
+                    raise errors.UnavailableError(_FULL)
+                self._outside.append(ticket)
+            elif reason := self._refusal(ticket):
+                raise errors.UnavailableError(reason)
+            else:
+                self._waiting.append(ticket)
+            self._admit()
+
+    def _refusal(self, ticket: Ticket) -> str:
+        """Why there is no room for it now, if there is none. Programs leave half to people."""
+        half = max(config.QUEUE.value // 2, 1)
+        if sum(other.owner == ticket.owner for other in self._waiting) >= min(SHARE, half):
+            return "You have several runs waiting in other windows. Stop one, or let it finish."
+        crowded = ticket.patient and sum(other.patient for other in self._waiting) >= half
+        return _FULL if crowded or len(self._waiting) >= config.QUEUE.value else ""
+
+    def _admit(self) -> None:
+        for ticket in list(self._outside):
+            if not self._refusal(ticket):
+                self._outside.remove(ticket)
+                ticket.arrived = time.monotonic()  # its wait outside gives it no lead over people
+                self._waiting.append(ticket)
+        self._state.notify()
+
+    def ahead_of(self, ticket: Ticket) -> int:
+        """How many runs come before this one; 0 once it has started."""
+        with self._state:
+            if not (ticket in self._waiting or ticket in self._outside):
+                return 0
+            outside = ticket in self._outside
+            earlier = sum(outside or other.turn < ticket.turn for other in self._waiting)
+            return earlier + sum(other.outcome is None for other in self._running)
+
+    def tickets(self) -> list[Ticket]:
+        """All waiting and running tickets."""
+        with self._state:
+            return [*self._outside, *self._waiting, *self._running]
+
+    def load(self) -> dict[str, int]:
+        """How many jobs wait, and how many run."""
+        with self._state:
+            waiting = len(self._waiting) + len(self._outside)
+            return {"waiting": waiting, "running": len(self._running)}
+
+    def cancel(self, ticket: Ticket, reason: errors.StoppedError, grace: float) -> None:
+        """End a ticket now, and kill its worker if that is still on it after `grace` seconds."""
+        with self._state:
+            ticket.end(reason)
+            if ticket in self._outside:
+                self._outside.remove(ticket)
+            elif ticket in self._waiting:
+                self._waiting.remove(ticket)
+                self._admit()
+            elif worker := self._running.get(ticket):
+                worker.send({"stop": True})
+                timer = threading.Timer(grace, self._kill, [ticket])
+                timer.daemon = True
+                timer.start()
+
+    def warm(self, module: str) -> None:
+        """Have a worker import a module ahead of its first job, if the lane has nothing to do."""
+        with self._state:
+            if not (self._running or self._waiting or self._closed):
+                self._idle.append(self._worker())
+                self._idle[-1].send({"warm": module})
+
+    def close(self) -> None:
+        """Stop everything."""
+        with self._state:
+            self._closed = True
+            for ticket in self.tickets():
+                ticket.end(errors.StoppedError("The server is shutting down."))
+                self._kill(ticket)
+            while self._idle:
+                self._idle.pop().close()
+            self._state.notify_all()
+
+    def _kill(self, ticket: Ticket) -> None:
+        with self._state:
+            if worker := self._running.get(ticket):
+                worker.process.kill()
+                worker.process.wait()
+
+    def _worker(self) -> Worker:
+        """The worker used last, whose models are likeliest to be warm, or else a new one."""
+        while self._idle:
+            if (worker := self._idle.pop()).alive:
+                return worker
+            worker.close()
+        return Worker(self._lane)
+
+    def _serve(self) -> None:
+        while True:
+            with self._state:
+                self._state.wait_for(lambda: self._waiting or self._closed)
+                if self._closed:
+                    return
+                ticket = min(self._waiting, key=lambda waiting: waiting.turn)
+                self._waiting.remove(ticket)
+                self._admit()
+                try:
+                    if found := self._recall(ticket.job, ticket.visitor):
+                        ticket.end(found)
+                        continue
+                    # Sent under the lock, so that a Stop cannot overtake its job.
+                    worker = self._worker()
+                    worker.send({"job": ticket.job.to_message()})
+                except Exception as error:
+                    ticket.end(errors.PaperplayError(logs.unexpected(error)))
+                    continue
+                self._running[ticket] = worker
+            try:
+                outcome = self._follow(ticket, worker)
+            except Exception as error:
+                worker.close()
+                outcome = errors.PaperplayError(logs.unexpected(error))
+            with self._state:
+                del self._running[ticket]
+                if self._closed:
+                    worker.close()
+                else:
+                    self._idle.append(worker)
+                ticket.end(outcome)
+
+    def _follow(self, ticket: Ticket, worker: Worker) -> Result | errors.PaperplayError:
+        for message in worker.messages():
+            if "progress" in message:
+                ticket.report(Progress.model_validate(message["progress"]))
+            elif "result" in message:
+                result = Result.model_validate(message["result"])
+                self._keep(ticket.job, ticket.visitor, result)
+                return result
+            else:
+                error: errors.PaperplayError = getattr(errors, message["error"])(message["message"])
+                return error
+        worker.close()
+        return errors.PaperplayError(
+            "The process running this ended suddenly, perhaps for lack of memory. "
+            "A new one takes its place: run it again, with smaller settings if it repeats."
+        )

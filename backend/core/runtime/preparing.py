@@ -1,0 +1,73 @@
+"""Getting a paper ready for use with no network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from backend.core.contract.errors import UnavailableError
+from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.paper import Experiment, Paper
+from backend.core.contract.results import Progress, Steps, stage
+from backend.core.contract.settings import Choice
+from backend.core.data import archives, datasets
+from backend.core.models import hub
+from backend.core.runtime import execution
+from backend.core.runtime.jobs import Job
+
+
+def _wanted(paper: Paper, experiment: Experiment) -> list[Mapping[str, Any]]:
+    """A step of the tour shows only the views that follow the controls."""
+    toured = experiment.lane != "long" or (paper.tour and experiment.name in paper.tour.also)
+    return [{}, *(paper.examples if toured else (preset.values for preset in paper.presets))]
+
+
+def preset_jobs(paper: Paper) -> list[Job]:
+    """Each experiment at its defaults, presets and steps of the tour, with no job twice."""
+    jobs = [
+        Job.create(e.name, {n: v for n, v in values.items() if n in e.settings.model_fields})
+        for e in paper.experiments
+        for values in _wanted(paper, e)
+    ]
+    return [job for i, job in enumerate(jobs) if job not in jobs[:i]]
+
+
+def _offered(paper: Paper) -> list[Needs]:
+    """What each option that a visitor can choose would need."""
+    needs = []
+    for experiment in paper.experiments:
+        default = experiment.settings()
+        needs.append(default.needs(None))
+        for name, control in default.controls().items():
+            for option in control.options if isinstance(control, Choice) else ():
+                needs.append(default.model_copy(update={name: option}).needs(None))
+    return needs
+
+
+def offered_models(paper: Paper) -> list[Checkpoint]:
+    """Every model that a visitor can reach from the paper's tab."""
+    return list(dict.fromkeys(model for needs in _offered(paper) for model in needs.models))
+
+
+def fetch_data(paper: Paper) -> Steps[list[str]]:
+    """Download the tab's public data sets. No preset needs them, so failures are only returned."""
+    failures = []
+    for relative in dict.fromkeys(path for needs in _offered(paper) for path in needs.data):
+        try:
+            if relative in datasets.PUBLISHED and not datasets.at_hand(relative):
+                yield from datasets.download(relative)
+            elif relative in archives.ARCHIVED:
+                yield from archives.fetch(relative)
+        except UnavailableError as error:
+            failures.append(str(error))
+    return failures
+
+
+def prepare(paper: Paper) -> Steps[int]:
+    """Fetch the paper's models and cache its examples' results. Returns how many results."""
+    for model in offered_models(paper):
+        yield from hub.fetch(model)
+    jobs = [job for job in preset_jobs(paper) if job.experiment.cached]
+    for i, job in enumerate(jobs):
+        label = f"{job.experiment.name}, result {i + 1} of {len(jobs)}"
+        yield Progress(message=label, fraction=i / len(jobs))
+        yield from stage(execution.run(job), i / len(jobs), (i + 1) / len(jobs), label)
+    return len(jobs)

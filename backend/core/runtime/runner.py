@@ -1,0 +1,109 @@
+"""The server's way to run a job: from the cache, in this process, or through a worker."""
+
+import threading
+
+from backend.core.contract.errors import PaperplayError, StoppedError, SupersededError
+from backend.core.contract.paper import Lane
+from backend.core.contract.results import Progress, Result, Steps
+from backend.core.runtime import cache, execution, machine
+from backend.core.runtime.jobs import Job
+from backend.core.runtime.pool import Pool, Ticket
+
+STOP_SECONDS = 1.5  # so that a worker is free within two seconds of the click
+# A superseded job is often still loading the very model that its successor needs.
+SUPERSEDE_SECONDS = 30.0
+HEARTBEAT_SECONDS = 0.5
+
+
+class Runner:
+    """Serves many visitors. Each has at most one job in each lane."""
+
+    def __init__(self) -> None:
+        self._private = cache.PrivateResults()
+        self._admitting = threading.Lock()
+        lanes: tuple[Lane, ...] = ("quick", "long")
+        self._pools = {
+            lane: Pool(lane, machine.workers(lane), self.recall, self._keep) for lane in lanes
+        }
+
+    def recall(self, job: Job, visitor: str) -> Result | None:
+        """The job's result if it needs no run."""
+        return self._private.read(visitor, job) if job.private else cache.read(job)
+
+    def run(self, job: Job, visitor: str, owner: str = "", patient: bool = False) -> Steps[Result]:
+        """Yield the latest progress, at least twice a second. Closing this stops the job.
+
+        `Ticket` explains `owner`, which is the visitor unless given, and `patient`.
+        """
+        if found := self.recall(job, visitor):
+            self.supersede(visitor, job.experiment.name)
+            return found
+        if job.lane == "instant":
+            result = yield from execution.execute(job)
+            self._keep(job, visitor, result)
+            return result
+        pool, ticket = self._pools[job.lane], Ticket(job, visitor, owner or visitor, patient)
+        with self._admitting:
+            self.supersede(visitor, job.experiment.name)
+            for other in (t for t in pool.tickets() if t.visitor == visitor):
+                why = StoppedError("Stopped, because you started another run.")
+                pool.cancel(other, why, SUPERSEDE_SECONDS)
+            pool.submit(ticket)
+        try:
+            while True:
+                ticket.changed.wait(HEARTBEAT_SECONDS)
+                ticket.changed.clear()
+                if isinstance(ticket.outcome, PaperplayError):
+                    raise ticket.outcome
+                if ticket.outcome:
+                    return ticket.outcome
+                ahead = pool.ahead_of(ticket)
+                yield (
+                    Progress(message=f"Waiting: {ahead} ahead of you") if ahead else ticket.progress
+                )
+        finally:
+            if ticket.outcome is None:
+                pool.cancel(ticket, StoppedError("Stopped."), STOP_SECONDS)
+
+    def supersede(self, visitor: str, experiment: str) -> None:
+        """Drop the visitor's run of an experiment, since they have asked for another."""
+        self._cancel(
+            visitor, experiment, SupersededError("A newer run took over."), SUPERSEDE_SECONDS
+        )
+
+    def stop(self, visitor: str, experiment: str | None = None) -> None:
+        """Stop the visitor's run of one experiment, or all their runs."""
+        self._cancel(visitor, experiment, StoppedError("Stopped."), STOP_SECONDS)
+
+    def leave(self, visitor: str) -> None:
+        """Stop a visitor's runs and forget their private results."""
+        self.stop(visitor)
+        self._private.forget(visitor)
+
+    def load(self) -> dict[str, dict[str, int]]:
+        """Each lane's waiting and running jobs."""
+        return {lane: pool.load() for lane, pool in self._pools.items()}
+
+    def warm(self, lane: Lane, module: str) -> None:
+        """Start a lane's worker and its imports before they are needed."""
+        self._pools[lane].warm(module)
+
+    def close(self) -> None:
+        """End all workers."""
+        for pool in self._pools.values():
+            pool.close()
+
+    def _cancel(
+        self, visitor: str, experiment: str | None, why: StoppedError, grace: float
+    ) -> None:
+        for pool in self._pools.values():
+            for ticket in pool.tickets():
+                theirs = visitor == ticket.visitor or (ticket.patient and visitor == ticket.owner)
+                if theirs and experiment in (None, ticket.job.experiment.name):
+                    pool.cancel(ticket, why, grace)
+
+    def _keep(self, job: Job, visitor: str, result: Result) -> None:
+        if job.private:
+            self._private.write(visitor, job, result)
+        else:
+            cache.write(job, result)

@@ -1,0 +1,1 @@
+"""Confidence intervals, verdicts and paired seeds for the claim checks."""

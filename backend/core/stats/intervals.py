@@ -1,0 +1,105 @@
+"""Intervals and verdicts for claim checks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special  # scipy.stats takes over a second to import
+
+from backend.core.contract.results import MIN_ITEMS, Claim, Record, Verdict
+
+RESAMPLES = 2000
+_Z = float(special.ndtri(0.975))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval, from n independent items. One item gives no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+
+
+def student_t(values: ArrayLike) -> Estimate:
+    """The mean with Student's t interval: for seeds or people."""
+    x = np.asarray(values, dtype=np.float64)
+    mean = float(x.mean())
+    if len(x) < 2:
+        return Estimate(mean, None, None, len(x))
+    half = float(special.stdtrit(len(x) - 1, 0.975) * x.std(ddof=1) / np.sqrt(len(x)))
+    return Estimate(mean, mean - half, mean + half, len(x))
+
+
+def bootstrap(statistic: Callable[[NDArray[np.intp]], float], n: int, seed: int) -> Estimate:
+    """A statistic of item indices, with its percentile interval over resampled items."""
+    value = float(statistic(np.arange(n)))
+    if n < 2:
+        return Estimate(value, None, None, n)
+    low, high = np.nanquantile([statistic(rows) for rows in _resamples(n, seed)], [0.025, 0.975])
+    return Estimate(value, float(low), float(high), n)
+
+
+def bootstrap_mean(values: ArrayLike, seed: int) -> Estimate:
+    """The mean with its bootstrap interval: for items."""
+    x = np.asarray(values, dtype=np.float64)
+    if len(x) < 2:
+        return Estimate(float(x.mean()), None, None, len(x))
+    low, high = np.nanquantile(x[_resamples(len(x), seed)].mean(1), [0.025, 0.975])
+    return Estimate(float(x.mean()), float(low), float(high), len(x))
+
+
+def _resamples(n: int, seed: int) -> NDArray[np.intp]:
+    return np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
+
+
+def proportion(hits: ArrayLike) -> Estimate:
+    """The share of true items, with Wilson's interval, which has width even at 0 and at 1."""
+    x = np.asarray(hits, dtype=bool)
+    return wilson(int(x.sum()), len(x))
+
+
+def wilson(count: int, n: int) -> Estimate:
+    """The same, from a count."""
+    value, pull = count / n, _Z**2 / n
+    half = float(np.sqrt(pull * (value * (1 - value) + pull / 4)))
+    low, high = ((value + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    return Estimate(value, max(low, 0.0), min(high, 1.0), n)
+
+
+def judge(statement: str, effect: Estimate) -> Claim:
+    """The verdict that an effect's interval gives."""
+    verdict: Verdict = "unresolved"
+    if effect.n >= MIN_ITEMS and effect.low is not None and effect.high is not None:
+        verdict = "holds" if effect.low > 0 else "reversed" if effect.high < 0 else "unresolved"
+    return Claim(
+        statement=statement,
+        effect=effect.value,
+        low=effect.low,
+        high=effect.high,
+        n=effect.n,
+        verdict=verdict,
+    )
+
+
+def method_row(method: str, role: str, estimate: Estimate) -> Record:
+    """A row of a claim's `methods` table. `role` is `paper`, `baseline` or `reference`."""
+    return {
+        "method": method,
+        "role": role,
+        "value": estimate.value,
+        "low": estimate.low,
+        "high": estimate.high,
+    }
+
+
+def auroc(scores: ArrayLike, positive: ArrayLike) -> float:
+    """The chance that a positive outscores a negative, ties counting half. NaN without both."""
+    x, y = np.asarray(scores), np.asarray(positive, dtype=bool)
+    negatives = np.sort(x[~y])
+    if not y.any() or y.all():
+        return float("nan")
+    below = np.searchsorted(negatives, x[y], "left") + np.searchsorted(negatives, x[y], "right")
+    return float(below.mean() / (2 * len(negatives)))

@@ -1,0 +1,5 @@
+"""The `paperplay` command."""
+
+from components.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,7 @@
+"""`python -m components.cli` is the `paperplay` command, for a checkout that is not installed."""
+
+import sys
+
+from components.cli import main
+
+sys.exit(main())

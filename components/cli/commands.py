@@ -1,0 +1,195 @@
+"""The subcommands of `paperplay`, with their arguments."""
+
+import argparse
+import gc
+import io
+import json
+import sys
+import time
+from base64 import b64decode
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TypeVar
+
+from backend.core import catalog, recorded
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, PaperplayError, counted, quote
+from backend.core.contract.results import Progress, Result, Steps, finish
+from backend.core.runtime import execution, preparing
+from backend.core.runtime.jobs import Job
+from components import reference
+from components.cli import space
+from components.export import scoreboard
+from components.export.spreadsheet import to_csv
+
+T = TypeVar("T")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("paperplay", description="ICLR 2026 papers, running live.")
+    parser.add_argument("--version", action="version", version=config.VERSION)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    serve = commands.add_parser("serve", help="serve the dashboard")
+    serve.add_argument("--host", help="address to listen on (default: this machine only)")
+    serve.add_argument("--port", type=int, help="default: 7860, or the next free one")
+    serve.set_defaults(command=_serve)
+
+    listing = commands.add_parser("list", help="list the experiments")
+    listing.add_argument("--json", action="store_true", help="as JSON, with their settings")
+    listing.set_defaults(command=_list)
+
+    run = commands.add_parser("run", help="run one experiment")
+    run.add_argument("experiment", metavar="EXPERIMENT")
+    run.add_argument("--input", metavar="FILE", help="your own data")
+    run.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting")
+    run.add_argument("--json", action="store_true", help="print the whole result as JSON")
+    run.add_argument("--out", type=Path, metavar="DIR", help="write JSON and CSV files there")
+    run.set_defaults(command=_run)
+
+    prepare = commands.add_parser("prepare", help="fetch models and cache lessons, to work offline")
+    prepare.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
+    prepare.set_defaults(command=_prepare)
+
+    claims = commands.add_parser("claims", help="write the scoreboard of full-size claim checks")
+    claims.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
+    claims.add_argument("--rerun", action="store_true", help="also those that have a record")
+    claims.add_argument("--json", action="store_true", help="print it as JSON")
+    claims.set_defaults(command=_claims)
+
+    hosting = commands.add_parser("space", help="write the folder for a Hugging Face Space")
+    hosting.add_argument("folder", type=Path, metavar="DIR")
+    hosting.set_defaults(command=_space)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 2 for bad input, and 1 for a missing model or data set."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # not every console has γ
+    args = _parser().parse_args(arguments)
+    try:
+        args.command(args)
+    except PaperplayError as error:
+        print(f"paperplay: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _serve(args: argparse.Namespace) -> None:
+    if args.port is not None and not 1 <= args.port <= 65535:
+        raise InputError(f"--port must be from 1 to 65535, not {args.port}.")
+    gc.disable()  # importing makes no garbage; it is switched on again once the page is built
+    try:
+        from components.server import (
+            serving,  # Gradio takes seconds, and only this command needs it
+        )
+
+        serving.serve(args.host, args.port)
+    finally:
+        gc.enable()
+
+
+def _list(args: argparse.Namespace) -> None:
+    experiments = [e for paper in catalog.papers() for e in paper.experiments]
+    if args.json:
+        print(json.dumps([reference.describe(e) for e in experiments], indent=2))
+        return
+    width = max(len(experiment.name) for experiment in experiments)
+    for experiment in experiments:
+        print(f"{experiment.name:{width}}  {experiment.summary}")
+
+
+def _run(args: argparse.Namespace) -> None:
+    if bad := [text for text in args.set if "=" not in text]:
+        raise InputError(f"--set takes NAME=VALUE, not {quote(bad[0])}.")
+    job = Job.create(args.experiment, dict(text.split("=", 1) for text in args.set), args.input)
+    if args.out:
+        _write(args.out, {})  # a folder that cannot be made should not cost a whole run
+    result = _watch(execution.run(job))
+    print(result.to_json() if args.json else _summary(result))
+    if args.out:
+        name = result.experiment
+        tables = {f"{name}-{key}.csv": to_csv(rows) for key, rows in result.tables.items()}
+        trained = {row["name"]: b64decode(row["base64"]) for row in result.tables.get("files", [])}
+        _write(args.out, {f"{name}.json": result.to_json(), **tables, **trained})
+
+
+def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    except OSError as error:
+        raise InputError(f"--out cannot write to {quote(folder)}: {error.strerror}.") from None
+
+
+def _prepare(args: argparse.Namespace) -> None:
+    """One paper's failure does not keep the others from being prepared."""
+    failed = []
+    for paper in [catalog.paper(name) for name in args.papers or catalog.PAPERS]:
+        try:
+            print(f"{paper.id}: ready, with {_watch(preparing.prepare(paper))} results cached")
+            for failure in _watch(preparing.fetch_data(paper)):
+                print(f"{paper.id}: {failure}", file=sys.stderr)
+        except PaperplayError as error:
+            print(f"{paper.id}: {error}", file=sys.stderr)
+            failed.append(paper.id)
+    if failed:
+        raise PaperplayError(f"Not ready: {', '.join(failed)}.")
+
+
+def _claims(args: argparse.Namespace) -> None:
+    """Each record is written as it ends, and one that fails leaves the earlier one standing."""
+    papers, failed = [catalog.paper(name) for name in args.papers or catalog.PAPERS], []
+    for paper in papers:
+        if args.rerun or not recorded.read(paper, f"{paper.id}.claim"):
+            print(f"{paper.id}: running the full-size check", file=sys.stderr)
+            try:
+                _watch(recorded.record(f"{paper.id}.claim", ["size=full"]))
+            except PaperplayError as error:
+                print(f"{paper.id}: {error}", file=sys.stderr)
+                failed.append(paper.id)
+    board = scoreboard.rows(papers)
+    print(json.dumps(board, indent=2) if args.json else scoreboard.markdown(board))
+    if failed:
+        raise PaperplayError(f"Not rerun: {', '.join(failed)}.")
+
+
+def _space(args: argparse.Namespace) -> None:
+    space.write(args.folder)
+    print(f"Written. Upload it with: hf upload YOU/paperplay {args.folder} . --repo-type space")
+
+
+def _watch(steps: Steps[T]) -> T:
+    """Run to the end, with a line of progress on stderr at most every two seconds."""
+    last = time.monotonic()
+
+    def show(progress: Progress) -> None:
+        nonlocal last
+        if time.monotonic() - last >= 2:
+            last = time.monotonic()
+            share = "" if progress.fraction is None else f" ({progress.fraction:.0%})"
+            print(progress.message + share, file=sys.stderr)
+
+    with redirect_stdout(sys.stderr):  # stdout is for the result, whatever a library prints
+        return finish(steps, show)
+
+
+def _summary(result: Result) -> str:
+    lines = [f"{result.experiment} ({result.provenance.seconds:.1f} s)"]
+    for name, value in result.metrics.items():
+        lines.append(f"  {name}: {'none' if value is None else format(value, '.6g')}")
+    if claim := result.claim:
+        interval = "" if claim.low is None else f" (95%: {claim.low:.3g} to {claim.high:.3g})"
+        lines += [
+            f"Claim: {claim.statement}",
+            f"At this scale: {claim.verdict}. Effect {claim.effect:.3g}{interval}, n = {claim.n}.",
+        ]
+    sources = [f"Data: {source.name} ({source.kind})" for source in result.provenance.data]
+    tables = ", ".join(f"{n} ({counted(len(rows), 'row')})" for n, rows in result.tables.items())
+    return "\n".join([*lines, *result.notes, *sources, f"Tables, with --json or --out: {tables}"])

@@ -1,0 +1,91 @@
+"""Writes the folder that a Hugging Face Space is made from, out of a checkout or an install."""
+
+import shutil
+from importlib import metadata
+from pathlib import Path
+
+from backend.core import catalog
+from backend.core.contract import config
+from backend.core.contract.errors import InputError, quote
+from backend.core.runtime import preparing
+
+PACKAGES = ("assets", "backend", "components")
+_APP = '''"""Serves the dashboard."""
+
+import sys
+
+from components.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["serve"]))
+'''
+_README = """---
+title: Paperplay
+emoji: 🔬
+colorFrom: blue
+colorTo: indigo
+sdk: gradio
+sdk_version: {gradio}
+python_version: "3.12"
+app_file: app.py
+license: mit
+short_description: ICLR 2026 papers, running live on a laptop CPU
+models:
+{models}
+preload_from_hub:
+{preloads}
+---
+
+# Paperplay
+
+ICLR 2026 papers that run live, on real models. `paperplay space` of Paperplay {version} wrote this
+folder. To ask visitors for a password, add a secret named `PAPERPLAY_PASSWORD`.
+"""
+
+
+def _requirements() -> list[str]:
+    if (file := config.ROOT / "requirements.txt").exists() and (config.ROOT / "app.py").exists():
+        return [line for line in file.read_text("utf-8").splitlines() if not line.startswith("#")]
+    return [line for line in metadata.requires("paperplay") or [] if "extra ==" not in line]
+
+
+def _licence() -> str:
+    if (config.ROOT / "app.py").exists():
+        return (config.ROOT / "LICENSE").read_text("utf-8")
+    return metadata.distribution("paperplay").read_text("licenses/LICENSE") or ""
+
+
+def _files() -> dict[str, str]:
+    offered = (model for paper in catalog.papers() for model in preparing.offered_models(paper))
+    pinned = [model for model in dict.fromkeys(offered) if model.revision != "main"]
+    requirements = _requirements()
+    readme = _README.format(
+        gradio=next(line for line in requirements if line.startswith("gradio==")).split("==")[1],
+        models="\n".join(f"  - {model.name}" for model in pinned),
+        preloads="\n".join(f"  - {m.name} {','.join(m.files)} {m.revision}" for m in pinned),
+        version=config.VERSION,
+    )
+    return {
+        "README.md": readme,
+        "requirements.txt": "\n".join(requirements) + "\n",
+        "app.py": _APP,
+        "LICENSE": _licence(),
+    }
+
+
+def write(folder: Path) -> None:
+    """Fill a folder. It may hold hidden files, such as a clone's, but nothing else."""
+    if any(folder.resolve().is_relative_to(config.ROOT / name) for name in PACKAGES):
+        raise InputError(f"{quote(folder)} is inside Paperplay's own code. Name another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise InputError(f"The folder {quote(folder)} is not empty. Name a new one.")
+        for name in PACKAGES:
+            leftovers = shutil.ignore_patterns("__pycache__", ".*")
+            shutil.copytree(config.ROOT / name, folder / name, ignore=leftovers)
+        for name, text in _files().items():
+            (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        reason = error.strerror or "a file could not be copied"
+        raise InputError(f"The folder {quote(folder)} cannot be written: {reason}.") from None

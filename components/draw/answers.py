@@ -1,0 +1,69 @@
+"""What the tabs that train a model share: its answers to a question, and its files."""
+
+from markupsafe import Markup
+
+from backend.core.contract.results import Result
+from components.draw.markup import html, join, titled
+
+
+def files(result: Result) -> Markup:
+    """A button for each row of the result's `files`."""
+    buttons = (
+        html(
+            '<button class="pp-action" data-save="{name}" data-base64="{base64}">Download {label}'
+            "</button>",
+            **row,
+        )
+        for row in result.tables.get("files", [])
+    )
+    return html('<div class="pp-legend">{}</div>', join(buttons))
+
+
+def take(result: Result, words: str) -> Markup:
+    """A panel that says what the result's `files` hold, and offers them."""
+    return titled("Take it away", html('<p class="pp-small">{}</p>{}', words, files(result)))
+
+
+def awaited(title: str) -> Markup:
+    """In place of a picture that needs the trained model."""
+    return titled(title, html('<p class="pp-small">When training is over.</p>'))
+
+
+def answers(result: Result) -> Markup:
+    """Each model's likeliest answer to one prompt, once training is over."""
+    if not (rows := result.tables.get("answers")):
+        return awaited("Their answers")
+    marks = {True: " ✓", False: " ✗", None: ""}
+    body = join(
+        html(
+            '<tr><th scope="row">{}</th><td>{}{}</td></tr>',
+            r["method"],
+            r["answer"],
+            marks[r.get("right")],
+        )
+        for r in rows
+    )
+    table = html(
+        '<p class="pp-label">{}</p><table class="pp-list pp-answers"><tbody>{}</tbody></table>{}',
+        *(rows[0]["prompt"], body, files(result)),
+    )
+    return titled("Their likeliest answers", table)
+
+
+def digit(result: Result) -> Markup:
+    """The digit that the models were asked about, and a pad on which to draw another."""
+    if not (rows := result.tables.get("digit")):
+        return Markup()
+    cells = join(
+        html('<rect x="{}" y="{}" width="1" height="1" opacity="{:.2f}"/>', i % 8, i // 8, ink / 16)
+        for i, ink in enumerate(rows[0]["pixels"])
+        if ink > 0
+    )
+    body = html(
+        '<div class="pp-digit"><figure><pp-pad></pp-pad></figure><figure><svg viewBox="0 0 8 8" '
+        'role="img" aria-label="The digit as the models see it">{}</svg>What the models '
+        "saw</figure>"
+        "</div>",
+        cells,
+    )
+    return titled("Draw a digit", body)

@@ -1,0 +1,101 @@
+"""The claim check, drawn alike for every paper."""
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.contract.results import MIN_ITEMS, Record, Result
+from components.draw import charts
+from components.draw.markup import html
+from components.draw.view import Plot, Tab, View
+
+_WORDS = {
+    "holds": ("Holds at this scale", "The whole interval favours the paper."),
+    "reversed": ("Reversed at this scale", "The whole interval favours the baseline."),
+    "unresolved": ("Unresolved at this scale", "The evidence does not settle it either way."),
+}
+_COLOURS = {"holds": charts.GOOD, "reversed": charts.BAD, "unresolved": charts.REFERENCE}
+
+
+def view(tab: Tab) -> View:
+    """The view of a paper's `claim` experiment."""
+    panels = (Plot(lambda result: _methods(result, tab.measure), 3), Plot(_effect, 2))
+    return View(tab.paper.experiment("claim"), panels, _say, more=tab.evidence)
+
+
+def heading(tab: Tab) -> Markup:
+    """The claim, what is measured, and the paper's own figure."""
+    claim = tab.paper.claim
+    return html(
+        "<h3>Does the claim hold here?</h3><blockquote>{}</blockquote>"
+        "<p><b>What we measure.</b> {}</p><p><b>The paper's own figure.</b> {}</p>",
+        claim.statement,
+        claim.effect,
+        claim.theirs,
+    )
+
+
+def _say(result: Result) -> Markup:
+    if not (claim := result.claim):
+        return html("Not both methods have a score yet, so there is no pair to judge.")
+    verdict, reason = _WORDS[claim.verdict]
+    if claim.n < MIN_ITEMS:
+        reason = f"A verdict takes {MIN_ITEMS} pairs or more."
+    interval = "" if claim.low is None else f"95% interval {claim.low:+.3g} to {claim.high:+.3g}, "
+    return html(
+        '<span class="pp-verdict pp-{}">{}</span> In this {} run the effect is <b>{:+.3g}</b> '
+        "({}n = {}). {}",
+        *(claim.verdict, verdict, result.settings["size"], claim.effect, interval, claim.n, reason),
+    )
+
+
+def dot(row: Record, y: int, colour: str) -> dict[str, object]:
+    """A row's `value` with its interval from `low` to `high`, as a trace."""
+    value = row["value"]
+    reach = (
+        {"array": [row["high"] - value], "arrayminus": [value - row["low"]]}
+        if row["low"] is not None
+        else {}
+    )
+    return {
+        "type": "scatter",
+        "x": [value],
+        "y": [y],
+        "mode": "markers+text",
+        "texttemplate": "%{x:.3~g}",
+        "textposition": "top center",
+        "cliponaxis": False,
+        "marker": {"color": colour, "size": 11},
+        "error_x": {"color": colour, "thickness": 2.5, "width": 0} | reach if reach else None,
+        "hoverinfo": "x",
+    }
+
+
+def _height(result: Result) -> int:
+    return max(250, 70 + 38 * len(result.tables["methods"]))
+
+
+def _methods(result: Result, measure: str) -> Figure:
+    rows = result.tables["methods"]
+    return charts.figure(
+        "Each method, with its 95% interval",
+        [dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
+        _height(result),
+        xaxis={"title": measure, "zeroline": False},
+        yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
+    )
+
+
+def _effect(result: Result) -> Figure:
+    if not (claim := result.claim):
+        return charts.awaited("The paired difference", _height(result))
+    row = {"value": claim.effect, "low": claim.low, "high": claim.high}
+    reach = 1.25 * max(abs(value or 0) for value in row.values()) or 1
+    return charts.figure(
+        "The paired difference",
+        [dot(row, 0, _COLOURS[claim.verdict])],
+        _height(result),
+        xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
+        yaxis={"visible": False, "range": [-1, 1]},
+        shapes=[charts.rule("x", 0)],
+        plot_bgcolor="rgba(139,146,156,0.08)",
+    )

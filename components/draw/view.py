@@ -1,0 +1,101 @@
+"""What a tab file declares. `page.py` turns it into controls, events and layout."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.contract.paper import Experiment, Paper
+from backend.core.contract.results import Result
+
+
+def number(result: Result, metric: str) -> float:
+    """A metric for arithmetic and formatting: NaN where the result has none."""
+    value = result.metrics.get(metric)
+    return math.nan if value is None else value
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A Plotly chart of a result. `scale` is its share of the row."""
+
+    draw: Callable[[Result], Figure]
+    scale: int = 1
+
+
+@dataclass(frozen=True)
+class Html:
+    """A picture of a result in HTML or SVG."""
+
+    draw: Callable[[Result], Markup]
+    scale: int = 1
+
+
+Panel = Plot | Html
+
+
+@dataclass(frozen=True)
+class Handover:
+    """A button that makes the one record of a result's `table` the input file of `target`."""
+
+    label: str
+    target: Experiment
+    table: str
+
+
+@dataclass(frozen=True)
+class View:
+    """One experiment on the page: a row of `panels`, perhaps one `under` it, and a sentence.
+
+    `more` pictures stand below the presets. All get partial results too, if there are any.
+    `verb` is on the button that starts it.
+    """
+
+    experiment: Experiment
+    panels: tuple[Panel, ...]
+    say: Callable[[Result], Markup]
+    under: tuple[Panel, ...] = ()
+    more: tuple[Panel, ...] = ()
+    scale: int = 1
+    verb: str = "Run"
+    handover: Handover | None = None
+
+    @property
+    def pictures(self) -> tuple[Panel, ...]:
+        """All of its panels, in the order of the page."""
+        return (*self.panels, *self.under, *self.more)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A view below the main one, with its own controls. Unless it `follows`, it waits for Run."""
+
+    title: str
+    intro: str
+    view: View
+    controls: tuple[str, ...]
+    follows: bool = False
+
+
+@dataclass(frozen=True)
+class Tab:
+    """A paper's tab. `views` stand beside the main `controls` and follow them.
+
+    `reading` names its own settings that belong with an upload; any setting named nowhere goes
+    under "More settings". `measure` is the axis of the claim's `methods` table, and `evidence`
+    holds further pictures of the claim. `card` is SVG for Home, in a box of 240 by 110. `clears`
+    maps a setting to the settings whose change makes it meaningless; so does a change of file.
+    """
+
+    paper: Paper
+    intro: str
+    controls: tuple[str, ...]
+    views: tuple[View, ...]
+    measure: str
+    card: Markup
+    sections: tuple[Section, ...] = ()
+    evidence: tuple[Panel, ...] = ()
+    reading: tuple[str, ...] = ()
+    clears: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

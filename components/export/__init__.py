@@ -1,0 +1,1 @@
+"""Results and settings as things to take away: files, links and the scoreboard."""

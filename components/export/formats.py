@@ -1,0 +1,112 @@
+"""A result as a file: CSV, JSON, the Python that repeats it, or a self-contained HTML report."""
+
+import json
+import keyword
+from collections.abc import Callable
+from pathlib import PurePath
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core import catalog
+from backend.core.contract import config
+from backend.core.contract.results import Result
+from components.draw import saved_results, status
+from components.draw.markup import html, join
+from components.draw.view import Panel, View
+from components.export.spreadsheet import to_csv
+
+STATIC = config.ROOT / "components" / "static"
+_NO_NETWORK = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
+)
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{result.experiment} · Paperplay</title><style>{styles}</style></head>
+<body><main id="tab-{paper.id}"><h1>{paper.question}</h1>
+<p class="pp-small">A run of <code>{result.experiment}</code> in Paperplay \
+{result.provenance.version}. The method is from {paper.authors}, “{paper.title}”, ICLR 2026, \
+{paper.url}.</p>{claim}
+<div class="pp-view"><div class="pp-sentence"><p>{sentence}</p></div>{pictures}
+<div class="pp-about">{about}</div></div>
+<h2>The numbers</h2>{numbers}<h2>To repeat it</h2><pre>{python}</pre></main>{scripts}</body></html>
+"""
+
+
+def python(result: Result) -> str:
+    """Every setting is spelled out, so that the lines outlive a change of defaults."""
+    _, experiment = catalog.find(result.experiment)
+    files = [s.name for s in result.provenance.data if s.is_file and experiment.input]
+    lines = [f"input={PurePath(name).name!r},  # the path of your file" for name in files[:1]]
+    for name, value in result.settings.items():
+        if name in experiment.settings.model_fields:
+            plain = not keyword.iskeyword(name)
+            lines.append(f"{name}={value!r}," if plain else f"**{{{name!r}: {value!r}}},")
+    arguments = "".join(f"    {line}\n" for line in [f"{experiment.name!r},", *lines])
+    return f"import backend\n\nresult = backend.run(\n{arguments})\nprint(result.metrics)\n"
+
+
+def _static(*patterns: str) -> Markup:
+    files = (file for pattern in patterns for file in sorted(STATIC.glob(pattern)))
+    return Markup("\n".join(file.read_text(encoding="utf-8") for file in files))
+
+
+def _row(panels: tuple[Panel, ...], result: Result, classes: str) -> Markup:
+    cells = []
+    for panel in panels:
+        drawn = saved_results.picture(panel, result)
+        if isinstance(drawn, Figure):
+            drawn = html('<div data-figure="{}"></div>', drawn.to_json())
+        cells.append(
+            html('<div class="pp-panel" style="flex-grow:{}">{}</div>', panel.scale, drawn)
+        )
+    return html('<div class="{}">{}</div>', classes, join(cells)) if cells else Markup()
+
+
+def report(view: View, result: Result) -> str:
+    """One page that holds its pictures, scripts and numbers, and may contact no host."""
+    from plotly.offline import get_plotlyjs
+
+    paper, _ = catalog.find(result.experiment)
+    pictures = join(_row(row, result, "pp-pictures") for row in (view.panels, view.under))
+    pictures += _row(view.more, result, "pp-more")
+    scripts = [Markup(get_plotlyjs())] if "data-figure=" in pictures else []
+    scripts.append(_static("pictures/*.js", "report/*.js"))
+    claim = result.claim and html("<blockquote>{}</blockquote>", result.claim.statement)
+    return html(
+        _PAGE,
+        policy=_NO_NETWORK,
+        paper=paper,
+        result=result,
+        styles=_static("report/reset.css", "style.css", "tab-*.css", "report/report.css"),
+        claim=claim or "",
+        sentence=saved_results.sentence(view, result),
+        pictures=pictures,
+        about=status.about(result, {}),
+        numbers=saved_results.numbers(result),
+        python=python(result),
+        scripts=join(html("<script>{}</script>", script) for script in scripts),
+    )
+
+
+def _csv(result: Result) -> tuple[str, str]:
+    filled = ((name, rows) for name, rows in result.tables.items() if rows)
+    name, table = next(filled, ("metrics", [result.metrics]))
+    return f"-{name}.csv", "\ufeff" + to_csv(table)  # the mark tells Excel that it is UTF-8
+
+
+# A button's label, and what gives the file's ending and its text.
+KINDS: dict[str, Callable[[View, Result], tuple[str, str]]] = {
+    "CSV": lambda view, result: _csv(result),
+    "JSON": lambda view, result: (".json", result.to_json()),
+    "Report": lambda view, result: (".html", str(report(view, result))),
+    "Python": lambda view, result: (".py", python(result)),
+}
+
+
+def parcel(kind: str, view: View, result: Result) -> str:
+    """The file as JSON. It goes straight to the browser, so none is left in a served folder."""
+    ending, text = KINDS[kind](view, result)
+    return json.dumps({"name": result.experiment + ending, "text": text})

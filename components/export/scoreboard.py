@@ -1,0 +1,81 @@
+"""The scoreboard: every paper's recorded full-size claim check, for Home and the command line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from backend.core import recorded
+from backend.core.contract.paper import Paper
+from backend.core.runtime.jobs import Job
+from components.draw.markup import duration, html, join
+from components.export import links
+
+
+def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
+    """One for each paper that has a record."""
+    return [
+        {
+            "paper": paper.id,
+            "name": paper.short,
+            **result.claim.model_dump(),
+            "measure": paper.claim.effect,
+            "data": [source.model_dump() for source in result.provenance.data],
+            "theirs": paper.claim.theirs,
+            "rerun_seconds": Job.create(result.experiment, result.settings).needs.seconds,
+            "command": result.provenance.recorded,
+            "link": links.write(paper, result.settings, modes=["claim"]),
+        }
+        for paper in papers
+        if (result := recorded.read(paper, f"{paper.id}.claim")) and result.claim
+    ]
+
+
+def _interval(row: dict[str, Any]) -> str:
+    reach = "" if row["low"] is None else f"{row['low']:+.3g} to {row['high']:+.3g}, "
+    return f"{reach}n = {row['n']:,}"
+
+
+def _data(row: dict[str, Any]) -> str:
+    return "; ".join(f"{source['name']} ({source['kind']})" for source in row["data"])
+
+
+def markdown(board: list[dict[str, Any]]) -> str:
+    """The scoreboard as a table."""
+    heads = ["Paper", "Verdict at this scale", "Effect", "95% interval", "Data", "The paper's own"]
+    cells = [
+        [r["name"], r["verdict"], f"{r['effect']:+.3g}", _interval(r), _data(r), r["theirs"]]
+        for r in board
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *cells))
+
+
+def section(papers: Sequence[Paper]) -> Markup:
+    """The scoreboard on Home."""
+    body = join(
+        html(
+            '<tr><th scope="row"><b>{name}</b>{statement}</th>'
+            '<td><span class="pp-verdict pp-{verdict}">{0}</span></td>'
+            '<td title="{measure}"><b>{effect:+.3g}</b><small>{1}</small></td>'
+            '<td data-head="Data">{2}</td><td data-head="The paper\'s own figure">{theirs}</td>'
+            '<td><a href="{link}" aria-label="Rerun {name}">Rerun</a>'
+            "<small>about {3}</small></td></tr>",
+            *(
+                row["verdict"].capitalize(),
+                _interval(row),
+                _data(row),
+                duration(row["rerun_seconds"]),
+            ),
+            **row,
+        )
+        for row in rows(papers)
+    )
+    return html(
+        "<h3>Do the claims hold at this scale?</h3><p><b>Recorded</b>, not computed now: each "
+        "paper's full-size claim check, which <code>paperplay claims</code> writes. A positive "
+        "effect favours the paper, in units that its tab explains. A run this small refutes no "
+        'paper.</p><table class="pp-list pp-scoreboard"><thead><tr><th>Claim</th><th>Verdict</th>'
+        "<th>Effect, 95% interval</th><th>Data</th><th>The paper's own figure</th><td></td></tr>"
+        "</thead><tbody>{}</tbody></table>",
+        body,
+    )

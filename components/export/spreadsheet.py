@@ -1,0 +1,23 @@
+"""Results as files that a spreadsheet opens safely."""
+
+import csv
+import io
+from typing import Any
+
+from backend.core.contract.results import Record
+
+
+def to_csv(table: list[Record]) -> str:
+    """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    columns = list(dict.fromkeys(name for row in table for name in row))
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row.get(name)) for name in columns] for row in table)
+    return out.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + cell
+    return cell

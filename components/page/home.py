@@ -1,0 +1,52 @@
+"""Home: what this is, a short route through it, a card for each paper, and the scoreboard."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from backend.core import catalog
+from components.draw.markup import html, join
+from components.draw.view import Tab
+from components.export import links, scoreboard
+
+# (paper, preset, what to look for)
+ROUTE = (
+    (
+        "diffusion-blend",
+        "Turn them into vehicles",
+        "Watch the same noise turn from animals into lorries.",
+    ),
+    ("npsq", "Plant a long, fluent choice", "See a standard exam score fall for nonsense."),
+    ("moe", "No slack at all", "Stop one busy expert from keeping 31 others waiting."),
+)
+
+
+def _stop(name: str, label: str, teaser: str) -> Markup:
+    paper = catalog.paper(name)
+    preset = next(preset for preset in paper.presets if preset.label == label)
+    query = links.write(paper, paper.defaults | dict(preset.values))
+    return html('<li><a href="{}"><b>{}</b><span>{}</span></a></li>', query, paper.short, teaser)
+
+
+def _card(tab: Tab) -> Markup:
+    return html(
+        '<a class="pp-card" href="?tab={}"><svg viewBox="0 0 240 110" aria-hidden="true">{}</svg>'
+        "<div><b>{}</b><span>{}</span></div></a>",
+        *(tab.paper.id, tab.card, tab.paper.short, tab.paper.question),
+    )
+
+
+def content(tabs: Sequence[Tab]) -> Markup:
+    """The whole of Home."""
+    return html(
+        "<h2>Research papers you can play with</h2>"
+        "<p>Each tab runs the method of one paper from ICLR 2026, a machine-learning conference, "
+        "on this computer. Move a control and watch it respond. Then see whether the paper's claim "
+        "survives at laptop scale.</p>"
+        '<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>'
+        '<h3>All {} papers</h3><div class="pp-cards">{}</div>{}',
+        join(_stop(*stop) for stop in ROUTE),
+        len(tabs),
+        join(map(_card, tabs)),
+        scoreboard.section([tab.paper for tab in tabs]),
+    )

@@ -1,0 +1,51 @@
+"""A tab's guided tour, which `classroom.js` steps through, and its notes for the teacher."""
+
+import json
+
+from markupsafe import Markup
+
+from backend.core.contract.paper import Paper
+from backend.core.contract.tour import Step, Tour
+from components.draw.markup import html, join
+from components.export import links
+
+START = Markup('<button class="pp-start" data-does="start">Take the tour</button>')
+
+
+def _step(step: Step, index: int, count: int) -> Markup:
+    options = join(
+        html(
+            '<button data-does="guess" data-right="{}" aria-pressed="false">{}</button>',
+            json.dumps(option == step.answer),
+            option,
+        )
+        for option in step.options
+    )
+    return html(
+        '<div class="pp-step" tabindex="-1" hidden><header><b>Step {} of {}: {}</b>'
+        '<button data-does="back"{}>Back</button><button data-does="next">{}</button>'
+        '<button data-does="close">Close</button></header><p>{}</p><div class="pp-options">'
+        '<b>{}</b>{}</div><p class="pp-why" role="status" hidden><b></b> {}</p></div>',
+        *(index + 1, count, step.title, " hidden" * (index == 0)),
+        *("Next" if index + 1 < count else "Finish", step.text, step.question, options, step.why),
+    )
+
+
+def steps(tour: Tour) -> Markup:
+    """Every step, hidden until its turn."""
+    return join(_step(step, i, len(tour.steps)) for i, step in enumerate(tour.steps))
+
+
+def notes(paper: Paper, tour: Tour) -> Markup:
+    """For the teacher: time, aim, common mistakes and the answers."""
+    return html(
+        "<p><b>About {} minutes.</b> {}</p><h4>What students get wrong</h4><ul>{}</ul>"
+        "<h4>The tour's answers</h4><ol>{}</ol><p>Have the class vote on each prediction before "
+        'anyone clicks. <a href="{}">Start the tour in projector mode</a>. “Copy link” gives a QR '
+        "code for the class, and can hide the controls that you do not want touched.</p>",
+        tour.minutes,
+        tour.aim,
+        join(html("<li>{}</li>", mistake) for mistake in tour.mistakes),
+        join(html("<li>{} <b>{}.</b></li>", step.question, step.answer) for step in tour.steps),
+        links.write(paper, {}, modes=("projector", "tour")),
+    )
