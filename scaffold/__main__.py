@@ -14,8 +14,12 @@ PLACES = {
     "init.py.in": "backend/engines/my_paper/__init__.py",
     "spec.py.in": "backend/engines/my_paper/spec.py",
     "method.py.in": "backend/engines/my_paper/method.py",
-    "experiments.py.in": "backend/engines/my_paper/experiments.py",
-    "tab.py.in": "components/tabs/my_paper.py",
+    "data.py.in": "backend/engines/my_paper/data.py",
+    "outputs.py.in": "backend/engines/my_paper/outputs.py",
+    "experiments.py.in": "backend/engines/my_paper/experiments/__init__.py",
+    "guess.py.in": "backend/engines/my_paper/experiments/guess.py",
+    "claim.py.in": "backend/engines/my_paper/experiments/claim.py",
+    "tab.py.in": "components/tabs/my_paper/__init__.py",
     "lesson.md.in": "assets/my-paper/lesson.md",
     "tour.toml.in": "assets/my-paper/tour.toml",
     "test.py.in": "tests/engines/test_my_paper.py",
@@ -26,6 +30,7 @@ PLACES = {
 def _named(text: str, name: str) -> str:
     spellings = {"my-paper": name, "my_paper": name.replace("-", "_")}
     spellings["My paper"] = name.replace("-", " ").capitalize()
+    spellings["MyPaper"] = name.title().replace("-", "")
     return re.sub("|".join(spellings), lambda found: spellings[found[0]], text)
 
 
@@ -36,7 +41,7 @@ def _list(name: str, group: str) -> None:
 
 
 def main() -> None:
-    """Nothing that exists is overwritten."""
+    """Write the new paper's files, unless one of them exists already."""
     parser = argparse.ArgumentParser("python -m scaffold", description=__doc__)
     parser.add_argument("id", help="lower case, with hyphens between words")
     parser.add_argument("--group", choices=catalog.GROUPS, default=list(catalog.GROUPS)[-1])
@@ -53,6 +58,7 @@ def main() -> None:
     _list(args.id, args.group)
     sources = [catalog.__file__, *(str(place) for place in places if place.suffix == ".py")]
     for command in (
+        ["ruff", "check", "--quiet", "--select", "I", "--fix", *sources],
         ["ruff", "format", "--quiet", *sources],
         ["backend.core.recorded", f"{args.id}.claim", "size=full"],
         ["components.reference"],

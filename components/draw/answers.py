@@ -1,27 +1,31 @@
 """What the tabs that train a model share: its answers to a question, and its files."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
-from backend.core.contract.results import Result
+from backend.core.contract.results import TypedResult
+from backend.core.contract.rows import AnswerTables, ClassifierTables, FileRow
 from components.draw.markup import html, join, titled
 
 
-def files(result: Result) -> Markup:
-    """A button for each row of the result's `files`."""
+def files(rows: Sequence[FileRow]) -> Markup:
+    """A download button for each row of a result's table `files`."""
     buttons = (
         html(
-            '<button class="pp-action" data-save="{name}" data-base64="{base64}">Download {label}'
-            "</button>",
-            **row,
+            '<button class="pp-action" data-save="{}" data-base64="{}">Download {}</button>',
+            row["name"],
+            row["base64"],
+            row["label"],
         )
-        for row in result.tables.get("files", [])
+        for row in rows
     )
     return html('<div class="pp-legend">{}</div>', join(buttons))
 
 
-def take(result: Result, words: str) -> Markup:
+def take_away(rows: Sequence[FileRow], words: str) -> Markup:
     """A panel that says what the result's `files` hold, and offers them."""
-    return titled("Take it away", html('<p class="pp-small">{}</p>{}', words, files(result)))
+    return titled("Take it away", html('<p class="pp-small">{}</p>{}', words, files(rows)))
 
 
 def awaited(title: str) -> Markup:
@@ -29,7 +33,7 @@ def awaited(title: str) -> Markup:
     return titled(title, html('<p class="pp-small">When training is over.</p>'))
 
 
-def answers(result: Result) -> Markup:
+def answers(result: TypedResult[object, AnswerTables]) -> Markup:
     """Each model's likeliest answer to one prompt, once training is over."""
     if not (rows := result.tables.get("answers")):
         return awaited("Their answers")
@@ -45,12 +49,12 @@ def answers(result: Result) -> Markup:
     )
     table = html(
         '<p class="pp-label">{}</p><table class="pp-list pp-answers"><tbody>{}</tbody></table>{}',
-        *(rows[0]["prompt"], body, files(result)),
+        *(rows[0]["prompt"], body, files(result.tables.get("files", []))),
     )
     return titled("Their likeliest answers", table)
 
 
-def digit(result: Result) -> Markup:
+def digit(result: TypedResult[object, ClassifierTables]) -> Markup:
     """The digit that the models were asked about, and a pad on which to draw another."""
     if not (rows := result.tables.get("digit")):
         return Markup()

@@ -5,12 +5,15 @@ Backgrounds are transparent and `style.css` colours the text, so a figure suits 
 
 import html
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from plotly.graph_objects import Figure
 
 from backend.core.contract.results import Record
+from backend.core.contract.rows import NamesMethod
+
+Row = TypeVar("Row", bound=NamesMethod)
 
 PAPER = "#2b8cd6"  # the paper's method, always
 BASELINE = "#e69f00"
@@ -147,6 +150,35 @@ def bars(
     return figure(
         title, [trace], height, xaxis=across, yaxis=rows_axis(labels or list(map(label, names)))
     )
+
+
+def method_lines(
+    table: Sequence[Row],
+    colours: Mapping[str, str],
+    point: Callable[[Row], tuple[float | None, float | None]],
+    dots: bool = False,
+) -> list[dict[str, Any]]:
+    """A line for each method in `colours` that has rows. `point` gives a row's x and y."""
+    traces = []
+    for name, colour in colours.items():
+        if points := [point(row) for row in table if row["method"] == name]:
+            x, y = map(list, zip(*points, strict=True))
+            traces.append(line(name, colour, x, y, dots=dots))
+    return traces
+
+
+def method_bars(
+    title: str,
+    rows: Sequence[Row],
+    colours: Mapping[str, str],
+    value: Callable[[Row], float],
+    axis: str,
+    form: str = ".0%",
+    labels: Sequence[str] = (),
+) -> Figure:
+    """A bar of length `value` for each row, labelled with its method unless there are `labels`."""
+    both = [{"method": row["method"], "value": value(row)} for row in rows]
+    return bars(title, both, colours, "value", axis, form, labels)
 
 
 def awaited(title: str, height: int, why: str = "Later in the run.") -> Figure:

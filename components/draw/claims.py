@@ -3,11 +3,13 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import MIN_ITEMS, Record, Result
+from backend.core.contract.results import MIN_ITEMS, TypedResult
+from backend.core.contract.rows import ClaimTables
 from components.draw import charts
 from components.draw.markup import html
 from components.draw.view import Plot, Tab, View
 
+AnyClaimResult = TypedResult[object, ClaimTables]
 _WORDS = {
     "holds": ("Holds at this scale", "The whole interval favours the paper."),
     "reversed": ("Reversed at this scale", "The whole interval favours the baseline."),
@@ -34,7 +36,7 @@ def heading(tab: Tab) -> Markup:
     )
 
 
-def _say(result: Result) -> Markup:
+def _say(result: AnyClaimResult) -> Markup:
     if not (claim := result.claim):
         return html("Not both methods have a score yet, so there is no pair to judge.")
     verdict, reason = _WORDS[claim.verdict]
@@ -48,14 +50,13 @@ def _say(result: Result) -> Markup:
     )
 
 
-def dot(row: Record, y: int, colour: str) -> dict[str, object]:
-    """A row's `value` with its interval from `low` to `high`, as a trace."""
-    value = row["value"]
-    reach = (
-        {"array": [row["high"] - value], "arrayminus": [value - row["low"]]}
-        if row["low"] is not None
-        else {}
-    )
+def dot(
+    value: float, low: float | None, high: float | None, y: int, colour: str
+) -> dict[str, object]:
+    """A value with its interval from `low` to `high`, as a trace in row `y`."""
+    reach = {}
+    if low is not None and high is not None:
+        reach = {"array": [high - value], "arrayminus": [value - low]}
     return {
         "type": "scatter",
         "x": [value],
@@ -70,29 +71,32 @@ def dot(row: Record, y: int, colour: str) -> dict[str, object]:
     }
 
 
-def _height(result: Result) -> int:
+def _height(result: AnyClaimResult) -> int:
     return max(250, 70 + 38 * len(result.tables["methods"]))
 
 
-def _methods(result: Result, measure: str) -> Figure:
+def _methods(result: AnyClaimResult, measure: str) -> Figure:
     rows = result.tables["methods"]
     return charts.figure(
         "Each method, with its 95% interval",
-        [dot(row, y, charts.ROLES[row["role"]]) for y, row in enumerate(rows)],
+        [
+            dot(row["value"], row["low"], row["high"], y, charts.ROLES[row["role"]])
+            for y, row in enumerate(rows)
+        ],
         _height(result),
         xaxis={"title": measure, "zeroline": False},
         yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
     )
 
 
-def _effect(result: Result) -> Figure:
+def _effect(result: AnyClaimResult) -> Figure:
     if not (claim := result.claim):
         return charts.awaited("The paired difference", _height(result))
-    row = {"value": claim.effect, "low": claim.low, "high": claim.high}
-    reach = 1.25 * max(abs(value or 0) for value in row.values()) or 1
+    effect = (claim.effect, claim.low, claim.high)
+    reach = 1.25 * max(abs(value or 0) for value in effect) or 1
     return charts.figure(
         "The paired difference",
-        [dot(row, 0, _COLOURS[claim.verdict])],
+        [dot(*effect, 0, _COLOURS[claim.verdict])],
         _height(result),
         xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
         yaxis={"visible": False, "range": [-1, 1]},

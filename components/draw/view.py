@@ -1,8 +1,12 @@
-"""What a tab file declares. `page.py` turns it into controls, events and layout."""
+"""What a tab file declares. `components.page` turns it into controls, events and layout.
+
+A function that draws takes its experiment's `TypedResult`, named in the engine's `outputs.py`.
+"""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
@@ -17,11 +21,16 @@ def number(result: Result, metric: str) -> float:
     return math.nan if value is None else value
 
 
+def or_nan(value: float | None) -> float:
+    """A result's number for arithmetic and formatting. JSON holds None where it was NaN."""
+    return math.nan if value is None else value
+
+
 @dataclass(frozen=True)
 class Plot:
     """A Plotly chart of a result. `scale` is its share of the row."""
 
-    draw: Callable[[Result], Figure]
+    draw: Callable[[Any], Figure]
     scale: int = 1
 
 
@@ -29,7 +38,7 @@ class Plot:
 class Html:
     """A picture of a result in HTML or SVG."""
 
-    draw: Callable[[Result], Markup]
+    draw: Callable[[Any], Markup]
     scale: int = 1
 
 
@@ -55,7 +64,7 @@ class View:
 
     experiment: Experiment
     panels: tuple[Panel, ...]
-    say: Callable[[Result], Markup]
+    say: Callable[[Any], Markup]
     under: tuple[Panel, ...] = ()
     more: tuple[Panel, ...] = ()
     scale: int = 1

@@ -1,12 +1,13 @@
 """What experiments yield and return. All of it is plain data that survives JSON."""
 
-import base64
 import json
 import math
 from collections.abc import Callable, Generator, Mapping
-from typing import Any, Literal, Self, TypeVar, get_args
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, Protocol, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypeVar
 
 from backend.core.contract.errors import InputError
 
@@ -14,6 +15,8 @@ Record = dict[str, Any]
 Verdict = Literal["holds", "unresolved", "reversed"]
 Typed = Literal["Your text", "Your question", "Your report", "Your row", "Your observation"]
 MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
+Metrics_co = TypeVar("Metrics_co", covariant=True, default=Any)
+Tables_co = TypeVar("Tables_co", covariant=True, default=Any)
 
 
 def plain(value: Any) -> Any:
@@ -39,16 +42,11 @@ def records(**columns: Any) -> list[Record]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def file_row(label: str, name: str, content: bytes) -> Record:
-    """A row of a result's table `files`, which the page offers and `--out` writes."""
-    return {"label": label, "name": name, "base64": base64.b64encode(content).decode()}
-
-
-class _Frozen(BaseModel):
+class _Immutable(BaseModel):
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
 
-class Source(_Frozen):
+class Source(_Immutable):
     """Data that a result rests on, and what kind of data it is."""
 
     name: str
@@ -66,7 +64,7 @@ class Source(_Frozen):
         return self.kind == "user" and self.name not in get_args(Typed)
 
 
-class Claim(_Frozen):
+class Claim(_Immutable):
     """One sentence of a paper, tested. A positive effect favours the paper."""
 
     statement: str
@@ -77,22 +75,33 @@ class Claim(_Frozen):
     verdict: Verdict
 
 
-class Outcome(_Frozen):
-    """An engine's answer. Its first table is the one that the page offers as CSV."""
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Generic[Metrics_co, Tables_co]):
+    """What an experiment returns, with the types of metrics and tables from its `outputs.py`.
 
-    metrics: dict[str, int | float | None] = Field(default_factory=dict)
-    tables: dict[str, list[Record]] = Field(default_factory=dict)
+    The first table is the one that the page offers as CSV. NumPy and torch values become Python's
+    own, and NaN becomes None, so a number that can be undefined is declared as `float | None`.
+    """
+
+    metrics: Metrics_co = field(default_factory=dict)  # type: ignore[assignment]
+    tables: Tables_co = field(default_factory=dict)  # type: ignore[assignment]
     claim: Claim | None = None
-    notes: list[str] = Field(default_factory=list)
-    data: list[Source] = Field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    data: list[Source] = field(default_factory=list)
 
-    @field_validator("metrics", "tables", mode="before")
-    @classmethod
-    def _to_plain(cls, value: Any) -> Any:
-        return plain(value)
+    def __post_init__(self) -> None:
+        # The copies also keep a partial result from changing while the experiment goes on.
+        for name in ("metrics", "tables"):
+            object.__setattr__(self, name, plain(getattr(self, name)))
+        for name in ("notes", "data"):
+            object.__setattr__(self, name, list(getattr(self, name)))
+
+    def model_copy(self, update: dict[str, Any]) -> Self:
+        """Untyped: use `dataclasses.replace`."""
+        return replace(self, **update)
 
 
-class Provenance(_Frozen):
+class Provenance(_Immutable):
     """Where a result came from. `recorded` is the command, for one that ships with Paperplay."""
 
     models: list[dict[str, str]]
@@ -102,7 +111,7 @@ class Provenance(_Frozen):
     recorded: str | None = None
 
 
-class Result(_Frozen):
+class Result(_Immutable):
     """A run's answer with the settings that produced it: result format 1."""
 
     format: Literal[1] = Field(1, alias="schema")
@@ -131,12 +140,31 @@ class Result(_Frozen):
             raise InputError("This is not a Paperplay result of schema 1.") from None
 
 
-class Progress(_Frozen):
+class TypedResult(Protocol[Metrics_co, Tables_co]):
+    """A `Result` as a tab reads it: through the types that the engine's `outputs.py` declares."""
+
+    @property
+    def experiment(self) -> str: ...
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+    @property
+    def metrics(self) -> Metrics_co: ...
+    @property
+    def tables(self) -> Tables_co: ...
+    @property
+    def claim(self) -> Claim | None: ...
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def provenance(self) -> Provenance: ...
+
+
+class Progress(_Immutable):
     """A sign of life from a running experiment, with its answer so far if it has one."""
 
     message: str
     fraction: float | None = None
-    partial: Outcome | None = None
+    partial: Outcome[Any, Any] | None = None
 
 
 T = TypeVar("T")

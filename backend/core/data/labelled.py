@@ -4,8 +4,8 @@ import functools
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from torch import Tensor
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, listing, quote
-from backend.core.contract.results import Outcome, Record, Source, file_row
+from backend.core.contract.results import Outcome, Source
+from backend.core.contract.rows import AnswerRow, ClassifierTables, DigitRow, FileRow, file_row
 from backend.core.contract.settings import LabelledSettings, Upload
 from backend.core.data.reading import examples, features, numbers
 from backend.core.data.reading.tables import Table, read_table
@@ -175,28 +176,35 @@ def question(task: ClassificationTask, typed: str) -> Tensor | None:
     return torch.tensor([row]).clamp(-1e4, 1e4)
 
 
+ClassifierOutcome = TypeVar("ClassifierOutcome", bound=Outcome[Any, ClassifierTables])
+
+
 @torch.no_grad()
-def answered(
-    outcome: Outcome,
+def with_answers(
+    outcome: ClassifierOutcome,
     task: ClassificationTask,
     models: Mapping[str, torch.nn.Module],
     row: Tensor | None,
-) -> Outcome:
-    """With each model's answer for a row, or else for the first test row."""
-    answers: list[Record] = []
+) -> ClassifierOutcome:
+    """Add each model's answer for a typed row to the outcome, or else for the first test row."""
+    inputs = task.test.x[:1] if row is None else row
     prompt = f"A held-out {task.classes[task.test.y[0]]}" if row is None else "Yours"
+    answers = []
     for name, model in models.items():
-        chance, label = model(given := task.test.x[:1] if row is None else row)[0].softmax(0).max(0)
+        probability, label = model(inputs)[0].softmax(0).max(0)
         right = bool(label == task.test.y[0]) if row is None else None
-        said = f"{task.classes[label]} ({chance:.0%})"
-        answers.append({"method": name, "prompt": prompt, "answer": said, "right": right})
-    drawn = [{"pixels": ((given[0] + 0.5) * 8).round().int()}] * (task.source is DIGITS)
-    own = [Source.typed("Your row")] * (row is not None)
-    tables = outcome.tables | {"answers": answers, "digit": drawn}
-    return Outcome(**dict(outcome) | {"tables": tables, "data": outcome.data + own})
+        answer = f"{task.classes[label]} ({probability:.0%})"
+        answers.append(AnswerRow(method=name, prompt=prompt, answer=answer, right=right))
+    pixels = ((inputs[0] + 0.5) * 8).round().int().tolist()
+    digit = [DigitRow(pixels=pixels)] if task.source is DIGITS else []
+    return replace(
+        outcome,
+        tables=outcome.tables | ClassifierTables(answers=answers, digit=digit),
+        data=outcome.data if row is None else [*outcome.data, Source.typed("Your row")],
+    )
 
 
-def download(label: str, name: str, task: ClassificationTask, model: torch.nn.Module) -> Record:
+def download(label: str, name: str, task: ClassificationTask, model: torch.nn.Module) -> FileRow:
     """A row of a result's `files`: the weights, with the classes and how to scale the inputs."""
     about = {"classes": task.classes, "columns": [vars(column) for column in task.columns]}
     weights = {key: weight.contiguous() for key, weight in model.state_dict().items()}

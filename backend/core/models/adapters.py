@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from backend.core.contract.results import Record, file_row
+from backend.core.contract.rows import FileRow, file_row
 
 
 def private_copy(model: Any, own: Sequence[Tensor] = ()) -> Any:
@@ -65,7 +65,7 @@ def lora_weights(model: Any) -> dict[str, Tensor]:
 
 def download(
     label: str, name: str, base: str, config: Any, weights: Mapping[str, Tensor]
-) -> Record:
+) -> FileRow:
     """A row of a result's `files`: a zip whose folder `PeftModel.from_pretrained` opens."""
     described = config.to_dict() | {"base_model_name_or_path": base}
     contents = {

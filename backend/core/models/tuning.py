@@ -15,7 +15,8 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
 from backend.core.contract import stopping
-from backend.core.contract.results import Record, Steps
+from backend.core.contract.results import Steps
+from backend.core.contract.rows import FileRow
 from backend.core.memo import Memo
 from backend.core.models import adapters, loading, products
 from backend.core.models.continuations import Ids, PromptCompletion
@@ -179,7 +180,7 @@ class LoraModel(TrainableModel):
         states: Tensor = self._upper(inputs_embeds=below, use_cache=False).last_hidden_state
         return states
 
-    def download(self, label: str, name: str, base: str) -> Record:
+    def download(self, label: str, name: str, base: str) -> FileRow:
         """A row of a result's `files`: a zip whose folder `PeftModel.from_pretrained` opens."""
         return adapters.download(label, name, base, self._config, adapters.lora_weights(self.model))
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special  # scipy.stats takes over a second to import
 
-from backend.core.contract.results import MIN_ITEMS, Claim, Record, Verdict
+from backend.core.contract.results import MIN_ITEMS, Claim, Verdict
+from backend.core.contract.rows import MethodRow, Role
 
 RESAMPLES = 2000
 _Z = float(special.ndtri(0.975))
@@ -84,8 +85,8 @@ def judge(statement: str, effect: Estimate) -> Claim:
     )
 
 
-def method_row(method: str, role: str, estimate: Estimate) -> Record:
-    """A row of a claim's `methods` table. `role` is `paper`, `baseline` or `reference`."""
+def method_row(method: str, role: Role, estimate: Estimate) -> MethodRow:
+    """A row of a claim check's `methods` table."""
     return {
         "method": method,
         "role": role,

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.contract.results import Claim, Record
+from backend.core.contract.results import Claim
+from backend.core.contract.rows import MethodRow, Role
 from backend.core.stats import intervals
 
 
@@ -34,9 +35,10 @@ def batches(
 
 def methods(
     scores: Mapping[str, Sequence[float]], method: str, references: Sequence[str] = ()
-) -> list[Record]:
+) -> list[MethodRow]:
     """The table `methods`. It may be shown before the paper's `method` has any score."""
-    roles = {method: "paper"} | dict.fromkeys(references, "reference")
+    roles: dict[str, Role] = {method: "paper"}
+    roles.update(dict.fromkeys(references, "reference"))
     return [
         intervals.method_row(name, roles.get(name, "baseline"), intervals.student_t(values))
         for name, values in scores.items()
@@ -45,7 +47,7 @@ def methods(
 
 def compare(
     statement: str, scores: Mapping[str, Sequence[float]], references: Sequence[str] = ()
-) -> tuple[Claim, list[Record]]:
+) -> tuple[Claim, list[MethodRow]]:
     """The claim that the first method beats the second, seed by seed, and the table `methods`."""
     method, baseline, *_ = scores
     effect = intervals.student_t(np.subtract(scores[method], scores[baseline]))

@@ -53,4 +53,4 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     task = labelled.uploaded(upload, settings) if upload else labelled.digits()
     row, key = labelled.question(task, settings.ask), settings.without("ask")
     outcome, models = yield from _last.through((key, upload), _train(task, settings))
-    return labelled.answered(outcome, task, models, row)
+    return labelled.with_answers(outcome, task, models, row)

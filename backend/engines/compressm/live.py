@@ -35,4 +35,4 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
     task = labelled.uploaded(upload, settings, series=True) if upload else labelled.digits()
     row, key = labelled.question(task, settings.ask), settings.without("ask")
     outcome, networks = yield from _last.through((key, upload), _train(task, settings))
-    return labelled.answered(outcome, task, networks, row)
+    return labelled.with_answers(outcome, task, networks, row)

@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from backend.core.contract.results import Outcome, Record, Source, Steps, file_row, records
+from backend.core.contract.results import Outcome, Record, Source, Steps, records
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.stats import pairing
 from backend.engines.compressm import method, systems

@@ -16,9 +16,9 @@ from backend.core.contract.results import (
     Record,
     Source,
     Steps,
-    file_row,
     records,
 )
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.data.pictures import address
 from backend.core.models import embedding, vision

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.contract.results import Outcome, Progress, Record, Steps, file_row, stage
+from backend.core.contract.results import Outcome, Progress, Record, Steps, stage
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.stats import intervals, pairing
 from backend.engines.cxr_qba import exporting, extraction, method, reports

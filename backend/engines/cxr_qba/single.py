@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError
-from backend.core.contract.results import Outcome, Source, Steps, file_row
+from backend.core.contract.results import Outcome, Source, Steps
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.documents import read_document
 from backend.core.memo import Memo

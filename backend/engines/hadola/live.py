@@ -5,7 +5,8 @@ import json
 import numpy as np
 from safetensors.numpy import save
 
-from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, file_row, stage
+from backend.core.contract.results import Outcome, Progress, Record, Source, Steps, stage
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
 from backend.core.stats import pairing
@@ -79,7 +80,7 @@ def run(settings: Train, upload: Upload | None) -> Steps[Outcome]:
         asked = {"item": [dict(item)], "opinions": reports.opinions(task, chances)}
     asked["digit"] = asked["item"] if "pixels" in asked["item"][0] else []
     own = [Source.typed("Your question")] * bool(typed)
-    return Outcome(**dict(outcome) | {"tables": outcome.tables | asked, "data": outcome.data + own})
+    return outcome.model_copy(update={"tables": outcome.tables | asked, "data": outcome.data + own})
 
 
 def claim(settings: Check, upload: Upload | None) -> Steps[Outcome]:

@@ -14,9 +14,9 @@ from backend.core.contract.results import (
     Record,
     Source,
     Steps,
-    file_row,
     records,
 )
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import features
 from backend.core.memo import Memo

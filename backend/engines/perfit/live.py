@@ -5,7 +5,8 @@ from typing import Any
 
 from safetensors.torch import save
 
-from backend.core.contract.results import Outcome, Record, Source, Steps, file_row
+from backend.core.contract.results import Outcome, Record, Source, Steps
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.models import hub, language
 from backend.core.models.tuning import cached_training

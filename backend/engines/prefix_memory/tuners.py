@@ -12,7 +12,8 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from backend.core.contract import stopping
-from backend.core.contract.results import Record, file_row
+from backend.core.contract.results import Record
+from backend.core.contract.rows import file_row
 from backend.core.models import adapters, hub, packing
 from backend.core.models.continuations import Ids
 from backend.engines.prefix_memory import method

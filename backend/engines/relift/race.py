@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from safetensors.torch import save
 
-from backend.core.contract.results import Outcome, Progress, Record, Steps, file_row
+from backend.core.contract.results import Outcome, Progress, Record, Steps
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
 from backend.core.models import generation

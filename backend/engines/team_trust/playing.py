@@ -10,7 +10,8 @@ import re
 import numpy as np
 
 from backend.core.contract.errors import InputError, quote
-from backend.core.contract.results import Outcome, Record, Steps, file_row, records
+from backend.core.contract.results import Outcome, Record, Steps, records
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.stats import pairing
 from backend.engines.team_trust import game, logs, models

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from backend.core.contract.errors import InputError
-from backend.core.contract.results import Outcome, Progress, Record, Steps, file_row, records
+from backend.core.contract.results import Outcome, Progress, Record, Steps, records
+from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
 from backend.core.stats import intervals, pairing

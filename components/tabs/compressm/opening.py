@@ -163,7 +163,9 @@ def _ladder(result: Result) -> Markup:
 
 
 def _take(result: Result) -> Markup:
-    return answers.take(result, "Its λ, B and C, in a file that NumPy opens.")
+    return answers.take_away(
+        result.tables.get("files", []), "Its λ, B and C, in a file that NumPy opens."
+    )
 
 
 VIEW = View(

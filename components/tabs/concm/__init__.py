@@ -176,7 +176,7 @@ def _taught(result: Result) -> Markup:
             )
         )
     title = Markup("Its nearest classes<small>The framed photo was not taught.</small>")
-    return titled(title, join(parts) + answers.files(result))
+    return titled(title, join(parts) + answers.files(result.tables.get("files", [])))
 
 
 def _parts(result: Result) -> Figure:

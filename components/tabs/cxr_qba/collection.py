@@ -38,7 +38,7 @@ def take(result: Result) -> Markup:
     words = "Every observation, question and answer, with tags and boxes, as JSON."
     if not result.tables["files"]:
         words = "Open-i's licence does not allow passing on what is made from its reports."
-    return answers.take(result, words)
+    return answers.take_away(result.tables.get("files", []), words)
 
 
 def _agreement(result: Result) -> Figure:

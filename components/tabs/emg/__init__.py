@@ -16,7 +16,8 @@ def _ablations(result: Result) -> Figure:
     return charts.figure(
         "What each part is worth, with 95% intervals",
         [
-            claims.dot(row, y, charts.PAPER) | {"texttemplate": "%{x:+.3f}"}
+            claims.dot(row["value"], row["low"], row["high"], y, charts.PAPER)
+            | {"texttemplate": "%{x:+.3f}"}
             for y, row in enumerate(rows)
         ],
         320,

@@ -107,7 +107,11 @@ def _opinions(result: Result) -> Markup:
         '<div class="pp-item">{}<span class="pp-small">{}</span></div><table class="pp-list '
         'pp-opinions"><thead><tr><td></td>{}</tr></thead><tbody>{}</tbody></table>{}',
         *(shown, f"{item['tier']} human uncertainty" if "tier" in item else "yours"),
-        *(join(html("<th>{}</th>", name) for name in names), join(body), answers.files(result)),
+        *(
+            join(html("<th>{}</th>", name) for name in names),
+            join(body),
+            answers.files(result.tables.get("files", [])),
+        ),
     )
     return titled("One item: who answers what", table)
 

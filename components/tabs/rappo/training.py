@@ -60,7 +60,12 @@ def _samples(result: Result) -> Markup:
         "transparent",
         tint(charts.GOOD, 0.5),
     )
-    body = html('<div class="pp-pair">{}</div>{}{}', join(columns), key, answers.files(result))
+    body = html(
+        '<div class="pp-pair">{}</div>{}{}',
+        join(columns),
+        key,
+        answers.files(result.tables.get("files", [])),
+    )
     return titled(f"How it continues “{rows[0]['prompt']}”", body)
 
 

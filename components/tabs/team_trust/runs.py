@@ -100,7 +100,8 @@ def predicted(result: Result) -> Markup:
         for row in result.tables.get("predicted", [])
     )
     return titled(
-        "Influence in the last typed round", figures(PLAYERS, rows) + answers.files(result)
+        "Influence in the last typed round",
+        figures(PLAYERS, rows) + answers.files(result.tables.get("files", [])),
     )
 
 

@@ -62,7 +62,7 @@ def _debriefing(result: Result) -> Markup:
         'class="pp-seat"><div>{}</div></div>{}',
         figures(["It was right", "It got of your points"], rows),
         _button("Play a new game", moves="", seed=(result.settings["seed"] + 1) % 1_000_000),
-        answers.files(result),
+        answers.files(result.tables.get("files", [])),
     )
     return titled("Debriefing", body)
 

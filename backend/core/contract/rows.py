@@ -1,0 +1,73 @@
+"""The types of the table rows that several papers' results share."""
+
+import base64
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+Role = Literal["paper", "baseline", "reference"]
+
+
+class NoMetrics(TypedDict):
+    """The metrics of an experiment that reports only tables."""
+
+
+class NamesMethod(TypedDict):
+    """The base of any row that belongs to one of the methods being compared."""
+
+    method: str
+
+
+class MethodRow(NamesMethod):
+    """A method's score in a claim check, with its 95% interval. One item gives no interval."""
+
+    role: Role
+    value: float
+    low: float | None
+    high: float | None
+
+
+class ClaimTables(TypedDict):
+    """The table that every claim check has. A paper with more tables inherits from this."""
+
+    methods: list[MethodRow]
+
+
+class FileRow(TypedDict):
+    """A row of the table `files`: a download that the page offers and `--out` writes."""
+
+    label: str
+    name: str
+    base64: str
+
+
+def file_row(label: str, name: str, content: bytes) -> FileRow:
+    """Offer `content` under a file name. The label completes the button's "Download …"."""
+    return FileRow(label=label, name=name, base64=base64.b64encode(content).decode())
+
+
+class AnswerRow(NamesMethod):
+    """A trained model's answer to a prompt. `right` is None if the true answer is unknown."""
+
+    prompt: str
+    answer: str
+    right: NotRequired[bool | None]
+
+
+class AnswerTables(TypedDict, total=False):
+    """The tables that a training adds once it is over: the models' answers, and their weights."""
+
+    answers: list[AnswerRow]
+    files: list[FileRow]
+
+
+class DigitRow(TypedDict):
+    """The 8 × 8 digit that the classifiers were asked about, row by row, from 0 to 16."""
+
+    pixels: list[int]
+
+
+class ClassifierTables(AnswerTables, total=False):
+    """The tables that a classifier's training adds. `digit` is empty for a user's own table."""
+
+    digit: list[DigitRow]
