@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    """The speed figures, then those of quality."""
+    """Print the figures for speed, and then the figures for quality."""
     from benchmarks.moe import quality, speed
 
     speed.main()

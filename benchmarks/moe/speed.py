@@ -10,9 +10,11 @@ import torch
 from backend.core.contract.results import finish
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
-from backend.engines.moe import costs, granite, hook, latency, method, route, timing, traces
-from backend.engines.moe.method import Counts, Rule
-from backend.engines.moe.spec import Hardware
+from backend.engines.moe import granite, hook, route, timing, traces
+from backend.engines.moe.experiments import costs, latency
+from backend.engines.moe.method import Counts
+from backend.engines.moe.rules import POLICIES, RoutingRule
+from backend.engines.moe.spec import MoeHardwareSettings
 from benchmarks.report import report, seconds
 
 TOKENS, REPEATS = 512, 3
@@ -30,7 +32,7 @@ def _rerouting() -> None:
 
     worst = max(
         ms(scores, policy=policy, devices=devices, limit=limit)
-        for policy in method.POLICIES
+        for policy in POLICIES
         for devices in (1, 7, 32)
         for limit in ("expert", "device")
     )
@@ -42,7 +44,7 @@ def _rerouting() -> None:
 
 @torch.no_grad()
 def _hook(model: Any, ids: list[int]) -> None:
-    """Timed inside the pass, since a cap also shortens the experts' work."""
+    """Time the hook inside the pass, since a cap also shortens the experts' work."""
     spent: list[float] = []
 
     def mark(*_: Any) -> None:
@@ -51,7 +53,7 @@ def _hook(model: Any, ids: list[int]) -> None:
     routers, x = hook.routers(model), torch.tensor([ids], device=model.device)
     whole = min(seconds(model, x) for _ in range(REPEATS))
     marks = [router.register_forward_hook(mark) for router in routers]
-    with hook.capped(model, [Rule(1.5, "expanded", 32)]):
+    with hook.capped(model, [RoutingRule(1.5, "expanded", 32)]):
         marks += [router.register_forward_hook(mark) for router in routers]
         model(x)
     for handle in marks:
@@ -60,35 +62,37 @@ def _hook(model: Any, ids: list[int]) -> None:
 
 
 def _expert_times(model: Any, loads: Counts) -> Any:
-    """Microseconds by layer and expert, each at its load, on its own weights."""
-    layers = costs.layers_of(model)
+    """Time every expert at its load on its own weights, in microseconds by layer and expert."""
+    layers = granite.expert_layers(model)
     x = torch.randn(TOKENS, model.config.hidden_size).to(model.device, layers[0].precision)
     return [
-        [costs.timed(layer, j, x[:load]) if load else 0 for j, load in enumerate(row)]
+        [costs.time_expert(layer, j, x[:load]) if load else 0 for j, load in enumerate(row)]
         for layer, row in zip(layers, loads, strict=True)
     ]
 
 
 def _model_of_time(model: Any) -> None:
-    hardware = Hardware.parse(finish(execution.execute(Job.create("moe.costs", {}))).metrics)
+    hardware = MoeHardwareSettings.parse(
+        finish(execution.execute(Job.create("moe.costs", {}))).metrics
+    )
     torch.set_num_threads(1)
     trace = traces.recorded("prose", TOKENS)
-    routings = (trace.chosen, latency.reroute(trace, Rule(1.5), 0))
+    routings = (trace.chosen, latency.reroute(trace, RoutingRule(1.5), 0))
     rounds = [[_expert_times(model, kept.sum(1)) for kept in routings] for _ in range(REPEATS + 1)]
     times = np.median(rounds[1:], axis=0)  # the first builds the kernels
     for devices in (8, 32):
         before, after = times.reshape(2, 24, devices, -1).sum(3).max(2).sum(1)
-        slow, fast = (timing.work(kept, devices) for kept in routings)
+        slow, fast = (timing.count_work(kept, devices) for kept in routings)
         modelled = timing.speed_ups(slow, fast, TOKENS, hardware)["compute_speed_up"]
         what = f"{devices} devices: modelled {modelled:.2f} x, timed {before / after:.2f} x; off by"
         report(what, 100 * abs(modelled / (before / after) - 1), 15, "%")
 
 
 def main() -> None:
-    """On the recorded prose."""
+    """Run the three benchmarks on the recorded prose."""
     _rerouting()
     scorer, threads = finish(granite.load()), torch.get_num_threads()
-    _hook(scorer.model, scorer.encode(traces.example("prose"))[:TOKENS])
+    _hook(scorer.model, scorer.encode(traces.example_text("prose"))[:TOKENS])
     _model_of_time(scorer.model)
     torch.set_num_threads(threads)
 

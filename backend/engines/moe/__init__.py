@@ -1,5 +1,5 @@
 """Capacity-aware inference. `route` is public; the rest is internal."""
 
-from backend.engines.moe.method import route
+from backend.engines.moe.api import route
 
 __all__ = ["route"]

@@ -13,36 +13,46 @@ from backend.core.contract.needs import Checkpoint
 from backend.core.contract.results import Steps
 from backend.core.models import hub, language, loading
 from backend.engines.moe import hook
-from backend.engines.moe.method import Mask, Rule, Scores
+from backend.engines.moe.method import Mask, Scores
+from backend.engines.moe.rules import RoutingRule
 
 BATCH_TOKENS = 512  # rules share a pass up to this size, and so one reading of the weights
 
 
-class Experts(nn.Module):
+class SparseExperts(nn.Module):
     """A layer's experts, which skip pairs of weight 0.
 
     The weights stay as stored, which for bfloat16 is half the memory with nothing lost.
     """
 
-    def __init__(self, stock: Any, precision: torch.dtype) -> None:
+    def __init__(self, original: Any, precision: torch.dtype) -> None:
         super().__init__()
-        self.gate_up, self.down, self.act = stock.gate_up_proj, stock.down_proj, stock.act_fn
+        self.gate_up = original.gate_up_proj
+        self.down = original.down_proj
+        self.activation = original.act_fn
         self.precision = precision
 
-    def one(self, expert: int, x: Tensor) -> Tensor:
-        """One expert's answer to some tokens."""
-        gate_up, down = (w[expert].to(self.precision) for w in (self.gate_up, self.down))
-        a, b = nn.functional.linear(x.to(self.precision), gate_up).chunk(2, -1)
-        return nn.functional.linear(self.act(a) * b, down)
+    def run_expert(self, expert: int, x: Tensor) -> Tensor:
+        """Compute E_j(x) for one expert j. Both `x` and the result are (tokens, width)."""
+        gate_up = self.gate_up[expert].to(self.precision)
+        down = self.down[expert].to(self.precision)
+        gate, up = nn.functional.linear(x.to(self.precision), gate_up).chunk(2, -1)
+        return nn.functional.linear(self.activation(gate) * up, down)
 
     def forward(self, x: Tensor, indices: Tensor, weights: Tensor) -> Tensor:
-        """Σ_j g_ij·E_j(x_i)."""
+        """Compute y_i = Σ_j g_ij·E_j(x_i), given each token's experts and their weights."""
         gates = x.new_zeros(len(x), len(self.down)).scatter_add_(1, indices, weights.to(x.dtype))
-        out, narrow = torch.zeros_like(x), x.to(self.precision)
+        out = torch.zeros_like(x)
+        inputs = x.to(self.precision)
         for expert, gate in enumerate(gates.T):
             if len(rows := gate.nonzero()[:, 0]):
-                out.index_add_(0, rows, gate[rows, None] * self.one(expert, narrow[rows]))
+                out.index_add_(0, rows, gate[rows, None] * self.run_expert(expert, inputs[rows]))
         return out
+
+
+def expert_layers(model: Any) -> list[SparseExperts]:
+    """The experts of each layer of a model that `load` returned."""
+    return [module for module in model.modules() if isinstance(module, SparseExperts)]
 
 
 def _open(folder: Path) -> language.Scorer:
@@ -52,18 +62,21 @@ def _open(folder: Path) -> language.Scorer:
             parameter.data = parameter.data.float()
     for block in list(scorer.model.modules()):
         if hasattr(getattr(block, "experts", None), "gate_up_proj"):
-            block.experts = Experts(block.experts, loading.dtype(hub.GRANITE_MOE))
+            block.experts = SparseExperts(block.experts, loading.dtype(hub.GRANITE_MOE))
     return scorer
 
 
 def load(model: Checkpoint = hub.GRANITE_MOE) -> Steps[language.Scorer]:
-    """The model, in float32 but for its experts."""
+    """Load the model, in float32 but for its experts."""
     return (yield from loading.load(model, _open))
 
 
 @dataclass(frozen=True)
-class Pass:
-    """One text under one rule. Routing is (layers, tokens, experts); the rest is per prediction."""
+class RoutedPass:
+    """A forward pass of one text under one rule.
+
+    The routing is (layers, tokens, experts). Losses and predictions start at the second token.
+    """
 
     scores: Scores
     chosen: Mask
@@ -73,28 +86,34 @@ class Pass:
 
     @property
     def perplexity(self) -> float:
-        """How many tokens the model hesitates between, on average."""
+        """The exponential of the mean loss per token."""
         return float(np.exp(self.losses.mean(dtype=np.float64)))
 
 
-def passes(model: Any, ids: Sequence[int], rules: Sequence[Rule], seed: int = 0) -> Iterator[Pass]:
+def forward_passes(
+    model: Any, ids: Sequence[int], rules: Sequence[RoutingRule], seed: int = 0
+) -> Iterator[RoutedPass]:
     """Run one text under each rule in turn. Each has the capacity of that text alone."""
-    x, step = torch.tensor(ids, device=model.device), max(BATCH_TOKENS // len(ids), 1)
-    for start in range(0, len(rules), step):
-        yield from _together(model, x, rules[start : start + step], seed)
+    x = torch.tensor(ids, device=model.device)
+    batch_size = max(BATCH_TOKENS // len(ids), 1)
+    for start in range(0, len(rules), batch_size):
+        yield from _batched_passes(model, x, rules[start : start + batch_size], seed)
 
 
 @torch.no_grad()
-def _together(model: Any, x: Tensor, rules: Sequence[Rule], seed: int) -> list[Pass]:
+def _batched_passes(
+    model: Any, x: Tensor, rules: Sequence[RoutingRule], seed: int
+) -> list[RoutedPass]:
+    """Run a batch that holds one copy of the text for each rule."""
     with hook.capped(model, rules, seed) as logs:
         logits = model(x.expand(len(rules), -1), use_cache=False).logits[:, :-1]
     return [
-        Pass(
-            np.array(log.scores),
-            np.array(log.chosen),
-            np.array(log.kept),
-            nn.functional.cross_entropy(row, x[1:], reduction="none").cpu().numpy(),
-            row.argmax(1).tolist(),
+        RoutedPass(
+            scores=np.array(log.scores),
+            chosen=np.array(log.chosen),
+            kept=np.array(log.kept),
+            losses=nn.functional.cross_entropy(row, x[1:], reduction="none").cpu().numpy(),
+            predictions=row.argmax(1).tolist(),
         )
         for row, log in zip(logits, logs, strict=True)
     ]

@@ -17,14 +17,15 @@ from torch import Tensor
 from backend.core.contract import stopping
 from backend.core.contract.errors import InputError
 from backend.engines.moe import method
-from backend.engines.moe.method import Mask, Rule, Scores
+from backend.engines.moe.method import Mask, Scores
+from backend.engines.moe.rules import RoutingRule
 
 
 @dataclass
-class Log:
-    """What one rule saw and did, layer by layer, with no padding."""
+class RoutingLog:
+    """The scores that one rule saw and the pairs that it kept, by layer and without padding."""
 
-    rule: Rule
+    rule: RoutingRule
     rng: np.random.Generator
     scores: list[Scores] = field(default_factory=list)
     chosen: list[Mask] = field(default_factory=list)
@@ -44,37 +45,49 @@ def routers(model: Any) -> list[Any]:
 
 @contextmanager
 def capped(
-    model: Any, rules: Sequence[Rule], seed: int = 0, attention_mask: Tensor | None = None
-) -> Iterator[list[Log]]:
-    """Cap the model's passes while this is open. Several rules share the batch's rows equally."""
-    logs = [Log(rule, np.random.default_rng(seed)) for rule in rules]
-    real = None if attention_mask is None else attention_mask.flatten().bool().cpu().numpy()
+    model: Any, rules: Sequence[RoutingRule], seed: int = 0, attention_mask: Tensor | None = None
+) -> Iterator[list[RoutingLog]]:
+    """Cap the model's forward passes inside the block. Several rules split the batch equally."""
+    logs = [RoutingLog(rule, np.random.default_rng(seed)) for rule in rules]
+    is_token = None if attention_mask is None else attention_mask.flatten().bool().cpu().numpy()
     with ExitStack() as hooks:
         for layer, router in enumerate(routers(model)):
-            hooks.enter_context(router.register_forward_hook(partial(_reroute, layer, logs, real)))
+            reroute = partial(_reroute, layer, logs, is_token)
+            hooks.enter_context(router.register_forward_hook(reroute))
         yield logs
 
 
 def _reroute(
-    layer: int, logs: list[Log], real: Mask | None, _router: Any, _inputs: Any, output: Any
+    layer: int,
+    logs: list[RoutingLog],
+    is_token: Mask | None,
+    _router: Any,
+    _inputs: Any,
+    output: Any,
 ) -> tuple[Tensor, Tensor, Tensor] | None:
+    """Replace a router's output by the capped routing, or return None if nothing changes."""
     stopping.check()
     logits, weights, indices = output
     scores = logits.detach().float().softmax(-1).cpu().numpy()
     chosen = np.zeros(scores.shape, bool)
     np.put_along_axis(chosen, indices.cpu().numpy(), True, 1)
-    kept, shares = chosen.copy(), method.gates(scores, chosen, chosen, renormalise=False)
-    for log, part in zip(logs, np.split(np.arange(len(scores)), len(logs)), strict=True):
-        if len(rows := part if real is None else part[real[part]]):
+    # Padding keeps its dropless routing, and takes no capacity.
+    kept = chosen.copy()
+    gates = method.gates(scores, chosen, kept)
+    for log, rows in zip(logs, np.split(np.arange(len(scores)), len(logs)), strict=True):
+        if is_token is not None:
+            rows = rows[is_token[rows]]
+        if len(rows):
+            kept[rows] = log.rule.kept_pairs(scores[rows], chosen[rows], log.rng, layer)
+            gates[rows] = log.rule.gates(scores[rows], chosen[rows], kept[rows])
             log.scores.append(scores[rows])
             log.chosen.append(chosen[rows])
-            log.kept.append(method.keep(scores[rows], chosen[rows], log.rule, log.rng, layer))
-            kept[rows] = log.kept[-1]
-            shares[rows] = method.gates(
-                scores[rows], chosen[rows], kept[rows], log.rule.renormalise
-            )
+            log.kept.append(kept[rows])
     if (kept == chosen).all():
         return None
     # Slots that a token does not fill name some expert with weight 0, which every backend takes.
-    slots = torch.from_numpy(shares).to(weights.device).topk(max(int(kept.sum(1).max()), 1))
-    return logits, (slots.values * weights.sum(1, keepdim=True)).to(weights.dtype), slots.indices
+    most_experts = max(int(kept.sum(1).max()), 1)
+    slots = torch.from_numpy(gates).to(weights.device).topk(most_experts)
+    # Gates are shares of a token's top-k weight, whose total is not 1 in every architecture.
+    new_weights = slots.values * weights.sum(1, keepdim=True)
+    return logits, new_weights.to(weights.dtype), slots.indices

@@ -1,59 +1,55 @@
-"""From a visitor's settings to a rule that fits the model at hand, and to the work it leaves."""
+"""A routing rule chooses between the paper's method, its baselines and our variants."""
 
-import functools
-import json
 import math
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from backend.engines.moe import timing
-from backend.engines.moe.method import Mask, Rule
-from backend.engines.moe.spec import PAPER, Routing
+from backend.engines.moe import baselines, method
+from backend.engines.moe.method import Mask, Scores
 
-SENSITIVITY = PAPER.assets / "sensitivity.json"
-SOFTENING = 0.28  # a layer's share of capacity grows as this power of its sensitivity
-GRANITE_SHAPE = (24, 32)
+POLICIES = ("score", "order", "reverse", "random", "expanded", "expert")
 
 
-@functools.cache
-def tuned_shares() -> tuple[float, ...]:
-    """Each of Granite's layers' multiple of γ. Their mean is 1."""
-    weights = np.array(json.loads(SENSITIVITY.read_bytes())["divergence"]) ** SOFTENING
-    return tuple((weights / weights.mean()).round(3).tolist())
+@dataclass(frozen=True)
+class RoutingRule:
+    """A way to cap a model's layers. The default rule drops nothing.
 
+    `cap_at_source` and `shared_capacity` are those of `method.capacity_aware_routing`. Two options
+    go beyond the paper: `layer_scales` multiplies γ layer by layer, and `renormalise` hands a
+    dropped pair's weight to the token's other experts.
+    """
 
-def fitted(settings: Routing, layers: int, experts: int) -> tuple[Rule, list[str]]:
-    """The rule, and notes on any setting that this shape of model cannot follow."""
-    notes = []
-    if settings.devices > experts:
-        notes.append(f"There are only {experts} experts, so only {experts} devices are used.")
-    devices = min(settings.devices, experts)
-    if experts % devices:
-        fewest = experts // devices
-        notes.append(f"The experts do not divide evenly: a device holds {fewest} or {fewest + 1}.")
-    tuned = settings.spread == "tuned" and (layers, experts) == GRANITE_SHAPE
-    if settings.spread == "tuned":
-        notes.append(
-            "Capacity by layer goes beyond the paper."
-            if tuned
-            else "Sensitivity is known only for Granite, so all layers have the same capacity."
+    gamma: float = math.inf
+    policy: str = "score"
+    devices: int = 1
+    cap_at_source: bool = False
+    shared_capacity: bool = False
+    layer_scales: tuple[float, ...] = ()
+    renormalise: bool = False
+
+    def gamma_of(self, layer: int) -> float:
+        """The capacity factor of one layer."""
+        return self.gamma * self.layer_scales[layer] if self.layer_scales else self.gamma
+
+    def kept_pairs(
+        self, scores: Scores, chosen: Mask, rng: np.random.Generator, layer: int = 0
+    ) -> Mask:
+        """The pairs that one layer computes, given its dropless routing `chosen`."""
+        if self.policy == "expert":
+            return baselines.expert_drop(chosen)
+        tokens, experts = scores.shape
+        return method.capacity_aware_routing(
+            scores,
+            chosen,
+            self.gamma_of(layer),
+            self.devices,
+            expanded=self.policy == "expanded",
+            priority=baselines.priority(self.policy, tokens, experts, rng),
+            cap_at_source=self.cap_at_source,
+            shared_capacity=self.shared_capacity,
         )
-    if settings.limit == "device":
-        notes.append("A capacity for each device is our reading of the conference version.")
-    rule = Rule(
-        settings.gamma,
-        settings.policy,
-        devices,
-        at_source=settings.cap == "device",
-        pooled=settings.limit == "device",
-        shares=tuned_shares() if tuned else (),
-    )
-    copying = settings.policy == "replicate"
-    return replace(rule, gamma=math.inf, policy="score") if copying else rule, notes
 
-
-def work_left(kept: Mask, settings: Routing, devices: int) -> timing.Work:
-    """The devices' work under the settings' policy, given the pairs that it keeps."""
-    work = timing.work(kept, devices)
-    return timing.replicated(work, settings.copies) if settings.policy == "replicate" else work
+    def gates(self, scores: Scores, chosen: Mask, kept: Mask) -> Scores:
+        """Each pair's weight. Renormalised weights add up to 1 over a token's kept experts."""
+        return method.gates(scores, kept if self.renormalise else chosen, kept)

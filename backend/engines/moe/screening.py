@@ -6,6 +6,6 @@ from backend.core.data.reading.documents import read_document
 
 
 def screen(upload: Upload, settings: Settings) -> None:
-    """A word is one token or more."""
+    """Refuse a text with more words than the limit on tokens, since a word is at least one."""
     words = len(read_document(upload)[0].split())
     config.TOKENS.check(words, f"A text of {words:,} words")

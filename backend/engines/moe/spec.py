@@ -28,7 +28,7 @@ POLICIES = {
     "expert": "Quiet experts",
     "replicate": "Nothing: copy",
 }
-CURVE = (3.0, 2.0, 1.5, 1.25, 1.0)
+CURVE_GAMMAS = (3.0, 2.0, 1.5, 1.25, 1.0)  # the capacities that `moe.quality` also tries
 SECONDS_PER_PASS, SECONDS_PER_TOKEN = 0.3, 0.007
 
 _MEASURED = {"fixed_us": 461.0, "token_us": 8.49, "dense_us": 180.0}  # by the recorded moe.costs
@@ -43,13 +43,13 @@ HARDWARE = {
 
 
 def moe_model(name: str) -> Checkpoint:
-    """Granite, or else the Hub model or folder that the name points to."""
+    """The checkpoint of Granite, or of the Hub model or folder that the name points to."""
     return (
         hub.GRANITE_MOE if name == hub.GRANITE_MOE.name else Checkpoint(name, allows_bfloat16=True)
     )
 
 
-class Routing(Settings):
+class MoeRoutingSettings(Settings):
     """A capacity, and what happens to tokens beyond it."""
 
     gamma: Annotated[
@@ -89,8 +89,8 @@ class Routing(Settings):
     ] = 8
 
 
-class Hardware(Settings):
-    """What the model of time assumes."""
+class MoeHardwareSettings(Settings):
+    """The costs that the model of time assumes."""
 
     fixed_us: Annotated[
         float, Number("Expert start, µs", "What an expert with any token costs.", 0, 10**6, None)
@@ -109,8 +109,8 @@ class Hardware(Settings):
     ] = 50.0
 
 
-class Latency(Hardware, Routing):
-    """Routing of a recorded, synthetic or uploaded trace."""
+class MoeLatencySettings(MoeHardwareSettings, MoeRoutingSettings):
+    """The settings of `moe.latency`, which reroutes a recorded, synthetic or uploaded trace."""
 
     trace: Annotated[
         str, Choice("Text", "Recorded from Granite; the last two are synthetic.", TEXTS | SYNTHETIC)
@@ -122,8 +122,8 @@ class Latency(Hardware, Routing):
     layer: Annotated[int, Number("Layer", "The one that is drawn.", 0, 255, None)] = 12
 
 
-class Quality(Routing):
-    """Routing inside the real model."""
+class MoeQualitySettings(MoeRoutingSettings):
+    """The settings of `moe.quality`, which caps the real model."""
 
     text: Annotated[str, Text("Text for the model", "A paragraph is plenty.", lines=6)] = (
         "A bridge has to carry its own weight before it carries anything else. The longer the "
@@ -147,12 +147,12 @@ class Quality(Routing):
 
     def needs(self, upload: Upload | None) -> Needs:
         tokens = min(len(upload.content if upload else self.text) / 4, config.TOKENS.value)
-        seconds = (len(CURVE) + 1) * (SECONDS_PER_PASS + tokens * SECONDS_PER_TOKEN)
+        seconds = (len(CURVE_GAMMAS) + 1) * (SECONDS_PER_PASS + tokens * SECONDS_PER_TOKEN)
         return Needs(seconds, (moe_model(self.model),))
 
 
-class Costs(Settings):
-    """Timing the real experts."""
+class MoeCostsSettings(Settings):
+    """The settings of `moe.costs`, which times the real experts."""
 
     rounds: Annotated[int, Number("Rounds", "Timings of each load.", 3, 200)] = 48
 
@@ -160,8 +160,8 @@ class Costs(Settings):
         return Needs(4 + self.rounds / 20, (hub.GRANITE_MOE,), parallel=False)
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class MoeClaimSettings(ClaimSettings):
+    """The settings of `moe.claim`."""
 
     @property
     def passages(self) -> int:
@@ -170,7 +170,7 @@ class Check(ClaimSettings):
 
     @property
     def tokens(self) -> int:
-        """Where each passage is cut."""
+        """The length in tokens at which each passage is cut."""
         return 192 if self.size == "full" else 64
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -217,16 +217,14 @@ PAPER = Paper(
             "moe.latency",
             "Cap the experts in a router trace, and model the time saved.",
             "instant",
-            Latency,
-            "latency:run",
+            MoeLatencySettings,
             input=TRACE,
         ),
         Experiment(
             "moe.quality",
             "Run a text through Granite with the cap in every layer, and measure the damage.",
             "long",
-            Quality,
-            "quality:run",
+            MoeQualitySettings,
             smoke={"text": "The quick brown fox jumps over the lazy dog."},
             input=DOCUMENT,
         ),
@@ -234,8 +232,7 @@ PAPER = Paper(
             "moe.costs",
             "Time Granite's experts on this machine, for the model of time.",
             "long",
-            Costs,
-            "costs:run",
+            MoeCostsSettings,
             smoke={"rounds": 3},
             cached=False,
         ),
@@ -243,8 +240,7 @@ PAPER = Paper(
             "moe.claim",
             "Compare the loss of dropping by score, by order and at random.",
             "long",
-            Check,
-            "claim:run",
+            MoeClaimSettings,
             smoke={"items": 1},
         ),
     ),

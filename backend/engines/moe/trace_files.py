@@ -9,16 +9,26 @@ import safetensors
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
-from backend.core.contract.results import Record
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.text import decode
 from backend.engines.moe import traces
 from backend.engines.moe.method import Scores
-from backend.engines.moe.traces import Trace
+from backend.engines.moe.outputs import MoeTraceRow
+from backend.engines.moe.traces import RouterTrace
 
 MOST_LAYERS, MOST_EXPERTS = 256, 1024
-_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I16": "<i2"}
-_TYPES |= {"I8": "i1", "U8": "u1", "BOOL": "?", "BF16": "<u2"}
+_DTYPES = {
+    "F64": "<f8",
+    "F32": "<f4",
+    "F16": "<f2",
+    "BF16": "<u2",
+    "I64": "<i8",
+    "I32": "<i4",
+    "I16": "<i2",
+    "I8": "i1",
+    "U8": "u1",
+    "BOOL": "?",
+}
 _SYNONYMS = {
     "router_logits": "logits",
     "router_scores": "scores",
@@ -28,8 +38,8 @@ _SYNONYMS = {
 }
 
 
-def pack(scores: Scores, top_k: int, tokens: list[str]) -> Record:
-    """A trace as one JSON object. As text, its numbers would take four times the room."""
+def pack(scores: Scores, top_k: int, tokens: list[str]) -> MoeTraceRow:
+    """Pack a trace as one JSON object. As decimals, its scores would take four times the room."""
     return {
         "trace_format": 1,
         "top_k": top_k,
@@ -39,7 +49,7 @@ def pack(scores: Scores, top_k: int, tokens: list[str]) -> Record:
     }
 
 
-def read(upload: Upload) -> Trace:
+def read(upload: Upload) -> RouterTrace:
     """Open a trace, leaving out its padding."""
     fields = _fields(upload)
     scores = _scores(fields)
@@ -52,38 +62,40 @@ def read(upload: Upload) -> Trace:
     tokens = fields.get("tokens") or []
     if not isinstance(tokens, list) or len(tokens) not in (0, count):
         raise InputError(f"The trace's tokens must be a list of {count}, one for each row.")
-    real = _array(fields, "mask").ravel() if "mask" in fields else np.ones(count)
-    if len(real) != count or not np.isin(real, (0, 1)).all() or not real.any():
+    mask = _array(fields, "mask").ravel() if "mask" in fields else np.ones(count)
+    if len(mask) != count or not np.isin(mask, (0, 1)).all() or not mask.any():
         raise InputError(
             f"The trace's mask must hold a 1 or (for padding) a 0 for each of its {count} tokens, "
             "and at least one 1."
         )
-    scores = _checked(scores[:, real == 1], logits="scores" not in fields)
+    scores = _as_softmax(scores[:, mask == 1], logits="scores" not in fields)
     notes = [f"All {scores.shape[1]:,} tokens of the file are one batch, whatever Batch says."]
     if padding := count - scores.shape[1]:
         notes.append(f"Padding takes no capacity: {padding:,} left out.")
-    return Trace(
-        [_text(token) for token, kept in zip(tokens, real, strict=False) if kept],
+    return RouterTrace(
+        [_text(token) for token, kept in zip(tokens, mask, strict=False) if kept],
         scores,
-        traces.routed(scores, int(top_k.item())),
+        traces.dropless_routing(scores, int(top_k.item())),
         upload.source,
         tuple(notes),
     )
 
 
 def _text(token: Any) -> str:
+    """A token as short, valid Unicode text."""
     return str(token)[:100].encode(errors="replace").decode()
 
 
 def _fields(upload: Upload) -> dict[str, Any]:
+    """The fields of a trace file or of a saved result's trace, under our names for them."""
     content, name = upload.content, quote(upload.name)
-    if content[8:9] == b"{" and not any(content[4:8]):  # a header's length, then the header
-        found = _tensors(upload)
+    if content[8:9] == b"{" and not any(content[4:8]):  # safetensors: a length, then a JSON header
+        found = _safetensors_fields(upload)
     elif content.startswith((b"PK\x03\x04", b"\x93NUMPY", b"\x80")):
         raise InputError(f"The file {name} is not a trace. Save one as JSON or safetensors.")
     else:
         text = decode(upload)[0]
-        config.TRACE.check(text.count(",") / 1.1, "The trace")  # before they become objects
+        config.TRACE.check(text.count(",") / 1.1, "The trace")  # before its numbers are parsed
         try:
             found = json.loads(text)
         except (ValueError, RecursionError) as error:
@@ -100,16 +112,19 @@ def _fields(upload: Upload) -> dict[str, Any]:
     return _unpacked({_SYNONYMS.get(key, key): value for key, value in named.items()})
 
 
-def _tensors(upload: Upload) -> dict[str, Any]:
+def _safetensors_fields(upload: Upload) -> dict[str, Any]:
     try:
         stored = safetensors.deserialize(upload.content)  # type: ignore[no-untyped-call]
-        header = json.loads(upload.content[8 : 8 + int.from_bytes(upload.content[:8], "little")])
+        header_length = int.from_bytes(upload.content[:8], "little")
+        header = json.loads(upload.content[8 : 8 + header_length])
         found = dict(header.get("__metadata__") or {})
         found["tokens"] = json.loads(found.get("tokens", "[]"))
         for name, tensor in stored:
-            values = np.frombuffer(tensor["data"], _TYPES[tensor["dtype"]]).reshape(tensor["shape"])
-            halved = tensor["dtype"] == "BF16"  # the upper half of a float32
-            found[name] = (values.astype("<u4") << 16).view("<f4") if halved else values
+            values = np.frombuffer(tensor["data"], _DTYPES[tensor["dtype"]])
+            values = values.reshape(tensor["shape"])
+            if tensor["dtype"] == "BF16":  # NumPy lacks bfloat16, the upper half of a float32
+                values = (values.astype("<u4") << 16).view("<f4")
+            found[name] = values
     except (safetensors.SafetensorError, ValueError, KeyError, RecursionError):
         raise InputError(
             f"The file {quote(upload.name)} is damaged, or its tensors are of a kind that we "
@@ -121,6 +136,7 @@ def _tensors(upload: Upload) -> dict[str, Any]:
 
 
 def _unpacked(fields: dict[str, Any]) -> dict[str, Any]:
+    """Decode the scores of a trace that `pack` wrote. Other traces pass unchanged."""
     if "trace_format" not in fields:
         return fields
     if str(fields["trace_format"]) != "1":
@@ -141,6 +157,7 @@ def _array(fields: dict[str, Any], name: str) -> Scores:
 
 
 def _scores(fields: dict[str, Any]) -> Scores:
+    """The trace's scores or logits as (layers, tokens, experts), within the limits on size."""
     if not (name := next((n for n in ("scores", "logits") if n in fields), None)):
         raise InputError("The trace has neither scores nor logits (layers x tokens x experts).")
     config.TRACE.check(getattr(fields[name], "size", 0), "The trace")
@@ -159,19 +176,21 @@ def _scores(fields: dict[str, Any]) -> Scores:
     return values
 
 
-def _checked(values: Scores, logits: bool) -> Scores:
-    def first(faulty: Any) -> str:
+def _as_softmax(values: Scores, logits: bool) -> Scores:
+    """Turn logits into scores, or check that the values are a softmax already."""
+
+    def first_place(faulty: Any) -> str:
         return "layer {}, token {}".format(*np.argwhere(faulty)[0][:2])
 
     if not np.isfinite(values).all():
-        raise InputError(f"The trace has NaN or infinity at {first(~np.isfinite(values))}.")
+        raise InputError(f"The trace has NaN or infinity at {first_place(~np.isfinite(values))}.")
     with np.errstate(over="ignore"):
         if logits:
             return traces.softmax(values)
         faulty = (values < 0).any(2) | (abs(values.sum(2) - 1) > 0.05)
     if faulty.any():
         raise InputError(
-            f"The trace's scores at {first(faulty)} are no softmax over all experts: they should "
-            "be 0 or more and add up to 1. If they are logits, call them logits."
+            f"The trace's scores at {first_place(faulty)} are no softmax over all experts: "
+            "they should be 0 or more and add up to 1. If they are logits, call them logits."
         )
     return values

@@ -13,22 +13,13 @@ import torch
 from safetensors.numpy import save_file
 
 from backend.core.contract.results import finish
-from backend.core.data import datasets
-from backend.core.models import hub, language
-from backend.engines.moe import granite, hook, rules, traces
-from backend.engines.moe.method import Rule
-from backend.engines.moe.spec import PAPER, SCITLDR, TEXTS
+from backend.core.models import hub
+from backend.engines.moe import granite, hook, passages, rule_fitting, traces
+from backend.engines.moe.rules import RoutingRule
+from backend.engines.moe.spec import PAPER, TEXTS
 
-TOKENS = 512
-TUNING = 3  # passages; all others are held out
-PROBE_GAMMA = 1.2
-
-
-def passages(scorer: language.Scorer) -> list[list[int]]:
-    """Scientific prose: SciTLDR's abstracts from the last on, four to a passage."""
-    abstracts = [row["abstract"] for row in datasets.lines(SCITLDR)][::-1]
-    joined = (" ".join(abstracts[i : i + 4]) for i in range(0, len(abstracts), 4))
-    return [ids[:TOKENS] for ids in map(scorer.encode, joined) if len(ids) >= TOKENS]
+TRACE_TOKENS = 512
+PROBE_GAMMA = 1.2  # the capacity at which one layer's sensitivity is measured
 
 
 def record_traces() -> None:
@@ -37,17 +28,19 @@ def record_traces() -> None:
     scorer = finish(granite.load())
     top_k = scorer.model.config.num_experts_per_tok
     for name in TEXTS:
-        text = traces.example(name)
-        (run,) = granite.passes(scorer.model, scorer.encode(text)[:TOKENS], [Rule()])
-        about = {
+        text = traces.example_text(name)
+        (run,) = granite.forward_passes(
+            scorer.model, scorer.encode(text)[:TRACE_TOKENS], [RoutingRule()]
+        )
+        metadata = {
             "model": hub.GRANITE_MOE.name,
             "revision": hub.GRANITE_MOE.revision,
             "top_k": str(top_k),
-            "tokens": json.dumps(scorer.pieces(text)[:TOKENS]),
+            "tokens": json.dumps(scorer.pieces(text)[:TRACE_TOKENS]),
         }
-        save_file({"scores": run.scores.astype(np.float16)}, traces.path(name), about)
+        save_file({"scores": run.scores.astype(np.float16)}, traces.path(name), metadata)
         print(f"{name}: {run.scores.shape}, perplexity {run.perplexity:.1f}")
-    words = [f"{word} " for word in traces.example("prose").split()[:22]] + ["<pad>"] * 2
+    words = [f"{word} " for word in traces.example_text("prose").split()[:22]] + ["<pad>"] * 2
     scores = traces.synthetic("mixtral", len(words), skew=1, seed=0).scores[:3]
     template = {
         "top_k": 2,
@@ -61,20 +54,22 @@ def record_traces() -> None:
 
 @torch.no_grad()
 def measure_sensitivity() -> None:
-    """How far the predictions move (KL divergence) when only one layer is capped."""
+    """Measure how far the predictions move (KL divergence) when only one layer is capped."""
     scorer = finish(granite.load())
-    model, layers = scorer.model, rules.GRANITE_SHAPE[0]
+    model, layers = scorer.model, rule_fitting.GRANITE_SHAPE[0]
     divergence = np.zeros(layers)
-    for ids in passages(scorer)[:TUNING]:
+    for ids in passages.tuning(scorer):
         x = torch.tensor([ids], device=model.device)
-        free = model(x, use_cache=False).logits[0].log_softmax(-1)
+        dropless = model(x, use_cache=False).logits[0].log_softmax(-1)
         for layer in range(layers):
-            shares = tuple(1 if other == layer else math.inf for other in range(layers))
-            with hook.capped(model, [Rule(PROBE_GAMMA, shares=shares, renormalise=True)]):
+            scales = tuple(1 if other == layer else math.inf for other in range(layers))
+            rule = RoutingRule(PROBE_GAMMA, layer_scales=scales, renormalise=True)
+            with hook.capped(model, [rule]):
                 capped = model(x, use_cache=False).logits[0].log_softmax(-1)
-            divergence[layer] += (free.exp() * (free - capped)).sum(1).mean().item() / TUNING
+            kl_per_token = (dropless.exp() * (dropless - capped)).sum(1)
+            divergence[layer] += kl_per_token.mean().item() / passages.TUNING_PASSAGES
     found = {"gamma": PROBE_GAMMA, "divergence": divergence.round(5).tolist()}
-    rules.SENSITIVITY.write_text(json.dumps(found) + "\n", encoding="utf-8")
+    rule_fitting.SENSITIVITY_FILE.write_text(json.dumps(found) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

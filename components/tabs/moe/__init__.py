@@ -1,33 +1,42 @@
-"""MoE latency: expert loads under the cap, devices waiting for the slowest, and the damage."""
+"""MoE latency: expert loads under the cap, devices waiting for the slowest, and lost quality."""
 
 from markupsafe import Markup
 
 from backend.engines.moe.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Handover, Html, Plot, Section, Tab, View
-from components.tabs.moe import damage, hardware, routing
+from components.tabs.moe import claim, costs, latency, quality
 
 _CARD = join(
     html(
-        '<rect x="{0}" y="{1}" width="16" height="{2}" fill="#d55e00" opacity=".55"/>'
-        '<rect x="{0}" y="{3}" width="16" height="{4}" fill="#2b8cd6"/>',
-        *(22 + 20 * i, 102 - load, max(load - 50, 0), 102 - min(load, 50), min(load, 50)),
+        '<rect x="{x}" y="{top}" width="16" height="{dropped}" fill="#d55e00" opacity=".55"/>'
+        '<rect x="{x}" y="{kept_top}" width="16" height="{kept}" fill="#2b8cd6"/>',
+        x=22 + 20 * i,
+        top=102 - load,
+        dropped=max(load - 50, 0),
+        kept_top=102 - min(load, 50),
+        kept=min(load, 50),
     )
     for i, load in enumerate([30, 42, 18, 94, 26, 36, 66, 14, 44, 24])
 ) + Markup('<path d="M14 52h212" stroke="#d55e00" stroke-width="2" stroke-dasharray="6 4"/>')
 _LATENCY = View(
     PAPER.experiment("latency"),
-    (Plot(routing.loads), Plot(routing.timeline)),
-    routing.say,
-    more=(Html(routing.heat), Html(routing.lost), Html(hardware.compared), Html(hardware.editor)),
+    (Plot(latency.loads), Plot(latency.timeline)),
+    latency.say,
+    more=(
+        Html(latency.load_heatmap),
+        Html(latency.token_drops),
+        Html(latency.alternatives),
+        Html(latency.hardware_editor),
+    ),
 )
 _QUALITY = View(
     PAPER.experiment("quality"),
-    (Html(damage.text), Plot(damage.curve)),
-    damage.say,
+    (Html(quality.token_losses), Plot(quality.curve)),
+    quality.say,
     handover=Handover("Open its trace above", _LATENCY.experiment, "trace"),
 )
-_COSTS = View(PAPER.experiment("costs"), (Plot(hardware.timings),), hardware.say, verb="Measure")
+_COSTS = View(PAPER.experiment("costs"), (Plot(costs.timings),), costs.say, verb="Measure")
 
 TAB = Tab(
     paper=PAPER,
@@ -51,7 +60,7 @@ TAB = Tab(
             ("rounds",),
         ),
     ),
-    evidence=(Html(damage.policies),),
+    evidence=(Html(claim.policies),),
     measure="extra loss in nats per token (lower is better)",
     card=_CARD,
 )

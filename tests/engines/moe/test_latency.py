@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import backend
 from backend.core import recorded
 from backend.core.contract.settings import Upload
-from backend.engines.moe import rules, timing, trace_files, traces
-from backend.engines.moe.spec import HARDWARE, PAPER, POLICIES, Hardware
+from backend.engines.moe import rule_fitting, timing, trace_files, traces
+from backend.engines.moe.spec import HARDWARE, PAPER, POLICIES, MoeHardwareSettings
 from components.tabs.moe import TAB
 
 SCORES = [[[0.7, 0.2, 0.1], [0.6, 0.1, 0.3], [0.1, 0.1, 0.8]]]
@@ -26,26 +26,29 @@ def read(content):
 
 def test_the_view_counts_what_the_cap_does():
     result = backend.run("moe.latency", gamma=1.0)
-    experts, m = result.tables["experts"], result.metrics
+    experts, metrics = result.tables["experts"], result.metrics
     assert all(
-        e["kept"] == min(e["load"], m["capacity"]) == e["load"] - e["dropped"] for e in experts
+        e["kept"] == min(e["load"], metrics["capacity"]) == e["load"] - e["dropped"]
+        for e in experts
     )
-    assert m["layer_speed_up"] == max(e["load"] for e in experts) / m["capacity"]
-    assert m["speed_up"] > m["expert_layers_speed_up"] > m["end_to_end_speed_up"] > 1
+    assert metrics["layer_speed_up"] == max(e["load"] for e in experts) / metrics["capacity"]
+    assert (
+        metrics["speed_up"] > metrics["expert_layers_speed_up"] > metrics["end_to_end_speed_up"] > 1
+    )
     loose = backend.run("moe.latency", gamma=4).metrics
     assert (loose["dropped"], loose["speed_up"], loose["end_to_end_speed_up"]) == (0, 1, 1)
 
 
-def test_a_timeline_worked_by_hand():
+def test_a_timeline_worked_out_in_full():
     kept = np.zeros((1, 4, 4), bool)
     kept[0, [0, 1, 2, 3], [0, 0, 0, 1]] = True  # all on device 0, two of them sent by device 1
-    costs = Hardware(fixed_us=10, token_us=2, dense_us=5, link_gbits=16.384, link_us=3)
-    before = timing.work(kept, 2)
+    costs = MoeHardwareSettings(fixed_us=10, token_us=2, dense_us=5, link_gbits=16.384, link_us=3)
+    before = timing.count_work(kept, 2)
     times = timing.timeline(before, costs)
     assert (times.dispatch.tolist(), times.compute.tolist()) == ([[5, 5]], [[28, 0]])
     assert (times.wait.tolist(), times.layers.tolist()) == ([[0, 28]], [38])
     kept[0, 2:] = False
-    assert timing.speed_ups(before, timing.work(kept, 2), 4, costs) == {
+    assert timing.speed_ups(before, timing.count_work(kept, 2), 4, costs) == {
         "speed_up": 2,
         "compute_speed_up": 28 / 14,
         "expert_layers_speed_up": 38 / 14,
@@ -54,18 +57,18 @@ def test_a_timeline_worked_by_hand():
 
 
 def test_with_no_other_cost_every_speed_up_is_the_papers():
-    m = backend.run("moe.latency", **HARDWARE["Only load counts"]).metrics
-    assert m["end_to_end_speed_up"] == pytest.approx(m["speed_up"], rel=1e-4)
+    metrics = backend.run("moe.latency", **HARDWARE["Only load counts"]).metrics
+    assert metrics["end_to_end_speed_up"] == pytest.approx(metrics["speed_up"], rel=1e-4)
 
 
 def test_the_default_costs_are_the_recorded_ones():
-    assert recorded.read(PAPER, "moe.costs").metrics.items() <= dict(Hardware()).items()
+    assert recorded.read(PAPER, "moe.costs").metrics.items() <= dict(MoeHardwareSettings()).items()
 
 
 @given(st.integers(1, 60), st.integers(1, 8), st.integers(1, 12), st.integers(0, 99))
 def test_copies_lose_no_work_and_never_slow_the_slowest(batch, devices, copies, seed):
-    before = timing.work(traces.synthetic("mixtral", batch, 1.0, seed).chosen, devices)
-    after = timing.replicated(before, copies)
+    before = timing.count_work(traces.synthetic("mixtral", batch, 1.0, seed).chosen, devices)
+    after = timing.replicate_experts(before, copies)
     assert (before.sent.sum(1) == before.received.sum(1)).all()
     assert (after.computed.sum(1) == 2 * batch).all()
     assert (after.computed.max(1) <= before.computed.max(1)).all()
@@ -114,10 +117,12 @@ def test_settings_that_cannot_be_followed_are_noted():
 
 
 def test_capacity_by_layer_keeps_the_mean():
-    assert np.mean(rules.tuned_shares()) == pytest.approx(1, abs=1e-3)
+    assert np.mean(rule_fitting.granite_layer_scales()) == pytest.approx(1, abs=1e-3)
     for layer in (1, 12):
-        m = backend.run("moe.latency", spread="tuned", layer=layer).metrics
-        assert m["capacity"] == pytest.approx(1.5 * 64 * rules.tuned_shares()[layer], abs=1)
+        metrics = backend.run("moe.latency", spread="tuned", layer=layer).metrics
+        assert metrics["capacity"] == pytest.approx(
+            1.5 * 64 * rule_fitting.granite_layer_scales()[layer], abs=1
+        )
 
 
 def test_trace_format_1_opens():

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import backend
 from backend.engines.moe import method, route
+from backend.engines.moe.queues import consecutive_blocks
+from backend.engines.moe.rules import RoutingRule
 
 SIX = [
     [0.70, 0.10, 0.15, 0.05],
@@ -44,15 +46,15 @@ def test_capacity_survives_rounding_and_ties():
 
 @given(SCORES, st.integers(1, 4), st.sampled_from([0.5, 1, 1.5, 3]))
 def test_policies_leave_the_same_loads_and_score_keeps_the_most(scores, k, gamma):
-    free = route(scores, k, math.inf)
-    assert (free == (scores >= np.sort(scores)[:, [-k]])).all()
+    dropless = route(scores, k, math.inf)
+    assert (dropless == (scores >= np.sort(scores)[:, [-k]])).all()
     best = route(scores, k, gamma)
     for policy in ("score", "order", "reverse", "random"):
         kept = route(scores, k, gamma, policy=policy)
         assert (
-            kept.sum(0) == np.minimum(free.sum(0), math.ceil(gamma * k * len(scores) / 8))
+            kept.sum(0) == np.minimum(dropless.sum(0), math.ceil(gamma * k * len(scores) / 8))
         ).all()
-        assert (kept <= free).all()
+        assert (kept <= dropless).all()
         assert scores[kept].sum() <= scores[best].sum() + 1e-9
     assert (best <= route(scores, k, gamma + 0.5)).all()
 
@@ -63,7 +65,9 @@ def test_expanded_drop_adds_only_local_experts(scores, devices):
         route(scores, 2, 1, policy=p, devices=devices) for p in ("score", "expanded")
     )
     assert (expanded.sum(0) >= plain.sum(0)).all()
-    assert (expanded <= route(scores, 2, math.inf) | method.local(len(scores), 8, devices)).all()
+    assert (
+        expanded <= route(scores, 2, math.inf) | method.local_pairs(len(scores), 8, devices)
+    ).all()
 
 
 @pytest.mark.parametrize(
@@ -82,21 +86,26 @@ def test_route_names_a_bad_argument(bad):
         route(**{"scores": SIX, "top_k": 1, "gamma": 1} | bad)
 
 
-def by_hand(scores, k, gamma, policy, devices, limit):
-    """The algorithms with lists and loops."""
+def brute_force_routing(scores, k, gamma, policy, devices, limit):
+    """Token Drop and Expanded Drop, written with lists and loops."""
     t, n = scores.shape
-    wanted = {(i, j) for i in range(t) for j in sorted(range(n), key=lambda j: -scores[i, j])[:k]}
-    source, home = [i * devices // t for i in range(t)], [j * devices // n for j in range(n)]
+    candidates = {
+        (i, j) for i in range(t) for j in sorted(range(n), key=lambda j: -scores[i, j])[:k]
+    }
+    source, expert_device = (
+        [i * devices // t for i in range(t)],
+        [j * devices // n for j in range(n)],
+    )
     if policy == "expanded":
-        wanted |= {(i, j) for i in range(t) for j in range(n) if source[i] == home[j]}
-    holder = home if limit == "device" else list(range(n))
+        candidates |= {(i, j) for i in range(t) for j in range(n) if source[i] == expert_device[j]}
+    group = expert_device if limit == "device" else list(range(n))
     rank = {"order": lambda p: p[0], "reverse": lambda p: -p[0]}.get(policy, lambda p: -scores[p])
     kept = np.zeros((t, n), bool)
     for s in set(source):
-        for h in set(holder):
-            room = math.ceil(Fraction(str(gamma)) * k * source.count(s) * holder.count(h) / n)
-            queue = sorted(p for p in wanted if (source[p[0]], holder[p[1]]) == (s, h))
-            for pair in sorted(queue, key=rank)[:room]:
+        for h in set(group):
+            capacity = math.ceil(Fraction(str(gamma)) * k * source.count(s) * group.count(h) / n)
+            queue = sorted(p for p in candidates if (source[p[0]], group[p[1]]) == (s, h))
+            for pair in sorted(queue, key=rank)[:capacity]:
                 kept[pair] = True
     return kept
 
@@ -109,13 +118,13 @@ def test_routing_is_brute_force_with_ties_and_uneven_devices(
 ):
     scores = scores.round(1).astype(np.float32) if tied else scores
     kept = route(scores, k, gamma, policy=policy, devices=devices, limit=limit)
-    assert (kept == by_hand(scores, k, gamma, policy, devices, limit)).all()
+    assert (kept == brute_force_routing(scores, k, gamma, policy, devices, limit)).all()
 
 
 def test_the_known_vector_with_two_local_experts():
     scores = np.array(SIX)
-    wanted = method.dropless(scores, 1) | [True, True, False, False]
-    kept = method.cap(np.where(wanted, scores, -np.inf), 1, 1, sources=1, holders=4)
+    candidates = method.dropless(scores, 1) | [True, True, False, False]
+    kept = method.drop_over_capacity(candidates, scores, 1, 1, sources=1, expert_groups=4)
     assert [np.flatnonzero(c).tolist() for c in kept.T] == [[0, 2], [1, 2], [3], []]
 
 
@@ -128,16 +137,16 @@ def test_score_ignores_order_and_a_wide_cap_drops_nothing(scores, k, random):
 
 @given(SCORES, st.integers(1, 8))
 def test_expanded_drop_fills_local_experts_and_does_not_tend_to_dropless(scores, devices):
-    near = method.local(len(scores), 8, devices)
+    local = method.local_pairs(len(scores), 8, devices)
     kept = route(scores, 2, 1, policy="expanded", devices=devices)
     for device in range(devices):
-        own = method.homes(len(scores), devices) == device
-        loads = kept[own][:, method.homes(8, devices) == device].sum(0)
-        assert (loads == math.ceil(own.sum() / 4)).all()
+        on_device = consecutive_blocks(len(scores), devices) == device
+        loads = kept[on_device][:, consecutive_blocks(8, devices) == device].sum(0)
+        assert (loads == math.ceil(on_device.sum() / 4)).all()
     plain = route(scores, 2, 1, devices=devices)
     assert ((scores * kept).sum(0) >= (scores * plain).sum(0) - 1e-12).all()
     wide = route(scores, 2, math.inf, policy="expanded", devices=devices)
-    assert (wide == route(scores, 2, math.inf) | near).all()
+    assert (wide == route(scores, 2, math.inf) | local).all()
 
 
 @pytest.mark.parametrize(("experts", "skipped"), [(8, 1), (32, 3), (64, 6)])
@@ -150,5 +159,6 @@ def test_expert_drop_skips_the_quietest_tenth_and_leaves_the_straggler(experts, 
 def test_gates_lose_a_dropped_share_unless_renormalised():
     scores, chosen = np.array([[0.5, 0.3, 0.2]] * 2), np.array([[True, True, False]] * 2)
     kept = np.array([[True, False, False], [False] * 3])
-    assert method.gates(scores, chosen, kept, False).tolist() == [[0.625, 0, 0], [0, 0, 0]]
-    assert method.gates(scores, chosen, kept, True).tolist() == [[1, 0, 0], [0, 0, 0]]
+    assert RoutingRule().gates(scores, chosen, kept).tolist() == [[0.625, 0, 0], [0, 0, 0]]
+    renormalised = RoutingRule(renormalise=True).gates(scores, chosen, kept)
+    assert renormalised.tolist() == [[1, 0, 0], [0, 0, 0]]

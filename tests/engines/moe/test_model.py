@@ -9,8 +9,8 @@ import backend
 from backend.core.contract.needs import Checkpoint
 from backend.core.contract.results import finish
 from backend.core.models import language
-from backend.engines.moe import granite, hook, route, traces, train
-from backend.engines.moe.method import Rule
+from backend.engines.moe import granite, hook, passages, route, traces
+from backend.engines.moe.rules import RoutingRule
 
 COMMON = {
     "hidden_size": 16,
@@ -45,10 +45,10 @@ def model(request):
 
 def test_with_no_cap_logits_are_the_untouched_models_and_no_hook_stays(model):
     before = model(IDS).logits
-    for rule in (Rule(), Rule(4.0)):
+    for rule in (RoutingRule(), RoutingRule(4.0)):
         with hook.capped(model, [rule]):
             assert torch.equal(model(IDS).logits, before)
-    with hook.capped(model, [Rule(0.5)]):
+    with hook.capped(model, [RoutingRule(0.5)]):
         assert not torch.allclose(model(IDS).logits, before, atol=1e-3)
         with pytest.raises(IndexError):
             model(IDS + 50)
@@ -61,14 +61,16 @@ def test_a_capped_layer_is_the_sum_over_kept_pairs(model, policy, renormalise):
     experts = next(m for m in model.modules() if hasattr(m, "gate_up_proj"))
     router, seen = hook.routers(model)[0], []
     experts.register_forward_hook(lambda _, inputs, out: seen.append((inputs[0], out)))
-    with hook.capped(model, [Rule(1.0, policy, 4, at_source=True, renormalise=renormalise)]):
+    with hook.capped(
+        model, [RoutingRule(1.0, policy, 4, cap_at_source=True, renormalise=renormalise)]
+    ):
         model(IDS)
     x, out = seen[0]
-    logits, own, _ = router(x)
+    logits, top_k_weights, _ = router(x)
     scores = logits.softmax(-1)
     weights = scores * torch.from_numpy(route(scores.numpy(), 2, 1, policy=policy, devices=4))
     total = weights.sum(1) if renormalise else scores.topk(2).values.sum(1)
-    weights *= (own.sum(1) / total.clamp(min=1e-20))[:, None]
+    weights *= (top_k_weights.sum(1) / total.clamp(min=1e-20))[:, None]
     a, b = torch.einsum("th,eih->tei", x, experts.gate_up_proj).chunk(2, -1)
     expected = torch.einsum("te,tei,ehi->th", weights, experts.act_fn(a) * b, experts.down_proj)
     torch.testing.assert_close(out, expected, atol=1e-4, rtol=1e-4)
@@ -77,18 +79,23 @@ def test_a_capped_layer_is_the_sum_over_kept_pairs(model, policy, renormalise):
 @pytest.mark.parametrize("policy", ["score", "reverse"])
 def test_padding_takes_no_capacity(model, policy):
     padded = torch.nn.functional.pad(IDS, (0, 16))
-    with hook.capped(model, [Rule(1.0, policy)]):
+    with hook.capped(model, [RoutingRule(1.0, policy)]):
         alone = model(IDS).logits
-    with hook.capped(model, [Rule(1.0, policy)], attention_mask=padded > 0) as (log,):
+    with hook.capped(model, [RoutingRule(1.0, policy)], attention_mask=padded > 0) as (log,):
         logits = model(padded, attention_mask=padded > 0).logits
     assert np.array(log.kept).sum(1).max() == 6
     torch.testing.assert_close(logits[:, :24], alone, atol=1e-4, rtol=1e-4)
 
 
 def test_rules_that_share_a_pass_do_not_touch_each_other():
-    model, rules = build("Olmoe"), [Rule(), Rule(1.0, "random"), Rule(1.0, "expanded", 2)]
-    for rule, shared in zip(rules, granite.passes(model, IDS[0].tolist(), rules), strict=True):
-        (alone,) = granite.passes(model, IDS[0].tolist(), [rule])
+    model, rules = (
+        build("Olmoe"),
+        [RoutingRule(), RoutingRule(1.0, "random"), RoutingRule(1.0, "expanded", 2)],
+    )
+    for rule, shared in zip(
+        rules, granite.forward_passes(model, IDS[0].tolist(), rules), strict=True
+    ):
+        (alone,) = granite.forward_passes(model, IDS[0].tolist(), [rule])
         np.testing.assert_allclose(shared.losses, alone.losses, atol=1e-4)
 
 
@@ -97,12 +104,13 @@ def test_a_folder_runs_with_the_librarys_loss_and_its_trace_opens(
     kind, gpt2, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("PAPERPLAY_DTYPE", "float32")
-    stock, text = build(kind, 50257), traces.example("prose")[:200]
-    stock.save_pretrained(tmp_path / kind), gpt2.tokenizer.save_pretrained(tmp_path / kind)
+    original, text = build(kind, 50257), traces.example_text("prose")[:200]
+    original.save_pretrained(tmp_path / kind)
+    gpt2.tokenizer.save_pretrained(tmp_path / kind)
     result = backend.run("moe.quality", model=str(tmp_path / kind), text=text, gamma=1, devices=8)
     scorer = finish(granite.load(Checkpoint(str(tmp_path / kind), allows_bfloat16=True)))
     ids = torch.tensor([scorer.encode(text)])
-    loss = stock(ids, labels=ids).loss.item()
+    loss = original(ids, labels=ids).loss.item()
     assert math.log(result.metrics["dropless_perplexity"]) == pytest.approx(loss, abs=1e-4)
     curve = result.tables["curve"]
     assert [point["gamma"] for point in curve] == [3, 2, 1.5, 1.25, 1]
@@ -126,7 +134,7 @@ def tiny(gpt2, monkeypatch):
     scorer = language.Scorer(build("GraniteMoe", 50257), gpt2.tokenizer)
     for layer in scorer.model.model.layers:
         block = layer.block_sparse_moe
-        block.experts = granite.Experts(block.experts, torch.float32)
+        block.experts = granite.SparseExperts(block.experts, torch.float32)
 
     def load(model=None):
         yield from ()
@@ -152,15 +160,19 @@ def test_the_long_experiments_run_on_the_same_architecture(tiny):
 def test_the_shipped_trace_is_the_real_models(monkeypatch):
     monkeypatch.setenv("PAPERPLAY_DTYPE", "float32")
     scorer = finish(granite.load())
-    (run,) = granite.passes(scorer.model, scorer.encode(traces.example("maths"))[:32], [Rule()])
+    (run,) = granite.forward_passes(
+        scorer.model, scorer.encode(traces.example_text("maths"))[:32], [RoutingRule()]
+    )
     np.testing.assert_allclose(run.scores, traces.recorded("maths", 32).scores, atol=2e-3)
 
 
 @pytest.mark.full
 def test_the_preset_beyond_the_paper_is_fast_and_cheap_on_held_out_prose(real_data):
-    from benchmarks.moe.quality import GOAL, measured
+    from benchmarks.moe.quality import BEYOND_THE_PAPER, measure_rules
 
     scorer = finish(granite.load())
-    free, tuned = measured(scorer, train.passages(scorer)[train.TUNING :][:6], [Rule(), GOAL])
+    dropless, tuned = measure_rules(
+        scorer, passages.held_out(scorer)[:6], [RoutingRule(), BEYOND_THE_PAPER]
+    )
     assert tuned.speed_up >= 1.85
-    assert tuned.perplexity < 1.1 * free.perplexity
+    assert tuned.perplexity < 1.1 * dropless.perplexity

@@ -1,0 +1,18 @@
+"""`moe.claim`: the table that stands below the claim's verdict."""
+
+from markupsafe import Markup
+
+from backend.engines.moe.outputs import ClaimResult
+from components.draw.markup import figures, titled
+
+
+def policies(result: ClaimResult) -> Markup:
+    """Each policy's perplexity beside its speed-up."""
+    if "policies" not in result.tables:
+        return Markup()
+    rows = [
+        [row["method"], f"{row['perplexity']:.1f}", f"{row['speed_up']:.2f}×"]
+        for row in result.tables["policies"]
+    ]
+    table = figures(["Perplexity", "Modelled speed-up"], rows)
+    return titled("The same speed-up, at different prices", table)

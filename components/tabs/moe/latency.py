@@ -1,0 +1,250 @@
+"""`moe.latency`: the experts' queues, the devices' times, and the tokens that lose experts."""
+
+import json
+from typing import Any, Literal
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.engines.moe.outputs import LatencyResult, MoeSpeedUps
+from backend.engines.moe.spec import HARDWARE, PAPER
+from components.draw import charts
+from components.draw.markup import (
+    coloured_text,
+    field,
+    figures,
+    html,
+    join,
+    scale_key,
+    tint,
+    titled,
+)
+
+HEIGHT = 385
+HEATMAP_MAXIMUM = 3  # the load of the darkest colour, in multiples of the mean load
+_Phase = Literal["dispatch_ms", "compute_ms", "wait_ms", "combine_ms"]
+_PHASES: dict[_Phase, tuple[str, str]] = {
+    "dispatch_ms": ("Dispatch", charts.GOOD),
+    "compute_ms": ("Compute", charts.PAPER),
+    "wait_ms": ("Wait", charts.FAINT),
+    "combine_ms": ("Combine", charts.PURPLE),
+}
+_POLICY_CAPTIONS = {"expert": "Quiet experts skipped", "replicate": "Hot experts copied"}
+
+
+def loads(result: LatencyResult) -> Figure:
+    """One layer's queues under the capacity line."""
+    experts = result.tables["experts"]
+    added = [row["kept"] + row["dropped"] - row["load"] for row in experts]
+    parts = [("Kept", [row["load"] - row["dropped"] for row in experts], charts.PAPER, "")]
+    if any(added):
+        parts.append(("Refilled", added, charts.GOOD, "."))
+    parts.append(("Dropped", [row["dropped"] for row in experts], charts.BAD, "/"))
+    bars = [
+        {
+            "type": "bar",
+            "y": heights,
+            "marker": {"color": colour, "pattern": {"shape": pattern, "size": 5, "solidity": 0.45}},
+            "name": name,
+            "hoverinfo": "x+y+name",
+        }
+        for name, heights, colour, pattern in parts
+    ]
+    capacity_name = "Share of cap" if result.settings["limit"] == "device" else "Cap"
+    lines = [
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "x": [-0.5, len(experts) - 0.5],
+            "y": [load, load],
+            "line": {"color": colour, "dash": dash, "width": 2},
+            "name": name,
+            "hoverinfo": "y+name",
+        }
+        for load, name, colour, dash in (
+            (result.metrics["capacity"], capacity_name, charts.BAD, "dash"),
+            (result.metrics["mean_load"], "Mean", charts.REFERENCE, "dot"),
+        )
+        if load
+    ]
+    layer: int = result.metrics.get("layer", result.settings["layer"])  # a saved result may lack it
+    return charts.figure(
+        f"Tokens sent to each expert, layer {layer}",
+        bars + lines,
+        HEIGHT,
+        barmode="stack",
+        legend={"traceorder": "normal"},
+        xaxis={"title": "expert"},
+        yaxis={"title": "tokens"},
+    )
+
+
+def timeline(result: LatencyResult) -> Figure:
+    """Each device's four phases in the drawn layer, before and after the policy."""
+    rows, devices = result.tables["timeline"], len(result.tables["devices"])
+    gap = devices / 6
+    first_line = {"before": 0.0, "after": devices + gap}
+    bars = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "x": [row[phase] for row in rows],
+            "y": [first_line[row["run"]] + row["device"] for row in rows],
+            "width": 0.82,
+            "marker": {"color": colour, "line": {"width": 0}},
+            "name": name,
+            "hovertemplate": "%{x:.3~g} ms",
+        }
+        for phase, (name, colour) in _PHASES.items()
+    ]
+    names = {"before": "No cap", "after": _POLICY_CAPTIONS.get(result.settings["policy"], "Capped")}
+    captions: list[dict[str, Any]] = []
+    for run, name in names.items():
+        end = max(sum(row[phase] for phase in _PHASES) for row in rows if row["run"] == run)
+        place = {"x": 0, "y": first_line[run] - 0.5, "xanchor": "left", "yanchor": "bottom"}
+        captions.append(place | {"text": f"<b>{name}</b>: {end:.3g} ms", "showarrow": False})
+    return charts.figure(
+        "Every device waits for the slowest",
+        bars,
+        HEIGHT,
+        barmode="stack",
+        annotations=captions,
+        legend={"traceorder": "normal"},
+        xaxis={"title": "modelled time in that layer (ms)"},
+        yaxis={
+            "title": "one line per device",
+            "showticklabels": False,
+            "showgrid": False,
+            "zeroline": False,
+            "range": [2 * devices + gap - 0.5, -gap - 0.5],
+        },
+    )
+
+
+def _gradient_stops(loads: list[int], mean_load: float) -> str:
+    """The stops of a CSS gradient that has one band for each expert, darker for more load."""
+    band = 100 / len(loads)
+    stops = []
+    for expert, load in enumerate(loads):
+        opacity = round(255 * min(load / mean_load / HEATMAP_MAXIMUM, 1) ** 1.5)
+        stops.append(f"{charts.BAD}{opacity:02x} {expert * band:.2f}% {(expert + 1) * band:.2f}%")
+    return ",".join(stops)
+
+
+def load_heatmap(result: LatencyResult) -> Markup:
+    """The load by layer and expert. Each layer is a button that draws the layer above."""
+    mean_load = result.metrics["mean_load"]
+    columns = []
+    for row in result.tables["layers"]:
+        peak = max(row["loads"]) / mean_load
+        columns.append(
+            html(
+                '<button data-set="{0}" data-reveal="view-moe-latency" aria-current="{1}" '
+                'title="{2}" aria-label="{2}"><i style="background:linear-gradient(0deg,{3})"></i>'
+                "<span>{4}</span></button>",
+                json.dumps({"layer": row["layer"]}),
+                str(row["layer"] == result.metrics["layer"]).lower(),
+                f"Layer {row['layer']}: its busiest expert has {peak:.1f} times the mean load",
+                _gradient_stops(row["loads"], mean_load),
+                "" if row["layer"] % 4 else row["layer"],
+            )
+        )
+    body = html(
+        '<div class="pp-heat"><b>expert</b>{}</div><p class="pp-small pp-axis">layer</p>{}',
+        join(columns),
+        scale_key("idle", f"{HEATMAP_MAXIMUM}× the mean load or more", "transparent", charts.BAD),
+    )
+    return titled(html("Hot experts in every layer<small>Click a layer to draw it.</small>"), body)
+
+
+def token_drops(result: LatencyResult) -> Markup:
+    """The text, coloured by the experts that each token lost, and a synthetic router's skew."""
+    tokens = [
+        (
+            "\u2003" if row["token"] is None else row["token"],
+            tint(charts.BAD, 2 * row["lost"]),
+            f"lost {row['lost']:.0%} of its experts",
+        )
+        for row in result.tables["tokens"]
+    ]
+    body = coloured_text(tokens)
+    if result.tables["tokens"][0]["token"] is None:
+        body = html('<div class="pp-wordless">{}</div>', body)
+    body += scale_key("none", "half or more", "transparent", tint(charts.BAD, 1))
+    if result.provenance.data[0].kind == "simulated":
+        body = html(
+            '<div class="pp-editor">{}</div><p class="pp-small">Skew is how unequal the synthetic '
+            "router's favours are. It has no text: each square is a token.</p>{}",
+            field("skew", PAPER.controls["skew"], result.settings["skew"]),
+            body,
+        )
+    return titled("Who pays: experts lost by each token, over all layers", body)
+
+
+def _policy_cells(
+    policy: str, label: str, dropped: float, extra_memory: float, speed_ups: MoeSpeedUps
+) -> list[str]:
+    """One row of the table of alternatives, headed by a button that chooses its policy."""
+    choice = json.dumps({"policy": policy})
+    return [
+        html('<button class="pp-action" data-set="{}">{}</button>', choice, label),
+        f"{dropped:.1%}",
+        f"+{extra_memory:.0%}",
+        f"{speed_ups['speed_up']:.2f}×",
+        f"{speed_ups['expert_layers_speed_up']:.2f}×",
+        f"{speed_ups['end_to_end_speed_up']:.2f}×",
+    ]
+
+
+def alternatives(result: LatencyResult) -> Markup:
+    """The cap beside the paper's two alternatives, Expert Drop and replication."""
+    policy, copies = result.settings["policy"], result.settings["copies"]
+    labels = {"expert": "Skip the quietest tenth", "replicate": f"Copy hot experts ({copies})"}
+    rows = []
+    if policy not in labels:
+        dropped = result.metrics["dropped"]
+        rows.append(_policy_cells(policy, "Cap the queues", dropped, 0, result.metrics))
+    for row in result.tables["alternatives"]:
+        label = labels.get(row["policy"], "Cap the queues")
+        rows.append(_policy_cells(row["policy"], label, row["dropped"], row["extra_memory"], row))
+    heads = ["Work dropped", "Expert memory", "By load alone", "Expert layers", "End to end"]
+    note = html(
+        '<p class="pp-small">Skipping quiet experts is the Expert Drop baseline: it leaves the '
+        "busy ones as they were. Copies lose nothing, but each takes an expert's memory.</p>"
+    )
+    return titled("Other ways to save time, as modelled speed-ups", figures(heads, rows) + note)
+
+
+def hardware_editor(result: LatencyResult) -> Markup:
+    """Fields for the costs that the model of time assumes, and presets for them."""
+    presets = join(
+        html(
+            '<button data-set="{}" aria-pressed="{}">{}</button>',
+            json.dumps(values),
+            str(values.items() <= result.settings.items()).lower(),
+            name,
+        )
+        for name, values in HARDWARE.items()
+    )
+    cost_names = next(iter(HARDWARE.values()))
+    body = html(
+        '<div class="pp-options">{}</div><div class="pp-editor">{}</div><p class="pp-small">'
+        "“Our CPU” was measured on Granite's weights. Links and faster devices are assumed.</p>",
+        presets,
+        join(field(name, PAPER.controls[name], result.settings[name]) for name in cost_names),
+    )
+    return titled("The hardware that is modelled", body)
+
+
+def say(result: LatencyResult) -> Markup:
+    """The share of work that is dropped, and the speed-ups from the paper's measure onwards."""
+    metrics = result.metrics
+    return html(
+        "<b>{:.1%}</b> of the experts' work is dropped. Counting load alone, the expert layers run "
+        "<b>{:.2f}×</b> as fast; with start-up costs and traffic, <b>{:.2f}×</b>. The whole model, "
+        "end to end, runs <b>{:.2f}×</b> as fast.",
+        metrics["dropped"],
+        metrics["speed_up"],
+        metrics["expert_layers_speed_up"],
+        metrics["end_to_end_speed_up"],
+    )
