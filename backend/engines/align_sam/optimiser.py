@@ -1,7 +1,8 @@
-"""Align-SAM around any torch optimiser."""
+"""`AlignSAM`: the step of `method.py` around any torch optimiser."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -11,6 +12,58 @@ from backend.core.contract.errors import InputError
 from backend.engines.align_sam import method
 
 Loss = Callable[[], Tensor]
+
+
+class _PerturbableNetwork:
+    """A torch network as a `method.PerturbableModel`. A batch is a function that gives its loss."""
+
+    def __init__(self, model: nn.Module, base: torch.optim.Optimizer) -> None:
+        self._model, self._base = model, base
+        self._parameters: list[Tensor] = [
+            p for group in base.param_groups for p in group["params"] if p.requires_grad
+        ]
+        self.losses: list[Tensor] = []  # one for each gradient taken, in order
+
+    def gradient(self, batch: Loss) -> Tensor:
+        self._base.zero_grad()
+        with torch.enable_grad():
+            loss = batch()
+            loss.backward()
+        self.losses.append(loss.detach())
+        return _flatten(
+            [torch.zeros_like(p) if p.grad is None else p.grad.to_dense() for p in self._parameters]
+        )
+
+    @contextmanager
+    def perturbed(self, epsilon: Tensor) -> Iterator[None]:
+        # Buffers are restored too, so that batch norm learns nothing from the perturbed point.
+        saved = [(tensor, tensor.clone()) for tensor in (*self._parameters, *self._model.buffers())]
+        try:
+            parts = epsilon.split([p.numel() for p in self._parameters])
+            for parameter, part in zip(self._parameters, parts, strict=True):
+                parameter.add_(part.view_as(parameter))
+            yield
+        finally:
+            for tensor, copy in saved:
+                tensor.copy_(copy)
+
+    def descend(self, gradient: Tensor) -> None:
+        # A torch optimiser reads the latest gradient from `.grad`, where sparse ones stay sparse.
+        self._base.step()
+
+    def adaptive_scale(self) -> method.AdaptiveScale:
+        """Return the adaptive form's factors. They are 1 for tensors that are not named weight."""
+        rescaled = {id(p) for name, p in self._model.named_parameters() if "weight" in name}
+        scales = [
+            method.adaptive_scale(p)
+            if id(p) in rescaled
+            else method.AdaptiveScale(torch.ones_like(p), torch.ones_like(p))
+            for p in self._parameters
+        ]
+        return method.AdaptiveScale(
+            in_norm=_flatten([scale.in_norm for scale in scales]),
+            on_perturbation=_flatten([scale.on_perturbation for scale in scales]),
+        )
 
 
 class AlignSAM:
@@ -25,7 +78,7 @@ class AlignSAM:
     True
 
     `weight` is the paper's λ. `memory` is the decay of Agnostic-SAM's running mean, and `adaptive`
-    scales the push by the tensors named weight. Give a scheduler the `base`.
+    scales the perturbation by the tensors named weight. Give a learning-rate scheduler the `base`.
     """
 
     def __init__(
@@ -37,76 +90,42 @@ class AlignSAM:
         memory: float = 0.0,
         adaptive: bool = False,
     ) -> None:
-        for name, value, top in (
+        for name, value, bound in (
             ("rho", rho, math.inf),
             ("weight", weight, math.inf),
             ("memory", memory, 1),
         ):
-            if not 0 <= value < top:
-                raise InputError(f"{name} must be at least 0 and below {top}, not {value}.")
+            if not 0 <= value < bound:
+                raise InputError(f"{name} must be at least 0 and below {bound}, not {value}.")
         self.base, self.rho, self.weight = base, rho, weight
-        self._model, self._memory, self._adaptive = model, memory, adaptive
-        self._mean: Tensor | None = None
-
-    def _gradient(self, loss: Loss, weights: list[Tensor]) -> tuple[Tensor, Tensor]:
-        self.base.zero_grad()
-        with torch.enable_grad():
-            (value := loss()).backward()
-        parts = [torch.zeros_like(w) if w.grad is None else w.grad.to_dense() for w in weights]
-        return value.detach(), _flat(parts)
-
-    def _push(self, weights: list[Tensor], main: Tensor, auxiliary: Tensor | None) -> Tensor:
-        size, stretch = main.new_ones(()), main.new_ones(())
-        if self._adaptive:
-            scaled = {id(w) for name, w in self._model.named_parameters() if "weight" in name}
-            size = _flat(
-                [w.abs() + 0.01 if id(w) in scaled else torch.ones_like(w) for w in weights]
-            )
-            stretch = _flat([w * w if id(w) in scaled else torch.ones_like(w) for w in weights])
-        push: Tensor = stretch * method.push(main, auxiliary, self.rho, self.weight, size)
-        return push
+        self._model, self._adaptive = model, adaptive
+        self._running_mean = method.RunningGradientMean(memory)
 
     @torch.no_grad()
     def step(self, main: Loss, auxiliary: Loss | None = None) -> Tensor:
-        """One update. Each function gives its batch's loss, and `main`'s first one is returned.
+        """Update once, and return the main batch's loss before the update.
 
-        With no `auxiliary`, this is SAM at a radius of `weight * rho`. Batch norm's statistics
-        learn nothing from the pushed point. If a loss raises, the weights are as they were.
+        Each function gives its batch's loss. With no `auxiliary`, this is SAM at a radius of
+        `weight * rho`. Batch norm's statistics learn nothing from the perturbed point. If a loss
+        raises, the weights are as they were.
         """
-        weights = [
-            w for group in self.base.param_groups for w in group["params"] if w.requires_grad
-        ]
-        loss, gradient = self._gradient(main, weights)
-        if auxiliary:
-            self._mean = method.remember(
-                self._mean, self._gradient(auxiliary, weights)[1], self._memory
-            )
-        push = self._push(weights, gradient, self._mean if auxiliary else None)
-        kept = [(tensor, tensor.clone()) for tensor in (*weights, *self._model.buffers())]
-        try:
-            for weight, part in zip(weights, push.split([w.numel() for w in weights]), strict=True):
-                weight.add_(part.view_as(weight))
-            self.base.zero_grad()
-            with torch.enable_grad():
-                main().backward()
-        finally:
-            for tensor, copy in kept:
-                tensor.copy_(copy)
-        self.base.step()
-        return loss
+        network = _PerturbableNetwork(self._model, self.base)
+        scale = network.adaptive_scale() if self._adaptive else None
+        method.step(network, main, auxiliary, self.rho, self.weight, scale, self._running_mean)
+        return network.losses[0]
 
     def state_dict(self) -> dict[str, Any]:
-        """What it takes to carry on later."""
-        return {"base": self.base.state_dict(), "mean": self._mean}
+        """Return the base optimiser's state and the running mean, for resuming later."""
+        return {"base": self.base.state_dict(), "mean": self._running_mean.mean}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Carry on from `state_dict`."""
+        """Resume from what `state_dict` returned."""
         self.base.load_state_dict(state["base"])
-        device, mean = self.base.param_groups[0]["params"][0].device, state["mean"]
-        self._mean = None if mean is None else mean.to(device)
+        device = self.base.param_groups[0]["params"][0].device
+        self._running_mean.mean = None if state["mean"] is None else state["mean"].to(device)
 
 
-def _flat(tensors: list[Tensor]) -> Tensor:
-    """In float32 or better, in which a long vector's length cannot overflow."""
+def _flatten(tensors: list[Tensor]) -> Tensor:
+    """Join tensors into one vector of float32 or better, so that its norm cannot overflow."""
     flat = torch.cat([tensor.flatten() for tensor in tensors])
     return flat.to(torch.promote_types(flat.dtype, torch.float32))

@@ -1,4 +1,4 @@
-"""The shape of the loss around some weights, and how well batches agree there."""
+"""Measures of a trained network: the sharpness of its loss, and how well its batches agree."""
 
 import copy
 
@@ -11,43 +11,52 @@ from backend.core.contract import stopping
 from backend.core.data.labelled import Rows
 from backend.core.stats import pairing
 from backend.engines.align_sam import method
-from backend.engines.align_sam.training import BATCH, loss
+from backend.engines.align_sam.classifier import MAIN_BATCH, loss
 
-POWERS, PAIRS, REACH = 40, 8, np.linspace(-1, 1, 21)
+POWER_ITERATIONS = 40
+BATCH_PAIRS = 8
+SLICE_DISTANCES = np.linspace(-1, 1, 21)
 
 
-def _gradient(value: Tensor, model: nn.Module, again: bool = False) -> Tensor:
-    found = torch.autograd.grad(
-        value, list(model.parameters()), retain_graph=True, create_graph=again
+def _gradient(value: Tensor, model: nn.Module, create_graph: bool = False) -> Tensor:
+    parts = torch.autograd.grad(
+        value, list(model.parameters()), retain_graph=True, create_graph=create_graph
     )
-    return torch.cat([part.flatten() for part in found])
+    return torch.cat([part.flatten() for part in parts])
 
 
 def sharpness(model: nn.Module, rows: Rows) -> tuple[float, Tensor]:
-    """The Hessian's largest eigenvalue and its direction, by power iteration."""
-    slope = _gradient(loss(model(rows.x), rows.y), model, again=True)
-    image = torch.randn(len(slope), generator=torch.Generator().manual_seed(0)).to(slope)
-    for _ in range(POWERS):
+    """Find the Hessian's largest eigenvalue and its eigenvector, by power iteration."""
+    gradient = _gradient(loss(model(rows.x), rows.y), model, create_graph=True)
+    product = torch.randn(len(gradient), generator=torch.Generator().manual_seed(0)).to(gradient)
+    for _ in range(POWER_ITERATIONS):
         stopping.check()
-        image = _gradient(slope @ (way := method.unit(image)), model)
-    return float(way @ image), way
+        direction = method.normalised(product)
+        product = _gradient(gradient @ direction, model)  # the Hessian times the direction
+    return float(direction @ product), direction
 
 
 @torch.no_grad()
-def cut(model: nn.Module, rows: Rows, way: Tensor) -> list[float]:
-    """The loss at each distance of `REACH` in one direction."""
-    middle, moved, losses = parameters_to_vector(model.parameters()), copy.deepcopy(model), []
-    for distance in REACH:
-        vector_to_parameters(middle + distance * way, moved.parameters())
+def loss_slice(model: nn.Module, rows: Rows, direction: Tensor) -> list[float]:
+    """Return the loss at each of `SLICE_DISTANCES` from the weights, along one direction."""
+    weights = parameters_to_vector(model.parameters())
+    moved = copy.deepcopy(model)
+    losses = []
+    for distance in SLICE_DISTANCES:
+        vector_to_parameters(weights + distance * direction, moved.parameters())
         losses.append(float(loss(moved(rows.x), rows.y)))
     return losses
 
 
-def agreement(model: nn.Module, rows: Rows, second: int) -> float:
-    """The mean cosine between a main and a second batch's gradients, over the same few pairs."""
-    streams = [
-        pairing.batches(len(rows.y), n, 0, f"probe {i}") for i, n in enumerate((BATCH, second))
-    ]
-    pairs = [list(map(next, streams)) for _ in range(PAIRS)]
-    slopes = [[_gradient(loss(model(rows.x[i]), rows.y[i]), model) for i in pair] for pair in pairs]
-    return float(np.mean([method.agreement(*pair) for pair in slopes]))
+def agreement(model: nn.Module, rows: Rows, auxiliary_size: int) -> float:
+    """Return the mean cosine between main and auxiliary gradients, over fixed pairs of batches."""
+    main_batches = pairing.batches(len(rows.y), MAIN_BATCH, 0, "probe 0")
+    auxiliary_batches = pairing.batches(len(rows.y), auxiliary_size, 0, "probe 1")
+    cosines = []
+    for _ in range(BATCH_PAIRS):
+        main, auxiliary = (
+            _gradient(loss(model(rows.x[batch]), rows.y[batch]), model)
+            for batch in (next(main_batches), next(auxiliary_batches))
+        )
+        cosines.append(method.agreement(main, auxiliary))
+    return float(np.mean(cosines))

@@ -2,9 +2,9 @@
 
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import screening
-from backend.engines.align_sam.spec import Train
+from backend.engines.align_sam.spec import AlignSamTrainSettings
 
 
-def screen(upload: Upload, settings: Train) -> None:
-    """One column is the label, and one may number the rows."""
+def screen(upload: Upload, settings: AlignSamTrainSettings) -> None:
+    """Count the features, allowing for the label and for a column that numbers the rows."""
     screening.features(upload, settings, 2)

@@ -1,6 +1,6 @@
 """Align-SAM: the paper, its claim and its settings."""
 
-from typing import Annotated
+from typing import Annotated, Final
 
 from backend.core.contract import config
 from backend.core.contract.needs import Needs
@@ -14,26 +14,24 @@ from backend.core.contract.settings import (
     Upload,
 )
 
-# Each method's name, and its metric.
-KEYS = {
-    (SGD := "SGD"): "sgd",
-    (SAM := "SAM"): "sam",
-    (DOUBLE := "SAM at 2ρ"): "double",
-    (ALIGN := "Align-SAM"): "align",
-}
-EDGES = (3.0, 2.0)  # of the landscape, on each side of its middle
+SGD: Final = "SGD"
+SAM: Final = "SAM"
+DOUBLE: Final = "SAM at 2ρ"
+ALIGN: Final = "Align-SAM"
+OPTIMISERS = (SGD, SAM, DOUBLE, ALIGN)
+EDGES = (3.0, 2.0)  # how far the landscape reaches from its middle, across and up
 
 
-class Weighted(Settings):
-    """The paper's λ."""
+class AlignSamWeightSettings(Settings):
+    """The paper's λ, which the landscape and the training share."""
 
     weight: Annotated[
         float, Number("Main batch's weight λ", "Against 1 for the second batch.", 1, 4, 0.25)
     ] = 2.0
 
 
-class Landscape(Weighted):
-    """Four walks over a landscape of two weights."""
+class AlignSamLandscapeSettings(AlignSamWeightSettings):
+    """Settings of the four optimisers' runs on a landscape of two weights."""
 
     radius: Annotated[float, Number("Radius ρ", "How far uphill to look.", 0, 0.6, 0.02)] = 0.4
     jitter: Annotated[
@@ -46,8 +44,8 @@ class Landscape(Weighted):
     ] = 1.0
 
 
-class Train(Weighted, LabelledSettings):
-    """Training with all four."""
+class AlignSamTrainSettings(AlignSamWeightSettings, LabelledSettings):
+    """Settings of training a network with each of the four optimisers."""
 
     noise: Annotated[
         float, Number("Wrong labels", "Of those trained on. The test's stay right.", 0, 0.8, 0.1)
@@ -67,17 +65,17 @@ class Train(Weighted, LabelledSettings):
         return Needs(2 + 0.009 * self.updates, parallel=False)
 
 
-class Check(TrainingClaimSettings):
+class AlignSamClaimSettings(TrainingClaimSettings):
     """Settings of the claim check."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """The number of seeds."""
         return self.count(quick=5, full=20)
 
     @property
     def length(self) -> int:
-        """Steps for each method."""
+        """The number of updates that each method makes."""
         return self.training or (1200 if self.size == "full" else 600)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -106,15 +104,13 @@ PAPER = Paper(
             "align-sam.landscape",
             "Send SGD, SAM and Align-SAM down a valley that is deepest where it is narrowest.",
             "instant",
-            Landscape,
-            "landscape:run",
+            AlignSamLandscapeSettings,
         ),
         Experiment(
             "align-sam.train",
             "Train a small network on noisy labels with SGD, SAM and Align-SAM.",
             "long",
-            Train,
-            "live:run",
+            AlignSamTrainSettings,
             smoke={"updates": 4, "share": 0.2},
             input=Input(
                 "Your labelled table",
@@ -129,8 +125,7 @@ PAPER = Paper(
             "align-sam.claim",
             "Compare Align-SAM's clean accuracy under label noise with the better SAM's.",
             "long",
-            Check,
-            "claim:run",
+            AlignSamClaimSettings,
             smoke={"items": 2, "training": 4},
         ),
     ),
