@@ -1,18 +1,21 @@
 """Experiments described from their declarations, for the command line, the API and the docs.
 
-`python -m components.reference` rewrites `docs/experiments.md`.
+`python -m components.reference` rewrites `docs/experiments.md`, and the verdicts in the README.
 """
 
 import json
 import os
+import re
 from typing import Any
 
-from backend.core import catalog
+from backend.core import catalog, recorded
 from backend.core.contract import config
 from backend.core.contract.paper import Experiment, Paper
 from backend.core.contract.settings import Choice, Control, Number, Settings
 
 PAGE = config.ROOT / "docs" / "experiments.md"
+README = config.ROOT / "README.md"
+_PAPER_ROW = r"\| \[.+\]\(docs/papers/(.+)\.md\) \| (.+?) \|.*\n"
 
 
 def _setting(control: Control, default: Any) -> dict[str, Any]:
@@ -79,7 +82,27 @@ def markdown() -> str:
     return "\n".join([*lines, *(line for p in catalog.papers() for line in _section(p))]) + "\n"
 
 
+def _verdict(paper: Paper) -> str:
+    result = recorded.read(paper, f"{paper.id}.claim")
+    if not (result and (claim := result.claim)):
+        return "not recorded |"
+    interval = "" if claim.low is None else f" ({claim.low:+.2g} to {claim.high:+.2g})"
+    return f"{claim.verdict} | {claim.effect:+.2g}{interval}"
+
+
+def with_verdicts(readme: str) -> str:
+    """Rewrite the README's table of papers from the records, keeping each row's description."""
+    described = dict(re.findall(_PAPER_ROW, readme))
+    rows = "".join(
+        f"| [{paper.short}](docs/papers/{paper.id}.md) "
+        f"| {described.get(paper.id, paper.question)} | {_verdict(paper)} |\n"
+        for paper in catalog.papers()
+    )
+    return re.sub(f"(?:{_PAPER_ROW})+", lambda table: rows, readme, count=1)
+
+
 if __name__ == "__main__":
     for variable in [name for name in os.environ if name.startswith("PAPERPLAY_")]:
         del os.environ[variable]  # the page gives the defaults, whatever is set here
     PAGE.write_text(markdown(), encoding="utf-8")
+    README.write_text(with_verdicts(README.read_text("utf-8")), encoding="utf-8")

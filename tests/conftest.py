@@ -41,7 +41,7 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     """The server's long runs have low priority, and would starve beside the other process."""
     if os.environ.get("PYTEST_XDIST_WORKER") and not served(item):
-        worker.give_way()
+        worker.lower_priority()
 
 
 @pytest.fixture(scope="session", autouse=True)

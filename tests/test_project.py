@@ -32,6 +32,12 @@ def test_the_reference_page_is_current():
     assert reference.PAGE.read_text("utf-8") == reference.markdown()
 
 
+def test_the_readmes_verdicts_are_those_of_the_records():
+    readme = reference.README.read_text("utf-8")
+    assert reference.with_verdicts(readme) == readme
+    assert reference.with_verdicts(readme.replace("| unresolved |", "| holds |")) == readme
+
+
 def test_every_limit_is_documented():
     page = (config.ROOT / "docs" / "hosting.md").read_text("utf-8")
     assert [x for x in config.LIMITS if f"| `{x.variable}` | {x} |" not in page] == []

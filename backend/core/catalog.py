@@ -6,7 +6,7 @@ from importlib import import_module
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.paper import Experiment, Paper
 
-# Under each heading of the page's top row, its tabs. Those under none stand there themselves.
+# The papers under each heading of the page's top row. Those with no heading are in that row itself.
 GROUPS = {
     "": ("diffusion-blend", "polyshap", "npsq", "mgt", "emg", "moe"),
     "Tuning LLMs": ("dft", "rappo", "relift", "prefix-memory", "perfit", "prompt-bandits"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, and never a part."""
+    """Write a file atomically: readers see the old content or the new, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
     try:

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
-    """The last few values by key. For generators, which `functools.lru_cache` cannot wrap."""
+    """A least-recently-used cache for generators, which `functools.lru_cache` cannot wrap."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -129,7 +129,7 @@ def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 def _prepare(args: argparse.Namespace) -> None:
-    """One paper's failure does not keep the others from being prepared."""
+    """Prepare each paper. One paper's failure does not stop the others."""
     failed = []
     for paper in [catalog.paper(name) for name in args.papers or catalog.PAPERS]:
         try:
@@ -144,7 +144,7 @@ def _prepare(args: argparse.Namespace) -> None:
 
 
 def _claims(args: argparse.Namespace) -> None:
-    """Each record is written as it ends, and one that fails leaves the earlier one standing."""
+    """Record missing claim checks and print the scoreboard. A failed run keeps its old record."""
     papers, failed = [catalog.paper(name) for name in args.papers or catalog.PAPERS], []
     for paper in papers:
         if args.rerun or not recorded.read(paper, f"{paper.id}.claim"):

@@ -29,7 +29,7 @@ def take_away(rows: Sequence[FileRow], words: str) -> Markup:
 
 
 def awaited(title: str) -> Markup:
-    """In place of a picture that needs the trained model."""
+    """Draw a placeholder for a picture that needs the trained model."""
     return titled(title, html('<p class="pp-small">When training is over.</p>'))
 
 

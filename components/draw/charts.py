@@ -20,7 +20,7 @@ BASELINE = "#e69f00"
 REFERENCE = "#8b929c"
 GOOD = "#009e73"
 BAD = "#d55e00"
-PURPLE = "#a06be0"  # against GOOD, for scales that run both ways
+PURPLE = "#a06be0"  # the opposite of GOOD, on diverging scales
 FAINT = "rgba(139,146,156,0.25)"
 CLEAR = "rgba(0,0,0,0)"
 ROLES = {"paper": PAPER, "baseline": BASELINE, "reference": REFERENCE}
@@ -182,7 +182,7 @@ def method_bars(
 
 
 def awaited(title: str, height: int, why: str = "Later in the run.") -> Figure:
-    """In place of a chart that has no data, or none yet."""
+    """Draw a placeholder for a chart that has no data, or none yet."""
     note = {"text": why, "showarrow": False, "xref": "paper", "yref": "paper"}
     hidden = {"visible": False}
     return figure(title, [], height, xaxis=hidden, yaxis=hidden, annotations=[note])

@@ -41,7 +41,7 @@ def tint(colour: str, strength: float) -> str:
 
 
 def coloured_text(tokens: Sequence[tuple[str, str, str]]) -> Markup:
-    """Running text from (token, background, tooltip)."""
+    """Draw running text from triples of token, background colour and tooltip."""
     spans = join(
         html('<span style="background:{}" title="{}">{}</span>', colour, tip, token)
         for token, colour, tip in tokens[:MOST_TOKENS]
@@ -54,7 +54,7 @@ def coloured_text(tokens: Sequence[tuple[str, str, str]]) -> Markup:
 
 
 def figures(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
-    """A table of numbers. Each row starts with its name, which has no head."""
+    """Draw a table of numbers. Each row starts with its name, in a column with no heading."""
     body = join(
         html(
             '<tr><th scope="row">{}</th>{}</tr>', name, join(html("<td>{}</td>", c) for c in cells)

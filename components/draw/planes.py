@@ -29,7 +29,7 @@ def _ticks(low: float, high: float) -> list[float]:
 
 @dataclass(frozen=True)
 class Plane:
-    """Values across and up, in a box of so many units. Axes are drawn if they have `titles`."""
+    """Maps ranges of x (`across`) and y (`up`) to an SVG box. Axes are drawn if given `titles`."""
 
     across: Span
     up: Span
@@ -46,11 +46,11 @@ class Plane:
         return round((self.up[1] - value) / (self.up[1] - self.up[0]) * self.height, 1)
 
     def points(self, pairs: Iterable[Sequence[float]]) -> str:
-        """For a polyline or a polygon."""
+        """Format pairs of values as the `points` of an SVG polyline or polygon."""
         return " ".join(f"{self.x(x):g},{self.y(y):g}" for x, y in pairs)
 
     def places(self, controls: Mapping[str, Control], across: str, up: str) -> Markup:
-        """A last mark that covers the plane, on which a click sets two numeric settings."""
+        """Cover the plane so that a click sets two numeric settings. Draw this mark last."""
         both = [
             [name, *span, control.low, control.high, control.step]
             for name, span in ((across, self.across), (up, self.up))
@@ -82,7 +82,7 @@ class Plane:
         )
 
     def svg(self, described: str, marks: Markup) -> Markup:
-        """The picture. Marks are cut off at the box's edge."""
+        """Wrap marks in the SVG element, with the axes. They are clipped at the box's edge."""
         left, below = (_LEFT, _BELOW) if self.titles else (0, 0)
         return html(
             '<svg class="pp-plane" viewBox="{0} 0 {1} {2}" role="img" aria-label="{3}">{4}'
@@ -98,7 +98,7 @@ def frame_at(moment: float, count: int) -> int:
 
 
 def player(setting: str, now: int, count: int, milliseconds: int, caption: Markup) -> Markup:
-    """Play and a scrubber for a view's frames. They keep their place in `setting`."""
+    """Draw a Play button and a scrubber, which store the current frame in `setting`."""
     return html(
         '<div class="pp-player"><button class="pp-play" name="play" data-plays="{0}">Play</button>'
         '<input type="range" name="{1}" max="{2}" value="{3}" data-scrubs="{1}" '

@@ -14,14 +14,14 @@ from components.draw import charts
 from components.draw.markup import html, join, titled
 from components.draw.view import Panel, Plot, View
 
-MOST_ROWS, MOST_COLUMNS, WIDEST_CELL = 100, 30, 200
-MOST_SAID = 6
+MAX_ROWS, MAX_COLUMNS, WIDEST_CELL = 100, 30, 200
+MAX_METRICS_SHOWN = 6
 _MISSING = "The file has no data for this picture"
 _FOREIGN_TAG = re.compile(r"<(?!/?(?:b|br|extra)>)")
 
 
 def _completed(result: Result) -> Result:
-    """With the defaults of any settings that have been added since."""
+    """Fill in the defaults of settings that the saved result does not have."""
     defaults = catalog.find(result.experiment)[0].defaults
     return result.model_copy(update={"settings": defaults | result.settings})
 
@@ -48,7 +48,7 @@ def sentence(view: View, result: Result) -> Markup:
         said = Markup()
     if said and not re.search(r"(?<![a-z])nan(?![a-z])", said):
         return said
-    first = list(result.metrics.items())[:MOST_SAID]
+    first = list(result.metrics.items())[:MAX_METRICS_SHOWN]
     return join((html("{}: <b>{}</b>", name, _cell(value)) for name, value in first), " · ")
 
 
@@ -59,27 +59,27 @@ def _cell(value: Any) -> str:
 
 def table(rows: list[Record]) -> Markup:
     """A table's first rows."""
-    shown = rows[:MOST_ROWS]
+    shown = rows[:MAX_ROWS]
     names = list(dict.fromkeys(name for row in shown for name in row))
     body = join(
         html(
             "<tr>{}</tr>",
-            join(html("<td>{}</td>", _cell(row.get(n))) for n in names[:MOST_COLUMNS]),
+            join(html("<td>{}</td>", _cell(row.get(n))) for n in names[:MAX_COLUMNS]),
         )
         for row in shown
     )
-    cut = len(rows) > MOST_ROWS or len(names) > MOST_COLUMNS
+    cut = len(rows) > MAX_ROWS or len(names) > MAX_COLUMNS
     return html(
         '<div class="pp-tall" tabindex="0"><table class="pp-list"><thead><tr>{}</tr></thead>'
         '<tbody>{}</tbody></table></div><p class="pp-small">{}</p>',
-        join(html("<th>{}</th>", name) for name in names[:MOST_COLUMNS]),
+        join(html("<th>{}</th>", name) for name in names[:MAX_COLUMNS]),
         body,
-        "Only the start is shown. The JSON has all of it." * cut,
+        "Only the start is shown. The JSON has all of it." if cut else "",
     )
 
 
 def numbers(result: Result) -> Markup:
-    """Everything in a result, folded, whether or not a picture uses it."""
+    """List everything in a result as folded tables, whether or not a picture uses it."""
     parts = {
         "Metrics": [{"metric": name, "value": value} for name, value in result.metrics.items()],
         "Claim": [result.claim.model_dump()] if result.claim else [],

@@ -19,19 +19,19 @@ def _line(state: str, body: str) -> Markup:
 
 
 def starting() -> Markup:
-    """Before the first news."""
+    """The status before the first report."""
     return _line("starting", "Starting…")
 
 
 def running(progress: Progress) -> Markup:
-    """A run's latest news, with a bar."""
+    """The status of a run: its latest report, with a progress bar."""
     value = "" if progress.fraction is None else html(' value="{:.3f}"', progress.fraction)
     bar = html('<progress aria-label="Progress"{}></progress>', value)
     return _line("running", html("{} {}", bar, progress.message))
 
 
 def waiting(job: Job) -> Markup:
-    """What pressing Run will cost."""
+    """The status of a view that waits for Run, with the time and download that it takes."""
     text = f"It takes about {duration(job.needs.seconds)} with these settings"
     if missing := job.missing_models:
         size = sum(model.download_mb for model in missing)
@@ -40,7 +40,7 @@ def waiting(job: Job) -> Markup:
 
 
 def done(result: Result) -> Markup:
-    """A finished result."""
+    """The status of a finished result."""
     if result.provenance.recorded:
         return _line("recorded", "Recorded earlier. Move a control or press Run to compute.")
     seconds = result.provenance.seconds
@@ -49,17 +49,17 @@ def done(result: Result) -> Markup:
 
 
 def from_file() -> Markup:
-    """A result that the visitor opened."""
+    """The status of a result that the visitor opened from a file."""
     return _line("recorded", "Opened from your file. Move a control or press Run to compute.")
 
 
 def stopped(reason: str) -> Markup:
-    """A run that was ended early."""
+    """The status of a run that was ended early."""
     return _line("stopped", reason)
 
 
 def failed(message: str) -> Markup:
-    """An error, in the words that its cause gave."""
+    """The status of a run that failed, with the error's message."""
     return _line("error", message)
 
 

@@ -73,7 +73,7 @@ class View:
 
     @property
     def pictures(self) -> tuple[Panel, ...]:
-        """All of its panels, in the order of the page."""
+        """All the view's panels, in the order of the page."""
         return (*self.panels, *self.under, *self.more)
 
 

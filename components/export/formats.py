@@ -36,7 +36,7 @@ _PAGE = """<!doctype html>
 
 
 def python(result: Result) -> str:
-    """Every setting is spelled out, so that the lines outlive a change of defaults."""
+    """Write the code that repeats a run. It names every setting, to outlive new defaults."""
     _, experiment = catalog.find(result.experiment)
     files = [s.name for s in result.provenance.data if s.is_file and experiment.input]
     lines = [f"input={PurePath(name).name!r},  # the path of your file" for name in files[:1]]
@@ -106,7 +106,7 @@ KINDS: dict[str, Callable[[View, Result], tuple[str, str]]] = {
 }
 
 
-def parcel(kind: str, view: View, result: Result) -> str:
-    """The file as JSON. It goes straight to the browser, so none is left in a served folder."""
+def as_download(kind: str, view: View, result: Result) -> str:
+    """Wrap an export in JSON for the browser to save, so that none is left in a served folder."""
     ending, text = KINDS[kind](view, result)
     return json.dumps({"name": result.experiment + ending, "text": text})

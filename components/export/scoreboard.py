@@ -13,7 +13,7 @@ from components.export import links
 
 
 def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
-    """One for each paper that has a record."""
+    """Build a row of the scoreboard for each paper that has a recorded claim check."""
     return [
         {
             "paper": paper.id,

@@ -22,10 +22,10 @@ from components.export import formats
 from components.page import uploads
 from components.page.controls import button, markup
 from components.page.events import SERVER, in_browser
-from components.page.presenter import Frame, Presenter, Seat
+from components.page.presenter import Frame, Presenter, ViewSession
 from components.page.reopening import Reopened
 
-REST_MS = 450  # typing, and anything that starts a long run, waits for a pause this long
+DEBOUNCE_MS = 450  # typing, and anything that starts a long run, waits for a pause this long
 FOLLOW_MS = 50
 _TOOLS = html('<button class="pp-tool" data-does="pin">Pin to compare</button>') + join(
     html('<button class="pp-tool" data-does="export">{}</button>', kind) for kind in formats.KINDS
@@ -38,14 +38,14 @@ def element_id(experiment: str) -> str:
 
 
 class ViewBlock:
-    """Creating a block places it; `wire` then connects it to its controls."""
+    """A view's components. Creating them places them, and `wire` connects them to the controls."""
 
     def __init__(self, view: View, runner: Runner, follows: bool) -> None:
         self.view, self.name = view, view.experiment.name
         self.id = element_id(self.name)
         self._runner, self._presenter = runner, Presenter(runner, self.name, follows)
         self._controls = view.experiment.settings.controls()
-        self._seat, self._parcel = gr.State(Seat()), gr.Textbox(visible=False)
+        self._session, self._download = gr.State(ViewSession()), gr.Textbox(visible=False)
         classes = ["pp-view", "pp-follows"] if follows else ["pp-view"]
         with gr.Column(scale=view.scale, min_width=280, elem_id=self.id, elem_classes=classes):
             self._panels = self._place(view.panels, "pp-pictures")
@@ -91,11 +91,11 @@ class ViewBlock:
         for name, control in self._controls.items():
             widget: Any = controls[name]
             changes[slow or isinstance(control, Text)].append(widget.change)
-        for rests, triggers in changes.items():
-            gr.on(triggers, trigger_mode="multiple", **self._poking(rests))
+        for debounced, triggers in changes.items():
+            gr.on(triggers, trigger_mode="multiple", **self._updating(debounced))
         own_file = files.get(self.view.experiment.input)
         inputs = [
-            self._seat,
+            self._session,
             reopened,
             *(controls[name] for name in self._controls),
             *filter(None, [own_file]),
@@ -108,37 +108,41 @@ class ViewBlock:
         gr.on(starters, self._handler(True), inputs, outputs, trigger_mode="multiple", **SERVER)
         if own_file and self._unload:
             own_file.upload(**in_browser(f"() => paperplay.reveal('{self.id}')"))
-            own_file.clear(**self._poking())
+            own_file.clear(**self._updating())
             self._unload.click(lambda: None, outputs=own_file, **SERVER).then(
                 **in_browser("() => paperplay.refresh()")
             )
         if (handover := self.view.handover) and self._hand:
             target, there = files[handover.target.input], element_id(handover.target.name)
             handed = self._hand.click(
-                functools.partial(_hand_over, handover, target), self._seat, target, **SERVER
+                functools.partial(_hand_over, handover, target), self._session, target, **SERVER
             )
             script = f"() => {{ paperplay.poke('{there}', 50); paperplay.reveal('{there}') }}"
             handed.then(**in_browser(script))
-        self._stop.click(self._halt, **SERVER)
-        asking: dict[str, Any] = SERVER | {"js": "(_, seat) => [paperplay.asked(), seat]"}
+        self._stop.click(self._stop_run, **SERVER)
+        asking: dict[str, Any] = SERVER | {"js": "(_, session) => [paperplay.asked(), session]"}
         packed = self._export.click(
-            self._pack, [gr.Textbox(visible=False), self._seat], self._parcel, **asking
+            self._prepare_download,
+            [gr.Textbox(visible=False), self._session],
+            self._download,
+            **asking,
         )
-        script = "(parcel) => { if (parcel) paperplay.save(JSON.parse(parcel)); return '' }"
-        packed.then(inputs=self._parcel, outputs=self._parcel, **in_browser(script))
+        script = "(download) => { if (download) paperplay.save(JSON.parse(download)); return '' }"
+        packed.then(inputs=self._download, outputs=self._download, **in_browser(script))
 
-    def _poking(self, rests: bool = False) -> dict[str, Any]:
+    def _updating(self, debounced: bool = False) -> dict[str, Any]:
         """Options for an event that updates this view, once for a whole burst of changes."""
-        delay = REST_MS if rests else FOLLOW_MS
-        return in_browser(f"() => paperplay.poke('{self.id}', {delay}, {str(rests).lower()})")
+        delay = DEBOUNCE_MS if debounced else FOLLOW_MS
+        return in_browser(f"() => paperplay.poke('{self.id}', {delay}, {str(debounced).lower()})")
 
     def _handler(self, pressed: bool) -> Callable[..., Iterator[list[Any]]]:
         def update(
-            request: gr.Request, seat: Seat, reopened: Reopened, *sent: Any
+            request: gr.Request, session: ViewSession, reopened: Reopened, *sent: Any
         ) -> Iterator[list[Any]]:
             values = dict(zip(self._controls, sent, strict=False))
             file = sent[-1] if len(sent) > len(values) else None
-            visitor, seat.owner = request.session_hash or "", request.cookies.get("paperplay", "")
+            visitor = request.session_hash or ""
+            session.owner = request.cookies.get("paperplay", "")
 
             def job() -> Job:
                 wanted = self.view.experiment.input
@@ -148,9 +152,9 @@ class ViewBlock:
             frame = None
             try:
                 if saved := reopened.instead_of(self.name, values, pressed):
-                    yield self._draw(self._presenter.saved(saved, visitor, seat), bool(file))
+                    yield self._draw(self._presenter.saved(saved, visitor, session), bool(file))
                     return
-                for frame in self._presenter.frames(job, visitor, seat, pressed):
+                for frame in self._presenter.frames(job, visitor, session, pressed):
                     yield self._draw(frame, bool(file))
                 if frame is None:  # Gradio needs one all the same
                     yield [gr.skip()] * (3 + len(self._panels))
@@ -160,7 +164,7 @@ class ViewBlock:
         return update
 
     def _draw(self, frame: Frame, with_file: bool) -> list[Any]:
-        state = frame.status + status.WITH_FILE * with_file
+        state = frame.status + status.WITH_FILE if with_file else frame.status
         if (result := frame.result) is None:
             return [str(state), *[gr.skip()] * (2 + len(self._panels))]
         about = status.about(result, {name: c.label for name, c in self._controls.items()})
@@ -172,21 +176,22 @@ class ViewBlock:
             drawn = [saved_results.picture(panel, result) for panel in self.view.pictures]
         else:
             said, drawn = self.view.say(result), [p.draw(result) for p in self.view.pictures]
-        shown = [state, html("<p>{}{}</p>", "So far: " * frame.partial, said), about, *drawn]
+        lead = "So far: " if frame.partial else ""
+        shown = [state, html("<p>{}{}</p>", lead, said), about, *drawn]
         return [str(item) if isinstance(item, str) else item for item in shown]
 
-    def _halt(self, request: gr.Request) -> None:
+    def _stop_run(self, request: gr.Request) -> None:
         self._runner.stop(request.session_hash or "", self.name)
 
-    def _pack(self, asked: str, seat: Seat) -> str:
-        if seat.result is None:
+    def _prepare_download(self, asked: str, session: ViewSession) -> str:
+        if session.result is None:
             gr.Warning("There is no finished result to download yet.")
             return ""
-        return formats.parcel(json.loads(asked), self.view, seat.result)
+        return formats.as_download(json.loads(asked), self.view, session.result)
 
 
-def _hand_over(handover: Handover, target: gr.File, seat: Seat) -> Any:
-    if not (seat.result and (table := seat.result.tables.get(handover.table))):
+def _hand_over(handover: Handover, target: gr.File, session: ViewSession) -> Any:
+    if not (session.result and (table := session.result.tables.get(handover.table))):
         gr.Warning("There is no finished result to open yet. Press Run first.")
         return gr.skip()
     return uploads.place(target, f"{handover.table}.json", json.dumps(table[0]).encode())

@@ -8,7 +8,7 @@ from gradio.components import Component
 from backend.core.contract import config
 from backend.core.contract.settings import Choice, Control, Number, Saved, Text
 
-MOST_BUTTONS = 8  # more options than this fold into a menu
+MAX_RADIO_BUTTONS = 8  # more options than this fold into a menu
 
 
 def build(control: Control, default: Any, elem_id: str) -> Component:
@@ -28,7 +28,7 @@ def build(control: Control, default: Any, elem_id: str) -> Component:
         return gr.Number(**common)
     if isinstance(control, Choice):
         options = [(label, value) for value, label in control.options.items()]
-        if len(options) <= MOST_BUTTONS:
+        if len(options) <= MAX_RADIO_BUTTONS:
             return gr.Radio(options, **common)
         return gr.Dropdown(options, filterable=False, **common)
     if isinstance(control, Text):

@@ -7,7 +7,7 @@ from typing import Any
 SERVER: dict[str, Any] = {
     "api_visibility": "private",
     "show_progress": "hidden",
-    # Or at each message the browser would search the page for every output that it has ever had.
+    # Otherwise, at each message, the browser would search the page for every output so far.
     "show_progress_on": [],
     "preprocess": False,
     "concurrency_limit": None,

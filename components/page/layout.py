@@ -7,7 +7,7 @@ import gradio as gr
 
 from backend.core.contract import config
 from backend.core.contract.paper import Input
-from backend.core.contract.settings import READING, Saved
+from backend.core.contract.settings import READER_SETTINGS, Saved
 from backend.core.runtime.runner import Runner
 from components.draw import claims
 from components.draw.markup import html
@@ -20,7 +20,7 @@ from components.page.setters import Setters
 
 
 class PaperPage:
-    """Creating a page places it. A `group` is known by its first paper."""
+    """One paper's tab, placed as it is created. `group` is the id of its group's first paper."""
 
     def __init__(self, tab: Tab, runner: Runner, reopened: gr.State, group: str = "") -> None:
         self.tab, self.paper, self._runner = tab, tab.paper, runner
@@ -90,7 +90,7 @@ class PaperPage:
 
     def _folded(self) -> None:
         waiting = [name for name, control in self.controls.items() if not control.is_rendered]
-        reading = [name for name in (*self.tab.reading, *READING) if name in waiting]
+        reading = [name for name in (*self.tab.reading, *READER_SETTINGS) if name in waiting]
         rest = [name for name in waiting if name not in reading]
         with gr.Accordion("More settings", open=False), gr.Row(elem_classes="pp-grid"):
             self._place(rest)

@@ -17,7 +17,7 @@ from components.page.layout import PaperPage
 
 
 class Navigation:
-    """Creating it places every tab."""
+    """The page's tabs. Creating this object places them all."""
 
     def __init__(self, tabs: Sequence[Tab], runner: Runner, reopened: gr.State) -> None:
         declared = {tab.paper.id: tab for tab in tabs}
@@ -44,12 +44,12 @@ class Navigation:
 
     @property
     def rows(self) -> list[gr.Tabs]:
-        """What `to` can change."""
+        """The rows of tabs, which are the outputs of `to`."""
         return [self.top, *self._rows.values()]
 
     @property
     def outputs(self) -> list[Any]:
-        """What an event that may open any tab, with any settings, can change."""
+        """The outputs of an event that may open any tab with any settings."""
         controls = (control for page in self.pages.values() for control in page.controls.values())
         return [*self.rows, *controls]
 

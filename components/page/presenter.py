@@ -1,4 +1,4 @@
-"""Decides what a view shows next: a kept result, a run as it goes, or an offer to run."""
+"""Decides what a view shows next: a cached result, a run as it goes, or an offer to run."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -16,19 +16,19 @@ from components.draw import status
 
 OPENING_SECONDS = 10  # the longest run that opening a tab may start
 FOLLOWING_SECONDS = 40  # the longest that moving a control may start
-UNASKED_MB = 600
-CALM_SECONDS = 0.3  # news comes no faster than this, so that a fast run shows no flicker
+UNASKED_MB = 600  # the largest download that may start without a press of Run
+MIN_UPDATE_SECONDS = 0.3  # progress is shown no faster, so that a short run does not flicker
 
 
 @dataclass
-class Seat:
-    """One visitor's place at one view. `turn` counts their requests; only the last may draw.
+class ViewSession:
+    """One visitor's state in one view. `request` counts their requests; only the last may draw.
 
     `owner` stands for their browser, whose windows share its places in the queue.
     """
 
     result: Result | None = None
-    turn: int = 0
+    request: int = 0
     running: bool = False
     owner: str = ""
 
@@ -52,27 +52,27 @@ class Presenter:
     follows: bool
 
     def frames(
-        self, request: Callable[[], Job], visitor: str, seat: Seat, pressed: bool
+        self, request: Callable[[], Job], visitor: str, session: ViewSession, pressed: bool
     ) -> Iterator[Frame]:
         """Answer a change of the controls, or Run if `pressed`."""
-        if seat.running and not (pressed or self.follows):
+        if session.running and not (pressed or self.follows):
             return
-        turn = seat.turn = seat.turn + 1
-        seat.running = True
+        number = session.request = session.request + 1
+        session.running = True
         try:
-            for frame in self._answer(request, visitor, seat.owner, turn == 1, pressed):
-                if seat.turn != turn:
+            for frame in self._answer(request, visitor, session.owner, number == 1, pressed):
+                if session.request != number:
                     return
                 if frame.result:
-                    seat.result = None if frame.partial else frame.result
+                    session.result = None if frame.partial else frame.result
                 yield frame
         finally:
-            if seat.turn == turn:
-                seat.running = False
+            if session.request == number:
+                session.running = False
 
-    def saved(self, result: Result, visitor: str, seat: Seat) -> Frame:
+    def saved(self, result: Result, visitor: str, session: ViewSession) -> Frame:
         """Show a result from a file, in place of whatever was running."""
-        seat.turn, seat.running, seat.result = seat.turn + 1, False, result
+        session.request, session.running, session.result = session.request + 1, False, result
         self.runner.supersede(visitor, self.experiment)
         return Frame(status.from_file(), result, from_file=True)
 
@@ -114,7 +114,7 @@ class Presenter:
                 except StopIteration as end:
                     yield Frame(status.done(end.value), end.value)
                     return
-                if time.monotonic() - last >= CALM_SECONDS:
+                if time.monotonic() - last >= MIN_UPDATE_SECONDS:
                     fresh = progress.partial if progress.partial is not drawn else None
                     drawn, last = progress.partial, time.monotonic()
                     yield Frame(

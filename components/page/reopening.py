@@ -34,7 +34,7 @@ class Reopened:
     def instead_of(
         self, experiment: str, values: Mapping[str, Any], pressed: bool
     ) -> Result | None:
-        """The result, if it stands for this request. The controls may still be on their way."""
+        """Return the opened result if this request has its settings, which may arrive late."""
         if not self.result or self.result.experiment != experiment:
             return None
         if values == self.values and not pressed:

@@ -21,7 +21,7 @@ Update = dict[Any, Any]
 
 
 class Setters:
-    """Creating it places the presets. A visitor's words that get replaced can be had back.
+    """Places the presets and applies requests to set controls. Replaced text can be restored.
 
     `page.js` sends each request as JSON: values by name, or one of `@preset` (its number), `@step`
     (its number, and 1 once predicted) and `@reset`. `hidden` holds the values that a link fixed.
@@ -87,7 +87,7 @@ class Setters:
     def _wanted(
         self, asked: dict[str, Any], typed: dict[str, str], hidden: dict[str, Any]
     ) -> dict[str, Any]:
-        """A preset resets what it does not name, except a visitor's words.
+        """Work out a request's values. A preset resets what it does not name, except typed text.
 
         The tour is the teacher's own script, so it alone may move hidden controls.
         """

@@ -20,7 +20,7 @@ LONGEST_CODE = 1200  # a denser QR code cannot be scanned from across a room
 _LOCAL = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 
 
-def _tick(name: str, value: str, label: str) -> Markup:
+def _checkbox(name: str, value: str, label: str) -> Markup:
     return html(
         '<label><input type="checkbox" name="{}" value="{}"> {}</label>', name, value, label
     )
@@ -32,15 +32,18 @@ def _options(tab: Tab) -> Markup:
     return html(
         '<div class="pp-ticks">{}{}{}</div><div class="pp-ticks"><b>Hide</b>{}</div>'
         '<details><summary>Hide other settings</summary><div class="pp-ticks">{}</div></details>',
-        _tick("typed", "1", "Include my typed text"),
-        _tick("modes", "tour", "Start with the tour"),
-        _tick("modes", "projector", "Open in projector mode"),
-        *(join(_tick("hide", n, controls[n].label) for n in ns) for ns in (tab.controls, others)),
+        _checkbox("typed", "1", "Include my typed text"),
+        _checkbox("modes", "tour", "Start with the tour"),
+        _checkbox("modes", "projector", "Open in projector mode"),
+        *(
+            join(_checkbox("hide", n, controls[n].label) for n in ns)
+            for ns in (tab.controls, others)
+        ),
     )
 
 
 def qr_code(address: str) -> Markup:
-    """The address as a picture, black on white in either theme."""
+    """Draw the address as a QR code, black on white in either theme."""
     import segno
 
     if len(address) > LONGEST_CODE:
@@ -62,7 +65,7 @@ def _shown(address: str, typed: bool) -> Markup:
         '{}<label class="pp-link{}"><b>Link to this view</b><input readonly value="{}"></label>'
         '<p class="pp-small">{}</p>',
         qr_code(address),
-        " pp-typed" * typed,
+        " pp-typed" if typed else "",
         address,
         local if urlsplit(address).hostname in _LOCAL else "",
     )

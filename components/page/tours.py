@@ -26,8 +26,15 @@ def _step(step: Step, index: int, count: int) -> Markup:
         '<button data-does="back"{}>Back</button><button data-does="next">{}</button>'
         '<button data-does="close">Close</button></header><p>{}</p><div class="pp-options">'
         '<b>{}</b>{}</div><p class="pp-why" role="status" hidden><b></b> {}</p></div>',
-        *(index + 1, count, step.title, " hidden" * (index == 0)),
-        *("Next" if index + 1 < count else "Finish", step.text, step.question, options, step.why),
+        index + 1,
+        count,
+        step.title,
+        " hidden" if index == 0 else "",
+        "Next" if index + 1 < count else "Finish",
+        step.text,
+        step.question,
+        options,
+        step.why,
     )
 
 
@@ -37,7 +44,7 @@ def steps(tour: Tour) -> Markup:
 
 
 def notes(paper: Paper, tour: Tour) -> Markup:
-    """For the teacher: time, aim, common mistakes and the answers."""
+    """Write the teacher's notes: the tour's time, aim, common mistakes and answers."""
     return html(
         "<p><b>About {} minutes.</b> {}</p><h4>What students get wrong</h4><ul>{}</ul>"
         "<h4>The tour's answers</h4><ol>{}</ol><p>Have the class vote on each prediction before "

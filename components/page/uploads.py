@@ -34,7 +34,7 @@ def locate(sent: Any) -> Path | None:
 
 
 def gather(sent: Any, most: config.Limit | None) -> Path | Upload | None:
-    """As `locate`, but up to `most` files become one zip that keeps their order."""
+    """Locate a visitor's upload. Up to `most` files become one zip that keeps their order."""
     if not (most and isinstance(sent, list)):
         return locate(sent)
     most.check(len(sent), f"An upload of {len(sent):,} files")

@@ -18,7 +18,7 @@ from backend.core.runtime.runner import Runner
 from components import reference
 from components.page import uploads
 
-_instant_turns = threading.Semaphore(2)  # a flood of calls must leave the server to the page too
+_instant_slots = threading.Semaphore(2)  # a flood of calls must leave the server to the page too
 
 
 def _endpoint(name: str, runner: Runner) -> Callable[..., dict[str, Any]]:
@@ -32,8 +32,8 @@ def _endpoint(name: str, runner: Runner) -> Callable[..., dict[str, Any]]:
             if not isinstance(settings, dict | None):
                 raise InputError("settings must be an object of names and values.")
             job = Job.create(name, settings or {}, uploads.locate(input), trusted=False)
-            with _instant_turns if job.lane == "instant" else nullcontext():
-                steps = runner.run(job, visitor, request.session_hash or "", patient=True)
+            with _instant_slots if job.lane == "instant" else nullcontext():
+                steps = runner.run(job, visitor, request.session_hash or "", from_api=True)
                 return finish(steps).to_dict()
         except PaperplayError as error:
             raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None

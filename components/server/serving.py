@@ -35,7 +35,7 @@ def _health(runner: Runner) -> Route:
 
 
 def _keep_logs_private() -> None:
-    """Gradio prints whole exceptions, and those of a malformed request quote all of it."""
+    """Stop Gradio from printing whole exceptions, which can quote a visitor's request."""
     logs.keep_private()
     for module in ("gradio.queueing", "gradio.routes"):
         shortcuts.replace(module, "traceback", print_exc=logs.fault)
@@ -44,7 +44,7 @@ def _keep_logs_private() -> None:
 def serve(host: str | None = None, port: int | None = None) -> None:
     """Serve until interrupted. With no host or port, Gradio's variables or defaults decide."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    # Or after every event Gradio would summarise all earlier ones, for a page that is switched off.
+    # Otherwise Gradio would summarise all earlier events after each one, for its monitoring page.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     threadpool_limits(1)  # idle BLAS threads spin, on cores that the workers need
     for limit in config.LIMITS:

@@ -13,11 +13,13 @@ from components.draw import saved_results
 from components.export import formats
 from components.page.reopening import Reopened
 from tests.engines.test_contract import VIEWS
+from tests.promises import interface
 
 HOSTILE = "\"'><img src=//x onerror=alert(1)><a href='//x'></script>"
 FOLDER = Path(__file__).parents[1] / "saved"  # by earlier releases
 SAVED = sorted(FOLDER.glob("*.json"))
-ZIPPED = [one for file in sorted(FOLDER.glob("*.zip")) for one in zipfile.Path(file).iterdir()]
+ZIPS = [*sorted(FOLDER.glob("*.zip")), *sorted(interface.FOLDER.glob("*/results.zip"))]
+ZIPPED = [one for file in ZIPS for one in zipfile.Path(file).iterdir()]
 
 
 def test_the_python_lines_repeat_the_run(tmp_path, monkeypatch):

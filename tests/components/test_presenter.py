@@ -5,7 +5,7 @@ import pytest
 from backend.core.models import hub
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.runner import Runner
-from components.page.presenter import Presenter, Seat
+from components.page.presenter import Presenter, ViewSession
 
 
 @pytest.fixture
@@ -16,7 +16,9 @@ def show(monkeypatch):
 
         def last(name, follows, **values):
             presenter = Presenter(runner, name, follows)
-            *_, frame = presenter.frames(lambda: Job.create(name, values), "ann", Seat(), False)
+            *_, frame = presenter.frames(
+                lambda: Job.create(name, values), "ann", ViewSession(), False
+            )
             return frame
 
         yield last

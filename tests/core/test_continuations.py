@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from transformers import LlamaConfig, LlamaForCausalLM
 
 from backend.core.contract.results import finish
-from backend.core.models import continuations, hub, language, loading, products
+from backend.core.models import continuations, hub, language, loading
 from backend.core.models.continuations import PromptCompletion
 from tests.core.test_models import library_log_p
 
@@ -23,7 +23,7 @@ def test_a_decoder_matches_the_librarys_loss_with_the_tree_and_without(name, req
     )
     expected = [library_log_p(scorer, [*r.prompt, *r.completion], len(r.prompt)) for r in requests]
     assert continuations.log_probabilities(scorer, requests) == pytest.approx(expected, abs=1e-3)
-    monkeypatch.setattr(continuations, "_BRANCHING", ())
+    monkeypatch.setattr(continuations, "_TREE_FAMILIES", ())
     found = continuations.log_probabilities(scorer, requests[:2])
     assert found == pytest.approx(expected[:2], abs=1e-3)
 
@@ -49,22 +49,19 @@ def tiny():
 
 
 @given(st.lists(st.tuples(IDS, IDS), min_size=1, max_size=8), st.integers(1, 12), st.booleans())
-def test_any_tree_in_any_passes_equals_one_at_a_time(tiny, pairs, tokens, opened):
-    requests = [PromptCompletion((1, 2, 0) * opened + stem, tail) for stem, tail in pairs]
+def test_any_tree_in_any_passes_equals_one_at_a_time(tiny, pairs, tokens, shared):
+    prefix = (1, 2, 0) if shared else ()
+    requests = [PromptCompletion(prefix + prompt, completion) for prompt, completion in pairs]
     expected = [library_log_p(tiny, [*r.prompt, *r.completion], len(r.prompt)) for r in requests]
-    openings = continuations._openings(tiny)
+    prefixes = continuations._prefix_cache(tiny)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "derived", lambda *_: openings)
-        for name, value in {"PASS_TOKENS": tokens, "KEPT_FROM": 2, "WORDS": 2}.items():
+        patch.setattr(loading, "derived", lambda *_: prefixes)
+        for name, value in {
+            "PASS_TOKENS": tokens,
+            "MIN_CACHED_PREFIX": 2,
+            "VOCABULARY_CHUNK": 2,
+        }.items():
             patch.setattr(continuations, name, value)
         first, again = (continuations.log_probabilities(tiny, requests) for _ in range(2))
     assert first == pytest.approx(expected, abs=1e-3)
     assert (first == again).all()
-
-
-@pytest.mark.parametrize("shape", [(3, 8), (200, 8), (2, 90, 8)])
-def test_a_linear_layer_as_a_convolution_gives_the_same_numbers(shape):
-    layer, x = torch.nn.Linear(8, 5), torch.randn(shape)
-    with products.AsConvolutions():
-        found = layer(x)
-    torch.testing.assert_close(found, layer(x))

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from peft import get_peft_model, set_peft_model_state_dict
 
 from backend.core.contract.results import finish
-from backend.core.models import adapters, embedding, packing
+from backend.core.models import adapters, embedding, generation, packing
 from backend.core.models.verbalizer import Verbalizer
 
 
 @pytest.mark.parametrize(
     "prompts", [[(1, 2, 3, 4), (1, 2, 5), (1, 2)], [(3,), (4, 5)], [(7, 8)] * 2]
 )
-def test_packed_answers_are_those_of_generate(tiny_gpt2, prompts):
-    *_, found = packing.growing(tiny_gpt2, prompts, 6, lambda ids: ids[-1] == 0)
+def test_streamed_answers_are_those_of_generate(tiny_gpt2, prompts):
+    *_, found = generation.stream_greedy(tiny_gpt2, prompts, 6, lambda ids: ids[-1] == 0)
     for prompt, answer in zip(prompts, found, strict=True):
         ids = torch.tensor([prompt])
         alone = tiny_gpt2.generate(ids, max_new_tokens=6, do_sample=False, pad_token_id=0)

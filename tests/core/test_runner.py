@@ -9,9 +9,9 @@ import pytest
 from backend.core.contract import errors
 from backend.core.contract.results import finish
 from backend.core.contract.settings import Upload
-from backend.core.runtime import execution
+from backend.core.runtime import execution, machine
 from backend.core.runtime.jobs import Job
-from backend.core.runtime.pool import SHARE
+from backend.core.runtime.pool import PER_OWNER
 from backend.core.runtime.runner import Runner
 from tests.toy.spec import PAPER, Toy
 
@@ -22,7 +22,7 @@ def job(name="quick", upload=None, **values):
 
 @pytest.fixture
 def runner(monkeypatch):
-    monkeypatch.setattr(execution, "workers", lambda lane: 1)
+    monkeypatch.setattr(machine, "workers", lambda lane: 1)
     with closing(Runner()) as running:
         yield running
 
@@ -148,24 +148,24 @@ def test_a_full_queue_refuses_politely(runner, monkeypatch):
 
 def test_one_browser_cannot_fill_the_queue_and_each_sees_their_place(runner):
     held = [started(runner, "ann", act="loop")[0]]
-    for window in range(SHARE):
+    for window in range(PER_OWNER):
         held.append(runner.run(job(seed=window), f"window {window}", "bob's browser"))
         assert next(held[-1]).message == f"Waiting: {window + 1} ahead of you"
     with pytest.raises(errors.UnavailableError, match="other windows"):
         next(runner.run(job(seed=9), "one more", "bob's browser"))
-    assert next(runner.run(job(seed=9), "cy")).message == f"Waiting: {SHARE + 1} ahead of you"
+    assert next(runner.run(job(seed=9), "cy")).message == f"Waiting: {PER_OWNER + 1} ahead of you"
 
 
 def test_programs_wait_outside_leave_room_for_people_and_are_all_served(runner, monkeypatch):
     monkeypatch.setenv("PAPERPLAY_MAX_QUEUE", "4")
     monkeypatch.setattr("backend.core.runtime.runner.HEARTBEAT_SECONDS", 0.01)
     blocker, _ = started(runner, "ann", act="loop")
-    calls = [runner.run(job(seed=i), f"call {i}", "script", patient=True) for i in range(7)]
+    calls = [runner.run(job(seed=i), f"call {i}", "script", from_api=True) for i in range(7)]
     for call in calls[:6]:
         next(call)
     with pytest.raises(errors.UnavailableError, match="Too many runs"):
         next(calls[6])
-    other = runner.run(job(seed=20), "its call", "another script", patient=True)
+    other = runner.run(job(seed=20), "its call", "another script", from_api=True)
     next(other)
     person = runner.run(job(seed=10), "bob")
     assert next(person).message == "Waiting: 3 ahead of you"

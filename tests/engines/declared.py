@@ -2,9 +2,11 @@
 
 import functools
 from importlib import import_module
-from typing import get_args, get_type_hints
+from types import UnionType
+from typing import Union, get_args, get_origin
 
 from pydantic import TypeAdapter
+from typing_extensions import get_type_hints, is_typeddict
 
 from backend.core import catalog
 
@@ -27,3 +29,21 @@ def check_types(result):
     parts = (result.metrics, result.tables)
     for validator, part in zip(_validators(result.experiment), parts, strict=True):
         validator.validate_python(part, strict=True, extra="forbid")
+
+
+def _keys(kind):
+    """A row type's keys, or `*` if it is a plain dictionary. A union has those of its members."""
+    if is_typeddict(kind):
+        return set(get_type_hints(kind))
+    if get_origin(kind) in (Union, UnionType):
+        return set().union(*map(_keys, get_args(kind)))
+    return {"*"}
+
+
+def declared_names(name):
+    """Every metric, table and column that an experiment declares."""
+    metrics, tables = declared_types(name)
+    names = {f"metrics.{key}" for key in _keys(metrics)}
+    for table, rows in get_type_hints(tables).items():
+        names |= {f"tables.{table}", *(f"tables.{table}.{key}" for key in _keys(*get_args(rows)))}
+    return names

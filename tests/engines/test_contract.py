@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -14,12 +15,15 @@ from backend.core.models import hub, loading
 from backend.core.runtime import execution, preparing
 from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals
-from components.draw import claims
+from components.draw import charts, claims
 from components.export import links
 from components.page import lessons
 from components.tabs import tabs
+from tests.engines.declared import check_types
+from tests.promises import interface
 
 PAPERS = catalog.papers()
+RELEASES = interface.releases()
 WAYS = {"rises": "up", ">": "up", "falls": "down", "<": "down", "stays": "same", "is": "same"}
 VIEWS = {
     view.experiment.name: view
@@ -31,7 +35,7 @@ VIEWS = {
 def cases(wanted=lambda experiment: True, slow=lambda experiment: False):
     for experiment in (e for paper in PAPERS for e in paper.experiments if wanted(e)):
         large = hub.GRANITE_MOE in experiment.settings().needs(None).models
-        marks = [pytest.mark.full] * (large or slow(experiment))
+        marks = [pytest.mark.slow] if large or slow(experiment) else []
         yield pytest.param(experiment, id=experiment.name, marks=marks)
 
 
@@ -40,11 +44,38 @@ def job_of(experiment, values):
     return Job.create(experiment.name, own)
 
 
+def shows_nan(shown):
+    """Whether a sentence or a picture holds NaN or infinity as text, with any sign or unit."""
+    text = shown if isinstance(shown, str) else shown.to_json()
+    text = re.sub(r'(base64,|base64="|"bdata":")[^"]*', "", text)
+    return bool(re.search(r"(?<![A-Za-z])(nan|inf)(?![A-Za-z])", text))
+
+
 def drawn(result):
     view = VIEWS[result.experiment]
+    check_types(result)
     pictures = [panel.draw(result) for panel in view.pictures]
     sentence = view.say(result)
-    return len(pictures) > 0 and isinstance(sentence, Markup) and "nan" not in sentence.split()
+    for shown in (sentence, *pictures):
+        assert not shows_nan(shown), shown
+    return len(pictures) > 0 and isinstance(sentence, Markup)
+
+
+@pytest.mark.parametrize(
+    ("shown", "faulty"),
+    [
+        (Markup("It is right <b>nan%</b> of the time."), True),
+        (Markup("by +nan, or nan×."), True),
+        (Markup("It takes <b>-inf</b> s."), True),
+        (Markup('<circle cx="nan"/>'), True),
+        (charts.figure("Gain: nan%", [], 100), True),
+        (Markup("A banana, finance and information."), False),
+        (Markup('<img src="data:image/png;base64,AA/nan+A=">'), False),
+        (charts.figure("A gap", [charts.line("A", "red", [1], [float("nan")])], 100), False),
+    ],
+)
+def test_the_check_for_undefined_numbers(shown, faulty):
+    assert shows_nan(shown) == faulty
 
 
 @pytest.mark.parametrize("experiment", list(cases()))
@@ -60,6 +91,11 @@ def test_smoke_runs_export_and_draw(experiment):
         *("schema", "experiment", "settings", "metrics", "tables", "claim", "notes", "provenance")
     }
     assert result.provenance.data
+    for release in RELEASES.values():
+        promised = release["experiments"].get(experiment.name)
+        if promised and promised["smoke"].items() <= result.settings.items():
+            assert set(interface.names(result)) >= set(promised["names"])
+            assert set(interface.files(result)) >= set(promised["files"])
     assert (result.claim is not None) == experiment.name.endswith(".claim")
     assert drawn(result)
 
@@ -76,7 +112,7 @@ def test_a_run_repeats_exactly_and_leaves_torchs_generator_alone(experiment):
         assert (first.metrics, first.tables) == (second.metrics, second.tables)
 
 
-@pytest.mark.full
+@pytest.mark.slow
 @pytest.mark.parametrize("experiment", list(cases(lambda e: e.cached and e.lane == "long")))
 def test_a_run_repeats_with_nothing_remembered_of_the_first(experiment):
     results = []
@@ -144,7 +180,7 @@ class TestPaper:
 @pytest.mark.parametrize(
     "paper",
     [
-        pytest.param(p, id=p.id, marks=[pytest.mark.full] * (p.id == "diffusion-blend"))
+        pytest.param(p, id=p.id, marks=[pytest.mark.slow] if p.id == "diffusion-blend" else [])
         for p in PAPERS
     ],
 )

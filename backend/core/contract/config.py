@@ -31,7 +31,7 @@ def device_name() -> str:
 
 
 def dtype_name() -> str:
-    """`float32`, or `auto` to let the models that bear it use bfloat16 where that is faster."""
+    """`float32`, or `auto` to let the models that allow it use bfloat16 where that is faster."""
     name = os.environ.get("PAPERPLAY_DTYPE", "").strip().lower() or "auto"
     if name not in ("auto", "float32"):
         raise InputError(f"PAPERPLAY_DTYPE must be auto or float32, not {quote(name)}.")
@@ -44,7 +44,7 @@ def extra_language_models() -> list[str]:
 
 
 def diffusion_model() -> str:
-    """The Hub name or folder of the operator's Stable Diffusion pipeline, or nothing."""
+    """The Hub name or folder of the operator's Stable Diffusion pipeline. Empty if unset."""
     return os.environ.get("PAPERPLAY_DIFFUSION_MODEL", "").strip()
 
 
@@ -54,7 +54,7 @@ def diffusion_adapters() -> list[Path]:
 
 
 def password() -> str:
-    """What visitors must give to get in, or nothing."""
+    """The password that visitors must give. Empty if the server is open."""
     return os.environ.get("PAPERPLAY_PASSWORD", "")
 
 

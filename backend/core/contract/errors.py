@@ -34,12 +34,12 @@ def quote(value: object, width: int = 60) -> str:
 
 
 def listing(numbers: Sequence[int]) -> str:
-    """The first few, for a message."""
+    """List the first ten numbers, for a message."""
     return ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")
 
 
 def counted(number: int, noun: str) -> str:
-    """With a plural in s.
+    """Write a count with its noun, whose plural ends in s.
 
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')

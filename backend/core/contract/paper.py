@@ -20,9 +20,9 @@ Entry = Callable[[Any, Upload | None], Steps[Outcome]]
 class Input:
     """The file that an experiment can take. `template` is an example in the paper's assets.
 
-    The core refuses a file past its `limits` before any work. For a limit that it cannot see,
-    `screen` is `module:function` in the engine: a light function of the upload and the settings.
-    If it takes `many`, up to so many files chosen together on the page arrive as one zip.
+    The core refuses a file past its `limits` before any work. For a limit that only the engine can
+    check, `screen` names a cheap `module:function` that takes the upload and the settings. With
+    `many`, a visitor can choose up to that many files together, and they arrive as one zip.
     """
 
     label: str
@@ -114,7 +114,7 @@ class Paper:
 
     @cached_property
     def examples(self) -> list[Mapping[str, Any]]:
-        """All that our own buttons set: the presets, and each state of the tour."""
+        """The settings of every preset, and of each state of the tour."""
         steps = self.tour.steps if self.tour else []
         return [*(p.values for p in self.presets), *(s for step in steps for s in step.states)]
 
@@ -134,13 +134,13 @@ class Paper:
         return {n: f.default for e in self.experiments for n, f in e.settings.model_fields.items()}
 
     def typed(self, values: Mapping[str, Any]) -> list[str]:
-        """The settings that hold a user's own words: private text that is no default or example."""
-        ours = [self.defaults, *self.examples]
+        """Name the private text settings whose values are neither the default nor an example."""
+        shipped = [self.defaults, *self.examples]
         return [
             name
             for name, control in self.controls.items()
             if isinstance(control, Text)
             and control.private
             and name in values
-            and all(values[name] != known.get(name) for known in ours)
+            and all(values[name] != known.get(name) for known in shipped)
         ]

@@ -55,7 +55,7 @@ class Source(_Immutable):
 
     @classmethod
     def typed(cls, name: Typed = "Your text") -> Self:
-        """What a user typed or drew."""
+        """The source of something that a user typed or drew."""
         return cls(name=name, kind="user")
 
     @property
@@ -160,7 +160,7 @@ class TypedResult(Protocol[Metrics_co, Tables_co]):
 
 
 class Progress(_Immutable):
-    """A sign of life from a running experiment, with its answer so far if it has one."""
+    """A report from a running experiment, with its partial result if it has one."""
 
     message: str
     fraction: float | None = None
@@ -183,7 +183,7 @@ def finish(steps: Generator[Any, None, T], watch: Callable[[Any], None] = lambda
 
 
 def stage(steps: Steps[T], start: float, end: float, label: str = "") -> Steps[T]:
-    """Run `steps` as the stretch from `start` to `end` of a longer job."""
+    """Run `steps` as one stage of a job, scaling its progress to lie from `start` to `end`."""
     try:
         while True:
             report = next(steps)

@@ -28,7 +28,7 @@ from backend.core.contract.results import Source
 
 @dataclass(frozen=True)
 class Control:
-    """What a person is told about a setting. On its own it is a switch."""
+    """A setting's label and help text. This base class itself declares a checkbox."""
 
     label: str
     help: str
@@ -161,7 +161,7 @@ class Settings(BaseModel):
         return Needs(seconds=0.1)
 
     def without(self, name: str) -> Self:
-        """With a text left empty: the key of work that does not depend on it."""
+        """Copy the settings with one text emptied, as a cache key for work that ignores it."""
         return self.model_copy(update={name: ""})
 
     @classmethod
@@ -302,4 +302,4 @@ class LabelledSettings(TableSettings):
     ] = ""
 
 
-READING = ("columns", "label", "header_row", "decimal", "encoding")  # those that read a file
+READER_SETTINGS = ("columns", "label", "header_row", "decimal", "encoding")  # how a file is read

@@ -11,11 +11,11 @@ FILE = "tour.toml"
 
 
 class Step(BaseModel):
-    """The controls go to `start`, the visitor predicts, and then `change` is made.
+    """One step of a tour: the controls go to `start`, the visitor predicts, then `change` is made.
 
     Settings that neither names are at their defaults. In the file, `preset` may name the preset
     whose values are the change. `check` is what makes `answer` right, for the tests: conditions
-    parted by `;`, each a metric of the tab's first experiment (or `experiment.metric`) and then
+    separated by `;`, each a metric of the tab's first experiment (or `experiment.metric`) and then
     `rises`, `falls`, `stays`, or `is`, `<` or `>` with a number.
     """
 
@@ -44,7 +44,7 @@ class Step(BaseModel):
 
 
 class Tour(BaseModel):
-    """The steps, with what a teacher should know: `minutes`, an `aim` and common `mistakes`.
+    """A tour's steps, with what a teacher should know: `minutes`, an `aim` and common `mistakes`.
 
     `also` names any long experiments whose views follow the controls, and so are prepared too.
     """

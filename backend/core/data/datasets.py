@@ -22,7 +22,7 @@ class Published:
 ARC_EASY, ARC_CHALLENGE = "mcqa/arc/ARC-Easy-Dev.jsonl", "mcqa/arc/ARC-Challenge-Test.jsonl"
 HELLASWAG, MMLU = "mcqa/hellaswag", "mcqa/mmlu"
 _ARC, _PART = ("allenai/ai2_arc", "210d026faf9955653af8916fad021475a3f00453"), "00000-of-00001"
-# What takes the place of a path that the folder lacks.
+# Where to download a path that the operator's folder lacks.
 PUBLISHED = {
     ARC_EASY: Published(*_ARC, f"ARC-Easy/validation-{_PART}.parquet"),
     ARC_CHALLENGE: Published(*_ARC, f"ARC-Challenge/test-{_PART}.parquet"),
@@ -38,7 +38,7 @@ PUBLISHED = {
 
 
 def at_hand(relative: str) -> bool:
-    """Whether the operator's folder holds it."""
+    """Whether the operator's data folder holds this path."""
     return (folder := config.data_dir()) is not None and (folder / relative).exists()
 
 

@@ -24,13 +24,13 @@ from backend.core.stats import pairing
 DIGITS = Source(
     name="Handwritten digits, 8 × 8", kind="real", credit="Alpaydin and Kaynak 1998, CC BY 4.0"
 )
-FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, MOST_KINDS = 20, 5000, 50, 20
+MIN_ROWS, MAX_ROWS, MAX_CLASSES, MAX_CATEGORIES = 20, 5000, 50, 20
 _ID = ("id", "index", "row", "unnamed: 0")
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Standardised inputs, and each one's place in the list of classes."""
+    """Standardised inputs `x`, with the index `y` of each row's class."""
 
     x: Tensor
     y: Tensor
@@ -38,15 +38,18 @@ class Rows:
 
 @dataclass(frozen=True)
 class Column:
-    """A number to be standardised, or if it has `kinds`, text that becomes one input for each."""
+    """A numeric column with its mean and standard deviation, or a categorical one.
+
+    A categorical column is one-hot encoded over its `kinds`. Exported weights store these fields.
+    """
 
     name: str
     mean: float = 0
     spread: float = 1
     kinds: tuple[str, ...] = ()
 
-    def typed(self, cell: str) -> list[float]:
-        """Its inputs for a cell. An empty number counts as the mean."""
+    def encode(self, cell: str) -> list[float]:
+        """Turn a cell into the network's inputs. An empty number counts as the mean."""
         if self.kinds:
             return [float(cell == kind) for kind in self.kinds]
         return [(features.number(cell) - self.mean) / self.spread if cell else 0.0]
@@ -54,7 +57,7 @@ class Column:
 
 @dataclass(frozen=True)
 class ClassificationTask:
-    """Choices are made on `valid`, and `test` is only ever reported."""
+    """A data set in three splits. Choices are made on `valid`, and `test` is only ever reported."""
 
     train: Rows
     valid: Rows
@@ -67,7 +70,7 @@ class ClassificationTask:
 
 @functools.cache
 def digits() -> ClassificationTask:
-    """Those that scikit-learn ships, always split alike: 1,000, 297 and 500."""
+    """Load scikit-learn's digits, always split into the same 1,000, 297 and 500 rows."""
     from sklearn.datasets import load_digits
 
     pixels, labels = load_digits(return_X_y=True)
@@ -83,27 +86,27 @@ def _text(cell: Any) -> str:
 
 
 def _split(labels: list[str], seed: int) -> list[list[int]]:
-    """Of each class's rows in turn, a fifth go to the test and a tenth to validation."""
+    """Split each class's rows: a fifth to test, a tenth to validate and the rest to train on."""
     parts: list[list[int]] = [[], [], []]
-    turns = Counter[str]()
+    seen = Counter[str]()
     for row in pairing.stream(seed, "split").permutation(len(labels)):
-        if (label := labels[row]) and turns.total() < MOST_ROWS:
-            parts[{1: 2, 6: 2, 3: 1}.get(turns[label] % 10, 0)].append(int(row))
-            turns[label] += 1
+        if (label := labels[row]) and seen.total() < MAX_ROWS:
+            parts[{1: 2, 6: 2, 3: 1}.get(seen[label] % 10, 0)].append(int(row))
+            seen[label] += 1
     return [parts[0], parts[1] or parts[0], parts[2]]
 
 
 def _inputs(
     table: Table, names: list[str], train: list[int], notes: list[str]
 ) -> tuple[list[Column], list[Any]]:
-    """Only the training rows decide how a column is scaled."""
+    """Encode the feature columns. Only the training rows decide how each is scaled."""
     columns, blocks = [], []
     for name in names:
         if table.numbers(name) is None:
             texts = list(map(_text, table.columns[name]))
-            if len(kinds := sorted({texts[row] for row in train})) > MOST_KINDS:
+            if len(kinds := sorted({texts[row] for row in train})) > MAX_CATEGORIES:
                 notes.append(
-                    f"{quote(name)} is left out: it has over {MOST_KINDS} different texts."
+                    f"{quote(name)} is left out: it has over {MAX_CATEGORIES} different texts."
                 )
                 continue
             columns.append(Column(name, kinds=tuple(kinds)))
@@ -122,20 +125,20 @@ def _inputs(
 def uploaded(
     upload: Upload, settings: LabelledSettings, series: bool = False
 ) -> ClassificationTask:
-    """In a table of `series` the columns are times: all hold numbers, and are scaled alike."""
+    """Read a user's labelled table. In `series`, the columns are times and are scaled alike."""
     table = read_table(upload, settings)
     label = table.find(settings.label, ("label", "class", "target", "category", "outcome", "y"))
     label, number = label or list(table.columns)[-1], table.find("", _ID)
     labels, names = list(map(_text, table.columns[label])), list(table.columns)
     names, classes = [n for n in names if n not in (label, number)], sorted(set(labels) - {""})
-    if not 2 <= len(classes) <= MOST_CLASSES:
+    if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
             f"The label column {quote(label)} has {len(classes):,} different values, and it takes "
-            f"2 to {MOST_CLASSES}. If the label is another column, set Label column (label)."
+            f"2 to {MAX_CLASSES}. If the label is another column, set Label column (label)."
         )
     train, _, test = parts = _split(labels, settings.seed)
-    if (usable := sum(map(bool, labels))) < FEWEST_ROWS or not test:
-        raise InputError(f"It takes {FEWEST_ROWS} labelled rows, with classes that recur.")
+    if (usable := sum(map(bool, labels))) < MIN_ROWS or not test:
+        raise InputError(f"It takes {MIN_ROWS} labelled rows, with classes that recur.")
     notes = [f"The label is {quote(label)}. {len(train):,} rows train, and {len(test):,} test."]
     notes.append(f"Its classes: {', '.join(quote(name, 20) for name in classes)}.")
     notes += examples.spelled_alike(classes)
@@ -152,7 +155,8 @@ def uploaded(
         notes.append(f"{quote(number)} is left out: it only numbers the rows.")
     if empty := [row for row, text in zip(table.rows, labels, strict=True) if not text]:
         notes.append(f"Rows left out because they have no label: {listing(empty)}.")
-    notes += [f"{MOST_ROWS:,} of the rows were drawn at random."] * (usable > MOST_ROWS)
+    if usable > MAX_ROWS:
+        notes.append(f"{MAX_ROWS:,} of the rows were drawn at random.")
     x = torch.tensor(np.hstack(blocks).clip(-1e4, 1e4), dtype=torch.float32)
     first, second, third = (
         Rows(x[part], torch.tensor([classes.index(labels[row]) for row in part])) for part in parts
@@ -168,11 +172,11 @@ def accuracy(model: Callable[[Tensor], Tensor], rows: Rows) -> float:
 
 
 def question(task: ClassificationTask, typed: str) -> Tensor | None:
-    """A typed row as the models take it."""
+    """Encode a typed row as the models' input. Return None if nothing was typed."""
     if not typed.strip():
         return None
     cells = features.cells(typed, [column.name for column in task.columns])
-    row = [x for column, cell in zip(task.columns, cells, strict=True) for x in column.typed(cell)]
+    row = [x for column, cell in zip(task.columns, cells, strict=True) for x in column.encode(cell)]
     return torch.tensor([row]).clamp(-1e4, 1e4)
 
 
@@ -205,7 +209,7 @@ def with_answers(
 
 
 def download(label: str, name: str, task: ClassificationTask, model: torch.nn.Module) -> FileRow:
-    """A row of a result's `files`: the weights, with the classes and how to scale the inputs."""
+    """Offer a classifier's weights, with its classes and the scaling of its inputs."""
     about = {"classes": task.classes, "columns": [vars(column) for column in task.columns]}
     weights = {key: weight.contiguous() for key, weight in model.state_dict().items()}
     return file_row(label, name, save(weights, {"about": json.dumps(about)}))

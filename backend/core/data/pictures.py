@@ -7,11 +7,11 @@ from PIL import Image
 
 
 def png(picture: Image.Image) -> str:
-    """A PNG file in base 64."""
+    """Encode a picture as a PNG file in base 64."""
     picture.save(file := io.BytesIO(), "PNG")
     return base64.b64encode(file.getvalue()).decode()
 
 
 def address(picture: Image.Image) -> str:
-    """The same as the `src` of an image."""
+    """Encode a picture as a data URL, for the `src` of an image."""
     return "data:image/png;base64," + png(picture)

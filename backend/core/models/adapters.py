@@ -1,4 +1,4 @@
-"""Private copies of a loaded model, LoRA on them by peft, and adapters as files."""
+"""LoRA adapters by peft, on private copies of a loaded model, and their export as files."""
 
 import copy
 import io
@@ -14,16 +14,16 @@ from torch import Tensor
 from backend.core.contract.rows import FileRow, file_row
 
 
-def private_copy(model: Any, own: Sequence[Tensor] = ()) -> Any:
-    """A copy of the modules, free to hook or change. It shares all weights but the `own` ones."""
-    kept = {id(weight): weight for weight in (*model.parameters(), *model.buffers())}
-    return copy.deepcopy(model, {key: kept[key] for key in kept.keys() - set(map(id, own))})
+def private_copy(model: Any, copied: Sequence[Tensor] = ()) -> Any:
+    """Copy the modules so that they can be hooked or changed, sharing all weights but `copied`."""
+    shared = {id(weight): weight for weight in (*model.parameters(), *model.buffers())}
+    return copy.deepcopy(model, {key: shared[key] for key in shared.keys() - set(map(id, copied))})
 
 
 def lora(
     model: Any, seed: int, rank: int, targets: Sequence[str], blocks: range
 ) -> tuple[Any, Any]:
-    """A private copy with a new adapter that starts as no change, and peft's description of it."""
+    """Return a private copy of the model with a new LoRA adapter, and the adapter's config."""
     from peft import LoraConfig, inject_adapter_in_model
 
     described = LoraConfig(
@@ -40,7 +40,7 @@ def lora(
 
 
 def merged(model: Any) -> Any:
-    """A frozen copy with the adapter added into weights of its own."""
+    """Return a frozen copy of the model with its adapter merged into the weights."""
     from peft.tuners.lora import LoraLayer
 
     layers: dict[str, Any] = {
@@ -66,7 +66,7 @@ def lora_weights(model: Any) -> dict[str, Tensor]:
 def download(
     label: str, name: str, base: str, config: Any, weights: Mapping[str, Tensor]
 ) -> FileRow:
-    """A row of a result's `files`: a zip whose folder `PeftModel.from_pretrained` opens."""
+    """Offer an adapter as a zip whose folder `PeftModel.from_pretrained` opens."""
     described = config.to_dict() | {"base_model_name_or_path": base}
     contents = {
         "adapter_config.json": json.dumps(described, indent=2, default=sorted).encode(),
@@ -74,5 +74,5 @@ def download(
     }
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for file, content in contents.items():
-            archive.writestr(zipfile.ZipInfo(f"{name}/{file}"), content)  # with no date
+            archive.writestr(zipfile.ZipInfo(f"{name}/{file}"), content)  # undated, so repeatable
     return file_row(label, f"{name}.zip", packed.getvalue())

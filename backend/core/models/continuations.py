@@ -1,9 +1,10 @@
-"""log P(continuation | prompt), by the conventions of lm-evaluation-harness.
+"""Scores log P(completion | prompt) by the conventions of lm-evaluation-harness.
 
 Requests that start alike are merged into a tree of tokens, so that each shared stretch is computed
 once. The last digits of a value depend on which other requests it was scored with.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,21 +20,22 @@ from transformers import DynamicCache
 from backend.core.contract import stopping
 from backend.core.contract.errors import InputError, quote
 from backend.core.memo import Memo
-from backend.core.models import loading, products
+from backend.core.models import loading
+from backend.core.models.generation import shared_prefix_length
 from backend.core.models.language import Scorer
 
 # Families known to obey a custom attention mask, and to get their logits from one plain layer.
-_BRANCHING = ("llama", "gpt2")
+_TREE_FAMILIES = ("llama", "gpt2")
 PASS_TOKENS = 384
-WORDS = 2048  # of the vocabulary at a time: their logits stay in the processor's cache
-KEPT_FROM = 32  # tokens: a common opening this long, such as worked examples, is kept between calls
+VOCABULARY_CHUNK = 2048  # so many tokens' logits at a time stay in the processor's cache
+MIN_CACHED_PREFIX = 32  # a shared prefix of so many tokens is cached between calls
 Ids = tuple[int, ...]
 _Past = list[tuple[Tensor, Tensor]]  # each layer's keys and values
 
 
 @dataclass(frozen=True)
 class PromptCompletion:
-    """The tokens of a prompt, and of what is scored after it."""
+    """The tokens of a prompt, and of the completion that is scored after it."""
 
     prompt: Ids
     completion: Ids
@@ -46,59 +48,66 @@ def encode(scorer: Scorer, prompt: str, options: Sequence[str]) -> list[PromptCo
     """
     tokenizer = scorer.tokenizer
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-    stem = tuple(scorer.encode(prompt, framed=True) if prompt else [start])
+    context = tuple(scorer.encode(prompt, framed=True) if prompt else [start])
     requests = []
     for option in options:
         if prompt and not scorer.model.config.is_encoder_decoder:
-            tail = scorer.encode(prompt + option, framed=True)[len(stem) :]
+            completion = scorer.encode(prompt + option, framed=True)[len(context) :]
         else:
-            tail = scorer.encode(option)
-        if not tail:
+            completion = scorer.encode(option)
+        if not completion:
             raise InputError(f"The choice {quote(option.strip())} leaves no token to score.")
-        if len(stem) + len(tail) > scorer.context:
+        if len(context) + len(completion) > scorer.context:
             raise InputError(
                 f"The prompt and the choice {quote(option.strip(), 20)} are too long: they make "
-                f"{len(stem) + len(tail):,} tokens, and the limit is {scorer.context:,}."
+                f"{len(context) + len(completion):,} tokens, and the limit is {scorer.context:,}."
             )
-        requests.append(PromptCompletion(stem, tuple(tail)))
+        requests.append(PromptCompletion(context, tuple(completion)))
     return requests
 
 
 @torch.no_grad()
 def log_probabilities(scorer: Scorer, requests: Sequence[PromptCompletion]) -> NDArray[np.float64]:
-    """Each request's log-probability, summed over its tail."""
-    if requests and scorer.model.config.model_type in _BRANCHING:
-        return _branching(scorer, requests)
-    tails: dict[Ids, dict[Ids, None]] = {}
+    """Return each request's log-probability, summed over the tokens of its completion."""
+    if requests and scorer.model.config.model_type in _TREE_FAMILIES:
+        return _score_as_tree(scorer, requests)
+    completions: dict[Ids, dict[Ids, None]] = {}
     for request in requests:
-        tails.setdefault(request.prompt, {})[request.completion] = None
+        completions.setdefault(request.prompt, {})[request.completion] = None
     found = {
-        PromptCompletion(stem, tail): value
-        for stem, own in tails.items()
-        for tail, value in zip(own, _after(scorer.model, stem, list(own)), strict=True)
+        PromptCompletion(context, completion): value
+        for context, distinct in completions.items()
+        for completion, value in zip(
+            distinct, _score_separately(scorer.model, context, list(distinct)), strict=True
+        )
     }
     return np.array([found[request] for request in requests], dtype=np.float64)
 
 
-def _after(model: Any, stem: Ids, tails: list[Ids]) -> list[float]:
-    """Any model's way: an encoder reads the stem once, and a decoder once for each tail."""
+def _score_separately(model: Any, context: Ids, completions: list[Ids]) -> list[float]:
+    """Score with any model. An encoder reads the prompt once, a decoder once per completion."""
     stopping.check()
     if model.config.is_encoder_decoder:
-        read = model.get_encoder()(torch.tensor([stem], device=model.device)).last_hidden_state
-        labels = pad_sequence([torch.tensor(tail) for tail in tails], True, -100).to(model.device)
-        logits = model(encoder_outputs=(read.expand(len(tails), -1, -1),), labels=labels).logits
-        rows = (row[: len(tail)] for row, tail in zip(logits, tails, strict=True))
+        read = model.get_encoder()(torch.tensor([context], device=model.device)).last_hidden_state
+        targets = [torch.tensor(completion) for completion in completions]
+        labels = pad_sequence(targets, True, -100).to(model.device)
+        encoded = (read.expand(len(completions), -1, -1),)
+        logits = model(encoder_outputs=encoded, labels=labels).logits
+        rows = (row[: len(completion)] for row, completion in zip(logits, completions, strict=True))
     else:
-        inputs = (torch.tensor([stem + tail[:-1]], device=model.device) for tail in tails)
-        rows = (model(ids, use_cache=False).logits[0, len(stem) - 1 :] for ids in inputs)
+        inputs = (
+            torch.tensor([context + completion[:-1]], device=model.device)
+            for completion in completions
+        )
+        rows = (model(ids, use_cache=False).logits[0, len(context) - 1 :] for ids in inputs)
     return [
-        float(row.float().log_softmax(-1)[range(len(tail)), tail].cpu().double().sum())
-        for row, tail in zip(rows, tails, strict=True)
+        float(row.float().log_softmax(-1)[range(len(completion)), completion].cpu().double().sum())
+        for row, completion in zip(rows, completions, strict=True)
     ]
 
 
 @dataclass
-class _Tree:
+class _PrefixTree:
     """Tokens in depth-first order: node j is seen by the nodes from j up to before `ends[j]`."""
 
     tokens: list[int] = field(default_factory=list)
@@ -110,7 +119,7 @@ class _Tree:
         last: Ids = ()
         path: list[int] = []
         for text in sorted(texts):
-            shared = _common(last, text)
+            shared = shared_prefix_length(last, text)
             first = len(self.tokens)
             self.tokens += text[shared:]
             self.depths += range(shared, len(text))
@@ -121,19 +130,13 @@ class _Tree:
             last = text
 
 
-def _common(*texts: Ids) -> int:
-    """How many tokens they all start with."""
-    pairs = enumerate(zip(min(texts), max(texts), strict=False))
-    return next((i for i, (a, b) in pairs if a != b), len(min(texts)))
-
-
-def _openings(scorer: Scorer) -> Memo[_Past]:
+def _prefix_cache(scorer: Scorer) -> Memo[_Past]:
     return Memo(2)
 
 
-def _branching(scorer: Scorer, requests: Sequence[PromptCompletion]) -> NDArray[np.float64]:
-    """Walk the tree a pass at a time, keeping the keys and values of the path still open."""
-    model, tree = scorer.model, _Tree()
+def _score_as_tree(scorer: Scorer, requests: Sequence[PromptCompletion]) -> NDArray[np.float64]:
+    """Walk the tree in several passes, keeping the keys and values that later nodes need."""
+    model, tree = scorer.model, _PrefixTree()
     tree.grow({request.prompt + request.completion[:-1] for request in requests})
     owner, node, target = np.array(
         [
@@ -147,37 +150,40 @@ def _branching(scorer: Scorer, requests: Sequence[PromptCompletion]) -> NDArray[
         ]
     ).T
     ends, first, past = np.array(tree.ends), 0, _Past()
-    if (opening := _common(*(request.prompt[:-1] for request in requests))) >= KEPT_FROM:
-        kept, key = loading.derived(scorer, _openings), tuple(tree.tokens[:opening])
-        past = kept.get(key) or kept.put(key, _forward(model, tree, ends, 0, opening, [])[1])
-        first = opening
+    if (
+        prefix := shared_prefix_length(*(request.prompt[:-1] for request in requests))
+    ) >= MIN_CACHED_PREFIX:
+        cached, key = loading.derived(scorer, _prefix_cache), tuple(tree.tokens[:prefix])
+        past = cached.get(key) or cached.put(key, _forward(model, tree, ends, 0, prefix, [])[1])
+        first = prefix
     log_p = np.zeros(len(node))
     while first < len(ends):
-        passes = -(-(len(ends) - first) // PASS_TOKENS)
-        end = first + -(-(len(ends) - first) // passes)
-        with products.fastest():
-            states, past = _forward(model, tree, ends, first, end, past)
-            if (here := (first <= node) & (node < end)).any():
-                log_p[here] = _read_off(model, states, node[here] - first, target[here])
+        passes = math.ceil((len(ends) - first) / PASS_TOKENS)
+        end = first + math.ceil((len(ends) - first) / passes)
+        states, past = _forward(model, tree, ends, first, end, past)
+        if (here := (first <= node) & (node < end)).any():
+            log_p[here] = _target_log_probabilities(model, states, node[here] - first, target[here])
         first = end
     return np.bincount(owner, log_p).astype(np.float64)
 
 
-def _read_off(
+def _target_log_probabilities(
     model: Any, states: Tensor, rows: NDArray[np.int64], targets: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    """Each target's log-probability after its row. Rows that score nothing get no logits."""
+    """Score each target token after its row of states. Other rows get no logits."""
     needed, place = np.unique(rows, return_inverse=True)
     head, some = model.get_output_embeddings().weight, states[needed]
-    totals = torch.stack([linear(some, words).logsumexp(1) for words in head.split(WORDS)])
+    totals = torch.stack(
+        [linear(some, words).logsumexp(1) for words in head.split(VOCABULARY_CHUNK)]
+    )
     chosen = (states[rows] * head[targets]).sum(1)
     return np.asarray((chosen - totals.logsumexp(0)[place]).cpu())
 
 
 def _forward(
-    model: Any, tree: _Tree, ends: NDArray[np.int64], first: int, end: int, past: _Past
+    model: Any, tree: _PrefixTree, ends: NDArray[np.int64], first: int, end: int, past: _Past
 ) -> tuple[Tensor, _Past]:
-    """The last hidden states of the nodes from `first` to `end`, and the past of those after."""
+    """Return the hidden states of nodes `first` to `end`, and the cache that later nodes need."""
     stopping.check()
     rows = np.arange(first, end)
     columns = np.concatenate([np.flatnonzero(ends[:first] > first), rows])

@@ -1,4 +1,4 @@
-"""Texts as unit vectors that lie close when the texts mean much the same, by MiniLM."""
+"""Sentence embeddings by MiniLM: unit vectors that lie close for texts of similar meaning."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from backend.core.contract.results import Steps
 from backend.core.models import hub, loading
 from backend.core.models.language import Scorer
 
-BATCH, MOST_TOKENS = 32, 256
+BATCH, MAX_TOKENS = 32, 256
 
 
 def _open(folder: Path) -> Scorer:
@@ -24,7 +24,7 @@ def _open(folder: Path) -> Scorer:
 def embed(texts: Sequence[str]) -> Steps[NDArray[np.float32]]:
     """The mean of each text's token states, as sentence-transformers computes it."""
     encoder = yield from loading.load(hub.MINILM, _open)
-    options = {"padding": True, "truncation": True, "max_length": MOST_TOKENS}
+    options = {"padding": True, "truncation": True, "max_length": MAX_TOKENS}
     parts = []
     for start in range(0, len(texts), BATCH):
         stopping.check()

@@ -1,11 +1,10 @@
-"""Which models exist, and getting their files onto this machine. Imports nothing heavy."""
+"""The pinned models, and downloading them from the Hugging Face Hub. Imports nothing heavy."""
 
 import io
-import threading
-from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Annotated, Any
 
+from backend.core import background
 from backend.core.contract import config
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.needs import Checkpoint
@@ -148,7 +147,7 @@ def local_folder(model: Checkpoint) -> Path | None:
 
 
 def revision(model: Checkpoint) -> str:
-    """What tells one version of a model from another: its commit, or a folder's last change."""
+    """Identify the model's version by its commit, or for a folder by its last change."""
     if Path(model.name).is_dir():
         changed = max((file.stat().st_mtime_ns for file in Path(model.name).iterdir()), default=0)
         return f"modified-{changed}"
@@ -161,34 +160,27 @@ def fetch(model: Checkpoint) -> Steps[Path]:
     if folder := local_folder(model):
         return folder
     bars: list[Any] = []
-    download: Future[Path] = Future()
-    threading.Thread(target=_download, args=(model, bars, download), daemon=True).start()
-    while not download.done():
+
+    def report() -> Progress:
         done_mb = max((bar.received for bar in bars), default=0) / 1e6
         of = f" of {model.download_mb:,}" if model.download_mb else ""
-        yield Progress(
+        return Progress(
             message=f"Downloading {model.name}: {done_mb:,.0f}{of} MB",
             fraction=min(done_mb / model.download_mb, 1) if model.download_mb else None,
         )
-        wait([download], timeout=0.5)
-    if error := download.exception():
-        raise UnavailableError(
-            f"The model {model.name} is not on this machine and could not be downloaded "
-            f"({type(error).__name__}). Check its name, the free disk space and the connection "
-            "to huggingface.co (HF_HUB_OFFLINE must be unset), then try again. To work offline, "
-            "run `paperplay prepare` once while connected."
-        ) from error
+
+    yield from background.run(lambda: _download(model, bars), report)
     if folder := local_folder(model):
         return folder
     raise UnavailableError(f"{model.name} has no safetensors weights, the only kind we load.")
 
 
-def _download(model: Checkpoint, bars: list[Any], result: Future[Path]) -> None:
+def _download(model: Checkpoint, bars: list[Any]) -> None:
     """Download safe files only, counting bytes in `bars` instead of drawing them."""
     from huggingface_hub import snapshot_download
     from tqdm import tqdm
 
-    class Counter(tqdm):  # type: ignore[misc]
+    class ByteCounter(tqdm):  # type: ignore[misc]
         received = 0.0
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -201,13 +193,17 @@ def _download(model: Checkpoint, bars: list[Any], result: Future[Path]) -> None:
             self.received += n or 0
 
     try:
-        folder = snapshot_download(
+        snapshot_download(
             model.name,
             revision=model.revision,
             allow_patterns=[*model.files, *model.extras] or list(_SAFE_FILES),
             ignore_patterns=None if model.files else ["*/*"],
-            tqdm_class=Counter,
+            tqdm_class=ByteCounter,
         )
-        result.set_result(Path(folder))
     except Exception as error:
-        result.set_exception(error)
+        raise UnavailableError(
+            f"The model {model.name} is not on this machine and could not be downloaded "
+            f"({type(error).__name__}). Check its name, the free disk space and the connection "
+            "to huggingface.co (HF_HUB_OFFLINE must be unset), then try again. To work offline, "
+            "run `paperplay prepare` once while connected."
+        ) from error

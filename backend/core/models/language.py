@@ -16,7 +16,7 @@ from backend.core.models import hub, loading
 
 @dataclass(frozen=True)
 class Scorer:
-    """A model with its tokenizer."""
+    """A language model with its tokenizer."""
 
     model: Any
     tokenizer: Any
@@ -27,7 +27,7 @@ class Scorer:
         return min(getattr(self.model.config, "max_position_embeddings", 1024), config.TOKENS.value)
 
     def encode(self, text: str, framed: bool = False) -> list[int]:
-        """Token ids; if `framed`, with whatever the tokenizer puts around a whole text.
+        """Tokenise a text. If `framed`, the tokenizer adds its start and end tokens.
 
         Text that spells a special token stays text.
         """
@@ -35,7 +35,7 @@ class Scorer:
         return list(self.tokenizer(text, **options)["input_ids"])
 
     def prompt(self, text: str, room: int) -> list[int]:
-        """The ids of a visitor's prompt, if it leaves `room` for an answer."""
+        """Tokenise a visitor's prompt, or refuse it unless it leaves `room` tokens to answer."""
         ids = self.encode(text)
         if len(ids) + room > self.context:
             most = self.context - room
@@ -51,7 +51,7 @@ class Scorer:
         return ids[-1] == self.tokenizer.eos_token_id or "\n" in self.decode(ids[-1:])
 
     def pieces(self, text: str) -> list[str]:
-        """The stretch of `text` behind each token; empty where a token continues a character."""
+        """Split `text` into each token's part. A token that continues a character gets none."""
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         spans = self.tokenizer(text, return_offsets_mapping=True, **options)["offset_mapping"]
         ends = [end for _, end in spans]
@@ -60,12 +60,12 @@ class Scorer:
 
 def open_model(folder: Path, dtype: torch.dtype | str = torch.float32) -> Scorer:
     """Load a folder's model and tokenizer, running none of its code."""
-    two_part = AutoConfig.from_pretrained(folder, **loading.SAFE).is_encoder_decoder
-    kind = AutoModelForSeq2SeqLM if two_part else AutoModelForCausalLM
+    encoder_decoder = AutoConfig.from_pretrained(folder, **loading.SAFE).is_encoder_decoder
+    kind = AutoModelForSeq2SeqLM if encoder_decoder else AutoModelForCausalLM
     model = loading.pretrained(kind, folder, dtype)
     return Scorer(model, AutoTokenizer.from_pretrained(folder, **loading.SAFE))
 
 
 def load(name: str) -> Steps[Scorer]:
-    """The language model of that name, warm if it was used before."""
+    """Load the language model of that name, from memory if it was used before."""
     return (yield from loading.load(hub.language_model(name), open_model))

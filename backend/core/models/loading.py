@@ -1,4 +1,4 @@
-"""Keeps loaded models warm within a memory budget, dropping the least recently used first."""
+"""Keeps loaded models in memory within a budget, dropping the least recently used first."""
 
 import gc
 from collections import OrderedDict
@@ -21,13 +21,13 @@ SAFE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _LoadedModel:
     model: Any
     mb: float
     derived: dict[object, Any] = field(default_factory=dict)
 
 
-_loaded: OrderedDict[tuple[str, str, object], _Entry] = OrderedDict()
+_loaded: OrderedDict[tuple[str, str, object], _LoadedModel] = OrderedDict()
 
 
 def device() -> torch.device:
@@ -47,7 +47,7 @@ def device() -> torch.device:
 
 
 def dtype(model: Checkpoint) -> torch.dtype:
-    """What the model computes in: float32, unless it halves and the CPU has bfloat16 natively."""
+    """The model's precision: float32, unless it allows bfloat16 and the CPU has that natively."""
     if not model.allows_bfloat16 or config.dtype_name() != "auto" or device().type != "cpu":
         return torch.float32
     native = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
@@ -68,7 +68,7 @@ def load(model: Checkpoint, build: Callable[[Path], T]) -> Steps[T]:
         size = model.memory_mb or sum(f.stat().st_size for f in folder.rglob("*.safetensors")) / 5e5
         _make_room(size)
         try:
-            _loaded[key] = _Entry(build(folder), size)
+            _loaded[key] = _LoadedModel(build(folder), size)
         except Exception as error:
             reason = str(error).strip().partition("\n")[0]
             raise UnavailableError(
@@ -80,7 +80,7 @@ def load(model: Checkpoint, build: Callable[[Path], T]) -> Steps[T]:
 
 
 def pretrained(kind: Any, folder: Path, dtype: torch.dtype | str = torch.float32) -> Any:
-    """A frozen transformers model on the device, running none of the folder's code."""
+    """Load a transformers model, frozen and on the device, running none of the folder's code."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()

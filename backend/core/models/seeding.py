@@ -1,4 +1,4 @@
-"""First weights that depend on a seed alone."""
+"""Initialising a network from a seed alone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ import torch
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Within it, torch's generator on the CPU starts from the seed. Then it is as it was."""
+    """Seed torch's CPU generator for the block, and restore its state afterwards."""
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         yield

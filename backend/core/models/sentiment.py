@@ -17,13 +17,13 @@ from backend.core.models import hub, loading
 
 @dataclass(frozen=True)
 class SentimentModel:
-    """The model with its tokenizer."""
+    """The sentiment classifier with its tokenizer."""
 
     model: Any
     tokenizer: Any
 
     def encode(self, text: str) -> list[int]:
-        """Token ids, with nothing added. Text that spells a special token stays text."""
+        """Tokenise a text, adding no special tokens. Text that spells one stays text."""
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         return list(self.tokenizer(text, **options)["input_ids"])
 
@@ -34,7 +34,7 @@ class SentimentModel:
 
     @torch.no_grad()
     def log_odds(self, texts: Sequence[Sequence[int]]) -> NDArray[np.float64]:
-        """Of positive against negative, for each encoded text."""
+        """Return the log-odds that each tokenised text is positive."""
         start, end = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
         rows = [torch.tensor([start, *text, end]) for text in texts]
         pad = self.tokenizer.pad_token_id
@@ -49,5 +49,5 @@ def _open(folder: Path) -> SentimentModel:
 
 
 def load() -> Steps[SentimentModel]:
-    """The model, warm if it was used before."""
+    """Load the classifier, from memory if it was used before."""
     return (yield from loading.load(hub.SENTIMENT, _open))

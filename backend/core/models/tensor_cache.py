@@ -13,7 +13,10 @@ from backend.core.contract.results import Steps
 
 
 def cached(name: str, work: Callable[[], Steps[dict[str, Tensor]]]) -> Steps[dict[str, Tensor]]:
-    """What `work` gives. A damaged file counts as none, and an unwritable folder costs nothing."""
+    """Read the named tensors from the cache folder, or compute them with `work` and store them.
+
+    A damaged file is computed again, and a folder that cannot be written is no error.
+    """
     path = config.cache_dir() / f"{name}.safetensors"
     with suppress(OSError, SafetensorError):
         return load(path.read_bytes())

@@ -18,13 +18,13 @@ from backend.core.contract import stopping
 from backend.core.contract.results import Steps
 from backend.core.contract.rows import FileRow
 from backend.core.memo import Memo
-from backend.core.models import adapters, loading, products
+from backend.core.models import adapters, loading
 from backend.core.models.continuations import Ids, PromptCompletion
 from backend.core.models.language import Scorer
 
 T = TypeVar("T")
 RANK = 8
-PASS_TOKENS, KEPT_TOKENS = 1024, 150_000
+PASS_TOKENS, MAX_CACHED_TOKENS = 1024, 150_000
 HEAD_ROWS = 160  # so few rows' logits fit in buffers that the allocator reuses
 # By family: its list of blocks, its last norm, and the layers that get an adapter.
 _PARTS = {
@@ -38,38 +38,38 @@ def _text(example: PromptCompletion) -> Ids:
 
 
 def _padded(examples: Sequence[PromptCompletion], device: torch.device) -> Tensor:
-    """Padding comes last, where a causal model cannot see it."""
+    """Stack the examples' tokens, padded on the right, where a causal model cannot see it."""
     return pad_sequence([torch.tensor(_text(e)) for e in examples], True).to(device)
 
 
-def _with(module: Any, **parts: nn.Module) -> Any:
-    """The module with some of its parts exchanged. The module itself keeps its own."""
+def _with_submodules(module: Any, **parts: nn.Module) -> Any:
+    """Return a shallow copy of a module in which some submodules are replaced."""
     view = copy.copy(module)
     view._modules = module._modules | parts
     return view
 
 
 class _NoPositions(nn.Module):
-    """The cached states hold GPT-2's positions already."""
+    """Stands in for GPT-2's position embeddings, which the cached states include already."""
 
     def forward(self, positions: Tensor) -> Tensor:
         return torch.zeros(1, device=positions.device)
 
 
 class FrozenBlocks:
-    """A model's blocks below the `top` ones, with their states for the texts seen so far."""
+    """A model's blocks below the `top` ones, with their output cached for each text."""
 
     def __init__(self, model: Any, top: int) -> None:
         blocks, norm, _ = _PARTS[model.config.model_type]
         self.model, self.depth = model, len(getattr(model.base_model, blocks)) - top
         below = getattr(model.base_model, blocks)[: self.depth]
-        self._lower = _with(model.base_model, **{blocks: below, norm: nn.Identity()})
+        self._lower = _with_submodules(model.base_model, **{blocks: below, norm: nn.Identity()})
         self._states: dict[Ids, Tensor] = {}
 
     @torch.no_grad()
     def states(self, examples: Sequence[PromptCompletion]) -> Tensor:
-        """Examples x tokens x width."""
-        if sum(map(len, self._states)) > KEPT_TOKENS:
+        """Return the frozen blocks' output, of shape (examples, tokens, width)."""
+        if sum(map(len, self._states)) > MAX_CACHED_TOKENS:
             self._states.clear()
         for part in chunks(
             list({_text(e): e for e in examples if _text(e) not in self._states}.values())
@@ -84,16 +84,17 @@ class FrozenBlocks:
 def chunks(
     examples: Sequence[PromptCompletion], tokens: int = PASS_TOKENS
 ) -> list[Sequence[PromptCompletion]]:
-    """The examples in order, in parts of about so many tokens once padded."""
+    """Split the examples, in order, into batches of about `tokens` tokens once padded."""
     size = max(tokens // max((len(_text(example)) for example in examples), default=1), 1)
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
 @dataclass(frozen=True)
 class TokenScores:
-    """For each answer token: its log-probability, whether it was the top guess, and its example.
+    """The scores of a batch's completion tokens, with one entry for each token.
 
-    `entropy`, of the whole distribution there, is 0 unless it was asked for.
+    `top` says whether the token was the model's likeliest, and `owner` is the index of its example.
+    `entropy` is that of the model's whole distribution there, or 0 unless it was asked for.
     """
 
     log_p: Tensor
@@ -102,12 +103,12 @@ class TokenScores:
     owner: Tensor
 
     def summed(self, values: Tensor) -> Tensor:
-        """Per-token values, added up by example."""
+        """Add up per-token values for each example."""
         return values.new_zeros(int(self.owner[-1]) + 1).index_add(0, self.owner, values)
 
 
 class TrainableModel:
-    """A model that is ours to change."""
+    """A language model whose completions can be scored with gradients, for fine-tuning."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -121,7 +122,7 @@ class TrainableModel:
     def score(
         self, examples: Sequence[PromptCompletion], entropy: bool = False, temperature: float = 1.0
     ) -> TokenScores:
-        """Score the answers. Logits are made only there, and a long batch's are not all kept."""
+        """Score the completions. A long batch's logits are recomputed in the backward pass."""
         stopping.check()
         places = [
             (i, len(e.prompt) - 1 + j, token)
@@ -133,24 +134,23 @@ class TrainableModel:
         def head(states: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             logits = self.model.get_output_embeddings()(states)
             log_p = (logits if temperature == 1 else logits / temperature).log_softmax(-1)
-            spread = -(log_p.exp() * log_p).sum(-1) if entropy else log_p.new_zeros(len(log_p))
-            return log_p.gather(1, wanted[:, None])[:, 0], log_p.argmax(-1) == wanted, spread
+            entropies = -(log_p.exp() * log_p).sum(-1) if entropy else log_p.new_zeros(len(log_p))
+            return log_p.gather(1, wanted[:, None])[:, 0], log_p.argmax(-1) == wanted, entropies
 
-        with products.fastest():
-            hidden = self.hidden(examples)[owner, position]
+        hidden = self.hidden(examples)[owner, position]
         large = len(hidden) > 4 * HEAD_ROWS and hidden.requires_grad
         parts = [
             checkpoint(head, *part, use_reentrant=False) if large else head(*part)
             for part in zip(hidden.split(HEAD_ROWS), targets.split(HEAD_ROWS), strict=True)
         ]
-        log_p, top, spread = map(torch.cat, zip(*parts, strict=True))
-        return TokenScores(log_p, top, spread, owner)
+        log_p, top, entropies = map(torch.cat, zip(*parts, strict=True))
+        return TokenScores(log_p, top, entropies, owner)
 
     @torch.no_grad()
     def evaluate(
         self, examples: Sequence[PromptCompletion], temperature: float = 1.0
     ) -> TokenScores:
-        """The same for any number of examples, with no gradient and on the CPU."""
+        """Score any number of examples in batches, with no gradient. The scores are on the CPU."""
         parts = [self.score(part, temperature=temperature) for part in chunks(examples)]
         owner = torch.repeat_interleave(
             torch.tensor([len(example.completion) for example in examples])
@@ -163,7 +163,7 @@ class TrainableModel:
 
 
 class LoraModel(TrainableModel):
-    """The frozen model with a new adapter, which starts as no change. `seed` draws the rest."""
+    """The frozen model with a new LoRA adapter, initialised from `seed` to change nothing."""
 
     def __init__(self, frozen: FrozenBlocks, seed: int) -> None:
         shared = frozen.model
@@ -173,7 +173,9 @@ class LoraModel(TrainableModel):
         super().__init__(own)
         parts = {blocks: getattr(own.base_model, blocks)[frozen.depth :]}
         self._frozen = frozen
-        self._upper = _with(own.base_model, **parts | ({"wpe": _NoPositions()} if gpt2 else {}))
+        self._upper = _with_submodules(
+            own.base_model, **parts | ({"wpe": _NoPositions()} if gpt2 else {})
+        )
 
     def hidden(self, examples: Sequence[PromptCompletion]) -> Tensor:
         below = self._frozen.states(examples)
@@ -181,11 +183,11 @@ class LoraModel(TrainableModel):
         return states
 
     def download(self, label: str, name: str, base: str) -> FileRow:
-        """A row of a result's `files`: a zip whose folder `PeftModel.from_pretrained` opens."""
+        """Offer the adapter as a zip whose folder `PeftModel.from_pretrained` opens."""
         return adapters.download(label, name, base, self._config, adapters.lora_weights(self.model))
 
     def merged(self) -> FrozenBlocks:
-        """The model as it is now, frozen, for further adapters to start from."""
+        """Merge the adapter into a frozen copy, for further adapters to start from."""
         frozen = copy.copy(self._frozen)
         frozen.model = adapters.merged(self.model)
         return frozen
@@ -196,13 +198,13 @@ def _last_run(scorer: Scorer) -> Memo[Any]:
 
 
 def cached_training(scorer: Scorer, key: Hashable, training: Steps[T]) -> Steps[T]:
-    """What a training gives, kept with the model so that a new question needs no new training."""
+    """Run a training, unless it was the model's last one: a new question needs no new training."""
     kept: Memo[T] = loading.derived(scorer, _last_run)
     return (yield from kept.through(key, training))
 
 
 class ClippedAdamW:
-    """AdamW with a clipped gradient."""
+    """AdamW with the gradient's norm clipped."""
 
     def __init__(
         self, weights: Iterable[Tensor], rate: float, clip: float = 1.0, beta2: float = 0.999
@@ -212,7 +214,7 @@ class ClippedAdamW:
         self._rate = rate
 
     def step(self, loss: Tensor, share: float = 1.0) -> None:
-        """One update, at a `share` of the full rate."""
+        """Take one step on the loss, at a `share` of the full learning rate."""
         self._adam.param_groups[0]["lr"] = self._rate * share
         self._adam.zero_grad()
         loss.backward()

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from backend.core.models.language import Scorer
 
-_EMPTY = {
+_STOP_WORDS = {
     "a",
     "an",
     "and",
@@ -29,7 +29,7 @@ _EMPTY = {
 
 
 class Verbalizer:
-    """Labels, each spelled by the first token of the word that best tells it from the others."""
+    """Maps each label to the first token of the word that best tells it from the other labels."""
 
     def __init__(self, scorer: Scorer, names: Sequence[str]) -> None:
         self.names, self.tokens = list(names), list[int]()
@@ -37,17 +37,17 @@ class Verbalizer:
         uses = Counter(word for words in split for word in set(words))
         for words in split:
             spelled = {word: scorer.encode(f" {word}") for word in words}
-            ranked = sorted(words, key=lambda w: (w in _EMPTY, uses[w], len(spelled[w]) > 1))
+            ranked = sorted(words, key=lambda w: (w in _STOP_WORDS, uses[w], len(spelled[w]) > 1))
             firsts = (scorer.encode(f" {word}")[0] for word in chain(ranked, count(1)))
             self.tokens.append(next(token for token in firsts if token not in self.tokens))
         self.words = [scorer.decode([token]).strip() for token in self.tokens]
         self._head = scorer.model.get_output_embeddings().weight[self.tokens]
 
     def logits(self, states: Tensor) -> Tensor:
-        """Of the labels, from the model's last hidden states."""
+        """Compute the labels' logits from the model's last hidden states."""
         logits: Tensor = states @ self._head.T
         return logits
 
     def described(self) -> dict[str, int]:
-        """Each label's token, to be saved with what was trained on them."""
+        """Return each label's token, to be saved beside weights that were trained on them."""
         return dict(zip(self.names, self.tokens, strict=True))

@@ -1,4 +1,4 @@
-"""Pictures to features, by a frozen DINOv2."""
+"""Image features from a frozen DINOv2."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from backend.core.contract.results import Progress, Steps
 from backend.core.models import hub, loading, tensor_cache
 
 SIZE, BATCH = 112, 16
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def _open(folder: Path) -> Any:
@@ -25,12 +25,12 @@ def _open(folder: Path) -> Any:
 
 
 def mirrored(picture: Image.Image) -> Image.Image:
-    """Left for right."""
+    """Flip a picture horizontally."""
     return picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
 
 
 def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
-    """Each square RGB picture's class token."""
+    """Return DINOv2's class token for each square RGB picture."""
     model, parts = (yield from loading.load(hub.DINOV2, _open)), []
     for start in range(0, len(pictures), BATCH):
         yield Progress(
@@ -40,7 +40,7 @@ def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
             one.resize((SIZE, SIZE), Image.Resampling.BICUBIC)
             for one in pictures[start : start + BATCH]
         ]
-        pixels = torch.tensor((np.array(batch) / 255 - _MEAN) / _SPREAD, dtype=torch.float32)
+        pixels = torch.tensor((np.array(batch) / 255 - _MEAN) / _STD, dtype=torch.float32)
         with torch.no_grad():
             parts.append(model(pixels.permute(0, 3, 1, 2).to(model.device)).pooler_output.cpu())
     return torch.cat(parts)
@@ -49,6 +49,6 @@ def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
 def cached_features(
     name: str, made_from: list[Any], work: Callable[[], Steps[dict[str, Tensor]]]
 ) -> Steps[dict[str, Tensor]]:
-    """A public set's features take minutes, so they are kept in the cache folder."""
+    """Cache a public set's features, which take minutes, under what they are `made_from`."""
     digest = hashlib.sha256(json.dumps([*made_from, SIZE]).encode()).hexdigest()[:16]
     return tensor_cache.cached(f"{name}-features-{digest}", work)

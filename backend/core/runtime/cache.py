@@ -44,7 +44,7 @@ def key(job: Job) -> str:
 
 @functools.cache
 def _code_digest(engine: str, assets: Path) -> str:
-    """Covers the engine, the core, the paper's assets and the libraries that compute."""
+    """Hash the engine's and the core's source, the paper's assets and the libraries' versions."""
     folders = [Path(str(resources.files(package))) for package in (engine, core.__name__)]
     files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
     files += [
@@ -62,7 +62,7 @@ def _path(job: Job) -> Path | None:
 
 
 def _checksum(content: bytes) -> bytes:
-    """An entry's first line. Without it, a changed digit would pass for a result."""
+    """Compute an entry's first line, without which a changed digit would pass for a result."""
     return b'"%s"' % hashlib.sha256(content).hexdigest().encode()
 
 
@@ -81,7 +81,7 @@ def read(job: Job) -> Result | None:
 
 
 def write(job: Job, result: Result) -> None:
-    """Keep a result on disk unless it is private. An unwritable cache costs no result."""
+    """Store a result on disk unless it is private. A cache that cannot be written is no error."""
     if path := _path(job):
         with suppress(OSError, ValueError):
             content = result.model_dump_json().encode()
@@ -128,7 +128,7 @@ class PrivateResults:
                 self._expire()
 
     def forget(self, visitor: str) -> None:
-        """Drop all that a visitor left."""
+        """Drop all of a visitor's results."""
         with self._lock:
             for name in [name for name in self._entries if name[0] == visitor]:
                 del self._entries[name]

@@ -22,7 +22,7 @@ from backend.core.data.reading.text import decode
 from backend.core.models import hub
 
 QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
-_screened: deque[tuple[Any, ...]] = deque(maxlen=256)  # a file comes again with every move
+_screened: deque[tuple[Any, ...]] = deque(maxlen=256)  # each change of a control resends one
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ class Job:
         """Check a request from outside."""
         paper, experiment = catalog.find(name)
         if trusted:
-            values = {n: _opened(paper.controls.get(n), value) for n, value in values.items()}
+            values = {
+                n: _resolve_saved(paper.controls.get(n), value) for n, value in values.items()
+            }
         settings = experiment.settings.parse(values, trusted)
         if file is not None and experiment.input is None:
             raise InputError(f"{name} takes no input file.")
@@ -55,7 +57,7 @@ class Job:
         return job
 
     def _screen(self) -> None:
-        """Refuse a file that is past a limit. Any other fault is its reader's to name."""
+        """Refuse a file that is past a limit, before it is queued."""
         if not (self.upload and (wanted := self.experiment.input)):
             return
         reading = self.settings.model_dump(include=set(TableSettings.model_fields) - {"seed"})
@@ -69,38 +71,38 @@ class Job:
                 self.paper.function(wanted.screen)(self.upload, self.settings)
         except LimitError:
             raise
-        except Exception:
-            pass
+        except InputError:
+            pass  # the experiment's reader sees the whole file, and gives the better message
         _screened.append(seen)
 
     @cached_property
     def digest(self) -> str:
-        """What tells its file from any other."""
+        """The SHA-256 of the job's file, or nothing if it has none."""
         return hashlib.sha256(self.upload.content).hexdigest() if self.upload else ""
 
     @cached_property
     def needs(self) -> Needs:
-        """The time, models and data that it will use."""
+        """The time, models and data that the job will use."""
         return self.settings.needs(self.upload)
 
     @property
     def lane(self) -> Lane:
-        """Where it runs."""
+        """The lane that the job runs in."""
         too_slow = self.experiment.lane == "quick" and self.needs.seconds > QUICK_SECONDS
         return "long" if too_slow else self.experiment.lane
 
     @property
     def private(self) -> bool:
-        """Whether it holds a user's file, or text other than the default's and the presets'."""
+        """Whether the job holds a user's file, or text that is no default or preset."""
         return self.upload is not None or bool(self.paper.typed(dict(self.settings)))
 
     @property
     def missing_models(self) -> list[Checkpoint]:
-        """The models that it would have to download."""
+        """The models that the job would have to download."""
         return [model for model in self.needs.models if hub.local_folder(model) is None]
 
     def result(self, outcome: Outcome, seconds: float = 0, bfloat16: bool = False) -> Result:
-        """An outcome, whole or partial, with what produced it."""
+        """Turn a whole or partial outcome into a result, with its settings and provenance."""
         models = [
             {
                 "name": model.name,
@@ -141,7 +143,7 @@ class Job:
         return cls(paper, experiment, experiment.settings.parse(message["settings"]), upload)
 
 
-def _opened(control: Control | None, value: Any) -> Any:
+def _resolve_saved(control: Control | None, value: Any) -> Any:
     """A setting's value, or the contents of the saved file that it names."""
     if not (isinstance(control, Saved) and isinstance(value, str | os.PathLike)):
         return value

@@ -31,13 +31,13 @@ def _record(*args: Any, **kwargs: Any) -> logging.LogRecord:
 
 
 def keep_private() -> None:
-    """From now on, in this process."""
+    """Strip the text from all later warnings and log records of this process."""
     warnings.showwarning = _warning  # type: ignore[assignment]
     logging.setLogRecordFactory(_record)
 
 
 def unexpected(error: BaseException) -> str:
-    """Log a fault of ours, and return what to tell the user."""
+    """Log a fault in Paperplay, and return what to tell the user."""
     fault(error)
     if isinstance(error, MemoryError):
         return "The run ran out of memory. Try smaller settings or a smaller file."

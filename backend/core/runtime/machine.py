@@ -6,7 +6,7 @@ from backend.core.contract.paper import Lane
 
 
 def cores() -> int:
-    """The cores that this process may use, counting no more than a laptop's worth."""
+    """The cores that this process may use, up to 16."""
     process = psutil.Process()
     usable = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else None
     return min(usable or psutil.cpu_count() or 1, 16)

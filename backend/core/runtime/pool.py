@@ -13,23 +13,23 @@ from backend.core.runtime import logs
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.worker import Worker
 
-SHARE = 4  # the places that one browser or one program may hold in a lane's queue
+PER_OWNER = 4  # the places that one browser or one program may hold in a lane's queue
 _FULL = "Too many runs are waiting. Try again in a minute."
 _numbers = itertools.count()
 
 
 @dataclass(eq=False)
 class Ticket:
-    """A job on its way through a lane. `changed` is set whenever there is news.
+    """A job on its way through a lane. `changed` is set at each new report.
 
     `owner` is the browser or program behind the visitor: never an address, which a class may share.
-    A `patient` ticket is a program's, and waits outside the queue where a page would be refused.
+    A ticket `from_api` waits in an overflow list when the queue is full, where a page's is refused.
     """
 
     job: Job
     visitor: str
     owner: str
-    patient: bool = False
+    from_api: bool = False
     number: int = field(default_factory=lambda: next(_numbers))
     arrived: float = field(default_factory=time.monotonic)
     progress: Progress = field(default_factory=lambda: Progress(message="Starting"))
@@ -37,12 +37,12 @@ class Ticket:
     changed: threading.Event = field(default_factory=threading.Event)
 
     @property
-    def turn(self) -> tuple[float, int]:
-        """Short jobs go first, but waiting counts too, so that a long one is never starved."""
+    def priority(self) -> tuple[float, int]:
+        """The sort key of the queue: short jobs go first, but waiting counts, so none starves."""
         return self.arrived + self.job.needs.seconds, self.number
 
     def report(self, progress: Progress) -> None:
-        """Replace the latest news, keeping the last partial result if this has none."""
+        """Replace the latest progress, keeping the last partial result if this has none."""
         partial = progress.partial or self.progress.partial
         self.progress = progress.model_copy(update={"partial": partial})
         self.changed.set()
@@ -61,12 +61,12 @@ class Pool:
         lane: Lane,
         size: int,
         recall: Callable[[Job, str], Result | None],
-        keep: Callable[[Job, str, Result], None],
+        store: Callable[[Job, str, Result], None],
     ) -> None:
-        self._lane, self._recall, self._keep = lane, recall, keep
+        self._lane, self._recall, self._store = lane, recall, store
         self._state = threading.Condition()
         self._waiting: list[Ticket] = []
-        self._outside: list[Ticket] = []
+        self._overflow: list[Ticket] = []
         self._running: dict[Ticket, Worker] = {}
         self._idle: list[Worker] = []
         self._closed = False
@@ -76,11 +76,11 @@ class Pool:
     def submit(self, ticket: Ticket) -> None:
         """Queue a ticket, unless the queue is full or its owner has had their share of it."""
         with self._state:
-            if ticket.patient:
-                mine = sum(other.owner == ticket.owner for other in self._outside)
-                if mine >= config.QUEUE.value or len(self._outside) >= 2 * config.QUEUE.value:
+            if ticket.from_api:
+                mine = sum(other.owner == ticket.owner for other in self._overflow)
+                if mine >= config.QUEUE.value or len(self._overflow) >= 2 * config.QUEUE.value:
                     raise errors.UnavailableError(_FULL)
-                self._outside.append(ticket)
+                self._overflow.append(ticket)
             elif reason := self._refusal(ticket):
                 raise errors.UnavailableError(reason)
             else:
@@ -88,47 +88,47 @@ class Pool:
             self._admit()
 
     def _refusal(self, ticket: Ticket) -> str:
-        """Why there is no room for it now, if there is none. Programs leave half to people."""
+        """Say why a ticket cannot be queued now, if so. API calls leave half the queue to pages."""
         half = max(config.QUEUE.value // 2, 1)
-        if sum(other.owner == ticket.owner for other in self._waiting) >= min(SHARE, half):
+        if sum(other.owner == ticket.owner for other in self._waiting) >= min(PER_OWNER, half):
             return "You have several runs waiting in other windows. Stop one, or let it finish."
-        crowded = ticket.patient and sum(other.patient for other in self._waiting) >= half
+        crowded = ticket.from_api and sum(other.from_api for other in self._waiting) >= half
         return _FULL if crowded or len(self._waiting) >= config.QUEUE.value else ""
 
     def _admit(self) -> None:
-        for ticket in list(self._outside):
+        for ticket in list(self._overflow):
             if not self._refusal(ticket):
-                self._outside.remove(ticket)
-                ticket.arrived = time.monotonic()  # its wait outside gives it no lead over people
+                self._overflow.remove(ticket)
+                ticket.arrived = time.monotonic()  # time in overflow gives it no lead over people
                 self._waiting.append(ticket)
         self._state.notify()
 
     def ahead_of(self, ticket: Ticket) -> int:
         """How many runs come before this one; 0 once it has started."""
         with self._state:
-            if not (ticket in self._waiting or ticket in self._outside):
+            if not (ticket in self._waiting or ticket in self._overflow):
                 return 0
-            outside = ticket in self._outside
-            earlier = sum(outside or other.turn < ticket.turn for other in self._waiting)
+            overflowed = ticket in self._overflow
+            earlier = sum(overflowed or other.priority < ticket.priority for other in self._waiting)
             return earlier + sum(other.outcome is None for other in self._running)
 
     def tickets(self) -> list[Ticket]:
         """All waiting and running tickets."""
         with self._state:
-            return [*self._outside, *self._waiting, *self._running]
+            return [*self._overflow, *self._waiting, *self._running]
 
     def load(self) -> dict[str, int]:
         """How many jobs wait, and how many run."""
         with self._state:
-            waiting = len(self._waiting) + len(self._outside)
+            waiting = len(self._waiting) + len(self._overflow)
             return {"waiting": waiting, "running": len(self._running)}
 
     def cancel(self, ticket: Ticket, reason: errors.StoppedError, grace: float) -> None:
         """End a ticket now, and kill its worker if that is still on it after `grace` seconds."""
         with self._state:
             ticket.end(reason)
-            if ticket in self._outside:
-                self._outside.remove(ticket)
+            if ticket in self._overflow:
+                self._overflow.remove(ticket)
             elif ticket in self._waiting:
                 self._waiting.remove(ticket)
                 self._admit()
@@ -176,7 +176,7 @@ class Pool:
                 self._state.wait_for(lambda: self._waiting or self._closed)
                 if self._closed:
                     return
-                ticket = min(self._waiting, key=lambda waiting: waiting.turn)
+                ticket = min(self._waiting, key=lambda waiting: waiting.priority)
                 self._waiting.remove(ticket)
                 self._admit()
                 try:
@@ -191,7 +191,7 @@ class Pool:
                     continue
                 self._running[ticket] = worker
             try:
-                outcome = self._follow(ticket, worker)
+                outcome = self._await_outcome(ticket, worker)
             except Exception as error:
                 worker.close()
                 outcome = errors.PaperplayError(logs.unexpected(error))
@@ -203,13 +203,13 @@ class Pool:
                     self._idle.append(worker)
                 ticket.end(outcome)
 
-    def _follow(self, ticket: Ticket, worker: Worker) -> Result | errors.PaperplayError:
+    def _await_outcome(self, ticket: Ticket, worker: Worker) -> Result | errors.PaperplayError:
         for message in worker.messages():
             if "progress" in message:
                 ticket.report(Progress.model_validate(message["progress"]))
             elif "result" in message:
                 result = Result.model_validate(message["result"])
-                self._keep(ticket.job, ticket.visitor, result)
+                self._store(ticket.job, ticket.visitor, result)
                 return result
             else:
                 error: errors.PaperplayError = getattr(errors, message["error"])(message["message"])

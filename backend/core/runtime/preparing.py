@@ -15,7 +15,7 @@ from backend.core.runtime.jobs import Job
 
 
 def _wanted(paper: Paper, experiment: Experiment) -> list[Mapping[str, Any]]:
-    """A step of the tour shows only the views that follow the controls."""
+    """List the settings to prepare. A tour's steps count only for views that follow controls."""
     toured = experiment.lane != "long" or (paper.tour and experiment.name in paper.tour.also)
     return [{}, *(paper.examples if toured else (preset.values for preset in paper.presets))]
 

@@ -23,26 +23,26 @@ class Runner:
         self._admitting = threading.Lock()
         lanes: tuple[Lane, ...] = ("quick", "long")
         self._pools = {
-            lane: Pool(lane, machine.workers(lane), self.recall, self._keep) for lane in lanes
+            lane: Pool(lane, machine.workers(lane), self.recall, self._store) for lane in lanes
         }
 
     def recall(self, job: Job, visitor: str) -> Result | None:
-        """The job's result if it needs no run."""
+        """Return the job's result if it is cached."""
         return self._private.read(visitor, job) if job.private else cache.read(job)
 
-    def run(self, job: Job, visitor: str, owner: str = "", patient: bool = False) -> Steps[Result]:
+    def run(self, job: Job, visitor: str, owner: str = "", from_api: bool = False) -> Steps[Result]:
         """Yield the latest progress, at least twice a second. Closing this stops the job.
 
-        `Ticket` explains `owner`, which is the visitor unless given, and `patient`.
+        `Ticket` explains `owner`, which is the visitor unless given, and `from_api`.
         """
         if found := self.recall(job, visitor):
             self.supersede(visitor, job.experiment.name)
             return found
         if job.lane == "instant":
             result = yield from execution.execute(job)
-            self._keep(job, visitor, result)
+            self._store(job, visitor, result)
             return result
-        pool, ticket = self._pools[job.lane], Ticket(job, visitor, owner or visitor, patient)
+        pool, ticket = self._pools[job.lane], Ticket(job, visitor, owner or visitor, from_api)
         with self._admitting:
             self.supersede(visitor, job.experiment.name)
             for other in (t for t in pool.tickets() if t.visitor == visitor):
@@ -98,11 +98,11 @@ class Runner:
     ) -> None:
         for pool in self._pools.values():
             for ticket in pool.tickets():
-                theirs = visitor == ticket.visitor or (ticket.patient and visitor == ticket.owner)
-                if theirs and experiment in (None, ticket.job.experiment.name):
+                belongs = visitor == ticket.visitor or (ticket.from_api and visitor == ticket.owner)
+                if belongs and experiment in (None, ticket.job.experiment.name):
                     pool.cancel(ticket, why, grace)
 
-    def _keep(self, job: Job, visitor: str, result: Result) -> None:
+    def _store(self, job: Job, visitor: str, result: Result) -> None:
         if job.private:
             self._private.write(visitor, job, result)
         else:

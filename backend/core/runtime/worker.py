@@ -43,7 +43,7 @@ def environment(lane: Lane) -> dict[str, str]:
 
 
 class Worker:
-    """The server's end. A fresh interpreter, so that it never imports the page's code."""
+    """The server's handle on a worker: a fresh interpreter, which never imports the page's code."""
 
     def __init__(self, lane: Lane) -> None:
         self.process = subprocess.Popen(
@@ -67,7 +67,7 @@ class Worker:
                 pipe.flush()
 
     def messages(self) -> Iterator[Message]:
-        """What the worker says, until it dies."""
+        """Yield the worker's messages until it dies."""
         for line in self.process.stdout or ():
             if line.endswith(b"\n"):
                 yield json.loads(line)
@@ -110,7 +110,7 @@ def _listen(source: int, inbox: "queue.Queue[Message]") -> None:
     os._exit(0)  # the server is gone
 
 
-def give_way() -> None:
+def lower_priority() -> None:
     """Lower this process's priority to the long lane's."""
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
@@ -120,7 +120,7 @@ def main(lane: str) -> None:
     """Serve jobs until the server closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     if lane == "long":
-        give_way()
+        lower_priority()
     # Libraries may print or read, so the protocol moves off the standard streams.
     source, sink = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

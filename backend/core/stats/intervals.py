@@ -25,7 +25,7 @@ class Estimate:
 
 
 def student_t(values: ArrayLike) -> Estimate:
-    """The mean with Student's t interval: for seeds or people."""
+    """Estimate a mean over seeds or people, with Student's t interval."""
     x = np.asarray(values, dtype=np.float64)
     mean = float(x.mean())
     if len(x) < 2:
@@ -35,7 +35,7 @@ def student_t(values: ArrayLike) -> Estimate:
 
 
 def bootstrap(statistic: Callable[[NDArray[np.intp]], float], n: int, seed: int) -> Estimate:
-    """A statistic of item indices, with its percentile interval over resampled items."""
+    """Estimate a statistic of `n` items, given as indices, with a percentile bootstrap interval."""
     value = float(statistic(np.arange(n)))
     if n < 2:
         return Estimate(value, None, None, n)
@@ -44,7 +44,7 @@ def bootstrap(statistic: Callable[[NDArray[np.intp]], float], n: int, seed: int)
 
 
 def bootstrap_mean(values: ArrayLike, seed: int) -> Estimate:
-    """The mean with its bootstrap interval: for items."""
+    """Estimate a mean over items, with a percentile bootstrap interval."""
     x = np.asarray(values, dtype=np.float64)
     if len(x) < 2:
         return Estimate(float(x.mean()), None, None, len(x))
@@ -63,10 +63,10 @@ def proportion(hits: ArrayLike) -> Estimate:
 
 
 def wilson(count: int, n: int) -> Estimate:
-    """The same, from a count."""
-    value, pull = count / n, _Z**2 / n
-    half = float(np.sqrt(pull * (value * (1 - value) + pull / 4)))
-    low, high = ((value + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    """Estimate a proportion from `count` hits in `n` items, with Wilson's interval."""
+    value, shrinkage = count / n, _Z**2 / n
+    half = float(np.sqrt(shrinkage * (value * (1 - value) + shrinkage / 4)))
+    low, high = ((value + shrinkage / 2 + side * half) / (1 + shrinkage) for side in (-1, 1))
     return Estimate(value, max(low, 0.0), min(high, 1.0), n)
 
 

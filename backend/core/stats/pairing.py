@@ -12,7 +12,7 @@ from backend.core.stats import intervals
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
-    """A seed's own draws for one purpose, which no other purpose's draws can shift."""
+    """Make a random generator for one purpose, independent of the seed's other purposes."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
 
 
@@ -24,7 +24,7 @@ def seeds(seed: int, count: int) -> list[int]:
 def batches(
     items: int, size: int, seed: int, purpose: str = "batches"
 ) -> Iterator[NDArray[np.intp]]:
-    """Without end: batches of indices that take every item once before any comes again."""
+    """Yield batches of indices without end, using every item once before any comes again."""
     rng, waiting = stream(seed, purpose), np.empty(0, np.intp)
     while True:
         if len(waiting) < size:
@@ -36,7 +36,7 @@ def batches(
 def methods(
     scores: Mapping[str, Sequence[float]], method: str, references: Sequence[str] = ()
 ) -> list[MethodRow]:
-    """The table `methods`. It may be shown before the paper's `method` has any score."""
+    """Build a claim check's `methods` table, even before the paper's `method` has a score."""
     roles: dict[str, Role] = {method: "paper"}
     roles.update(dict.fromkeys(references, "reference"))
     return [
@@ -48,7 +48,7 @@ def methods(
 def compare(
     statement: str, scores: Mapping[str, Sequence[float]], references: Sequence[str] = ()
 ) -> tuple[Claim, list[MethodRow]]:
-    """The claim that the first method beats the second, seed by seed, and the table `methods`."""
+    """Test whether the first method beats the second, paired by seed, and tabulate them all."""
     method, baseline, *_ = scores
     effect = intervals.student_t(np.subtract(scores[method], scores[baseline]))
     return intervals.judge(statement, effect), methods(scores, method, references)

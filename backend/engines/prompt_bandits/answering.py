@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from backend.core.models import packing
+from backend.core.models import generation
 from backend.core.models.language import Scorer
 
 ANSWER_TOKENS = 48
@@ -22,7 +22,7 @@ def question(scorer: Scorer, prompt: str, text: str) -> list[int]:
 
 def writing(scorer: Scorer, asked: Sequence[tuple[str, str]]) -> Iterator[list[str]]:
     """The likeliest answer to each prompt and text, as it grows."""
-    for found in packing.growing(
+    for found in generation.stream_greedy(
         scorer.model,
         [question(scorer, prompt, text) for prompt, text in asked],
         ANSWER_TOKENS,

@@ -18,13 +18,13 @@ _MARKS = {f"{_W}{tag}": " " for tag in ("tab", "br", "cr")} | {
     f"{_W}noBreakHyphen": "-",
 }
 # A text box is stored twice, and moved text stays at its old place until the change is accepted.
-_SHADOWS = ("{*}Fallback", f"{_W}moveFrom")
+_DUPLICATES = ("{*}Fallback", f"{_W}moveFrom")
 
 
 def read_document(
     upload: Upload, encoding: str = "", limit: config.Limit = config.UPLOADED_TEXT
 ) -> tuple[str, list[str]]:
-    """The file's text, and notes on what was left out. Its contents say its kind, not its name."""
+    """Return a file's text, and notes on omissions. Its content decides the format."""
     name, suffix = quote(upload.name), PurePath(upload.name).suffix.lower()
     if upload.content.startswith(b"PK\x03\x04"):
         kind, read = "a Word document (docx)", _word
@@ -55,8 +55,8 @@ def _word(content: bytes) -> tuple[str, list[str]]:
 
     check_unpacked(content, "The document")
     body = docx.Document(io.BytesIO(content)).element.body
-    for shadow in list(body.iter(*_SHADOWS)):
-        shadow.getparent().remove(shadow)
+    for duplicate in list(body.iter(*_DUPLICATES)):
+        duplicate.getparent().remove(duplicate)
     parts = (_MARKS.get(node.tag) or node.text or "" for node in body.iter(f"{_W}t", *_MARKS))
     return "".join(parts).strip(), ["Headers, footers, footnotes and comments are not read."]
 
@@ -87,7 +87,7 @@ def _pdf(content: bytes) -> tuple[str, list[str]]:
 
 
 def _without_margins(pages: list[list[str]]) -> list[str]:
-    """Drop a page's outer lines if they are bare numbers, or recur but for their digits."""
+    """Drop a page's outer lines if they are page numbers, or heads that recur on many pages."""
 
     def outer(lines: list[str]) -> dict[int, str]:
         edges = {0, 1, len(lines) - 2, len(lines) - 1}
@@ -112,6 +112,7 @@ def _unhyphenated(text: str) -> str:
     def mended(match: re.Match[str]) -> str:
         head, tail = match[1].lower(), match[2]
         compound = f"{head}-{tail}" in known or {head, tail} <= known
-        return match[1] + "-" * (compound and head + tail not in known) + tail
+        hyphen = "-" if compound and head + tail not in known else ""
+        return match[1] + hyphen + tail
 
     return broken.sub(mended, text)

@@ -13,7 +13,7 @@ from backend.core.contract.settings import ExampleSettings, Upload
 from backend.core.data.reading.tables import Table, read_table
 
 T = TypeVar("T")
-MOST = 2000  # more than a run can train on
+MAX_EXAMPLES = 2000  # more than a run can train on
 
 
 def check_length(tokens: int, context: float = math.inf) -> None:
@@ -25,13 +25,13 @@ def check_length(tokens: int, context: float = math.inf) -> None:
 
 
 def as_text(cell: Any) -> str:
-    """A cell as it was typed: a spreadsheet's 3.0 is 3."""
+    """Return a cell's text as it was typed: a spreadsheet's 3.0 is 3."""
     whole = isinstance(cell, float) and cell.is_integer()
     return "" if cell is None else str(int(cell) if whole else cell).strip()
 
 
 def as_key(cell: Any) -> str:
-    """A cell that names a group, in one spelling whatever its spaces and its form of Unicode."""
+    """Normalise the spaces and Unicode form of a cell that names a label or a group."""
     return " ".join(unicodedata.normalize("NFKC", as_text(cell)).split())
 
 
@@ -78,7 +78,7 @@ def read_examples(
     fewest: int,
     optional: int = 0,
 ) -> tuple[list[T], list[str]]:
-    """`build` applied to each row's texts, in an order drawn from the seed, and notes.
+    """Apply `build` to each row's texts, shuffled by the seed. Return the examples and notes.
 
     `wanted` gives each column's role and its other names; the last few may be `optional`. A row is
     left out, with the reason, if a cell is empty or `build` raises `InputError`.
@@ -87,11 +87,11 @@ def read_examples(
     columns = find_columns(table, settings.columns, wanted, optional)
     roles = ", ".join(f"{r}: {quote(c)}" for r, c in zip(wanted, columns, strict=True) if c)
     notes = [*table.notes, f"Columns used: {roles}."]
-    if len(table.rows) > MOST:
-        notes.append(f"{MOST:,} of the rows were drawn at random.")
+    if len(table.rows) > MAX_EXAMPLES:
+        notes.append(f"{MAX_EXAMPLES:,} of the rows were drawn at random.")
     found: list[T] = []
     faults: dict[str, list[int]] = {}
-    for i in np.random.default_rng(settings.seed).permutation(len(table.rows))[:MOST]:
+    for i in np.random.default_rng(settings.seed).permutation(len(table.rows))[:MAX_EXAMPLES]:
         texts = [as_text(table.columns[column][i]) if column else "" for column in columns]
         try:
             if not all(texts[: len(wanted) - optional]):

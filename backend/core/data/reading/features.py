@@ -13,7 +13,7 @@ LARGEST = 1e15  # squares of more would overflow float32
 
 
 def matrix(table: Table, names: Sequence[str], gaps: bool = True) -> NDArray[np.float64]:
-    """Rows x columns. An empty cell is NaN if `gaps` are allowed."""
+    """Read columns as a (rows, columns) array. An empty cell is NaN if `gaps` are allowed."""
     columns = []
     for name in names:
         if (column := table.numbers(name)) is None:
@@ -29,11 +29,13 @@ def matrix(table: Table, names: Sequence[str], gaps: bool = True) -> NDArray[np.
 
 
 def cells(text: str, names: Sequence[str]) -> list[str]:
-    """A typed row, parted by semicolons, or else by commas, or else by spaces."""
+    """Split a typed row at semicolons, or else at commas, or else at spaces."""
     mark = next((mark for mark in ";," if mark in text and len(names) > 1), r"\s+")
     found = [cell.strip() for cell in re.split(mark, text.strip())]
     if len(found) != len(names):
-        listed = ", ".join(quote(name, 20) for name in names[:6]) + ", …" * (len(names) > 6)
+        listed = ", ".join(quote(name, 20) for name in names[:6])
+        if len(names) > 6:
+            listed += ", …"
         raise InputError(
             f"The question (ask) must have {len(names)} parted by commas ({listed}), not "
             f"{len(found)}."
@@ -42,7 +44,7 @@ def cells(text: str, names: Sequence[str]) -> list[str]:
 
 
 def number(cell: str) -> float:
-    """One typed number."""
+    """Read one typed number, with either decimal mark."""
     try:
         value = float(cell.replace(",", "."))
     except ValueError:

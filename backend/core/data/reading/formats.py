@@ -85,7 +85,7 @@ def one_column(text: str, limit: config.Limit) -> Grid:
 
 
 def find_delimiter(text: str) -> str:
-    """The mark that splits the most rows alike. In a tie, commas are probably decimal marks."""
+    """Find the delimiter that gives most rows one width. Commas lose ties, as decimal marks."""
 
     def evenness(delimiter: str) -> int:
         rows = islice(csv.reader(io.StringIO(text[:200_000]), delimiter=delimiter), 200)
@@ -124,8 +124,8 @@ def workbook(content: bytes, limit: config.Limit, head: int | None = None) -> tu
 
 
 def _cell(value: Any) -> Any:
-    timely = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-    return str(value) if timely else value
+    temporal = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+    return str(value) if temporal else value
 
 
 def objects(text: str, limit: config.Limit) -> Grid:

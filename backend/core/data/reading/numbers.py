@@ -45,7 +45,7 @@ def parse(cell: Any, decimal: str) -> float | None:
 
 
 def plain(cells: Sequence[Any]) -> NDArray[np.float64] | None:
-    """A column of bare numerals with a point and empty cells, read at once. None for any other."""
+    """Read a column quickly if it holds only plain numerals and empty cells, or return None."""
     with suppress(TypeError, ValueError):
         texts = ["" if cell is None else cell for cell in cells]
         if _BARE.fullmatch("".join(texts)):

@@ -1,13 +1,16 @@
-"""Refuses a file that is past a limit, before a worker or a heavy library is troubled with it.
+"""Refuses a file that is past a limit, before it reaches a worker or a heavy library.
 
 This looks only as far as it must. Whatever it lets pass, the experiment's reader checks in full.
 """
 
 import csv
 import io
+import lzma
 import re
 import zipfile
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from backend.core.contract import config
@@ -18,6 +21,16 @@ from backend.core.data.reading.documents import read_document
 from backend.core.data.reading.text import decode
 
 _FILLED_ROW = re.compile(rb"</(?:v|is)></c>(?:<c [^>]*/>)*</row>")
+# What zipfile raises for a damaged or encrypted archive. The experiment's reader reports those.
+_DAMAGED_ZIP = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    UnicodeError,
+)
 _CHUNK = 1 << 22
 
 
@@ -26,9 +39,10 @@ def screen(upload: Upload, settings: Settings, limits: Sequence[config.Limit]) -
     reading = settings if isinstance(settings, TableSettings) else TableSettings()
     rows = next((limit for limit in (config.ROWS, config.SAMPLES) if limit in limits), None)
     if upload.content.startswith(b"PK\x03\x04"):
-        formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
-        if rows:
-            _check_rows(upload, reading, rows, _sheet_rows(upload.content, rows))
+        with suppress(*_DAMAGED_ZIP):
+            formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
+            if rows:
+                _check_rows(upload, reading, rows, _sheet_rows(upload.content, rows))
     elif config.UPLOADED_TEXT in limits and not tables.is_table(upload):
         text = decode(upload, reading.encoding)[0]
         config.UPLOADED_TEXT.check(len(text), f"The file {quote(upload.name)}")
@@ -43,13 +57,13 @@ def screen(upload: Upload, settings: Settings, limits: Sequence[config.Limit]) -
 
 
 def features(upload: Upload, settings: TableSettings, spare: int) -> None:
-    """For a table in which all columns are features, but for `spare` at most."""
+    """Refuse a table with too many features. At most `spare` of its columns are not features."""
     columns = len(tables.read_table(upload, settings, head=formats.HEADROOM).columns)
     config.FEATURES.check(columns - spare, f"A table of {columns:,} columns")
 
 
 def _check_rows(upload: Upload, reading: TableSettings, limit: config.Limit, filled: int) -> None:
-    """`filled` counts the rows that hold anything, a title and the header among them."""
+    """Refuse too many rows. `filled` counts those that hold anything, with title and header."""
     if filled > limit.value + formats.HEADROOM:
         limit.check(filled, "The table")
     if filled > limit.value:
@@ -68,7 +82,7 @@ def _text_rows(text: str, limit: config.Limit) -> int:
 
 
 def _sheet_rows(content: bytes, limit: config.Limit) -> int:
-    """The fewest in any sheet that has some, so never more than in the sheet that is read."""
+    """Count the filled rows of the shortest sheet that has any: never more than will be read."""
     counts = []
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for name in archive.namelist():

@@ -1,4 +1,4 @@
-"""A user's table: its header found, its columns matched loosely, and every liberty reported."""
+"""A user's table: its header found, its columns matched loosely, and every assumption reported."""
 
 import re
 from collections import Counter
@@ -153,7 +153,7 @@ def _loosely(name: str) -> str:
 
 
 def _first_lines(text: str) -> formats.Grid:
-    """Cut at anything that may be a separator."""
+    """Split the first lines at anything that may be a separator."""
     lines = text[:1_000_000].split("\n", 20)[:20]
     return [re.split("[,;\t|]", line, maxsplit=config.COLUMNS.value) for line in lines]
 

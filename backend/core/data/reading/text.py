@@ -32,7 +32,7 @@ _TYPESET = str.maketrans(
 
 
 def as_typed(text: str) -> str:
-    """Without typesetting's ligatures, hyphens and invisible breaks, which hide a word."""
+    """Replace typesetting's ligatures, hyphens and invisible breaks, which would hide a word."""
     return text.translate(_TYPESET)
 
 
@@ -76,7 +76,7 @@ def _certain(content: bytes) -> str | None:
 
 
 def _guess(content: bytes) -> str:
-    """Western text has its accents one at a time; other scripts come in runs of high bytes."""
+    """Guess an encoding. Western text has single accents; other scripts, runs of high bytes."""
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", content[:200_000])]
     if sum(runs) <= 1.5 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", content):
         return "cp1252"
