@@ -14,8 +14,9 @@ from backend.core.models import hub, loading
 from backend.core.runtime import execution, machine
 from backend.core.runtime.jobs import Job
 from backend.engines.diffusion_blend import adapters, method, rewards
+from backend.engines.diffusion_blend.model_set import noise
+from backend.engines.diffusion_blend.outputs import RewardName
 from backend.engines.diffusion_blend.settings import REWARDS
-from backend.engines.diffusion_blend.studio import noise
 from benchmarks import fresh
 from benchmarks.report import at_least, report
 
@@ -32,15 +33,15 @@ def _slider_move(vivid: float) -> tuple[float, float]:
     return first, time.perf_counter() - start
 
 
-def along_a_slider(unet: Any, name: str) -> tuple[float, list[float]]:
+def along_a_slider(unet: Any, name: RewardName) -> tuple[float, list[float]]:
     """An adapter's gain in standard deviations, and its reward at three stops, on fresh noise."""
     reward, start = finish(rewards.load())[name], noise(2026, (24, 3, 32, 32), unet.device)
-    studio = adapters.studio(unet, [adapters.path(each) for each in REWARDS])
+    models = adapters.model_set(unet, [adapters.path(each) for each in REWARDS])
     rival = "smooth" if name == "vivid" else "vivid"
 
     def earned(share: float, strength: float = 1) -> torch.Tensor:
         weights = [share * (each == name) + (1 - share) * (each == rival) for each in REWARDS]
-        model = studio.mixed("mpa", weights, strength, 0)
+        model = models.mixed("mpa", weights, strength, 0)
         *_, (_, clean) = method.sample(model, start, method.quadratic_times(STEPS), clip=True)
         return reward(clean)
 
@@ -54,7 +55,7 @@ def main() -> None:
 
 
 def _measure() -> None:
-    """Medians over rounds, with the samplers taking turns so that all meet the same machine."""
+    """Medians over rounds, with the samplers interleaved so that all meet the same machine."""
     torch.set_num_threads(machine.threads("long"))
     _, *moves = (_slider_move(0.2 + i / 10) for i in range(ROUNDS + 1))
     first, done = map(statistics.median, zip(*moves, strict=True))
@@ -63,13 +64,13 @@ def _measure() -> None:
 
     unet = finish(loading.load(hub.DDPM_CIFAR10, adapters.build_unet))
     start = noise(0, (PICTURES, 3, 32, 32), unet.device)
-    studio = adapters.studio(unet, [adapters.path(name) for name in REWARDS])
+    models = adapters.model_set(unet, [adapters.path(name) for name in REWARDS])
     plain: Any = UNet2DModel.from_pretrained(finish(hub.fetch(hub.DDPM_CIFAR10)))
     stock: Any = DDIMPipeline(plain.to(unet.device), DDIMScheduler())
     stock.set_progress_bar_config(disable=True)
 
     def ours(strength: float) -> object:
-        model = studio.mixed("ls", [1, 1, 0], strength, 0)
+        model = models.mixed("ls", [1, 1, 0], strength, 0)
         return list(method.sample(model, start, method.quadratic_times(STEPS), clip=True))
 
     samplers: dict[str, Callable[[], object]] = {
@@ -85,14 +86,14 @@ def _measure() -> None:
             began = time.perf_counter()
             sampler()
             times[name].append(time.perf_counter() - began)
-    theirs, base, turns = map(statistics.median, times.values())
-    report(f"DB-MPA-LS, {turns:.2f} s, over base sampling", turns / base, 1.1, "x")
+    theirs, base, sampled = map(statistics.median, times.values())
+    report(f"DB-MPA-LS, {sampled:.2f} s, over base sampling", sampled / base, 1.1, "x")
     at_least(
         f"stock DDIM, {theirs:.2f} s, over base sampling, {base:.2f} s", theirs / base, 1.5, "x"
     )
-    for name in REWARDS:
-        gain, means = along_a_slider(unet, name)
-        at_least(f"the {name} adapter's gain, in the base's deviations", gain, 1)
+    for reward in REWARDS:
+        gain, means = along_a_slider(unet, reward)
+        at_least(f"the {reward} adapter's gain, in the base's deviations", gain, 1)
         at_least("its least rise along the slider", float(np.diff(means).min()), 0)
 
 

@@ -110,3 +110,5 @@ def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, m
     for options, status in (([], 0), ([], 0), (["--rerun"], 1)):
         assert main(["claims", "moe", *options]) == status
         assert "| MoE latency | holds | +7 |" in capsys.readouterr().out
+    assert sizes == ["quick", "full"]  # the fingerprint's smoke run, and the record
+    assert json.loads((tmp_path / "claim.fingerprint.json").read_text("utf-8"))["numbers"]

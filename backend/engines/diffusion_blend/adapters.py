@@ -16,7 +16,7 @@ from backend.core.contract.errors import InputError, quote
 from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import convolution
 from backend.engines.diffusion_blend.method import Denoiser
-from backend.engines.diffusion_blend.studio import Studio
+from backend.engines.diffusion_blend.model_set import ModelSet
 
 Factors = Mapping[str, Tensor]  # peft's names: <layer>.lora_A.weight and <layer>.lora_B.weight
 # The convolutions that see 8 × 8 pixels or more. Below that, Winograd only costs memory.
@@ -82,7 +82,7 @@ def factor_soup(adapters: Sequence[Factors], shares: Sequence[float]) -> Factors
     return {name: torch.stack([w * a[name] for w, a in pairs]).sum(0) for name in adapters[0]}
 
 
-def _halved(unet: Any) -> dict[str, Tensor | None]:
+def _bfloat16_weights(unet: Any) -> dict[str, Tensor | None]:
     """The network in bfloat16, which is too coarse for Winograd's filters and faster without."""
     unused = {name: None for name, _ in unet.named_buffers() if name.endswith(".filters")}
     return {name: weight.bfloat16() for name, weight in unet.named_parameters()} | unused
@@ -103,7 +103,7 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
                 weights[layer] = weight.add(change.to(weight.device), alpha=share)
         changed = {f"{layer}.weight": weight.to(dtype) for layer, weight in weights.items()}
         if dtype == torch.bfloat16:
-            return loading.derived(unet, _halved) | changed
+            return loading.derived(unet, _bfloat16_weights) | changed
         return changed | {
             f"{layer}.filters": convolution.transform(weight)
             for layer, weight in weights.items()
@@ -119,10 +119,10 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
     return denoise
 
 
-def studio(unet: Any, files: Sequence[Path]) -> Studio:
-    """The small model with these adapters."""
+def model_set(unet: Any, files: Sequence[Path]) -> ModelSet:
+    """Build the denoisers of the small model with these adapters."""
     factors = [read(file, unet) for file in files]
-    return Studio(
+    return ModelSet(
         denoiser(unet),
         [denoiser(unet, (1.0, adapter)) for adapter in factors],
         lambda shares: denoiser(unet, *zip(shares, factors, strict=True)),

@@ -1,4 +1,4 @@
-"""Two ways to chase a reward with the base model alone, as the authors' code has them.
+"""Two baselines that raise a reward with the base model alone, as the authors' code has them.
 
 Both need a noisy sampler (η = 1). Each yields the state after every step; the last is the picture.
 """
@@ -16,7 +16,7 @@ CANDIDATES, BLOCK = 20, 5  # CoDe's N and B
 FULL_GUIDANCE_AT = 0.6  # the authors' tempering reaches 1 at step 30 of 50
 
 
-def guided(
+def reward_gradient_guidance(
     base: Denoiser,
     rewards: Sequence[tuple[float, Reward]],
     x: Tensor,
@@ -40,7 +40,7 @@ def guided(
         yield x
 
 
-def searched(
+def controlled_denoising(
     base: Denoiser,
     reward: Reward,
     x: Tensor,

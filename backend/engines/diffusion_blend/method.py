@@ -7,6 +7,9 @@ model's score is the base score plus a term that is *approximately* linear in r 
 the noise predictions of models tuned on single rewards can be mixed, at every step of one shared
 trajectory, to imitate a model tuned on any weighted sum of those rewards.
 
+To sample, build one denoiser with `blend` (or `lora_sampling`) and pass it to `sample`. We tune
+the single-reward models along the reward's gradient (`train.py`); the paper uses policy gradients.
+
 The functions use arithmetic only, so NumPy points and torch images go through the same code.
 """
 
@@ -44,8 +47,9 @@ def shares(weights: Sequence[float], strength: float) -> list[float]:
 def blend(
     base: Denoiser, tuned: Sequence[Denoiser], weights: Sequence[float], strength: float = 1.0
 ) -> Denoiser:
-    """DB-MPA and DB-KLA in one: ε = (1 − λ)·ε_base + λ·Σ w_i·ε_i.
+    """Blend noise predictions: ε = (1 − λ)·ε_base + λ·Σ w_i·ε_i.
 
+    The sum over rewards is DB-MPA (multi-preference alignment), and λ is DB-KLA (KL alignment).
     λ (`strength`) imitates training with KL weight α/λ. A model whose share is 0 is not called.
     """
     parts = zip(shares(weights, strength), [base, *tuned], strict=True)
@@ -53,13 +57,13 @@ def blend(
     return lambda x, t: sum(share * model(x, t) for share, model in terms)
 
 
-def take_turns(
+def lora_sampling(
     tuned: Sequence[Denoiser],
     weights: Sequence[float],
     rng: np.random.Generator,
     together: bool = False,
 ) -> Denoiser:
-    """DB-MPA-LS: at each step each sample asks one model, drawn with probability w_i.
+    """DB-MPA-LS (LoRA sampling): at each step, each sample uses model i with probability w_i.
 
     `rng` serves these draws alone, so that every method sees the same sampling noise. `together`
     makes one draw for the whole batch, as the authors do: faster, but samples share their luck.

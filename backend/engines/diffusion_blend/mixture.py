@@ -20,7 +20,7 @@ class Mixture:
 
     @property
     def weights(self) -> Array:
-        """π, summing to 1."""
+        """The components' weights π, which sum to 1."""
         return _softmax(self.log_weights)
 
     def aligned(self, direction: Array) -> "Mixture":
@@ -43,8 +43,8 @@ class Mixture:
         a = float(ALPHA_BAR[t])
         spread = a * self.variance + 1 - a
         offsets = x[:, None] - np.sqrt(a) * self.means  # (n, k, d)
-        belonging = _softmax(self.log_weights - np.square(offsets).sum(2) / (2 * spread))
-        eps: Array = np.sqrt(1 - a) / spread * np.einsum("nk,nkd->nd", belonging, offsets)
+        responsibility = _softmax(self.log_weights - np.square(offsets).sum(2) / (2 * spread))
+        eps: Array = np.sqrt(1 - a) / spread * np.einsum("nk,nkd->nd", responsibility, offsets)
         return eps
 
 

@@ -13,7 +13,7 @@ from backend.core.contract.errors import InputError, quote
 from backend.core.models import loading
 from backend.engines.diffusion_blend import adapters
 from backend.engines.diffusion_blend.method import Denoiser
-from backend.engines.diffusion_blend.studio import Studio
+from backend.engines.diffusion_blend.model_set import ModelSet
 
 
 def build(folder: Path) -> Any:
@@ -30,7 +30,7 @@ def build(folder: Path) -> Any:
 
 
 @contextmanager
-def studio(pipe: Any, files: Sequence[Path], prompt: str, guidance: float) -> Iterator[Studio]:
+def model_set(pipe: Any, files: Sequence[Path], prompt: str, guidance: float) -> Iterator[ModelSet]:
     """The pipeline with its adapters, which are taken off again afterwards."""
     most = pipe.tokenizer.model_max_length
     if (count := len(pipe.tokenizer(prompt, verbose=False).input_ids)) > most:
@@ -44,7 +44,7 @@ def studio(pipe: Any, files: Sequence[Path], prompt: str, guidance: float) -> It
         for name, file in zip(names, files, strict=True):
             _attach(pipe, name, file)
         alone = torch.eye(len(files)).tolist()
-        yield Studio(network([0.0] * len(files)), list(map(network, alone)), network)
+        yield ModelSet(network([0.0] * len(files)), list(map(network, alone)), network)
     finally:
         pipe.unload_lora_weights()
 
@@ -64,7 +64,7 @@ def _attach(pipe: Any, name: str, file: Path) -> None:
 
 
 def _denoiser(pipe: Any, shares: dict[str, float], prompt: str, guidance: float) -> Denoiser:
-    """ε after the model's own guidance. An adapter may change the text encoder too."""
+    """Predict ε with classifier-free guidance. An adapter may change the text encoder too."""
     texts: list[Tensor] = []
 
     @torch.no_grad()
@@ -73,8 +73,10 @@ def _denoiser(pipe: Any, shares: dict[str, float], prompt: str, guidance: float)
         pipe.set_adapters(list(shares), list(shares.values()))
         if not texts:
             texts.extend(pipe.encode_prompt(prompt, pipe.device, 1, True))
-        told, free = (pipe.unet(x, t, text.expand(len(x), -1, -1)).sample for text in texts)
-        predicted = free + guidance * (told - free)
+        conditional, unconditional = (
+            pipe.unet(x, t, text.expand(len(x), -1, -1)).sample for text in texts
+        )
+        predicted = unconditional + guidance * (conditional - unconditional)
         if pipe.scheduler.config.prediction_type == "v_prediction":  # ε = √ᾱ·v + √(1−ᾱ)·x
             a = float(pipe.scheduler.alphas_cumprod[t])
             return a**0.5 * predicted + (1 - a) ** 0.5 * x

@@ -11,6 +11,7 @@ from torch.nn.functional import interpolate
 
 from backend.core.contract.results import Steps
 from backend.core.models import hub, loading
+from backend.engines.diffusion_blend.outputs import RewardName
 
 Reward = Callable[[Tensor], Tensor]
 
@@ -22,7 +23,7 @@ _VEHICLES = [
     *(555, 569, 654, 675, 717, 734, 779, 864, 867),
     *(403, 484, 510, 554, 625, 628, 780, 814, 914),
 ]
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def colourfulness(images: Tensor) -> Tensor:
@@ -42,7 +43,7 @@ def roughness(images: Tensor) -> Tensor:
 
 def vehicle_odds(classifier: Any, images: Tensor) -> Tensor:
     """The log-odds, by an ImageNet classifier, that a picture is a vehicle and not an animal."""
-    mean, spread = (images.new_tensor(values)[:, None, None] for values in (_MEAN, _SPREAD))
+    mean, spread = (images.new_tensor(values)[:, None, None] for values in (_MEAN, _STD))
     large = interpolate((images + 1) / 2, size=128, mode="bilinear")
     logits: Tensor = classifier((large - mean) / spread).logits
     return logits[:, _VEHICLES].logsumexp(1) - logits[:, _ANIMALS].logsumexp(1)
@@ -57,7 +58,7 @@ def vivid(images: Tensor) -> Tensor:
 
 
 def smooth(images: Tensor) -> Tensor:
-    """The reward for packing well. A logarithm is nearer a file's size, but tunes to blanks."""
+    """The reward for compressibility. Log-roughness is nearer a file's size, but yields blanks."""
     return (0.05 - roughness(images)) / 0.017
 
 
@@ -67,7 +68,7 @@ def vehicle(classifier: Any, images: Tensor) -> Tensor:
 
 
 def mixed(w: float) -> Reward:
-    """w·vivid + (1 − w)·smooth."""
+    """Make the reward w·vivid + (1 − w)·smooth."""
     return lambda images: w * vivid(images) + (1 - w) * smooth(images)
 
 
@@ -78,7 +79,7 @@ def _open_classifier(folder: Path) -> Any:
     return classifier.to(memory_format=torch.channels_last)
 
 
-def load() -> Steps[dict[str, Reward]]:
-    """All three rewards, by name."""
+def load() -> Steps[dict[RewardName, Reward]]:
+    """Load the classifier, and return all three rewards by name."""
     classifier = yield from loading.load(hub.RESNET50, _open_classifier)
     return {"vivid": vivid, "smooth": smooth, "vehicle": functools.partial(vehicle, classifier)}

@@ -9,11 +9,16 @@ from backend.core.contract import config
 from backend.core.contract.needs import Checkpoint, Needs
 from backend.core.contract.settings import Choice, ClaimSettings, Number, Settings, Text, Upload
 from backend.core.models import hub
+from backend.engines.diffusion_blend.outputs import RewardName
 
 SECONDS_PER_CALL = 0.06  # one picture through the small network once
 SECONDS_PER_PIPELINE_CALL = 10  # a guess for Stable Diffusion 1.5, with guidance
 MODELS = (hub.DDPM_CIFAR10, hub.RESNET50)
-REWARDS = {"vivid": "Vivid colour", "smooth": "Smooth shapes", "vehicle": "Vehicles"}
+REWARDS: dict[RewardName, str] = {
+    "vivid": "Vivid colour",
+    "smooth": "Smooth shapes",
+    "vehicle": "Vehicles",
+}
 # Adapters tuned afresh for what a blend imitates: (vivid's weight against smooth, strength).
 RETRAINED = {
     "retrained-25": (0.25, 1.0),
@@ -36,8 +41,8 @@ Method = Annotated[
 ]
 
 
-class Blend(Settings):
-    """Weights, one for each setting that `SLIDERS` names, and how hard they pull."""
+class BlendSettings(Settings):
+    """The base of settings with a weight for each reward in `SLIDERS`, and a strength λ."""
 
     SLIDERS: ClassVar[tuple[str, ...]]
 
@@ -66,8 +71,8 @@ class Blend(Settings):
         return self
 
 
-class Preferences(Blend):
-    """What the visitor wants more of."""
+class PreferenceSettings(BlendSettings):
+    """The weights of the three shipped rewards."""
 
     SLIDERS = tuple(REWARDS)
 
@@ -80,8 +85,8 @@ class Preferences(Blend):
     ] = 0.0
 
 
-class Plane(Preferences):
-    """Settings of the flat world."""
+class DiffusionPlaneSettings(PreferenceSettings):
+    """Settings of the two-dimensional Gaussian mixture."""
 
     kl_weight: Annotated[
         float,
@@ -89,7 +94,7 @@ class Plane(Preferences):
     ] = 3.0
 
 
-class Images(Preferences):
+class DiffusionImagesSettings(PreferenceSettings):
     """Settings of the picture sampler."""
 
     method: Method = "mpa"
@@ -101,7 +106,7 @@ class Images(Preferences):
         return Needs(calls * SECONDS_PER_CALL, MODELS)
 
 
-class Strip(Preferences):
+class DiffusionStripSettings(PreferenceSettings):
     """Settings of the strip across one slider."""
 
     method: Method = "mpa"
@@ -116,7 +121,7 @@ class Strip(Preferences):
         return Needs(calls * SECONDS_PER_CALL, MODELS)
 
 
-class Check(ClaimSettings):
+class DiffusionClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     steps: Steps = 10
@@ -131,7 +136,7 @@ class Check(ClaimSettings):
         return Needs(self.pictures * self.steps * each * SECONDS_PER_CALL, (hub.DDPM_CIFAR10,))
 
 
-class Own(Blend):
+class DiffusionOwnSettings(BlendSettings):
     """Settings of the operator's own adapters; `own_settings` adds their sliders."""
 
     FILES: ClassVar[tuple[Path, ...]]
@@ -144,7 +149,7 @@ class Own(Blend):
 
     @property
     def pictures(self) -> int:
-        """How many are drawn."""
+        """How many pictures are drawn."""
         return 1 if self.PIPELINE else 4
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -154,7 +159,7 @@ class Own(Blend):
         return Needs(calls * SECONDS_PER_CALL, (hub.DDPM_CIFAR10,))
 
 
-def own_settings(files: list[Path], pipeline: str) -> type[Own]:
+def own_settings(files: list[Path], pipeline: str) -> type[DiffusionOwnSettings]:
     """One slider per file, and a prompt if the files are for a Stable Diffusion pipeline."""
     fields: dict[str, Any] = {
         f"adapter_{i}": (
@@ -169,7 +174,9 @@ def own_settings(files: list[Path], pipeline: str) -> type[Own]:
         prompt = Text("Prompt", "What to draw.", lines=2)
         fields = {"prompt": (Annotated[str, prompt], "a red kite over a beach"), **fields}
         fields["guidance"] = (Annotated[float, guidance], 7.5)
-    made: type[Own] = create_model("OwnAdapters", __base__=Own, **fields)
+    made: type[DiffusionOwnSettings] = create_model(
+        "OwnAdapters", __base__=DiffusionOwnSettings, **fields
+    )
     made.SLIDERS, made.FILES = sliders, tuple(files)
     made.PIPELINE = hub.stable_diffusion(pipeline) if pipeline else None
     return made

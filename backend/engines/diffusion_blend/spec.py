@@ -2,7 +2,13 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Paper, Preset
-from backend.engines.diffusion_blend.settings import Check, Images, Plane, Strip, own_settings
+from backend.engines.diffusion_blend.settings import (
+    DiffusionClaimSettings,
+    DiffusionImagesSettings,
+    DiffusionPlaneSettings,
+    DiffusionStripSettings,
+    own_settings,
+)
 
 
 def own_experiments() -> list[Experiment]:
@@ -15,7 +21,6 @@ def own_experiments() -> list[Experiment]:
             "Blend the operator's own adapters.",
             "long",
             own_settings(files, config.diffusion_model()),
-            "own:run",
             smoke={"own_steps": 2},
             cached=False,  # the files may change under the same names
         )
@@ -45,31 +50,27 @@ PAPER = Paper(
             "diffusion-blend.plane",
             "Blend exact models of a 2-D world and compare with the exact target.",
             "instant",
-            Plane,
-            "plane:run",
+            DiffusionPlaneSettings,
         ),
         Experiment(
             "diffusion-blend.images",
             "Draw pictures from the base model and from a blend of its three adapters.",
             "long",
-            Images,
-            "experiments:images",
+            DiffusionImagesSettings,
             smoke={"images": 1, "steps": 2},
         ),
         Experiment(
             "diffusion-blend.strip",
             "Draw the same noise at five stops across one slider.",
             "long",
-            Strip,
-            "experiments:strip",
+            DiffusionStripSettings,
             smoke={"steps": 2, "method": "ls"},
         ),
         Experiment(
             "diffusion-blend.claim",
             "Compare the rewards of the blends, their baselines, and retrained adapters.",
             "long",
-            Check,
-            "claim:run",
+            DiffusionClaimSettings,
             smoke={"items": 1, "steps": 2},
         ),
         *own_experiments(),

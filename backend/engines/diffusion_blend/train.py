@@ -97,15 +97,15 @@ def _loss(
 
 def _shipped(name: str) -> tuple[Reward, float]:
     """The reward and the KL weight of an adapter that ships."""
-    known = finish(rewards.load())
-    if name in known:
-        return known[name], KL_WEIGHT
+    for known, reward in finish(rewards.load()).items():
+        if name == known:
+            return reward, KL_WEIGHT
     w, strength = RETRAINED[name]
     return rewards.mixed(w), KL_WEIGHT / strength
 
 
-def _users(named: str) -> Reward:
-    """The function that `FILE.py:FUNCTION` names, tried once before any time is spent on it."""
+def _load_reward(named: str) -> Reward:
+    """Load the reward that `FILE.py:FUNCTION` names, and check it once before training."""
     file, _, function = named.rpartition(":")
     if not Path(file).is_file():
         shipped = ", ".join([*REWARDS, *RETRAINED])
@@ -126,7 +126,7 @@ def _users(named: str) -> Reward:
 
 def _train(args: argparse.Namespace) -> None:
     own = args.reward not in (*REWARDS, *RETRAINED)
-    reward, kl_weight = (_users(args.reward), KL_WEIGHT) if own else _shipped(args.reward)
+    reward, kl_weight = (_load_reward(args.reward), KL_WEIGHT) if own else _shipped(args.reward)
     out = args.out or (None if own else adapters.path(args.reward))
     if out is None or out.suffix != ".safetensors" or not out.parent.is_dir():
         raise InputError("--out must name a .safetensors file in a folder that exists.")

@@ -2,7 +2,7 @@
 
 from backend.engines.diffusion_blend.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.diffusion_blend import curve, flat, pictures
+from components.tabs.diffusion_blend import claim, images, own, plane, strip
 
 _STRIP = Section(
     "One slider, from end to end",
@@ -10,8 +10,8 @@ _STRIP = Section(
     "trained for any stop in between.",
     View(
         PAPER.experiment("strip"),
-        (Html(pictures.strip, 3), Plot(pictures.strip_rewards, 2)),
-        pictures.say_strip,
+        (Html(strip.pictures, 3), Plot(strip.rewards, 2)),
+        strip.say,
     ),
     ("sweep",),
 )
@@ -20,11 +20,11 @@ _OWN = [
         "Your own adapters",
         "The adapters that whoever runs this server has added. Strength and what is mixed are as "
         "set above.",
-        View(own, (Html(pictures.gallery),), pictures.say_own),
-        tuple(n for n in own.settings.controls() if n.startswith(("prompt", "adapter_"))),
+        View(experiment, (Html(own.pictures),), own.say),
+        tuple(n for n in experiment.settings.controls() if n.startswith(("prompt", "adapter_"))),
     )
-    for own in PAPER.experiments
-    if own.name == "diffusion-blend.own"
+    for experiment in PAPER.experiments
+    if experiment.name == "diffusion-blend.own"
 ]
 
 TAB = Tab(
@@ -35,15 +35,15 @@ TAB = Tab(
     views=(
         View(
             PAPER.experiment("images"),
-            (Html(pictures.scored_gallery),),
-            pictures.say,
-            more=(Html(pictures.film),),
+            (Html(images.scored_gallery),),
+            images.say,
+            more=(Html(images.denoising_steps),),
             scale=3,
         ),
-        View(PAPER.experiment("plane"), (Plot(flat.draw),), flat.say, scale=2),
+        View(PAPER.experiment("plane"), (Plot(plane.draw),), plane.say, scale=2),
     ),
     sections=(*_OWN, _STRIP),
     measure="weighted reward (higher is better)",
-    evidence=(Plot(curve.trade_off), Html(curve.costs)),
-    card=pictures.card(),
+    evidence=(Plot(claim.trade_off), Html(claim.costs)),
+    card=images.card(),
 )

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
 import backend
-from backend.engines.diffusion_blend import baselines, method, plane
+from backend.engines.diffusion_blend import baselines, method
+from backend.engines.diffusion_blend.experiments import plane
 from backend.engines.diffusion_blend.mixture import Mixture
 from backend.engines.diffusion_blend.spec import PAPER
 
@@ -46,11 +47,11 @@ def test_known_gaussian_vectors(basis, steps, expected):
     assert moments(blend, steps) == pytest.approx(expected, abs=1e-4)
 
 
-def test_taking_turns_adds_the_known_variance():
+def test_lora_sampling_adds_the_known_variance():
     rng = np.random.default_rng(0)
-    turns = method.take_turns([gaussian(m, 1).denoise for m in (2, -1)], [1, 1], rng)
+    sampled = method.lora_sampling([gaussian(m, 1).denoise for m in (2, -1)], [1, 1], rng)
     noises = rng.normal(size=(51, 60_000, 1))
-    *_, (x, _) = method.sample(turns, noises[50], method.even_times(50), noises)
+    *_, (x, _) = method.sample(sampled, noises[50], method.even_times(50), noises)
     assert (x.mean(), x.var()) == pytest.approx((0.5, 0.9459), abs=0.02)
 
 
@@ -104,7 +105,7 @@ def test_the_flat_world_is_exact_where_theory_says_and_breaks_where_the_preset_d
     assert broken["distance"] > broken["base_distance"] + 0.5
 
 
-def course(count=400, steps=10):
+def trajectory(count=400, steps=10):
     """Noise for a narrow Gaussian around 0, whose samples the clipping leaves alone."""
     noises = torch.randn(steps + 1, count, 2, generator=torch.Generator().manual_seed(0))
     return noises[0], method.even_times(steps), noises[1:]
@@ -115,17 +116,23 @@ def narrow(x, t):
 
 
 def test_baselines_with_nothing_to_chase_sample_the_base():
-    *_, (plain, _) = method.sample(narrow, *course(), clip=True)
-    *_, alone = baselines.searched(narrow, lambda x: x[:, 0], *course(), seed=0, candidates=1)
-    *_, flat = baselines.guided(narrow, [(1.0, lambda x: 0 * x[:, 0])], *course())
+    *_, (plain, _) = method.sample(narrow, *trajectory(), clip=True)
+    *_, alone = baselines.controlled_denoising(
+        narrow, lambda x: x[:, 0], *trajectory(), seed=0, candidates=1
+    )
+    *_, flat = baselines.reward_gradient_guidance(
+        narrow, [(1.0, lambda x: 0 * x[:, 0])], *trajectory()
+    )
     torch.testing.assert_close(alone, plain)
     torch.testing.assert_close(flat, plain)
 
 
 def test_baselines_move_along_their_reward_and_not_across_it():
-    *_, (plain, _) = method.sample(narrow, *course(), clip=True)
-    *_, searched = baselines.searched(narrow, lambda x: x[:, 0], *course(), seed=0)
-    *_, guided = baselines.guided(narrow, [(1.0, lambda x: x[:, 0])], *course())
+    *_, (plain, _) = method.sample(narrow, *trajectory(), clip=True)
+    *_, searched = baselines.controlled_denoising(narrow, lambda x: x[:, 0], *trajectory(), seed=0)
+    *_, guided = baselines.reward_gradient_guidance(
+        narrow, [(1.0, lambda x: x[:, 0])], *trajectory()
+    )
     for found in (searched, guided):
         along, across = (found - plain).mean(0).tolist()
         assert along > 0.03 > 2 * abs(across)

@@ -12,7 +12,7 @@ from backend.core.contract.results import finish
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
 from backend.engines.diffusion_blend import adapters, spec, train
-from backend.engines.diffusion_blend.studio import noise
+from backend.engines.diffusion_blend.model_set import noise
 from tests.engines.diffusion_blend import tiny
 
 

@@ -12,14 +12,14 @@ from backend.core.contract.results import finish
 from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import (
     adapters,
-    contenders,
-    experiments,
+    comparison,
     rewards,
     train,
 )
 from backend.engines.diffusion_blend.convolution import Winograd
-from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS, Strip
-from backend.engines.diffusion_blend.studio import noise
+from backend.engines.diffusion_blend.experiments import strip
+from backend.engines.diffusion_blend.model_set import noise
+from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS, DiffusionStripSettings
 from benchmarks.diffusion import along_a_slider
 
 
@@ -84,10 +84,10 @@ def test_a_result_names_the_precision_that_it_ran_in(native, monkeypatch):
 
 
 def test_a_strip_runs_from_none_of_a_preference_to_all_of_it():
-    first, *_, last = experiments.stops(Strip(smooth=0.1, vehicle=0.3))
+    first, *_, last = strip.stops(DiffusionStripSettings(smooth=0.1, vehicle=0.3))
     assert (first[1], last[1]) == (pytest.approx([0, 0.25, 0.75]), [1, 0, 0])
-    assert [s for *_, s in experiments.stops(Strip(smooth=0))] == [0, 0.25, 0.5, 0.75, 1]
-    assert experiments.stops(Strip(sweep="strength"))[-1] == (2, [0.7, 0.3, 0], 2)
+    assert [s for *_, s in strip.stops(DiffusionStripSettings(smooth=0))] == [0, 0.25, 0.5, 0.75, 1]
+    assert strip.stops(DiffusionStripSettings(sweep="strength"))[-1] == (2, [0.7, 0.3, 0], 2)
 
 
 def test_rewards_on_plain_pictures():
@@ -105,9 +105,9 @@ def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
     calls = {row["method"]: row["calls"] for row in curve}
     found = [calls[m] for m in ("Base model", "DB-MPA", "DB-MPA-LS", "RGG", "CoDe")]
     assert found == [3, 6, 3, 3, 22]
-    tuned = [row for row in curve if row["method"] == contenders.TUNED]
+    tuned = [row for row in curve if row["method"] == comparison.TUNED]
     assert len({row["png"] for row in tuned}) == len(RETRAINED) + 2
-    assert [row["method"] for row in curve if row["drift"] == 0] == [contenders.BASE]
+    assert [row["method"] for row in curve if row["drift"] == 0] == [comparison.BASE]
 
 
 @pytest.mark.full

@@ -1,4 +1,4 @@
-"""The flat world: the blend's points and paths over the exact target's contours."""
+"""Draws `diffusion-blend.plane`: the blend's points and paths over the exact target's contours."""
 
 import math
 from typing import Any
@@ -6,29 +6,29 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import Result
+from backend.engines.diffusion_blend.outputs import DiffusionPathRow, PlaneResult
 from components.draw import charts
-from components.draw.charts import column
 from components.draw.markup import html
-from components.draw.view import number
 
 _DEPTH = 4.5  # the faintest contour lies this far below the peak, in nats
 
 
-def _compass(result: Result, reach: float) -> list[dict[str, Any]]:
+def _compass(result: PlaneResult, reach: float) -> list[dict[str, Any]]:
     """Each reward's name, at the edge towards which it grows."""
     labels = []
     for row in result.tables["rewards"]:
-        x, y = (row[a] / math.hypot(row["x"], row["y"]) for a in "xy")
+        length = math.hypot(row["x"], row["y"])
+        x, y = row["x"] / length, row["y"] / length
         arrow = "→↗↑↖←↙↓↘"[round(math.atan2(y, x) / math.pi * 4) % 8]
         place = {"x": 1.08 * reach * x, "y": 1.08 * reach * y, "showarrow": False}
         labels.append(place | {"text": f"{arrow} {row['reward']}"})
     return labels
 
 
-def draw(result: Result) -> Figure:
-    """Contours, paths and points."""
-    axis, density = (column(result.tables["density"], name) for name in ("y", "log_density"))
+def draw(result: PlaneResult) -> Figure:
+    """Draw the exact target's contours, some denoising paths and the blend's samples."""
+    axis = [row["y"] for row in result.tables["density"]]
+    density = [row["log_density"] for row in result.tables["density"]]
     peak, reach = max(map(max, density)), axis[-1]
     target = {
         "type": "contour",
@@ -40,11 +40,14 @@ def draw(result: Result) -> Figure:
         "name": "Exact target",
         "hoverinfo": "skip",
     }
-    steps = sorted(result.tables["paths"], key=lambda row: (row["point"], row["step"]))
+    steps: list[DiffusionPathRow | None] = []
+    for row in sorted(result.tables["paths"], key=lambda row: (row["point"], row["step"])):
+        steps += [None, row] if row["step"] == 0 else [row]  # a gap lifts the pen between paths
     paths = {
         "type": "scatter",
         "mode": "lines",
-        **{a: [v for r in steps for v in [None] * (r["step"] == 0) + [r[a]]] for a in "xy"},
+        "x": [step["x"] if step else None for step in steps],
+        "y": [step["y"] if step else None for step in steps],
         "line": {"color": charts.REFERENCE, "width": 1},
         "name": "Paths",
         "hoverinfo": "skip",
@@ -52,7 +55,8 @@ def draw(result: Result) -> Figure:
     dots = {
         "type": "scatter",
         "mode": "markers",
-        **{a: column(result.tables["points"], a) for a in "xy"},
+        "x": [row["x"] for row in result.tables["points"]],
+        "y": [row["y"] for row in result.tables["points"]],
         "marker": {"color": charts.PAPER, "size": 4.5},
         "name": "Blend",
         "hoverinfo": "skip",
@@ -68,11 +72,13 @@ def draw(result: Result) -> Figure:
     )
 
 
-def say(result: Result) -> Markup:
-    """The distance from the exact answer."""
-    ours, base = number(result, "distance"), number(result, "base_distance")
+def say(result: PlaneResult) -> Markup:
+    """Say how far the samples land from the exact answer."""
+    blend, base = result.metrics["distance"], result.metrics["base_distance"]
     return html(
         "Each dot is one “picture”. Dots land <b>{:.2f}</b> from their exact place, {} {:.2f} with "
         "no tuning.",
-        *(ours, "which is worse than the" if ours > base + 0.01 else "against", base),
+        blend,
+        "which is worse than the" if blend > base + 0.01 else "against",
+        base,
     )

@@ -10,34 +10,36 @@ from torch import Tensor
 
 from backend.engines.diffusion_blend import adapters, baselines, method, rewards
 from backend.engines.diffusion_blend.method import Denoiser
+from backend.engines.diffusion_blend.model_set import memoised
 from backend.engines.diffusion_blend.settings import RETRAINED
-from backend.engines.diffusion_blend.studio import remembering
 
 BASE, MPA, LS, KLA, TUNED = "Base model", "DB-MPA", "DB-MPA-LS", "DB-KLA", "Retrained"
 SOUP, FACTOR_SOUP, RGG, CODE = "Soup of full weights", "Soup of LoRA factors", "RGG", "CoDe"
 
 
 @dataclass(frozen=True)
-class Point:
-    """A method, with vivid's weight against smooth, and the strength."""
+class CurvePoint:
+    """A point of the trade-off curve: a method, the vivid reward's weight, and the strength λ."""
 
     method: str
     weight: float = 0.5
     strength: float = 1.0
 
 
-def points(full: bool) -> list[Point]:
-    """What is compared. The quickest comes first and then the claim's pair, to be shown soonest."""
-    even = [Point(name) for name in (BASE, MPA, SOUP, FACTOR_SOUP, LS, TUNED, RGG, CODE)]
+def points(full: bool) -> list[CurvePoint]:
+    """List the points to compare: the quickest first, then the claim's pair, to show soonest."""
+    even = [CurvePoint(name) for name in (BASE, MPA, SOUP, FACTOR_SOUP, LS, TUNED, RGG, CODE)]
     if not full:
         return even
-    uneven = [Point(name, w) for w in (0.25, 0.75) for name in (MPA, SOUP, LS, TUNED, RGG, CODE)]
-    ends = [Point(TUNED, 0.0), Point(TUNED, 1.0)]
-    return [*even, *uneven, *ends, Point(KLA, 1.0, 0.5), Point(TUNED, 1.0, 0.5)]
+    uneven = [
+        CurvePoint(name, w) for w in (0.25, 0.75) for name in (MPA, SOUP, LS, TUNED, RGG, CODE)
+    ]
+    ends = [CurvePoint(TUNED, 0.0), CurvePoint(TUNED, 1.0)]
+    return [*even, *uneven, *ends, CurvePoint(KLA, 1.0, 0.5), CurvePoint(TUNED, 1.0, 0.5)]
 
 
-class Batch:
-    """Pictures `first` onwards. `calls` counts what the last method asked of any network."""
+class PairedBatch:
+    """The noises from number `first` on. `calls` counts the last method's network passes."""
 
     def __init__(self, unet: Any, seed: int, first: int, count: int, steps: int) -> None:
         self._unet, self._times = unet, method.quadratic_times(steps)
@@ -55,8 +57,8 @@ class Batch:
         self.calls = 0
 
     def _network(self, *parts: tuple[float, adapters.Factors]) -> Denoiser:
-        """Methods share their first steps, so answers are remembered. All are still counted."""
-        model = remembering(adapters.denoiser(self._unet, *parts), 1000)
+        """Build a denoiser that caches the steps which methods share, but counts every call."""
+        model = memoised(adapters.denoiser(self._unet, *parts), 1000)
 
         def denoise(x: Tensor, t: int) -> Any:
             self.calls += len(x)
@@ -64,29 +66,31 @@ class Batch:
 
         return denoise
 
-    def _model(self, point: Point) -> Denoiser:
+    def _model(self, point: CurvePoint) -> Denoiser:
         w = [point.weight, 1 - point.weight]
         if point.method == BASE:
             return self._base
         if point.method == LS:
-            return method.take_turns(self._tuned, w, np.random.default_rng(self._seed))
+            return method.lora_sampling(self._tuned, w, np.random.default_rng(self._seed))
         if point.method == SOUP:
             return self._network(*zip(w, self._factors, strict=True))
         if point.method == FACTOR_SOUP:
             return self._network((1.0, adapters.factor_soup(self._factors, w)))
         for name, aim in RETRAINED.items():
-            if point == Point(TUNED, *aim):
+            if point == CurvePoint(TUNED, *aim):
                 return self._network((1.0, adapters.read(adapters.path(name), self._unet)))
         # At either end of the curve, the blend is the adapter that was tuned for that end.
         return method.blend(self._base, self._tuned, w, point.strength)
 
-    def draw(self, point: Point) -> Iterator[Tensor]:
+    def draw(self, point: CurvePoint) -> Iterator[Tensor]:
         """The state after each step. The last is the pictures."""
         self.calls = 0
-        course = (self._start, self._times, self._noises)
+        trajectory = (self._start, self._times, self._noises)
         if point.method == RGG:
             parts = [(point.weight, rewards.vivid), (1 - point.weight, rewards.smooth)]
-            return baselines.guided(self._base, parts, *course)
+            return baselines.reward_gradient_guidance(self._base, parts, *trajectory)
         if point.method == CODE:
-            return baselines.searched(self._base, rewards.mixed(point.weight), *course, self._seed)
-        return (state for state, _ in method.sample(self._model(point), *course, clip=True))
+            return baselines.controlled_denoising(
+                self._base, rewards.mixed(point.weight), *trajectory, self._seed
+            )
+        return (state for state, _ in method.sample(self._model(point), *trajectory, clip=True))

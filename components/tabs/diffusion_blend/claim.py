@@ -1,14 +1,14 @@
-"""The claim's further evidence: the trade-off curve, and what each method costs."""
+"""Draws `diffusion-blend.claim`: the trade-off curve, and what each method costs."""
 
 from typing import Any
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import Record, Result
+from backend.engines.diffusion_blend.outputs import ClaimResult
 from components.draw import charts
 from components.draw.markup import html, join, titled
-from components.tabs.diffusion_blend.pictures import image
+from components.tabs.diffusion_blend.galleries import image
 
 _STYLES = {  # colour, marker, line
     "Retrained": (charts.REFERENCE, "star", "solid"),
@@ -29,38 +29,45 @@ _MEANINGS = {
 }
 
 
-def _whiskers(rows: list[Record], name: str, colour: str) -> dict[str, Any]:
+def _whiskers(
+    estimates: list[tuple[float, float | None, float | None]], colour: str
+) -> dict[str, Any]:
     return {
-        "array": [(r[f"{name}_high"] or r[name]) - r[name] for r in rows],
-        "arrayminus": [r[name] - (r[f"{name}_low"] or r[name]) for r in rows],
+        "array": [(high or value) - value for value, _, high in estimates],
+        "arrayminus": [value - (low or value) for value, low, _ in estimates],
         "color": f"rgba({int(colour[1:3], 16)},{int(colour[3:5], 16)},{int(colour[5:], 16)},0.35)",
         "thickness": 1,
         "width": 0,
     }
 
 
-def trade_off(result: Result) -> Figure:
+def trade_off(result: ClaimResult) -> Figure:
     """Smoothness against colour, as the preference moves from one to the other."""
     curve = [row for row in result.tables["curve"] if row["strength"] == 1]
     ends = [row for row in curve if row["weight"] in (0, 1)]
     traces = []
     for name, (colour, symbol, dash) in _STYLES.items():
-        own = [row for row in curve if row["method"] == name]
-        rows = sorted(own + ends * (name in _SHARE_THE_ENDS), key=lambda row: row["weight"])
-        traces += [
+        if not (rows := [row for row in curve if row["method"] == name]):
+            continue
+        if name in _SHARE_THE_ENDS:
+            rows += ends
+        rows.sort(key=lambda row: row["weight"])
+        vivid = [(row["vivid"], row["vivid_low"], row["vivid_high"]) for row in rows]
+        smooth = [(row["smooth"], row["smooth_low"], row["smooth_high"]) for row in rows]
+        traces.append(
             {
                 "type": "scatter",
                 "mode": "lines+markers" if len(rows) > 1 else "markers",
-                "x": charts.column(rows, "vivid"),
-                "y": charts.column(rows, "smooth"),
-                "error_x": _whiskers(rows, "vivid", colour),
-                "error_y": _whiskers(rows, "smooth", colour),
+                "x": [row["vivid"] for row in rows],
+                "y": [row["smooth"] for row in rows],
+                "error_x": _whiskers(vivid, colour),
+                "error_y": _whiskers(smooth, colour),
                 "marker": {"color": colour, "symbol": symbol, "size": 9},
                 "line": {"color": colour, "dash": dash, "width": 1.5},
                 "text": [f"{row['weight']:.0%} vivid" for row in rows],
                 "name": name.removesuffix(" of full weights"),
             }
-        ] * bool(own)
+        )
     return charts.figure(
         "The trade-off (up and right is better)",
         traces,
@@ -70,7 +77,7 @@ def trade_off(result: Result) -> Figure:
     )
 
 
-def costs(result: Result) -> Markup:
+def costs(result: ClaimResult) -> Markup:
     """Each method at equal preferences: an example, its reward, its drift and its work."""
     even = [row for row in result.tables["curve"] if row["weight"] == 0.5]
     rows = join(
@@ -78,7 +85,9 @@ def costs(result: Result) -> Markup:
             '<tr><td>{}</td><td>{} <span class="pp-small">{}</span></td><td>{:.2f}</td>'
             "<td>{}</td><td>{:.0f}</td></tr>",
             image(row["png"], f"A picture by {row['method']}"),
-            *(row["method"], _MEANINGS.get(row["method"], ""), row["reward"]),
+            row["method"],
+            _MEANINGS.get(row["method"], ""),
+            row["reward"],
             "…" if row["drift"] is None else f"{row['drift']:.1%}",
             row["calls"],
         )

@@ -1,4 +1,4 @@
-"""A base model with its tuned forms, and the three ways to mix them."""
+"""A base model with its fine-tuned copies, the three ways to mix them, and image helpers."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -19,27 +19,27 @@ NOISE = Source(name="Pictures drawn from seeded noise", kind="simulated")
 
 
 @dataclass(frozen=True)
-class Studio:
-    """`soup` gives the one network whose weight changes are mixed by the given shares."""
+class ModelSet:
+    """The base denoiser and one tuned for each reward. `soup` averages their weights by share."""
 
     base: Denoiser
     tuned: Sequence[Denoiser]
     soup: Callable[[Sequence[float]], Denoiser]
 
     def mixed(self, how: str, weights: Sequence[float], strength: float, seed: int) -> Denoiser:
-        """The model that a visitor's settings ask for."""
+        """Mix the models by DB-MPA (`mpa`), DB-MPA-LS (`ls`) or Rewarded Soup (`soup`)."""
         if how == "mpa":
             return method.blend(self.base, self.tuned, weights, strength)
         shares = method.shares(weights, strength)
         if how == "soup":
             return self.soup(shares[1:])
         rng = np.random.default_rng(seed)
-        return method.take_turns([self.base, *self.tuned], shares, rng, together=True)
+        return method.lora_sampling([self.base, *self.tuned], shares, rng, together=True)
 
 
-def remembering(model: Denoiser, answers: int) -> Denoiser:
-    """The model with its last answers kept: runs from the same noise share their first step."""
-    known: Memo[Tensor] = Memo(answers)
+def memoised(model: Denoiser, size: int) -> Denoiser:
+    """Cache the model's last predictions, since runs from the same noise share a first step."""
+    known: Memo[Tensor] = Memo(size)
 
     def denoise(x: Tensor, t: int) -> Tensor:
         key = (t, hashlib.sha256(x.cpu().numpy().tobytes()).digest())
@@ -55,7 +55,7 @@ def drift(pictures: Tensor, base: Tensor) -> Tensor:
 
 
 def noise(seed: int, shape: Sequence[int], device: torch.device) -> Tensor:
-    """Picture i starts from the same noise however many are drawn, and on any device."""
+    """Draw starting noise. Picture i gets the same, however many are drawn and on any device."""
     drawn = np.random.default_rng(seed).standard_normal(tuple(shape), dtype=np.float32)
     return torch.from_numpy(drawn).to(device)
 
