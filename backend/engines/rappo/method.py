@@ -2,73 +2,109 @@
 
 Zhu, Shi, Peng, Liu, Yan and Wei, ICLR 2026, OpenReview LrHfYPFTtg.
 
-A pair is a prompt with a chosen and a rejected answer. A model's margin Δ on it is the chosen
-answer's log-probability minus the rejected one's. DPO raises the trained model's margin above the
-frozen reference's. RAPPO first drops a few pairs from every batch.
+A pair is a prompt x with a chosen answer y_w and a rejected answer y_l. A model's margin on the
+pair is Δ = log π(y_w|x) − log π(y_l|x), where each log-probability is the sum over the answer's
+tokens. Direct preference optimisation (DPO) raises the margin Δθ of the trained policy above the
+margin Δref of a frozen reference model.
+
+The pairs of largest loss pull hardest on the policy, and a wrong label makes a large loss. So RAPPO
+drops the q pairs of largest loss from every batch, but only among pairs that the reference model
+does not support either. With q = 0 it is DPO. `training_step` is the whole algorithm, and training
+repeats that step on one random batch after another.
+
+Where we depart from the paper: its policies are whole language models, and ours are a linear layer
+on distilgpt2 (`linear_policy.py`) and a LoRA adapter (`lora_policy.py`). The rule below follows a
+published summary of the paper. The authors' code differs a little; that version, and our two
+controls, are in `variants.py`.
 """
 
-import math
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+Array = NDArray[np.float64]  # (s,): one number for each of a batch's s pairs
+Mask = NDArray[np.bool_]  # (s,)
+Batch_contra = TypeVar("Batch_contra", contravariant=True)
+
+
+def dpo_losses(margin_gains: Array, beta: float) -> Array:
+    """Each pair's DPO loss, given the policy's gain over the reference, Δθ − Δref."""
+    # ℓ = −log σ(β·(Δθ − Δref))
+    return np.logaddexp(0, -beta * margin_gains)
+
+
+def dpo_gradients(margin_gains: Array, beta: float) -> Array:
+    """The derivative of each pair's loss by its margin. A larger loss has a steeper slope."""
+    # ∂ℓ/∂Δθ = −β·σ(−β·(Δθ − Δref))
+    return -beta * np.exp(-dpo_losses(-margin_gains, beta))
 
 
 @dataclass(frozen=True)
-class Rule:
-    """What is dropped from a batch. With q = 0 it is DPO.
+class RappoRule:
+    """Which pairs RAPPO drops from a batch: `q` of those whose Δref is at most `log_tau`, ln τ."""
 
-    `gate` is ln τ. `as_code` follows the authors' code where that differs from the paper. The
-    control that is `at_random` drops as many pairs, but any.
+    q: int
+    log_tau: float = 0.0
+
+    def unaligned(self, reference_margins: Array) -> Mask:
+        """The set U of pairs on which the reference model does not clearly side with the label."""
+        # U = {i : π_ref(y_w|x) / π_ref(y_l|x) ≤ τ} = {i : Δref ≤ ln τ}
+        return reference_margins <= self.log_tau
+
+    def drop_count(self, unaligned_count: int) -> int:
+        """How many pairs are dropped: q if U holds more than q, and otherwise none."""
+        return self.q if unaligned_count > self.q else 0
+
+    def dropped(self, losses: Array, reference_margins: Array) -> Mask:
+        """The pairs of U with the largest losses. An aligned pair stays, whatever its loss."""
+        unaligned = np.flatnonzero(self.unaligned(reference_margins))
+        # ℓ_(1) ≥ ℓ_(2) ≥ … over U; of equal losses, the earlier pair comes first
+        hardest_first = unaligned[np.argsort(-losses[unaligned], kind="stable")]
+        dropped = np.zeros(len(losses), bool)
+        dropped[hardest_first[: self.drop_count(len(unaligned))]] = True
+        return dropped
+
+    def loss_weights(self, dropped: Mask) -> Array:
+        """Each pair's weight in the batch's loss, which is the mean over the pairs that stay."""
+        # L = 1/(s − q) · Σ_{i not dropped} ℓ_i
+        return ~dropped / (len(dropped) - int(dropped.sum()))
+
+
+class DroppingRule(Protocol):
+    """What a training step needs of `RappoRule`, or of a control in its place."""
+
+    def dropped(self, losses: Array, reference_margins: Array) -> Mask: ...
+    def loss_weights(self, dropped: Mask) -> Array: ...
+
+
+class PreferencePolicy(Protocol[Batch_contra]):
+    """The model π_θ that is trained, with its optimiser."""
+
+    def forward(self, batch: Batch_contra, beta: float) -> Array:
+        """Compute Δθ − Δref for each pair of the batch, and return the pairs' DPO losses ℓ."""
+
+    def descend(self, loss_weights: Array) -> None:
+        """Take one gradient step on L = Σ_i loss_weights_i·ℓ_i, for the last `forward`'s losses."""
+
+
+def training_step(
+    policy: PreferencePolicy[Batch_contra],
+    batch: Batch_contra,
+    reference_margins: Array,
+    beta: float,
+    rule: DroppingRule,
+) -> tuple[Array, Mask]:
+    """Update the policy on one batch. Returns the losses before the update, and the dropped pairs.
+
+    Δref never changes, so a pair is aligned or unaligned for good. Its loss does change, and the
+    choice is made anew in every batch, so a pair that is dropped once can come back.
     """
-
-    q: int = 0
-    gate: float = 0.0
-    as_code: bool = False
-    at_random: bool = False
-
-
-def losses(gain: Array, beta: float) -> Array:
-    """ℓ = −log σ(β·(Δθ − Δref)), given the `gain` Δθ − Δref."""
-    return np.logaddexp(0, -beta * gain)
-
-
-def slopes(gain: Array, beta: float) -> Array:
-    """∂ℓ/∂Δθ = −β·σ(−β·(Δθ − Δref)): the larger a pair's loss, the harder it pulls."""
-    return -beta * np.exp(-losses(-gain, beta))
-
-
-def unaligned(reference: Array, rule: Rule) -> Mask:
-    """The pairs on which the reference does not clearly side with the label: Δref ≤ ln τ."""
-    return reference < rule.gate if rule.as_code else reference <= rule.gate
-
-
-def dropped(loss: Array, reference: Array, rule: Rule, rng: np.random.Generator) -> Mask:
-    """The q unaligned pairs of largest loss; of equals, the first. Aligned pairs always stay.
-
-    The paper drops nothing unless more than q are unaligned. The code drops what there is.
-    """
-    doubtful = np.flatnonzero(unaligned(reference, rule))
-    count = min(rule.q, len(doubtful)) if rule.as_code else rule.q * (len(doubtful) > rule.q)
-    order = doubtful[np.argsort(-loss[doubtful], kind="stable")]
-    mask = np.zeros(len(loss), bool)
-    mask[(rng.permutation(len(loss)) if rule.at_random else order)[:count]] = True
-    return mask
-
-
-def shares(gone: Mask, rule: Rule) -> Array:
-    """Each pair's share of the batch's loss: 1/(s − q) in the paper, 1/s in the code."""
-    return ~gone / (len(gone) if rule.as_code else len(gone) - gone.sum())
-
-
-def contenders(rule: Rule) -> dict[str, Rule]:
-    """RAPPO, its baseline, and two controls that each lack one half of its choice."""
-    return {
-        "RAPPO": rule,
-        "DPO": Rule(),
-        "Random dropping": Rule(rule.q, rule.gate, rule.as_code, at_random=True),
-        "No gate": Rule(rule.q, math.inf, rule.as_code),
-    }
+    # 1. ℓ_i = −log σ(β·(Δθ_i − Δref_i)) for every pair i of the batch
+    losses = policy.forward(batch, beta)
+    # 2. Among the unaligned pairs, find the q of largest ℓ. No gradient flows through this choice.
+    dropped = rule.dropped(losses, reference_margins)
+    # 3. θ ← θ − η·∇L, where L is the mean loss of the other pairs
+    policy.descend(rule.loss_weights(dropped))
+    return losses, dropped

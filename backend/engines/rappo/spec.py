@@ -19,10 +19,10 @@ from backend.core.contract.settings import (
 from backend.core.models import hub
 
 IMDB = "text/imdb_preference_pairs.jsonl"
-STEPS = 200  # of the fast policy
+LINEAR_STEPS = 200  # the training steps of the linear policy
 
 
-class Dropping(Settings):
+class RappoDroppingSettings(Settings):
     """Noisy labels, and what RAPPO drops from each batch."""
 
     noise: Annotated[
@@ -47,20 +47,22 @@ class Dropping(Settings):
     ] = "paper"
 
     @model_validator(mode="after")
-    def _leaves_some(self) -> Self:
+    def _leaves_a_pair_to_train_on(self) -> Self:
         if self.q >= self.batch:
             raise ValueError("Dropped per batch (q) must be less than Batch (batch).")
         return self
 
 
-class Watched(Dropping):
-    """The fast policy, with one of its steps laid open."""
+class RappoPairsSettings(RappoDroppingSettings):
+    """The settings of `rappo.pairs`, which trains the linear policy and shows one of its steps."""
 
-    step: Annotated[int, Number("Step shown", "Each draws another batch.", 1, STEPS)] = STEPS // 2
+    step: Annotated[int, Number("Step shown", "Each draws another batch.", 1, LINEAR_STEPS)] = (
+        LINEAR_STEPS // 2
+    )
 
 
-class Train(Dropping, ExampleSettings):
-    """Tuning distilgpt2 with LoRA."""
+class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
+    """The settings of `rappo.train`, which tunes distilgpt2 with LoRA."""
 
     dataset: Annotated[
         str,
@@ -75,20 +77,20 @@ class Train(Dropping, ExampleSettings):
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
-        real = self.dataset == "imdb" and not upload
+        uses_imdb = self.dataset == "imdb" and not upload
         return Needs(
             8 + self.tested / 6 + self.steps * self.batch / 5,
             (hub.DISTILGPT2, hub.SENTIMENT),
-            (IMDB,) * real,
+            (IMDB,) if uses_imdb else (),
         )
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class RappoClaimSettings(ClaimSettings):
+    """The settings of `rappo.claim`."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """How many seeds each method is trained with."""
         return self.count(quick=10, full=30)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -119,15 +121,13 @@ PAPER = Paper(
             "rappo.pairs",
             "Train a linear policy four ways on noisy pairs, and show which pairs RAPPO drops.",
             "instant",
-            Watched,
-            "filtering:run",
+            RappoPairsSettings,
         ),
         Experiment(
             "rappo.train",
             "Tune distilgpt2 with LoRA four ways, test it, and let it write.",
             "long",
-            Train,
-            "live:run",
+            RappoTrainSettings,
             smoke={"steps": 1, "batch": 4, "tested": 4},
             input=Input(
                 "Your pairs",
@@ -141,8 +141,7 @@ PAPER = Paper(
             "rappo.claim",
             "Compare RAPPO's held-out preference accuracy with DPO's.",
             "long",
-            Check,
-            "claim:run",
+            RappoClaimSettings,
             smoke={"items": 2},
         ),
     ),

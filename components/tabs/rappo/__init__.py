@@ -5,14 +5,14 @@ from markupsafe import Markup
 from backend.engines.rappo.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Section, Tab
-from components.tabs.rappo import evidence, opening, training
+from components.tabs.rappo import claim, pairs, train
 
 _CARD = join(
     html('<circle cx="{}" cy="{}" r="4" fill="#8b929c"/>', 30 + 37 * i % 180, 96 - 13 * i % 34)
     for i in range(26)
 ) + Markup(
-    '<path d="M120 6v98" stroke="#8b929c" stroke-dasharray="5 4"/><g fill="none" '
-    'stroke-width="2.5">'
+    '<path d="M120 6v98" stroke="#8b929c" stroke-dasharray="5 4"/>'
+    '<g fill="none" stroke-width="2.5">'
     '<path d="M55 21l8 8m0-8-8 8M88 33l8 8m0-8-8 8M162 26l8 8m0-8-8 8" stroke="#d55e00"/>'
     '<g stroke="#2b8cd6"><circle cx="59" cy="25" r="11"/><circle cx="92" cy="37" r="11"/></g></g>'
 )
@@ -22,17 +22,17 @@ TAB = Tab(
     intro="DPO teaches a model from pairs of a better and a worse text; here, better means more "
     "cheerful. RAPPO skips the hardest pairs, unless the untrained model already agreed with them.",
     controls=("noise", "q", "gate", "step"),
-    views=(opening.VIEW,),
+    views=(pairs.VIEW,),
     sections=(
         Section(
             "Tune the model itself",
             "The view above trains one layer on top of distilgpt2. Here its last block is trained "
             "with LoRA, under the settings above, so that you can read what it then writes.",
-            training.VIEW,
+            train.VIEW,
             ("dataset", "steps", "batch", "ask"),
         ),
     ),
-    evidence=evidence.PANELS,
+    evidence=claim.PANELS,
     measure="held-out accuracy with no flipped labels",
     card=_CARD,
 )

@@ -1,23 +1,23 @@
-"""The claim check at each share of flipped labels."""
+"""`rappo.claim`: the comparison at each share of flipped labels."""
 
 from typing import Any
 
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import Record, Result
+from backend.engines.rappo.outputs import ClaimResult, RappoNoiseRow
 from components.draw import charts
-from components.draw.charts import column
 from components.draw.view import Plot
-from components.tabs.rappo.opening import COLOURS
+from components.tabs.rappo.comparison import COLOURS
 
 
-def _with_intervals(name: str, rows: list[Record]) -> dict[str, Any]:
-    reach = [row["high"] - row["value"] if row["high"] is not None else 0 for row in rows]
-    line = charts.line(name, COLOURS[name], column(rows, "noise"), column(rows, "value"), dots=True)
-    return line | {"error_y": {"array": reach, "color": COLOURS[name], "width": 0}}
+def _with_intervals(name: str, rows: list[RappoNoiseRow]) -> dict[str, Any]:
+    half_widths = [row["high"] - row["value"] if row["high"] is not None else 0 for row in rows]
+    noises, values = [row["noise"] for row in rows], [row["value"] for row in rows]
+    line = charts.line(name, COLOURS[name], noises, values, dots=True)
+    return line | {"error_y": {"array": half_widths, "color": COLOURS[name], "width": 0}}
 
 
-def _by_noise(result: Result) -> Figure:
+def _by_noise(result: ClaimResult) -> Figure:
     rows = result.tables["noise"]
     return charts.figure(
         "With flipped labels, and 95% intervals",
@@ -28,7 +28,7 @@ def _by_noise(result: Result) -> Figure:
     )
 
 
-def _gains(result: Result) -> Figure:
+def _gains(result: ClaimResult) -> Figure:
     return charts.figure(
         "RAPPO minus DPO, paired",
         [_with_intervals("RAPPO", result.tables["gains"])],
