@@ -1,4 +1,4 @@
-"""From a file's samples, at any rate and raw or not, to a `Recording`.
+"""Converts a file's samples, raw or not and at any rate, to an `EmgRecording` of envelopes.
 
 Each repetition is treated by itself, so that no filter carries a test sample into training.
 """
@@ -12,16 +12,16 @@ import scipy  # which imports its slow parts only when they are used
 
 from backend.core.contract.errors import InputError, listing, quote
 from backend.core.contract.results import Source
-from backend.engines.emg.recording import RATE, Array, Labels, Mask, Recording, movements
+from backend.engines.emg.recording import RATE, Array, EmgRecording, Labels, Mask, movements
 
 BAND, MAINS = (20, 450), (50, 60)  # Hz
 SMOOTHING, LONGEST_GAP = 0.05, 0.1  # seconds
-SLOWEST, SLOWEST_RAW = 10, 100  # Hz
-LONGEST = 3600  # seconds of movement
+LOWEST_RATE, LOWEST_RAW_RATE = 10, 100  # Hz
+MOST_SECONDS = 3600  # seconds of movement
 
 
 @dataclass(frozen=True)
-class Samples:
+class FileSamples:
     """A file's rows as they stand, with NaN for gaps. `pose` may have no columns."""
 
     name: str
@@ -33,8 +33,8 @@ class Samples:
     names: Mapping[int, str] = field(default_factory=dict)
 
 
-def labels(values: Array, what: str) -> Labels:
-    """Gesture or repetition numbers. A gap counts as rest."""
+def integer_labels(values: Array, what: str) -> Labels:
+    """Check and convert gesture or repetition numbers. A gap counts as rest."""
     whole = np.nan_to_num(values, nan=0, posinf=-1, neginf=-1)
     if len(bad := np.flatnonzero((whole % 1 != 0) | (whole < 0) | (whole > 999))):
         raise InputError(
@@ -44,50 +44,55 @@ def labels(values: Array, what: str) -> Labels:
     return whole.astype(np.int64)
 
 
-def swings(emg: Array) -> bool:
-    """Whether the EMG is often below zero, as no envelope is."""
+def is_bipolar(emg: Array) -> bool:
+    """Tell whether the EMG is often below zero, which an envelope never is."""
     return bool((emg < 0).mean() > 0.1)
 
 
 def _looks_raw(emg: Array, rate: int) -> bool:
-    """Raw EMG on an offset is told by its memory: 50 ms later it has none, and an envelope has."""
-    lag, x = max(rate // 20, 1), np.nan_to_num(emg - np.nanmean(emg, 0))
-    return swings(emg) or bool((x[lag:] * x[:-lag]).sum() < 0.1 * (x * x).sum())
+    """Tell raw EMG from an envelope, even on an offset: it has no autocorrelation at 50 ms."""
+    lag = max(rate // 20, 1)
+    centred = np.nan_to_num(emg - np.nanmean(emg, 0))
+    autocovariance = (centred[lag:] * centred[:-lag]).sum()
+    return is_bipolar(emg) or bool(autocovariance < 0.1 * (centred * centred).sum())
 
 
 @functools.cache
-def _filters(rate: int) -> Array:
+def _filter_sections(rate: int) -> Array:
+    """Design the band-pass and the mains notches, as far as they lie below the Nyquist rate."""
     low, high = BAND
-    wide = 2 * high < rate
-    band = scipy.signal.butter(
-        4, BAND if wide else low, "band" if wide else "high", fs=rate, output="sos"
-    )
+    if 2 * high < rate:
+        band = scipy.signal.butter(4, BAND, "band", fs=rate, output="sos")
+    else:
+        band = scipy.signal.butter(4, low, "high", fs=rate, output="sos")
     notches = [
-        scipy.signal.tf2sos(*scipy.signal.iirnotch(f, 10, fs=rate)) for f in MAINS if 2 * f < rate
+        scipy.signal.tf2sos(*scipy.signal.iirnotch(hertz, 10, fs=rate))
+        for hertz in MAINS
+        if 2 * hertz < rate
     ]
     return np.concatenate([band, *notches])
 
 
 def _rectify(raw: Array, rate: int) -> Array:
     """Band-pass, notch out both mains frequencies, and take the moving root mean square."""
-    clean = scipy.signal.sosfiltfilt(_filters(rate), raw - raw[0], axis=0)
+    clean = scipy.signal.sosfiltfilt(_filter_sections(rate), raw - raw[0], axis=0)
     power = scipy.ndimage.uniform_filter1d(clean**2, round(SMOOTHING * rate), axis=0)
     return np.asarray(np.sqrt(power.clip(0)))
 
 
 def _resample(values: Array, rate: int) -> Array:
-    """The mean over each hundredth of a second."""
+    """Resample to `RATE`, by taking the mean over each hundredth of a second."""
     if rate == RATE:
         return values
-    edges = np.arange(len(values) * RATE // rate + 1) * rate / RATE
-    whole = np.minimum(edges.astype(int), len(values) - 1)
-    moved = values - values[0]  # so that a flat channel stays exactly flat
-    area = (moved.cumsum(0) - moved)[whole] + (edges - whole)[:, None] * moved[whole]
-    return np.asarray(values[0] + np.diff(area, axis=0) * RATE / rate)
+    edges = np.arange(len(values) * RATE // rate + 1) * rate / RATE  # in input rows
+    rows = np.minimum(edges.astype(int), len(values) - 1)
+    change = values - values[0]  # so that a flat channel stays exactly flat
+    integral = (change.cumsum(0) - change)[rows] + (edges - rows)[:, None] * change[rows]
+    return np.asarray(values[0] + np.diff(integral, axis=0) * RATE / rate)
 
 
-def _bridge(values: Array) -> Array:
-    """Fill gaps by a straight line."""
+def _interpolate_gaps(values: Array) -> Array:
+    """Fill each column's gaps by linear interpolation."""
     filled, at = values.copy(), np.arange(len(values))
     for column in filled.T:
         if (gaps := np.isnan(column)).any():
@@ -96,6 +101,7 @@ def _bridge(values: Array) -> Array:
 
 
 def _long_gaps(values: Array, rate: int, notes: list[str]) -> Mask:
+    """Mark the rows in gaps that are too long to interpolate, and add a note on all gaps."""
     gaps = np.asarray(np.isnan(values).any(1))
     if not gaps.any():
         return gaps
@@ -109,7 +115,8 @@ def _long_gaps(values: Array, rate: int, notes: list[str]) -> Mask:
     return long
 
 
-def _finite(values: Array, what: str) -> Array:
+def _infinite_to_nan(values: Array, what: str) -> Array:
+    """Treat infinite and absurdly large values as gaps, and refuse a column that has no other."""
     found = np.where(np.abs(values) < 1e30, values, np.nan)
     if len(empty := np.flatnonzero(np.isnan(found).all(0)) + 1):
         raise InputError(f"{what} {listing(empty.tolist())} hold only NaN or gaps. Remove them.")
@@ -124,51 +131,58 @@ def _check_flat(values: Array, what: str, notes: list[str]) -> None:
         notes.append(f"Flat {what}, which carry nothing: {listing(flat)}.")
 
 
-def prepare(samples: Samples, rate: int, kind: str) -> Recording:
-    """The envelope and the pose of every repetition, at 100 Hz. `kind` is the setting `signal`."""
-    emg, pose = _finite(samples.emg, "EMG channels"), _finite(samples.pose, "Pose sensors")
+def prepare(samples: FileSamples, rate: int, kind: str) -> EmgRecording:
+    """Give the envelope and pose of every repetition at 100 Hz. `kind` is the setting `signal`."""
+    emg = _infinite_to_nan(samples.emg, "EMG channels")
+    pose = _infinite_to_nan(samples.pose, "Pose sensors")
     raw = kind == "raw" or (kind == "auto" and _looks_raw(emg, rate))
     form = "raw EMG" if raw else "EMG envelope"
-    if rate < (slowest := SLOWEST_RAW if raw else SLOWEST):
-        raise InputError(f"Sampling rate (rate) must be {slowest} Hz or more for {form}.")
-    if (moving := np.count_nonzero(samples.gesture) / rate) > LONGEST:
+    if rate < (lowest := LOWEST_RAW_RATE if raw else LOWEST_RATE):
+        raise InputError(f"Sampling rate (rate) must be {lowest} Hz or more for {form}.")
+    if (seconds := np.count_nonzero(samples.gesture) / rate) > MOST_SECONDS:
         raise InputError(
-            f"At {rate} Hz the gestures last {moving / 60:,.0f} minutes, and {LONGEST // 60} is "
-            "the most. Check Sampling rate (rate), or use part of the file."
+            f"At {rate} Hz the gestures last {seconds / 60:,.0f} minutes, and {MOST_SECONDS // 60} "
+            "is the most. Check Sampling rate (rate), or use part of the file."
         )
+    channels = emg.shape[1]
+    treatment = " (filtered and rectified)" if raw else ""
     notes = [
-        f"Read {len(emg) / rate:,.0f} s from {quote(samples.name)}: {emg.shape[1]} channels of "
-        f"{form}{' (filtered and rectified)' * raw} at {rate:,} Hz, {pose.shape[1]} pose sensors.",
+        f"Read {len(emg) / rate:,.0f} s from {quote(samples.name)}: {channels} channels of "
+        f"{form}{treatment} at {rate:,} Hz, {pose.shape[1]} pose sensors.",
         *samples.notes,
     ]
-    values, channels = np.concatenate([emg, pose], axis=1), emg.shape[1]
-    gesture = np.where(_long_gaps(values, rate, notes), 0, samples.gesture)
+    signals = np.concatenate([emg, pose], axis=1)
+    gesture = np.where(_long_gaps(signals, rate, notes), 0, samples.gesture)
     spans = list(movements(gesture, samples.repetition))
-    if not (kept := [span for span in spans if span.stop - span.start >= rate]):
+    usable_spans = [span for span in spans if span.stop - span.start >= rate]
+    if not usable_spans:
         raise InputError(
             f"At {rate:,} Hz no gesture lasts a second without a gap, and a window takes one. "
             "Check Sampling rate (rate) and the gesture labels."
         )
-    if short := len(spans) - len(kept):
-        notes.append(f"Stretches of under a second, left out: {short:,}.")
-    pieces = []
-    for span in kept:
-        part = _bridge(values[span])
-        level = _rectify(part[:, :channels], rate) if raw else part[:, :channels].clip(0)
-        rows = _resample(np.concatenate([level, part[:, channels:]], axis=1), rate)
-        marks = np.tile([gesture[span.start], samples.repetition[span.start]], (len(rows), 1))
-        marked = np.concatenate([rows, marks], axis=1)
-        pieces += [marked, np.append(rows[-1], [0, 0])[None]]  # a row of rest keeps them apart
-    whole = np.concatenate(pieces)
-    emg, pose, numbers = whole[:, :channels], whole[:, channels:-2], whole[:, -2:].astype(np.int64)
+    if too_short := len(spans) - len(usable_spans):
+        notes.append(f"Stretches of under a second, left out: {too_short:,}.")
+
+    pieces = []  # with the columns: EMG channels, pose sensors, gesture, repetition
+    for span in usable_spans:
+        filled = _interpolate_gaps(signals[span])
+        span_emg, span_pose = filled[:, :channels], filled[:, channels:]
+        envelope = _rectify(span_emg, rate) if raw else span_emg.clip(0)
+        rows = _resample(np.concatenate([envelope, span_pose], axis=1), rate)
+        labels = np.tile([gesture[span.start], samples.repetition[span.start]], (len(rows), 1))
+        pieces.append(np.concatenate([rows, labels], axis=1))
+        pieces.append(np.append(rows[-1], [0, 0])[None])  # a row of rest keeps repetitions apart
+    table = np.concatenate(pieces)
+    emg, pose = table[:, :channels], table[:, channels:-2]
+    gesture, repetition = table[:, -2:].astype(np.int64).T
     _check_flat(emg, "EMG channels", notes)
     _check_flat(pose, "pose sensors", notes)
     source = Source(name=samples.name, kind="user")
-    return Recording(emg, pose, numbers[:, 0], numbers[:, 1], source, notes, samples.names)
+    return EmgRecording(emg, pose, gesture, repetition, source, notes, samples.names)
 
 
-def count_runs(gesture: Labels) -> Labels:
-    """Repetition numbers for a file that has none: each gesture's runs, counted from 1."""
+def count_repetitions(gesture: Labels) -> Labels:
+    """Number the repetitions of a file that has none, by counting each gesture's runs from 1."""
     repetition, counts = np.zeros_like(gesture), dict.fromkeys(gesture.tolist(), 0)
     for span in movements(gesture, np.zeros_like(gesture)):
         counts[gesture[span.start]] += 1

@@ -1,6 +1,6 @@
-"""Windows as the networks see them: five patches of 0.2 s, each a few numbers per channel (ours).
+"""The networks' input: a window becomes five patches of 0.2 s, with a few features per channel.
 
-The paper embeds raw samples, and has hundreds of hours to learn features from.
+This is our choice. The paper embeds raw samples, and has hundreds of hours to learn features from.
 """
 
 from dataclasses import dataclass
@@ -10,115 +10,124 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from backend.engines.emg.recording import Array
-from backend.engines.emg.windows import Windows
+from backend.engines.emg.protocol import WindowSplit
+from backend.engines.emg.recording import Array, Mask
 
 PATCHES = 5
 EMG_FEATURES, POSE_FEATURES = 4, 2  # for each channel
 FLOOR = 0.05  # of the typical amplitude; it keeps the logarithm of silence finite
-_OUTLIER = 6  # standard deviations
+_LARGEST_Z_SCORE = 6
 
 
 @dataclass(frozen=True)
-class Scale:
-    """Z-scores by the mean and spread of the values that it was fitted to."""
+class FeatureScaler:
+    """Turns features into z-scores, by the mean and standard deviation of the training data."""
 
     mean: Array
-    spread: Array
+    std: Array
 
     @classmethod
-    def fit(cls, known: Array) -> Self:
-        """One scale for each feature, the last axis. A flat one is only centred."""
-        rows = known.reshape(-1, known.shape[-1])
-        spread = rows.std(0)
-        varies = spread > 1e-9 * np.abs(rows).max(0) + 1e-12
-        return cls(rows.mean(0), np.where(varies, spread, np.inf))
+    def fit(cls, training: Array) -> Self:
+        """Fit a scale to each feature, along the last axis. A constant feature is mapped to 0."""
+        rows = training.reshape(-1, training.shape[-1])
+        std = rows.std(0)
+        varies = std > 1e-9 * np.abs(rows).max(0) + 1e-12
+        return cls(rows.mean(0), np.where(varies, std, np.inf))
 
     def __call__(self, values: Array) -> Array:
-        return (values - self.mean) / self.spread
+        return (values - self.mean) / self.std
 
 
-def _patched(windows: Array) -> Array:
+def _into_patches(windows: Array) -> Array:
+    """Reshape (windows, time, channels) to (windows, patches, time, channels)."""
     return windows.reshape(len(windows), PATCHES, -1, windows.shape[2])
 
 
-def amplitude(cut: Windows) -> float:
-    """The typical size of the training EMG. Dividing by it takes away the file's units."""
-    return float(cut.cut(cut.recording.emg, cut.train).mean()) or 1.0
+def typical_amplitude(split: WindowSplit) -> float:
+    """Give the mean of the training EMG. Dividing by it takes away the file's units."""
+    return float(split.windows(split.recording.emg, split.train).mean()) or 1.0
 
 
 class EmgFeatures:
-    """Each channel's level on two scales, and how much and how fast that level wavers."""
+    """Measures each channel's amplitude on two scales, and how fast and how much it varies."""
 
-    def __init__(self, cut: Windows) -> None:
-        self.unit = amplitude(cut)
-        self._scale = Scale.fit(self._measure(cut.cut(cut.recording.emg, cut.train)))
+    def __init__(self, split: WindowSplit) -> None:
+        self.amplitude = typical_amplitude(split)
+        training = split.windows(split.recording.emg, split.train)
+        self._scaler = FeatureScaler.fit(self._measure(training))
 
     def _measure(self, windows: Array) -> Array:
-        envelope = _patched(windows / self.unit)
-        level = np.log(envelope + FLOOR)
-        steps = np.abs(np.diff(level, axis=2))
-        parts = (level.mean(2), np.sqrt(envelope).mean(2), steps.mean(2), level.std(2))
-        return np.concatenate(parts, axis=2)
+        envelope = _into_patches(windows / self.amplitude)
+        log_envelope = np.log(envelope + FLOOR)
+        features = (
+            log_envelope.mean(2),
+            np.sqrt(envelope).mean(2),
+            np.abs(np.diff(log_envelope, axis=2)).mean(2),
+            log_envelope.std(2),
+        )
+        return np.concatenate(features, axis=2)
 
     def __call__(self, windows: Array) -> Tensor:
-        scaled = self._scale(self._measure(windows)).clip(-_OUTLIER, _OUTLIER)
+        scaled = self._scaler(self._measure(windows)).clip(-_LARGEST_Z_SCORE, _LARGEST_Z_SCORE)
         return torch.from_numpy(scaled).float()
 
 
 class PoseFeatures:
-    """Where each sensor is, and whether it moves more than the others do.
+    """Measures each sensor's position, and whether it moves more than the other sensors do.
 
-    Positions are squashed, since an unseen gesture takes some sensor far outside its training
-    range, and that one sensor would otherwise decide every cosine.
+    Positions are squashed by tanh, since an unseen gesture takes some sensor far outside its
+    training range, and that one sensor would otherwise decide every cosine.
     """
 
-    def __init__(self, cut: Windows) -> None:
-        known = _patched(cut.cut(cut.recording.pose, cut.train))
-        self._position = Scale.fit(known.mean(2))
-        self._squashed = Scale.fit(self._squash(known))
-        self._floor = 0.3 * known.std(2).mean((0, 1)) + 1e-12
-        self._motion = Scale.fit(self._move(known))
+    def __init__(self, split: WindowSplit) -> None:
+        training = _into_patches(split.windows(split.recording.pose, split.train))
+        self._position_scaler = FeatureScaler.fit(training.mean(2))
+        self._squashed_scaler = FeatureScaler.fit(self._squashed_position(training))
+        self._motion_floor = 0.3 * training.std(2).mean((0, 1)) + 1e-12
+        self._motion_scaler = FeatureScaler.fit(self._log_motion(training))
 
-    def _squash(self, patches: Array) -> Array:
-        return np.asarray(np.tanh(self._position(patches.mean(2)) / 1.5))
+    def _squashed_position(self, patches: Array) -> Array:
+        return np.asarray(np.tanh(self._position_scaler(patches.mean(2)) / 1.5))
 
-    def _move(self, patches: Array) -> Array:
-        return np.asarray(np.log(patches.std(2) + self._floor))
+    def _log_motion(self, patches: Array) -> Array:
+        return np.asarray(np.log(patches.std(2) + self._motion_floor))
 
     def __call__(self, windows: Array) -> Tensor:
-        patches = _patched(windows)
-        motion = self._motion(self._move(patches))
-        parts = (self._squashed(self._squash(patches)), motion - motion.mean(2, keepdims=True))
-        return torch.from_numpy(np.concatenate(parts, axis=2)).float()
+        patches = _into_patches(windows)
+        position = self._squashed_scaler(self._squashed_position(patches))
+        motion = self._motion_scaler(self._log_motion(patches))
+        relative_motion = motion - motion.mean(2, keepdims=True)
+        return torch.from_numpy(np.concatenate([position, relative_motion], axis=2)).float()
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """EMG patches, each with its pose's."""
+class EmgPosePairs:
+    """The EMG and the pose of the same windows, each as (windows, patches, features)."""
 
     emg: Tensor
     pose: Tensor
 
 
 @dataclass(frozen=True)
-class Study:
+class WindowFeatures:
     """A split recording, ready for the networks. It holds no pose of a test window."""
 
-    cut: Windows
-    emg: Tensor  # of every window
+    split: WindowSplit
+    emg: Tensor  # the EMG of every window
     gallery: Tensor  # the poses of all but the test windows
-    pairs: Pairs  # the training windows
+    pairs: EmgPosePairs  # the training windows
 
     @classmethod
-    def of(cls, cut: Windows) -> Self:
-        """Fit the scales to the training windows, and apply them."""
-        emg = EmgFeatures(cut)(cut.cut(cut.recording.emg))
-        gallery = PoseFeatures(cut)(cut.cut(cut.recording.pose, ~cut.test))
-        pairs = Pairs(rows(emg, cut.train), rows(gallery, cut.train[~cut.test]))
-        return cls(cut, emg, gallery, pairs)
+    def of(cls, split: WindowSplit) -> Self:
+        """Compute the features, with scales that are fitted to the training windows alone."""
+        emg = EmgFeatures(split)(split.windows(split.recording.emg))
+        gallery = PoseFeatures(split)(split.windows(split.recording.pose, ~split.test))
+        pairs = EmgPosePairs(
+            select_rows(emg, split.train), select_rows(gallery, split.train[~split.test])
+        )
+        return cls(split, emg, gallery, pairs)
 
 
-def rows(values: Tensor, chosen: np.ndarray) -> Tensor:
-    """The rows that a NumPy mask picks."""
-    return values[torch.from_numpy(chosen)]
+def select_rows(values: Tensor, mask: Mask) -> Tensor:
+    """Index a tensor by a NumPy mask."""
+    return values[torch.from_numpy(mask)]

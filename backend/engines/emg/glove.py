@@ -5,33 +5,35 @@ import numpy as np
 from backend.engines.emg.recording import Array
 
 SENSORS = 22
-# For each of `spec.JOINTS`: the sensors that answer it, and the gestures that bend and lift it.
+# For each of `spec.JOINTS`: the sensors that measure it, and the gestures that bend and lift it.
 JOINT_SENSORS = ((4, 5), (7, 8), (11, 12), (15, 16), (3,), (0, 1, 2))
 JOINT_GESTURES = np.array([(1, 2), (3, 4), (5, 6), (7, 8), (9, 10), (12, 11)])
 
 
-def _sums(displacement: Array) -> Array:
-    return np.stack([displacement[..., list(own)].sum(-1) for own in JOINT_SENSORS], axis=-1)
+def _sum_by_joint(displacement: Array) -> Array:
+    return np.stack(
+        [displacement[..., list(sensors)].sum(-1) for sensors in JOINT_SENSORS], axis=-1
+    )
 
 
 def joints(displacement: Array, shapes: Array) -> Array:
-    """Displacements from the usual pose as joints, about 1 when bent and −1 when lifted.
+    """Convert displacements from the rest pose to joints: about 1 when bent, and −1 when lifted.
 
     `shapes` holds each gesture's typical displacement. Some joints barely lift, and scaling that to
     −1 would magnify their jitter, so a lift counts as at least half as long as the bend.
     """
-    bend, lift = (np.diag(_sums(shapes[gestures - 1])) for gestures in JOINT_GESTURES.T)
-    bent = _sums(displacement) / bend
+    bend, lift = (np.diag(_sum_by_joint(shapes[gestures - 1])) for gestures in JOINT_GESTURES.T)
+    bent = _sum_by_joint(displacement) / bend
     return np.where(bent > 0, bent, bent / np.maximum(np.abs(lift / bend), 0.5))
 
 
-def gestures_for(pose: Array) -> Array:
-    """Six joint values as how far to go in each of the twelve gestures."""
+def gesture_amounts(pose: Array) -> Array:
+    """Express six joint values as a mixture of the twelve gestures, with an amount for each."""
     amounts = np.zeros(JOINT_GESTURES.size)
     amounts[JOINT_GESTURES - 1] = np.stack([pose, -pose], axis=1).clip(0)
     return amounts
 
 
-def pulls(angles: Array) -> Array:
-    """What drives the muscles: a resting tone, then each joint's bending and its lifting."""
+def muscle_activations(angles: Array) -> Array:
+    """Convert (rows, 6) joints to (rows, 13): a resting tone, each joint's bend, and its lift."""
     return np.concatenate([np.ones((len(angles), 1)), angles.clip(0), (-angles).clip(0)], axis=1)

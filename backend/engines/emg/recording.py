@@ -16,10 +16,10 @@ RATE = 100  # Hz
 
 
 @dataclass(frozen=True)
-class Recording:
+class EmgRecording:
     """Rows at `RATE`: the EMG envelope, pose sensors, gesture (0 is rest) and repetition.
 
-    `pose` has no columns if there was none. `names` are those that a file gave its gestures.
+    `pose` has no columns if no pose was measured. `names` holds the file's names for its gestures.
     """
 
     emg: Array
@@ -32,7 +32,7 @@ class Recording:
 
 
 def movements(gesture: Labels, repetition: Labels) -> Iterator[slice]:
-    """The stretches of rows that each hold one repetition of one gesture."""
+    """Find the stretches of rows that each hold one repetition of one gesture."""
     changes = np.flatnonzero((np.diff(gesture) != 0) | (np.diff(repetition) != 0)) + 1
     edges = [0, *changes.tolist(), len(gesture)]
     return (slice(start, end) for start, end in pairwise(edges) if gesture[start])

@@ -7,27 +7,27 @@ from backend.core.contract.settings import Upload
 from backend.core.data import archives
 from backend.core.data.reading import is_table
 from backend.engines.emg import matlab, simulator, table
-from backend.engines.emg.recording import Recording
-from backend.engines.emg.spec import SHOWN_PERSON, ZeroShot
+from backend.engines.emg.recording import EmgRecording
+from backend.engines.emg.spec import SHOWN_PERSON, EmgZeroShotSettings
 
 CREDIT = "Atzori et al. 2014, reported as CC0"
 NINAPRO = Source(name="NinaPro DB1, exercise 1", kind="real", credit=CREDIT)
 
 
-def ninapro(person: int) -> Steps[Recording]:
-    """One person's twelve finger movements."""
+def ninapro(person: int) -> Steps[EmgRecording]:
+    """Fetch and read one person's twelve finger movements from NinaPro DB1."""
     file = yield from archives.fetch(archives.ninapro(person))
     source = Source(name=f"NinaPro DB1, person {person}", kind="real", credit=CREDIT)
     return replace(matlab.read(Upload(file.name, file.read_bytes())), source=source, notes=[])
 
 
-def chosen(settings: ZeroShot, upload: Upload | None) -> Steps[Recording]:
-    """The user's file if there is one, or else the recording that the settings name."""
+def load_recording(settings: EmgZeroShotSettings, upload: Upload | None) -> Steps[EmgRecording]:
+    """Read the user's file if there is one, or else the recording that the settings name."""
     if upload is None and settings.recording == "ninapro":
         return (yield from ninapro(SHOWN_PERSON))
     if upload is None:
-        return simulator.Forearm(settings.seed).record()
-    plain = is_table(upload) or upload.name.lower().endswith(".txt")
-    if plain and not upload.content.startswith(b"MATLAB"):
+        return simulator.SimulatedForearm(settings.seed).record()
+    looks_like_table = is_table(upload) or upload.name.lower().endswith(".txt")
+    if looks_like_table and not upload.content.startswith(b"MATLAB"):
         return table.read(upload, settings)
     return matlab.read(upload, settings.rate, settings.signal)

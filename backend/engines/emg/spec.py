@@ -24,23 +24,24 @@ from backend.core.data import archives
 TUNING_PEOPLE = (1, 2, 3, 4, 7, 8, 9, 10, 11, 12)  # also the only ones pre-trained on
 REPORTED_PEOPLE = (*range(13, 23), 25)
 SHOWN_PERSON = REPORTED_PEOPLE[0]
+SIMULATED_PERSON = 0  # the simulated forearm that `emg.explore` shows
 FOLDS = ((1, 4, 7, 10), (2, 5, 8, 11), (3, 6, 9, 12))
 FINGERS = ("index", "middle", "ring", "little")
 JOINTS = (*FINGERS, "thumb_across", "thumb")
 # 11 and 12 are named as the glove shows them, which is the reverse of the usual list.
 _THUMB = ("thumb in", "thumb out", "lift thumb", "bend thumb")
-GESTURES = dict(
-    enumerate([*(f"{verb} {f} finger" for f in FINGERS for verb in ("bend", "lift")), *_THUMB], 1)
-)
+_FINGER_MOVES = [f"{verb} {finger} finger" for finger in FINGERS for verb in ("bend", "lift")]
+GESTURES = dict(enumerate([*_FINGER_MOVES, *_THUMB], 1))
 POSED = len(GESTURES) + 1  # the number of the gesture that a visitor poses
 NAMES = GESTURES | {POSED: "your pose"}
 ELECTRODES, RING = 10, 8  # the first eight lie around the forearm
-PARTS = ("emg_mae", "pose_mae", "frozen", "qformer", "infonce", "mprl", "cascle")  # the switches
+# The settings that each switch off one part of the method.
+PARTS = ("emg_mae", "pose_mae", "frozen", "qformer", "infonce", "mprl", "cascle")
 STRIP_RATE = 25  # Hz, of the signal as it is drawn
 STEPS = 300
 SECONDS_PER_STEP = 0.02  # of EMBridge; the other methods are reckoned in multiples of it
 
-Recorded = Annotated[
+RecordingChoice = Annotated[
     str,
     Choice(
         "Forearm",
@@ -50,14 +51,14 @@ Recorded = Annotated[
 ]
 
 
-def _files(recording: str) -> tuple[str, ...]:
+def _data_files(recording: str) -> tuple[str, ...]:
     return (archives.ninapro(SHOWN_PERSON),) if recording == "ninapro" else ()
 
 
-class Explore(Settings):
-    """One gesture's test repetitions, and one window among them."""
+class EmgExploreSettings(Settings):
+    """The settings of `emg.explore`: a gesture, the electrodes' faults, and the window to show."""
 
-    recording: Recorded = "simulated"
+    recording: RecordingChoice = "simulated"
     gesture: Annotated[int, Choice("Gesture", "What the hand does.", NAMES)] = 3
     gallery: Annotated[
         str,
@@ -99,7 +100,7 @@ class Explore(Settings):
         return json.dumps(moved) if moved else ""
 
     @model_validator(mode="after")
-    def _can_be_made(self) -> Self:
+    def _posed_gesture_is_available(self) -> Self:
         if self.gesture == POSED and not self.pose:
             raise ValueError("There is no pose yet. Move a finger under “Pose a new gesture”.")
         if self.gesture == POSED and self.recording != "simulated":
@@ -110,17 +111,17 @@ class Explore(Settings):
         return self
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(0.5, data=_files(self.recording))
+        return Needs(0.5, data=_data_files(self.recording))
 
 
-def _part(label: str, without: str) -> Control:
+def _ablation_switch(label: str, without: str) -> Control:
     return Control(label, f"Without it, {without}.")
 
 
-class ZeroShot(TableSettings):
-    """Training on one recording."""
+class EmgZeroShotSettings(TableSettings):
+    """The settings of `emg.zero-shot`: the recording, how to read it, and the method's parts."""
 
-    recording: Recorded = "simulated"
+    recording: RecordingChoice = "simulated"
     unseen: Annotated[
         str,
         Text(
@@ -140,13 +141,25 @@ class ZeroShot(TableSettings):
             "There are such weights for 1,4,7,10, for 2,5,8,11 and for 3,6,9,12.",
         ),
     ] = True
-    emg_mae: Annotated[bool, _part("EMG autoencoder", "that encoder starts untrained")] = True
-    pose_mae: Annotated[bool, _part("Pose autoencoder", "that encoder starts untrained")] = True
-    frozen: Annotated[bool, _part("Frozen pose encoder", "both encoders are aligned")] = True
-    qformer: Annotated[bool, _part("Q-Former", "a linear layer does its job, and no MPRL")] = True
-    infonce: Annotated[bool, _part("InfoNCE loss", "a window's own pose earns nothing")] = True
-    mprl: Annotated[bool, _part("MPRL loss", "hidden poses are not filled in")] = True
-    cascle: Annotated[bool, _part("CASCLe loss", "similar poses earn no part credit")] = True
+    emg_mae: Annotated[
+        bool, _ablation_switch("EMG autoencoder", "that encoder starts untrained")
+    ] = True
+    pose_mae: Annotated[
+        bool, _ablation_switch("Pose autoencoder", "that encoder starts untrained")
+    ] = True
+    frozen: Annotated[
+        bool, _ablation_switch("Frozen pose encoder", "both encoders are aligned")
+    ] = True
+    qformer: Annotated[
+        bool, _ablation_switch("Q-Former", "a linear layer does its job, and no MPRL")
+    ] = True
+    infonce: Annotated[
+        bool, _ablation_switch("InfoNCE loss", "a window's own pose earns nothing")
+    ] = True
+    mprl: Annotated[bool, _ablation_switch("MPRL loss", "hidden poses are not filled in")] = True
+    cascle: Annotated[
+        bool, _ablation_switch("CASCLe loss", "similar poses earn no part credit")
+    ] = True
     rate: Annotated[
         int,
         Number(
@@ -189,16 +202,16 @@ class ZeroShot(TableSettings):
 
     @property
     def held_out(self) -> tuple[int, ...]:
-        """The unseen gestures' numbers."""
+        """The numbers of the unseen gestures."""
         return tuple(int(word) for word in self.unseen.split(","))
 
     def needs(self, upload: Upload | None) -> Needs:
-        files = () if upload else _files(self.recording)
+        files = () if upload else _data_files(self.recording)
         return Needs(3 + 1.6 * self.steps * SECONDS_PER_STEP, data=files, parallel=False)
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class EmgClaimSettings(ClaimSettings):
+    """The settings of `emg.claim`."""
 
     training: Annotated[
         int,
@@ -212,15 +225,15 @@ class Check(ClaimSettings):
 
     @property
     def steps(self) -> int:
-        """Alignment steps for each model."""
+        """How many alignment steps each model takes."""
         return self.training or (STEPS if self.size == "full" else 80)
 
     def needs(self, upload: Upload | None) -> Needs:
-        model = self.steps * SECONDS_PER_STEP
+        model_seconds = self.steps * SECONDS_PER_STEP
         if self.size == "quick":
-            return Needs(self.people * (1 + 4.5 * model), parallel=False)
+            return Needs(self.people * (1 + 4.5 * model_seconds), parallel=False)
         files = tuple(map(archives.ninapro, REPORTED_PEOPLE[: self.people]))
-        return Needs(self.people * len(FOLDS) * (3 + 6 * model), data=files, parallel=False)
+        return Needs(self.people * len(FOLDS) * (3 + 6 * model_seconds), data=files, parallel=False)
 
 
 PAPER = Paper(
@@ -248,15 +261,13 @@ PAPER = Paper(
             "emg.explore",
             "Recognise a gesture that the model was never trained on, window by window.",
             "quick",
-            Explore,
-            "explore:run",
+            EmgExploreSettings,
         ),
         Experiment(
             "emg.zero-shot",
             "Train or adapt EMBridge on a recording, and test it on held-out gestures.",
             "long",
-            ZeroShot,
-            "zero_shot:run",
+            EmgZeroShotSettings,
             smoke={"steps": 10},
             input=Input(
                 "Your recording",
@@ -272,8 +283,7 @@ PAPER = Paper(
             "emg.claim",
             "Compare EMBridge with plain contrastive alignment, and with its own ablations.",
             "long",
-            Check,
-            "claim:run",
+            EmgClaimSettings,
             smoke={"items": 1, "training": 8},
         ),
     ),

@@ -1,4 +1,4 @@
-"""A recording as a table: one row per sample, with any number of channels."""
+"""The reader of a recording in a table: one row per sample, with any number of channels."""
 
 import fnmatch
 import re
@@ -11,8 +11,8 @@ from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.core.data.reading.numbers import is_gap
 from backend.engines.emg import envelope
-from backend.engines.emg.recording import Array, Labels, Recording
-from backend.engines.emg.spec import ZeroShot
+from backend.engines.emg.recording import Array, EmgRecording, Labels
+from backend.engines.emg.spec import EmgZeroShotSettings
 
 _GESTURE = ("restimulus", "gesture", "label", "class", "movement", "stimulus")
 _REPETITION = ("rerepetition", "repetition", "rep", "trial")
@@ -22,58 +22,70 @@ _REST = ("rest", "relax", "idle", "0")
 MOST_GESTURES = 60
 
 
-def read(upload: Upload, settings: ZeroShot) -> Recording:
-    """Read CSV or any other table that the core can."""
+def read(upload: Upload, settings: EmgZeroShotSettings) -> EmgRecording:
+    """Read a recording from CSV, or from any other table format that the core reads."""
     table = read_table(upload, settings, limit=config.SAMPLES)
-    if not (label := table.find(settings.gesture_column, _GESTURE)):
+    if not (gesture_column := table.find(settings.gesture_column, _GESTURE)):
         raise InputError(
             "No column says which gesture is being made, so nothing could be scored. Name it in "
             f"Gesture column (gesture_column). The table has {table.listing()}."
         )
-    counted = table.find(settings.repetition_column, _REPETITION)
+    repetition_column = table.find(settings.repetition_column, _REPETITION)
     # A lone `index` is a row number, which pandas adds.
-    rest = [name for name in table.columns if name not in (label, counted, "index")]
-    emg = _named(table, settings.emg_columns)
-    pose = _named(table, settings.pose_columns)
+    other_columns = [
+        name for name in table.columns if name not in (gesture_column, repetition_column, "index")
+    ]
+    emg = _listed_columns(table, settings.emg_columns)
+    pose = _listed_columns(table, settings.pose_columns)
     if emg is None:
-        emg = [name for name in rest if _EMG.fullmatch(name) and name not in (pose or ())]
+        emg = [name for name in other_columns if _EMG.fullmatch(name) and name not in (pose or ())]
     if pose is None:
-        pose = [name for name in rest if _POSE.fullmatch(name) and name not in emg]
+        pose = [name for name in other_columns if _POSE.fullmatch(name) and name not in emg]
     if not emg:
         raise InputError(
             "No column is named like emg1 or ch1. Give them in EMG columns (emg_columns). The "
             f"table has {table.listing()}."
         )
-    if twice := [name for name in emg if name in (*pose, label, counted)]:
-        raise InputError(f"Column {quote(twice[0])} cannot be EMG and something else as well.")
+    if clashing := [name for name in emg if name in (*pose, gesture_column, repetition_column)]:
+        raise InputError(f"Column {quote(clashing[0])} cannot be EMG and something else as well.")
     if not settings.rate:
         raise InputError("Set Sampling rate (rate): how many of the table's rows make a second.")
-    gesture, names = _gestures(table, label)
-    repetition = envelope.count_runs(gesture)
-    if counted:
-        repetition = envelope.labels(_matrix(table, [counted])[:, 0], f"Column {quote(counted)}")
-    signals = _matrix(table, emg), _matrix(table, pose)
-    unused = [name for name in table.columns if name not in (*emg, *pose, label, counted)]
-    roles = {"EMG": emg, "Pose": pose, "Gesture": [label], "Not used": unused}
-    roles["Repetition"] = [counted] if counted else []
-    notes = [*table.notes, *(f"{role}: {_span(found)}." for role, found in roles.items() if found)]
-    if not counted:
+    gesture, names = _gesture_numbers(table, gesture_column)
+    repetition = envelope.count_repetitions(gesture)
+    if repetition_column:
+        numbers = _matrix(table, [repetition_column])[:, 0]
+        repetition = envelope.integer_labels(numbers, f"Column {quote(repetition_column)}")
+    emg_values, pose_values = _matrix(table, emg), _matrix(table, pose)
+    used = (*emg, *pose, gesture_column, repetition_column)
+    roles = {
+        "EMG": emg,
+        "Pose": pose,
+        "Gesture": [gesture_column],
+        "Not used": [name for name in table.columns if name not in used],
+        "Repetition": [repetition_column] if repetition_column else [],
+    }
+    notes = list(table.notes)
+    notes += [f"{role}: {_describe_columns(group)}." for role, group in roles.items() if group]
+    if not repetition_column:
         notes.append("Each gesture's runs were counted as its repetitions.")
     if names:
-        notes.append("Gestures: " + ", ".join(f"{n} is {quote(x)}" for n, x in names.items()) + ".")
-    samples = envelope.Samples(upload.name, *signals, gesture, repetition, notes, names)
+        numbering = ", ".join(f"{number} is {quote(name)}" for number, name in names.items())
+        notes.append(f"Gestures: {numbering}.")
+    samples = envelope.FileSamples(
+        upload.name, emg_values, pose_values, gesture, repetition, notes, names
+    )
     return envelope.prepare(samples, settings.rate, settings.signal)
 
 
-def _span(names: list[str]) -> str:
+def _describe_columns(names: list[str]) -> str:
     if len(names) < 4:
         return ", ".join(map(quote, names))
     return f"{len(names)} columns, {quote(names[0])} to {quote(names[-1])}"
 
 
-def _named(table: Table, wanted: str) -> list[str] | None:
-    """The columns that a setting lists, or None if it is empty."""
-    if not (words := [word.strip() for word in wanted.split(",") if word.strip()]):
+def _listed_columns(table: Table, setting: str) -> list[str] | None:
+    """Find the columns that a setting lists by name or pattern, or None if the setting is empty."""
+    if not (words := [word.strip() for word in setting.split(",") if word.strip()]):
         return None
     if [word.casefold() for word in words] == ["none"]:
         return []
@@ -93,8 +105,8 @@ def _matrix(table: Table, names: list[str]) -> Array:
     return np.concatenate(columns, axis=1)
 
 
-def _gestures(table: Table, column: str) -> tuple[Labels, dict[int, str]]:
-    """Their numbers. Names are numbered in the order that they first appear."""
+def _gesture_numbers(table: Table, column: str) -> tuple[Labels, dict[int, str]]:
+    """Give each row's gesture number, and the gestures' names, numbered as they first appear."""
     words = [
         "0" if is_gap(cell) else str(cell).strip().casefold() for cell in table.columns[column]
     ]
@@ -102,7 +114,7 @@ def _gestures(table: Table, column: str) -> tuple[Labels, dict[int, str]]:
     if all(re.fullmatch(r"-?\d+([.,]\d*)?", word) for word in found):
         numbers = {word: float(word.replace(",", ".")) for word in found}
         values = np.array([numbers.get(word, 0.0) for word in words])
-        return envelope.labels(values, f"Column {quote(column)}"), {}
+        return envelope.integer_labels(values, f"Column {quote(column)}"), {}
     if len(found) > MOST_GESTURES:
         raise InputError(
             f"Column {quote(column)} has {len(found):,} different values, and {MOST_GESTURES} "

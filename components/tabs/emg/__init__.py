@@ -1,56 +1,31 @@
 """EMG gestures: from the electrodes to a retrieved hand, a pose of one's own, and training."""
 
-from markupsafe import Markup
-from plotly.graph_objects import Figure
-
-from backend.core.contract.results import Result
 from backend.engines.emg.spec import PAPER
-from components.draw import charts, claims
 from components.draw.markup import html
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.emg import explore, hand, training
-
-
-def _ablations(result: Result) -> Figure:
-    rows = result.tables["ablations"]
-    return charts.figure(
-        "What each part is worth, with 95% intervals",
-        [
-            claims.dot(row["value"], row["low"], row["high"], y, charts.PAPER)
-            | {"texttemplate": "%{x:+.3f}"}
-            for y, row in enumerate(rows)
-        ],
-        320,
-        xaxis={"title": "EMBridge minus the ablation, on unseen gestures"},
-        yaxis=charts.rows_axis([row["method"] for row in rows] or [""]),
-        shapes=[charts.rule("x", 0)],
-    )
-
-
-def _scores(result: Result) -> Markup:
-    rows = [(r["method"], "", [r[m] for m in training.MEASURES]) for r in result.tables["scores"]]
-    return training.score_table("Mean balanced accuracy", rows, training.MEASURES.values())
-
+from components.tabs.emg import claim, explore, hand, zero_shot
 
 _CARD = html(
-    '<g fill="none" stroke-linecap="round" stroke-linejoin="round"><path d="M14 60h14l5-14 6 26 '
-    '6-44 7 58 6-50 6 36 6-22 5 10h16" stroke="#a06be0" stroke-width="3"/><path d="M108 60h22m-7-7 '
-    '7 7-7 7" stroke="#8b929c" stroke-width="2"/><g stroke="#aab1bb" stroke-width="9"><path '
-    'd="M172 62h33l-4 34h-25z" fill="#aab1bb"/><path d="M172 62l-3-42M194 60l2-42M205 62l5-32M174 '
-    '88l-14-12-6-14"/></g><path d="M183 58l-1-20-3 30" stroke="#2b8cd6" stroke-width="9"/></g>'
+    '<g fill="none" stroke-linecap="round" stroke-linejoin="round">'
+    '<path d="M14 60h14l5-14 6 26 6-44 7 58 6-50 6 36 6-22 5 10h16" '
+    'stroke="#a06be0" stroke-width="3"/>'
+    '<path d="M108 60h22m-7-7 7 7-7 7" stroke="#8b929c" stroke-width="2"/>'
+    '<g stroke="#aab1bb" stroke-width="9"><path d="M172 62h33l-4 34h-25z" fill="#aab1bb"/>'
+    '<path d="M172 62l-3-42M194 60l2-42M205 62l5-32M174 88l-14-12-6-14"/></g>'
+    '<path d="M183 58l-1-20-3 30" stroke="#2b8cd6" stroke-width="9"/></g>'
 )
 _EXPLORE = View(
     PAPER.experiment("explore"),
     (Html(explore.signal), Html(explore.embedding)),
     explore.say,
-    under=(Html(explore.votes), Html(hand.pair)),
-    more=(Html(hand.poser),),
+    under=(Html(explore.votes), Html(hand.retrieved_and_true)),
+    more=(Html(hand.pose_editor),),
 )
-_TRAIN = View(
+_ZERO_SHOT = View(
     PAPER.experiment("zero-shot"),
-    (Plot(training.curve, 3), Plot(training.among_unseen, 2)),
-    training.say,
-    under=(Html(training.scores, 3), Plot(training.among_all, 2)),
+    (Plot(zero_shot.curve, 3), Plot(zero_shot.among_unseen, 2)),
+    zero_shot.say,
+    under=(Html(zero_shot.scores, 3), Plot(zero_shot.among_all, 2)),
     verb="Train",
 )
 
@@ -68,11 +43,11 @@ TAB = Tab(
             "index on; 9 to 12 move the thumb. Each part of the method has a switch under “More "
             "settings”. Scores swing widely with the person and the gestures; the claim check "
             "below averages over both.",
-            _TRAIN,
+            _ZERO_SHOT,
             ("unseen", "steps", "pretrained"),
         ),
     ),
-    evidence=(Plot(_ablations), Html(_scores)),
+    evidence=(Plot(claim.ablations), Html(claim.scores)),
     reading=(
         "rate",
         "signal",

@@ -11,10 +11,10 @@ import backend
 from backend.core.contract.results import finish
 from backend.core.contract.settings import Upload
 from backend.engines.emg import envelope, simulator, sources
-from backend.engines.emg.spec import ZeroShot
+from backend.engines.emg.spec import EmgZeroShotSettings
 from components.tabs.emg import TAB
 
-PERSON = simulator.Forearm(3).perform(dict(enumerate(np.eye(12)[:8:2], 1)), repetitions=2)
+PERSON = simulator.SimulatedForearm(3).perform(dict(enumerate(np.eye(12)[:8:2], 1)), repetitions=2)
 ROWS = len(PERSON.emg)
 
 
@@ -40,7 +40,7 @@ def csv(table, **options):
 
 
 def read(upload, **settings):
-    return finish(sources.chosen(ZeroShot(**settings), upload))
+    return finish(sources.load_recording(EmgZeroShotSettings(**settings), upload))
 
 
 def moving(recording, signal="emg"):
@@ -54,9 +54,9 @@ def run(tmp_path, upload, **settings):
 
 
 def test_an_envelope_is_read_as_it_is():
-    found = read(mat())
+    recording = read(mat())
     for name in ("emg", "pose", "gesture", "repetition"):
-        np.testing.assert_array_equal(moving(found, name), getattr(PERSON, name))
+        np.testing.assert_array_equal(moving(recording, name), getattr(PERSON, name))
 
 
 @pytest.mark.parametrize(
@@ -77,31 +77,33 @@ def test_raw_emg_is_filtered_to_its_envelope_whatever_the_hum(channels, rate, of
         rerepetition=stretched(PERSON.repetition)[:-1],
         frequency=rate if offset else None,
     )
-    found = read(file)
-    assert f"raw EMG (filtered and rectified) at {rate:,} Hz" in found.notes[0]
-    assert "differ in length" in found.notes[1]
-    means = np.array([np.median(found.emg[found.gesture == g]) for g in (1, 2, 3, 4)])
+    recording = read(file)
+    assert f"raw EMG (filtered and rectified) at {rate:,} Hz" in recording.notes[0]
+    assert "differ in length" in recording.notes[1]
+    means = np.array([np.median(recording.emg[recording.gesture == g]) for g in (1, 2, 3, 4)])
     np.testing.assert_allclose(means / means[-1] * 4, [1, 2, 3, 4], rtol=0.08)
-    np.testing.assert_allclose(moving(found, "pose"), PERSON.pose[:-1], atol=1e-6)
+    np.testing.assert_allclose(moving(recording, "pose"), PERSON.pose[:-1], atol=1e-6)
 
 
 @given(st.integers(10, 3000))
 def test_any_rate_keeps_the_length_and_the_mean(rate):
     ramp = np.linspace(1, 3, 2 * rate)[:, None]
     ones = np.ones(len(ramp), np.int64)
-    found = envelope.prepare(envelope.Samples("a", ramp, ramp, ones, ones, []), rate, "envelope")
-    assert len(moving(found)) == 200
-    assert moving(found).mean() == pytest.approx(2)
+    recording = envelope.prepare(
+        envelope.FileSamples("a", ramp, ramp, ones, ones, []), rate, "envelope"
+    )
+    assert len(moving(recording)) == 200
+    assert moving(recording).mean() == pytest.approx(2)
 
 
 def test_short_gaps_are_bridged_long_ones_left_out_and_flat_channels_named():
     emg = PERSON.emg.copy()
     emg[:, 4], emg[50, 0], emg[-30:, 1] = 0, np.inf, np.nan
-    found = read(mat(emg=emg))
-    assert found.emg[50, 0] == pytest.approx(emg[[49, 51], 0].mean())
-    assert len(moving(found)) == ROWS - 30
-    assert "31 rows have a gap or NaN, the first being sample 51. 30 of them" in found.notes[1]
-    assert found.notes[-1] == "Flat EMG channels, which carry nothing: 5."
+    recording = read(mat(emg=emg))
+    assert recording.emg[50, 0] == pytest.approx(emg[[49, 51], 0].mean())
+    assert len(moving(recording)) == ROWS - 30
+    assert "31 rows have a gap or NaN, the first being sample 51. 30 of them" in recording.notes[1]
+    assert recording.notes[-1] == "Flat EMG channels, which carry nothing: 5."
 
 
 V73 = b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400)
@@ -128,17 +130,17 @@ V73 = b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400)
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_recording_is_named(tmp_path, upload, words):
+def test_a_bad_recording_is_refused_with_the_reason(tmp_path, upload, words):
     with pytest.raises(backend.InputError, match=words):
         run(tmp_path, upload)
 
 
 @pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"index": True}])
 def test_a_table_is_read_as_the_matlab_file_is(options):
-    found = read(csv(frame(), **options), rate=100)
-    np.testing.assert_allclose(moving(found), PERSON.emg[:, :3])
-    np.testing.assert_array_equal(moving(found, "pose"), PERSON.pose[:, [5, 8, 12, 16]])
-    np.testing.assert_array_equal(moving(found, "repetition"), PERSON.repetition)
+    recording = read(csv(frame(), **options), rate=100)
+    np.testing.assert_allclose(moving(recording), PERSON.emg[:, :3])
+    np.testing.assert_array_equal(moving(recording, "pose"), PERSON.pose[:, [5, 8, 12, 16]])
+    np.testing.assert_array_equal(moving(recording, "repetition"), PERSON.repetition)
 
 
 def test_named_gestures_are_numbered_and_their_runs_counted(tmp_path):
@@ -146,10 +148,10 @@ def test_named_gestures_are_numbered_and_their_runs_counted(tmp_path):
     table["Gesture"] = np.array(["", "Rock", "paper", "<b>", "ok"])[PERSON.gesture]
     table.loc[table.pop("rep").diff() != 0, "Gesture"] = "Rest"
     result = run(tmp_path, csv(table), rate=100, emg_columns="flexor, emg*")
-    said = " ".join(result.notes)
-    assert "3 channels" in said
-    assert "1 is 'rock', 2 is 'paper', 3 is '<b>', 4 is 'ok'" in said
-    assert "from scratch" in said
+    notes = " ".join(result.notes)
+    assert "3 channels" in notes
+    assert "1 is 'rock', 2 is 'paper', 3 is '<b>', 4 is 'ok'" in notes
+    assert "from scratch" in notes
     assert result.metrics["chance_unseen"] == 0.5
 
 
@@ -167,7 +169,7 @@ def test_named_gestures_are_numbered_and_their_runs_counted(tmp_path):
         (lambda t: t.assign(Gesture=[f"g{i}" for i in range(ROWS)]), {}, "different values"),
     ],
 )
-def test_a_bad_table_is_named(change, settings, words):
+def test_a_bad_table_is_refused_with_the_reason(change, settings, words):
     with pytest.raises(backend.InputError, match=words):
         read(csv(change(frame())), **{"rate": 100} | settings)
 
@@ -181,7 +183,7 @@ def test_a_signal_has_a_row_limit_of_its_own(monkeypatch):
 
 
 @pytest.mark.parametrize("upload", [mat(glove=None), csv(frame().iloc[:, [0, 1, 2, 7, 8]])])
-def test_without_poses_it_says_so_and_learns_from_labels(tmp_path, upload):
+def test_a_run_without_poses_says_so_and_learns_from_labels(tmp_path, upload):
     result = run(tmp_path, upload, rate=100)
     assert result.metrics["unseen"] is None
     assert (
