@@ -14,11 +14,19 @@ from backend.core.models.continuations import Ids
 from backend.core.models.language import Scorer
 from backend.core.models.verbalizer import Verbalizer
 from backend.core.stats import pairing
-from backend.engines.prefix_memory.spec import BANKING_TEST, BANKING_TRAIN, FILLER, PAPER, Train
+from backend.engines.prefix_memory.spec import (
+    BANKING_TEST,
+    BANKING_TRAIN,
+    LONGEST_FILLER,
+    PAPER,
+    PrefixMemoryTrainSettings,
+)
 
-FRAME = "Query: {}\nIntent:"
-INTENTS, MOST_LABELS, TESTED = 8, 10, 48
-OURS = Source(name="Paperplay's requests to a home assistant", kind="model-written")
+TEMPLATE = "Query: {}\nIntent:"
+BANKING_INTENTS = 8
+MOST_LABELS = 10
+MOST_TESTED = 48
+HOME_REQUESTS = Source(name="Paperplay's requests to a home assistant", kind="model-written")
 _BANKING = Source(name="Banking77", kind="real", credit="Casanueva et al. 2020, CC BY 4.0")
 _COLUMNS = {
     "text": ("query", "input", "sentence", "utterance", "message", "prompt"),
@@ -27,7 +35,7 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Example:
+class IntentExample:
     """A text, its prompt's tokens, and its label's place in the task's list."""
 
     text: str
@@ -36,25 +44,25 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Task:
-    """What is trained and tested on. No text is in both."""
+class IntentTask:
+    """The labels, and the examples to train and to test on. No text is in both lists."""
 
     labels: Verbalizer
-    train: list[Example]
-    test: list[Example]
+    train: list[IntentExample]
+    test: list[IntentExample]
     source: Source
     notes: list[str]
 
 
 def prompt(scorer: Scorer, text: str) -> Ids:
     """The tokens after which the label comes."""
-    ids = scorer.encode(FRAME.format(" ".join(text.split())))
+    ids = scorer.encode(TEMPLATE.format(" ".join(text.split())))
     check_length(len(ids))
     return tuple(ids)
 
 
-def typed(scorer: Scorer, text: str) -> Ids:
-    """The same for a visitor's words."""
+def visitors_prompt(scorer: Scorer, text: str) -> Ids:
+    """The prompt for a typed request, or an error that tells the visitor what is wrong."""
     if not text.strip():
         raise InputError("Type a request to classify.")
     try:
@@ -64,74 +72,85 @@ def typed(scorer: Scorer, text: str) -> Ids:
 
 
 def filler(scorer: Scorer) -> list[int]:
-    """Text that has nothing to do with any request."""
-    return scorer.encode((PAPER.assets / "filler.txt").read_text("utf-8"))[:FILLER]
+    """The tokens of a text that has nothing to do with any request."""
+    return scorer.encode((PAPER.assets / "filler.txt").read_text("utf-8"))[:LONGEST_FILLER]
 
 
-def _grouped(rows: Iterable[Sequence[str]]) -> dict[str, list[str]]:
+def _texts_by_label(rows: Iterable[Sequence[str]]) -> dict[str, list[str]]:
     """Each label's texts. A text counts once, under its first label."""
-    first: dict[str, str] = {}
+    label_of: dict[str, str] = {}
     for text, label in rows:
-        first.setdefault(" ".join(text.split()), label)
-    return {name: [t for t in first if first[t] == name] for name in sorted(set(first.values()))}
+        label_of.setdefault(" ".join(text.split()), label)
+    names = sorted(set(label_of.values()))
+    return {name: [text for text in label_of if label_of[text] == name] for name in names}
 
 
-def _file(path: Path) -> dict[str, list[str]]:
+def _read_csv(path: Path) -> dict[str, list[str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        return _grouped(row for row in list(csv.reader(file))[1:] if row)
+        return _texts_by_label(row for row in list(csv.reader(file))[1:] if row)
 
 
-def _task(
+def _draw_task(
     scorer: Scorer,
     groups: dict[str, list[str]],
     shots: int,
     tested: int,
     seed: int,
     source: Source,
-    held: dict[str, list[str]] | None = None,
-) -> Task:
-    """So many `shots` of each label, and up to `tested` others in all, from any `held`."""
+    test_groups: dict[str, list[str]] | None = None,
+) -> IntentTask:
+    """Draw `shots` texts of each label to train on, and up to `tested` other texts in all.
+
+    The test texts come from `test_groups` if it is given, and otherwise from `groups`.
+    """
     rng, labels = pairing.stream(seed, "shots"), Verbalizer(scorer, list(groups))
-    train, test, notes = list[Example](), list[Example](), []
+    train: list[IntentExample] = []
+    test: list[IntentExample] = []
+    notes = []
     for label, (name, texts) in enumerate(groups.items()):
-        taught = [texts[i] for i in rng.permutation(len(texts))[: min(shots, len(texts) - 1)]]
-        others = [text for text in (held or groups)[name] if text not in taught]
-        asked = [others[i] for i in rng.permutation(len(others))[: tested // len(groups)]]
-        train += [Example(text, prompt(scorer, text), label) for text in taught]
-        test += [Example(text, prompt(scorer, text), label) for text in asked]
-        if len(taught) < shots:
-            notes.append(f"{quote(name)} has only {len(taught)} to train on.")
+        count = min(shots, len(texts) - 1)  # one text is left to test on
+        train_texts = [texts[i] for i in rng.permutation(len(texts))[:count]]
+        others = [text for text in (test_groups or groups)[name] if text not in train_texts]
+        test_texts = [others[i] for i in rng.permutation(len(others))[: tested // len(groups)]]
+        train += [IntentExample(text, prompt(scorer, text), label) for text in train_texts]
+        test += [IntentExample(text, prompt(scorer, text), label) for text in test_texts]
+        if len(train_texts) < shots:
+            notes.append(f"{quote(name)} has only {len(train_texts)} to train on.")
     if labels.words != labels.names:
         pairs = (f"{name} → {word}" for name, word in zip(labels.names, labels.words, strict=True))
         notes.append(f"Each label is one token: {', '.join(pairs)}.")
     notes.append(f"{len(train)} examples are trained on, and {len(test)} others are tested.")
-    return Task(labels, train, test, source, notes)
+    return IntentTask(labels, train, test, source, notes)
 
 
-def intents(scorer: Scorer, shots: int, seed: int, tested: int = TESTED) -> Task:
-    """Six kinds of request that we wrote."""
-    return _task(scorer, _file(PAPER.assets / "intents.csv"), shots, tested, seed, OURS)
-
-
-def banking(scorer: Scorer, shots: int, seed: int, tested: int, tuning: bool = False) -> Task:
-    """The seed draws the intents. For `tuning`, the test comes from the training file."""
-    groups = _file(datasets.path(BANKING_TRAIN))
-    names = sorted(pairing.stream(seed, "intents").permutation(list(groups))[:INTENTS].tolist())
-    held = None if tuning else _file(datasets.path(BANKING_TEST))
-    return _task(
-        scorer, {name: groups[name] for name in names}, shots, tested, seed, _BANKING, held
+def intents(scorer: Scorer, shots: int, seed: int, tested: int = MOST_TESTED) -> IntentTask:
+    """A task of six kinds of model-written requests to a home assistant."""
+    return _draw_task(
+        scorer, _read_csv(PAPER.assets / "intents.csv"), shots, tested, seed, HOME_REQUESTS
     )
 
 
-def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
-    """Every label needs a text to train on and one to test."""
+def banking(scorer: Scorer, shots: int, seed: int, tested: int, tuning: bool = False) -> IntentTask:
+    """A task of intents that the seed draws from Banking77. `tuning` tests on the training file."""
+    groups = _read_csv(datasets.path(BANKING_TRAIN))
+    names = sorted(
+        pairing.stream(seed, "intents").permutation(list(groups))[:BANKING_INTENTS].tolist()
+    )
+    test_groups = None if tuning else _read_csv(datasets.path(BANKING_TEST))
+    return _draw_task(
+        scorer, {name: groups[name] for name in names}, shots, tested, seed, _BANKING, test_groups
+    )
+
+
+def uploaded(scorer: Scorer, upload: Upload, settings: PrefixMemoryTrainSettings) -> IntentTask:
+    """A task from a user's table. Every label needs a text to train on and one to test."""
 
     def build(text: str, label: str) -> tuple[str, str]:
-        prompt(scorer, text)
+        prompt(scorer, text)  # refuses a text that is too long
         return text, as_key(label)
 
     rows, notes = read_examples(upload, settings, _COLUMNS, build, fewest=4)
-    groups = _grouped(rows)
+    groups = _texts_by_label(rows)
     notes += spelled_alike(groups)
     if not 2 <= len(groups) <= MOST_LABELS:
         raise InputError(f"It takes 2 to {MOST_LABELS} labels; the table has {len(groups)}.")
@@ -139,16 +158,17 @@ def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
         raise InputError(f"The label {quote(lone)} has one text. Each needs two different ones.")
     if repeats := len(rows) - sum(map(len, groups.values())):
         notes.append(f"{repeats} rows repeat another's text, and are left out.")
-    source = upload.source
-    task = _task(scorer, groups, settings.shots, TESTED, settings.seed, source)
+    task = _draw_task(scorer, groups, settings.shots, MOST_TESTED, settings.seed, upload.source)
     task.notes[:0] = notes
     return task
 
 
-def chosen(scorer: Scorer, settings: Train, upload: Upload | None) -> Task:
-    """The user's file if there is one, or else the set that the settings name."""
+def task_of(
+    scorer: Scorer, settings: PrefixMemoryTrainSettings, upload: Upload | None
+) -> IntentTask:
+    """The task of the user's file if there is one, or else of the data set in the settings."""
     if upload:
         return uploaded(scorer, upload, settings)
     if settings.dataset == "banking77":
-        return banking(scorer, settings.shots, settings.seed, TESTED)
-    return intents(scorer, settings.shots, settings.seed, 36)
+        return banking(scorer, settings.shots, settings.seed, MOST_TESTED)
+    return intents(scorer, settings.shots, settings.seed, tested=36)

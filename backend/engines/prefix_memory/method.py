@@ -1,49 +1,119 @@
-"""PrefixMemory-Tuning: decoupling the prefix from attention (ICLR 2026).
+"""PrefixMemory-Tuning: take the prefix out of attention, so that it does not fade on long inputs.
 
-Prefix tuning puts trained keys and values in front of the input's, inside one softmax, so a head
-gives (1 − α) · attention over the input + α · attention over the prefix. The two compete for α.
-PrefixMemory leaves the softmax alone and adds φ(q) · M to its output, with one matrix M per head.
+Wang, Chen, Li, Liang, Lee, Kawaguchi and Hu, ICLR 2026, arXiv 2506.13674.
+
+Prefix tuning puts p trained keys and values in front of the input's, inside one softmax. A head's
+output at token i is then exactly
+
+    o_i = (1 − α_i)·(attention over the input) + α_i·(attention over the prefix),
+
+so prefix and input compete for the share α_i: a long input drowns the prefix, and a long prefix the
+input. The paper replaces α_i by a constant, and the prefix's softmax by the linear attention
+φ(q_i)ᵀ·Σ_j φ(k_j)·v_jᵀ. That sum becomes a free matrix M, the memory:
+
+    o_i = (attention over the input) + φ(q_i)ᵀ·M.
+
+`add_memories` gives a frozen model its matrices M, and `train` fits them to the task's ordinary
+loss. The last three functions measure what the paper's argument rests on.
+
+Where we depart from the paper: the model is distilgpt2. That every head of every layer has its own
+M, which starts at zero, and that q is not scaled by 1/√d, are our reading. The baselines, prefix
+tuning and LoRA, are in `tuners.py`.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import elu, gelu
 
-Feature = Callable[[Tensor], Tensor]
-FEATURES: dict[str, Feature] = {"elu": elu, "gelu": gelu}
+from backend.core.models.tuning import ClippedAdamW
+
+Batch = TypeVar("Batch")
+FeatureMap = Callable[[Tensor], Tensor]  # φ, which acts on each element
+FEATURE_MAPS: dict[str, FeatureMap] = {"elu": elu, "gelu": gelu}
 
 
-def attend(queries: Tensor, keys: Tensor, visible: Tensor) -> Tensor:
-    """Each query's attention to each key, which adds up to 1. Heads come first."""
+def memory_term(queries: Tensor, memory: Tensor, feature_map: FeatureMap) -> Tensor:
+    """What the memory adds to each head's output.
+
+    `memory` is (heads, d, d). `queries` and the result are (..., heads·d), with heads side by side.
+    """
+    features = feature_map(queries).unflatten(-1, memory.shape[:2])  # (..., heads, d)
+    # φ(q)ᵀ·M, head by head
+    return torch.einsum("...hi,hij->...hj", features, memory).flatten(-2)
+
+
+def attach_memory(attention: Any, memory: Tensor, feature_map: FeatureMap) -> None:
+    """Make a GPT-2 attention layer add its memory's term, before the output projection."""
+    queries: list[Tensor] = []
+
+    def keep_queries(_layer: Any, _inputs: Any, queries_keys_values: Tensor) -> None:
+        queries.append(queries_keys_values.chunk(3, -1)[0])
+
+    def add_term(_layer: Any, inputs: tuple[Tensor]) -> Tensor:
+        (attention_output,) = inputs
+        # o_i = softmax(q_i·Kᵀ/√d)·V + φ(q_i)ᵀ·M
+        return attention_output + memory_term(queries.pop(), memory, feature_map)
+
+    attention.c_attn.register_forward_hook(keep_queries)
+    attention.c_proj.register_forward_pre_hook(add_term)
+
+
+def add_memories(model: Any, feature_map: FeatureMap, start: Tensor | None = None) -> list[Tensor]:
+    """Give every layer of a frozen GPT-2 a memory, and return the memories to be trained.
+
+    `start` is (layers, heads, d, d). By default M = 0, which leaves the model's outputs unchanged.
+    """
+    if start is None:
+        head_width = model.config.n_embd // model.config.n_head
+        start = torch.zeros(model.config.n_layer, model.config.n_head, head_width, head_width)
+    memories = [layer.to(model.device, torch.float32).clone().requires_grad_() for layer in start]
+    for block, memory in zip(model.base_model.h, memories, strict=True):
+        attach_memory(block.attn, memory, feature_map)
+    return memories
+
+
+def train(
+    weights: list[Tensor],
+    task_loss: Callable[[Batch], Tensor],
+    batches: Iterable[Batch],
+    learning_rate: float,
+    steps: int,
+) -> Iterator[float]:
+    """Fit `weights`, and nothing else of the model, to the task. Yields each step's loss.
+
+    The weights are the memories, or a baseline's. Gradients are clipped, since φ is unbounded.
+    """
+    optimiser = ClippedAdamW(weights, learning_rate)
+    for step, batch in enumerate(islice(batches, steps)):
+        loss = task_loss(batch)
+        # ∂L/∂M = Σ_i φ(q_i)·(∂L/∂o_i)ᵀ, by autograd. The rate falls linearly to 0.
+        optimiser.step(loss, 1 - step / steps)
+        yield loss.item()
+
+
+def attention_weights(queries: Tensor, keys: Tensor, visible: Tensor) -> Tensor:
+    """Each query's attention to the keys that are `visible` to it: (..., queries, keys)."""
+    # softmax(q·kᵀ/√d)
     scores = queries @ keys.mT / queries.shape[-1] ** 0.5
     attention: Tensor = scores.masked_fill(~visible, -torch.inf).softmax(-1)
     return attention
 
 
-def share(attention: Tensor, first: int) -> Tensor:
-    """α: the part of each query's attention that goes to the `first` keys."""
-    return attention[..., :first].sum(-1)
+def prefix_share(attention: Tensor, prefix_length: int) -> Tensor:
+    """The part α of each query's attention that goes to the first `prefix_length` keys."""
+    # α_i = Z_prefix / (Z_prefix + Z_input), where Z sums exp(q_i·k_j/√d) over keys j
+    return attention[..., :prefix_length].sum(-1)
 
 
-def recall(queries: Tensor, memory: Tensor, feature: Feature) -> Tensor:
-    """φ(q) · M for each head. `queries` holds the heads side by side, and so does the result."""
-    heads = feature(queries).unflatten(-1, memory.shape[:2])
-    return torch.einsum("...hi,hij->...hj", heads, memory).flatten(-2)
+def shift_spectrum(shifts: Tensor) -> Tensor:
+    """How a method's shifts of the attention output, (examples, width), spread over directions.
 
-
-def attach(attention: Any, memory: Tensor, feature: Feature) -> None:
-    """Give a GPT-2 attention layer its memory: heads x width x width, and zero before training."""
-    queries: list[Tensor] = []
-    attention.c_attn.register_forward_hook(lambda _, __, qkv: queries.append(qkv.chunk(3, -1)[0]))
-    attention.c_proj.register_forward_pre_hook(
-        lambda _, heads: heads[0] + recall(queries.pop(), memory, feature)
-    )
-
-
-def spectrum(shifts: Tensor) -> Tensor:
-    """The eigenvalues of the covariance of some outputs' shifts, as shares, the largest first."""
-    values: Tensor = torch.linalg.svdvals(shifts - shifts.mean(0)) ** 2
-    return values / values.sum().clamp(min=1e-30)
+    Returns the eigenvalues of their covariance as shares of the total, the largest first. A head's
+    prefix can only shift within the span of its p values, but a memory in every direction.
+    """
+    eigenvalues: Tensor = torch.linalg.svdvals(shifts - shifts.mean(0)) ** 2
+    return eigenvalues / eigenvalues.sum().clamp(min=1e-30)

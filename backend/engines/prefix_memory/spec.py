@@ -1,7 +1,7 @@
 """PrefixMemory-Tuning: the paper, its claim and its settings."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Final, Literal
 
 from backend.core.contract import config
 from backend.core.contract.needs import Needs
@@ -19,13 +19,19 @@ from backend.core.contract.settings import (
 from backend.core.models import hub
 
 BANKING_TRAIN, BANKING_TEST = "text/banking77_train.csv", "text/banking77_test.csv"
-MEMORY, PREFIX, LORA, UNTRAINED = "PrefixMemory", "Prefix tuning", "LoRA", "Untrained"
-FILLER, FILLER_STEP, PREFIXES = 256, 32, (4, 32, 96)
+MethodName = Literal["PrefixMemory", "Prefix tuning", "Prefix, random start", "LoRA", "Untrained"]
+MEMORY: Final = "PrefixMemory"
+PREFIX: Final = "Prefix tuning"
+RANDOM_PREFIX: Final = "Prefix, random start"
+LORA: Final = "LoRA"
+UNTRAINED: Final = "Untrained"
+LONGEST_FILLER, FILLER_STEP = 256, 32  # in tokens
+PREFIX_LENGTHS = (4, 32, 96)
 
 
 @dataclass(frozen=True)
-class _Stepped(Number):
-    """Only the slider's own stops."""
+class _SteppedNumber(Number):
+    """A number that must be one of its slider's stops."""
 
     def check(self, value: Any, trusted: bool) -> None:
         super().check(value, trusted)
@@ -36,28 +42,30 @@ class _Stepped(Number):
         return f"{super().allowed()} in steps of {self.step}"
 
 
-class Prefixed(Settings):
-    """The prefix's size."""
+class PrefixLengthSettings(Settings):
+    """The length of the prefix, which two experiments share."""
 
     prefix: Annotated[
         int,
         Choice(
             "Prefix length",
             "At 32 it has as many weights as the memory.",
-            {length: str(length) for length in PREFIXES},
+            {length: str(length) for length in PREFIX_LENGTHS},
         ),
     ] = 32
 
 
-class Fading(Prefixed):
-    """One request."""
+class PrefixMemoryAttentionSettings(PrefixLengthSettings):
+    """The settings of `prefix-memory.attention`."""
 
     text: Annotated[str, Text("Request", "To a home assistant.", lines=2)] = (
         "Will I need a coat this evening?"
     )
     filler: Annotated[
         int,
-        _Stepped("Filler before the request", "Tokens of unrelated text.", 0, FILLER, FILLER_STEP),
+        _SteppedNumber(
+            "Filler before the request", "Tokens of unrelated text.", 0, LONGEST_FILLER, FILLER_STEP
+        ),
     ] = 128
     layer: Annotated[int, Number("Layer", "For the curves. 0 is the mean of all six.", 0, 6)] = 0
 
@@ -65,8 +73,8 @@ class Fading(Prefixed):
         return Needs(0.5, (hub.DISTILGPT2,))
 
 
-class Train(Prefixed, ExampleSettings):
-    """Training with all three methods."""
+class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
+    """The settings of `prefix-memory.train`."""
 
     dataset: Annotated[
         str,
@@ -97,21 +105,22 @@ class Train(Prefixed, ExampleSettings):
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
-        real = self.dataset == "banking77" and not upload
-        return Needs(12 + 0.5 * self.steps, (hub.DISTILGPT2,), (BANKING_TRAIN, BANKING_TEST) * real)
+        uses_banking = self.dataset == "banking77" and not upload
+        files = (BANKING_TRAIN, BANKING_TEST) if uses_banking else ()
+        return Needs(12 + 0.5 * self.steps, (hub.DISTILGPT2,), files)
 
 
-class Check(TrainingClaimSettings):
-    """Settings of the claim check."""
+class PrefixMemoryClaimSettings(TrainingClaimSettings):
+    """The settings of `prefix-memory.claim`."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """How many seeds each method is trained with."""
         return self.count(quick=5, full=10)
 
     @property
     def length(self) -> int:
-        """Steps for each method."""
+        """How many steps each method is trained for."""
         return self.training or (40 if self.size == "full" else 12)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -144,15 +153,13 @@ PAPER = Paper(
             "prefix-memory.attention",
             "Measure a prefix's share of attention and a memory's term as the input grows.",
             "quick",
-            Fading,
-            "fading:run",
+            PrefixMemoryAttentionSettings,
         ),
         Experiment(
             "prefix-memory.train",
             "Train distilgpt2 with PrefixMemory, prefix tuning and LoRA on a few examples.",
             "long",
-            Train,
-            "live:run",
+            PrefixMemoryTrainSettings,
             smoke={"steps": 1, "shots": 13, "stretch": False},
             input=Input(
                 "Your labelled texts",
@@ -165,8 +172,7 @@ PAPER = Paper(
             "prefix-memory.claim",
             "Compare PrefixMemory's few-shot accuracy with prefix tuning's.",
             "long",
-            Check,
-            "claim:run",
+            PrefixMemoryClaimSettings,
             smoke={"items": 1, "training": 1},
         ),
     ),

@@ -4,12 +4,13 @@ from markupsafe import Markup
 
 from backend.engines.prefix_memory.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.prefix_memory import opening, training
+from components.tabs.prefix_memory import attention, train
 
 _CARD = Markup(
     '<g stroke-width="20"><path d="M20 22h90M20 55h45M20 88h16" stroke="#e69f00"/>'
-    '<path d="M65 55h60M36 88h108" stroke="#8b929c"/><path d="M110 22h50M125 55h35M144 88h16" '
-    'stroke="#009e73"/><path d="M176 22h44M176 55h44M176 88h44" stroke="#2b8cd6"/></g>'
+    '<path d="M65 55h60M36 88h108" stroke="#8b929c"/>'
+    '<path d="M110 22h50M125 55h35M144 88h16" stroke="#009e73"/>'
+    '<path d="M176 22h44M176 55h44M176 88h44" stroke="#2b8cd6"/></g>'
 )
 
 TAB = Tab(
@@ -17,13 +18,13 @@ TAB = Tab(
     intro="Prefix tuning steers a model with a few trained tokens, which must compete with the "
     "input for attention. PrefixMemory adds a trained memory outside that competition.",
     controls=("filler", "prefix", "text"),
-    views=(opening.VIEW,),
+    views=(attention.VIEW,),
     sections=(
         Section(
             "Train all three",
             "distilgpt2 learns to name a request's intent from a few examples: with a memory, with "
             "a prefix of the length set above, and with LoRA, the usual small adapter.",
-            training.VIEW,
+            train.VIEW,
             ("dataset", "shots", "start", "ask"),
         ),
     ),

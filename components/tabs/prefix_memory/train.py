@@ -1,0 +1,87 @@
+"""`prefix-memory.train`: a memory, a prefix and LoRA as they train, and what each has learned."""
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.engines.prefix_memory.outputs import TrainResult
+from backend.engines.prefix_memory.spec import PAPER, UNTRAINED
+from components.draw import answers, charts
+from components.draw.markup import html
+from components.draw.view import Html, Plot, View
+from components.tabs.prefix_memory.colours import COLOURS
+
+
+def _accuracy(result: TrainResult) -> Figure:
+    return charts.figure(
+        "Accuracy on other texts",
+        charts.method_lines(
+            result.tables["curve"],
+            COLOURS | {UNTRAINED: charts.REFERENCE},
+            lambda row: (row["step"], row["accuracy"]),
+            dots=True,
+        ),
+        290,
+        xaxis={"title": "step (the dashed line is chance)", "range": [0, result.settings["steps"]]},
+        yaxis=charts.SHARE,
+        shapes=[charts.rule("y", result.metrics["chance"])],
+    )
+
+
+def _losses(result: TrainResult) -> Figure:
+    return charts.figure(
+        "Loss on the training batch",
+        charts.method_lines(
+            result.tables["losses"], COLOURS, lambda row: (row["step"], row["loss"])
+        ),
+        290,
+        xaxis=charts.steps_axis(result.settings["steps"]),
+        yaxis={"title": "cross-entropy", "rangemode": "tozero"},
+    )
+
+
+def _accuracy_after_filler(result: TrainResult) -> Figure:
+    title = "Accuracy after filler"
+    if not (rows := result.tables["filler"]):
+        if result.settings["stretch"]:
+            return charts.awaited(title, 280)
+        return charts.awaited(title, 280, "Switched off.")
+    lines = charts.method_lines(
+        rows, COLOURS, lambda row: (row["filler"], row["accuracy"]), dots=True
+    )
+    return charts.figure(title, lines, 280, xaxis={"title": "tokens of filler"}, yaxis=charts.SHARE)
+
+
+def _spectra(result: TrainResult) -> Figure:
+    title = "How many directions each one uses"
+    if not (rows := result.tables["spectra"]):
+        return charts.awaited(title, 280)
+    return charts.figure(
+        title,
+        charts.method_lines(rows, COLOURS, lambda row: (row["rank"], row["share"])),
+        280,
+        xaxis={"title": "direction of the last layer's shift"},
+        yaxis={"title": "share of its variance", "type": "log", "dtick": 1},
+    )
+
+
+def _say(result: TrainResult) -> Markup:
+    metrics = result.metrics
+    untrained = html("Untrained, distilgpt2 gets {:.0%} right.", metrics["untrained"])
+    if "lora" not in metrics:
+        return untrained
+    score = " gets <b>{:.0%}</b> with {:,}"
+    return untrained + html(
+        " PrefixMemory{} trained weights, prefix tuning{}, and LoRA{}.",
+        html(score, metrics["memory"], metrics["memory_weights"]),
+        html(score, metrics["prefix"], metrics["prefix_weights"]),
+        html(score, metrics["lora"], metrics["lora_weights"]),
+    )
+
+
+VIEW = View(
+    PAPER.experiment("train"),
+    (Plot(_accuracy), Plot(_losses)),
+    _say,
+    more=(Plot(_accuracy_after_filler), Plot(_spectra), Html(answers.answers)),
+    verb="Train",
+)
