@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    """Time and memory first, while the machine is fresh."""
+    """Measure time and memory first, while the machine is fresh."""
     from benchmarks.polyshap import accuracy, cost
 
     cost.main()

@@ -8,21 +8,21 @@ from scipy.stats import gmean
 
 from backend.engines.polyshap import baselines, shapley_values
 from backend.engines.polyshap.method import Array
-from benchmarks.polyshap.games import Case, cases
+from benchmarks.polyshap.games import BenchmarkGame, cases
 from benchmarks.report import at_least, report
 
-ROWS, MOST_GAIN = 8, 100
+ROWS, MAX_GAIN = 8, 100
 
 
-def _estimates(case: Case, budget: int, i: int) -> list[Array]:
-    """KernelExplainer, shapiq, paired KernelSHAP and the automatic mode, each on a fresh sample."""
+def _estimates(case: BenchmarkGame, budget: int, i: int) -> list[Array]:
+    """Run KernelExplainer, shapiq, paired KernelSHAP and the automatic mode, on fresh samples."""
     row, seed = case.rows[i], 100 * budget + i
     game, d = case.game(row), len(row)
     np.random.seed(seed)  # noqa: NPY002 - shap draws from NumPy's global generator
-    theirs: Any = shapiq.KernelSHAP(d, pairing_trick=True, random_state=seed)
+    by_shapiq: Any = shapiq.KernelSHAP(d, pairing_trick=True, random_state=seed)
     return [
         baselines.kernel_explainer(case.predict, case.background, row, budget),
-        theirs.approximate(budget, game).get_n_order_values(1),
+        by_shapiq.approximate(budget, game).get_n_order_values(1),
         shapley_values(game, d, budget=budget, order=1, paired=True, seed=seed),
         shapley_values(game, d, budget=budget, seed=seed),
     ]
@@ -50,4 +50,4 @@ def main() -> None:
 
 def _gains(cells: list[Array]) -> Array:
     """How many times less error each method has than KernelExplainer, in geometric mean."""
-    return np.asarray(gmean([np.minimum(cell[0] / cell, MOST_GAIN) for cell in cells]))
+    return np.asarray(gmean([np.minimum(cell[0] / cell, MAX_GAIN) for cell in cells]))

@@ -18,24 +18,27 @@ from benchmarks.report import report
 BUDGET = 512  # chosen on the tuning seeds
 
 
-def _race() -> None:
+def _time_against_shap() -> None:
     case = cases(seed=0)["cancer, forest"]
     rows = case.rows[:100]
     truth = np.array([case.truth(row) for row in rows])
     np.random.seed(0)  # noqa: NPY002 - shap draws from NumPy's global generator
     began = time.perf_counter()
     explainer = shap.KernelExplainer(case.predict, case.background)
-    theirs = explainer.shap_values(rows, l1_reg=0, silent=True)
+    by_shap = explainer.shap_values(rows, l1_reg=0, silent=True)
     between = time.perf_counter()
-    ours = Explainer(case.predict, case.background, budget=BUDGET)(rows).values
-    mine, others = time.perf_counter() - between, between - began
-    errors = [np.square(found - truth).mean() for found in (ours, theirs)]
+    by_polyshap = Explainer(case.predict, case.background, budget=BUDGET)(rows).values
+    seconds = time.perf_counter() - between
+    shap_seconds = between - began
+    errors = [np.square(found - truth).mean() for found in (by_polyshap, by_shap)]
     report("100 rows of breast cancer: MSE over KernelExplainer's", errors[0] / errors[1], 1, "x")
-    report(f"the same: {mine:.2f} s over its {others:.2f} s", mine / others, 0.2, "x")
+    report(
+        f"the same: {seconds:.2f} s over its {shap_seconds:.2f} s", seconds / shap_seconds, 0.2, "x"
+    )
 
 
 def _run(rows: int, features: int, *settings: str) -> tuple[int, float, float]:
-    """The command line's exit status, seconds and peak gigabytes, on a table of this size."""
+    """Explain a table of this size, and return the exit status, seconds and peak gigabytes."""
     x = np.random.default_rng(0).integers(100, size=(rows, features))
     table = np.column_stack([x, x[:, 0] * x[:, 1] + x[:, 2]])
     header = ",".join([*(f"x{i}" for i in range(features)), "target"])
@@ -54,8 +57,8 @@ def _run(rows: int, features: int, *settings: str) -> tuple[int, float, float]:
 
 
 def main() -> None:
-    """Time the race, then the largest tables allowed."""
-    _race()
+    """Time the explainer against shap's, then run the largest tables allowed."""
+    _time_against_shap()
     for rows, features, budget in ((100_000, 100, 512), (5000, 100, 4096)):
         status, seconds, peak = _run(rows, features, f"budget={budget}")
         assert status == 0

@@ -14,7 +14,7 @@ import numpy as np
 from sklearn import datasets, ensemble, neural_network, svm
 from sklearn.exceptions import ConvergenceWarning
 
-from backend.engines.polyshap.exact import Enumeration
+from backend.engines.polyshap.exact import ExactEnumeration
 from backend.engines.polyshap.method import Array, Game
 
 BUDGETS = (256, 512, 1024, 2048, 4096, 8192, 16384)
@@ -22,7 +22,7 @@ BACKGROUND = 10
 
 
 @dataclass(frozen=True)
-class Case:
+class BenchmarkGame:
     """A fitted model. `closed_form` gives one row's exact values against one background row."""
 
     predict: Callable[[Array], Array]
@@ -32,23 +32,26 @@ class Case:
 
     @property
     def budgets(self) -> list[int]:
-        """Those below full enumeration."""
+        """The budgets that are below full enumeration."""
         return [budget for budget in BUDGETS if budget < 2 ** self.rows.shape[1]]
 
     def game(self, row: Array) -> Game:
-        """The game that explains one row."""
+        """Return the game that explains one row."""
         return lambda s: np.mean([self.predict(np.where(s, row, b)) for b in self.background], 0)
 
     def truth(self, row: Array) -> Array:
-        """The exact values."""
+        """Return one row's exact Shapley values."""
         if self.closed_form is None:
-            exact = Enumeration(len(row))
+            exact = ExactEnumeration(len(row))
             return exact(np.asarray(self.game(row)(exact.coalitions)))
         return np.asarray(np.mean([self.closed_form(row, b) for b in self.background], 0))
 
 
 def _tree_values(tree: Any, leaves: Array, row: Array, other: Array) -> Array:
-    """A leaf is reached if the features `ins` are present and the features `outs` are absent."""
+    """Return one tree's exact Shapley values for a row, against one `other` background row.
+
+    A leaf is reached if the features `ins` are present and the features `outs` are absent.
+    """
     values = np.zeros(len(row))
     row, other = row.astype(np.float32), other.astype(np.float32)  # as scikit-learn compares them
     todo: list[tuple[int, set[int], set[int]]] = [(0, set(), set())]
@@ -77,7 +80,7 @@ def _kernel_values(model: Any, gamma: float, row: Array, other: Array) -> Array:
     return np.asarray(np.einsum("t,v,tvi->i", weights / 2, model.dual_coef_[0], slopes))
 
 
-def _case(x: Array, y: Array, kind: str, seed: int) -> Case:
+def _case(x: Array, y: Array, kind: str, seed: int) -> BenchmarkGame:
     x = (x - x.mean(0)) / x.std(0)
     held_out, train = np.split(np.random.default_rng(seed).permutation(len(y)), [len(y) // 5])
     data = x[train[:BACKGROUND]], x[held_out]
@@ -85,29 +88,35 @@ def _case(x: Array, y: Array, kind: str, seed: int) -> Case:
         net = neural_network.MLPClassifier((64, 32), max_iter=300, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             net.fit(x[train], y[train])
-        return Case(lambda rows: net.predict_proba(rows)[:, 1], *data)
+        return BenchmarkGame(lambda rows: net.predict_proba(rows)[:, 1], *data)
     if kind == "svm":
         gamma = 1 / x.shape[1]
         machine = svm.SVC(gamma=gamma).fit(x[train], y[train])
-        return Case(machine.decision_function, *data, lambda *r: _kernel_values(machine, gamma, *r))
+        return BenchmarkGame(
+            machine.decision_function, *data, lambda *r: _kernel_values(machine, gamma, *r)
+        )
     if kind == "forest":
         model = ensemble.RandomForestRegressor(50, max_depth=8, max_features=0.3, random_state=seed)
         model.fit(x[train], y[train])
-        predict, trees, each = model.predict, model.estimators_, 1 / 50
+        predict, trees, tree_weight = model.predict, model.estimators_, 1 / 50
     else:
         model = ensemble.GradientBoostingClassifier(max_depth=5, random_state=seed)
         model.fit(x[train], y[train])
-        predict, trees, each = model.decision_function, model.estimators_[:, 0], model.learning_rate
+        predict, trees, tree_weight = (
+            model.decision_function,
+            model.estimators_[:, 0],
+            model.learning_rate,
+        )
 
     def summed(row: Array, other: Array) -> Array:
         found = [_tree_values(t.tree_, t.tree_.value[:, 0, 0], row, other) for t in trees]
-        return np.asarray(each * np.sum(found, 0))
+        return np.asarray(tree_weight * np.sum(found, 0))
 
-    return Case(predict, *data, summed)
+    return BenchmarkGame(predict, *data, summed)
 
 
-def cases(seed: int) -> dict[str, Case]:
-    """The games by name. The digits are classed as five or more against the rest."""
+def cases(seed: int) -> dict[str, BenchmarkGame]:
+    """Build the games, by name. The digits are classed as five or more against the rest."""
     pixels, digit = datasets.load_digits(return_X_y=True)
     blocks = pixels.reshape(-1, 4, 2, 4, 2).mean((2, 4)).reshape(-1, 16)
     varied = pixels[:, np.sort(np.argsort(pixels.std(0))[-60:])]

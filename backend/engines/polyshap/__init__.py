@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from backend.engines.polyshap.planning import shapley_values
 
 __all__ = ["Explainer", "shapley_values"]
-_HOMES = {"Explainer": "explainer", "shapley_values": "planning"}
+_MODULES = {"Explainer": "explainer", "shapley_values": "planning"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use: the server reads this package's spec, and must start fast."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from backend.core.contract.errors import InputError, quote
-from backend.core.contract.results import Record
 from backend.core.data.reading import Table, numbers
-from backend.engines.polyshap.data import LARGEST, Data
+from backend.engines.polyshap.data import LARGEST, FeatureTable
 from backend.engines.polyshap.method import Array
+from backend.engines.polyshap.outputs import PolyShapFeatureRow
 
 
-def apply(text: str, data: Data, row: Array) -> Array:
-    """The row with the edits made: `name = value; …`, or a JSON object."""
+def apply(text: str, data: FeatureTable, row: Array) -> Array:
+    """Return the row with the edits made: `name = value; …`, or a JSON object."""
     edited, names = row.copy(), Table({name: [] for name in data.features}, [])
     for name, value in _parse(text).items():
         if (found := names.find(name)) is None:
@@ -36,8 +36,8 @@ def _parse(text: str) -> dict[str, Any]:
         ) from None
 
 
-def _code(data: Data, column: int, text: str) -> float:
-    """The value as the model's input has it."""
+def _code(data: FeatureTable, column: int, text: str) -> float:
+    """Encode a typed value as the model's input has it. A category's exact spelling wins."""
     name, levels = quote(data.features[column]), data.levels.get(column, [])
     for spelled in (levels, [level.casefold() for level in levels]):
         if found := [i for i, level in enumerate(spelled) if level in (text, text.casefold())]:
@@ -54,21 +54,22 @@ def _code(data: Data, column: int, text: str) -> float:
     return value
 
 
-def ranges(data: Data, row: Array, edited: Array) -> list[Record]:
-    """What each feature of the row is, was, and could be."""
+def feature_rows(data: FeatureTable, original: Array, edited: Array) -> list[PolyShapFeatureRow]:
+    """List each feature's value after and before the edits, and the values that it may take."""
     table = []
     for column, (name, values) in enumerate(zip(data.features, data.x.T, strict=True)):
-        seen = values[~np.isnan(values)]
+        present = values[~np.isnan(values)]
         options = data.levels.get(column)
-        table.append(
-            {
-                "feature": name,
-                "value": data.show(column, edited[column]),
-                "original": data.show(column, row[column]),
-                "low": None if options else seen.min(),
-                "high": None if options else seen.max(),
-                "whole": bool((seen % 1 == 0).all()),
-                "options": options and options + ["missing"] * (len(seen) < len(values)),
-            }
+        if options and len(present) < len(values):
+            options = [*options, "missing"]
+        row = PolyShapFeatureRow(
+            feature=name,
+            value=data.show(column, edited[column]),
+            original=data.show(column, original[column]),
+            low=None if options else present.min(),
+            high=None if options else present.max(),
+            whole=bool((present % 1 == 0).all()),
+            options=options,
         )
+        table.append(row)
     return table

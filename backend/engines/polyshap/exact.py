@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from backend.engines.polyshap.method import Array, Coalitions, pair_shares
+from backend.engines.polyshap.method import Array, Coalitions, pair_interactions
 
 
 def every_coalition(d: int) -> Coalitions:
-    """All 2^d coalitions. Player i is in row r if bit i of r is set."""
+    """Return all 2^d coalitions. Player i is in row r if bit i of r is set."""
     return (np.arange(2**d)[:, None] >> np.arange(d) & 1).astype(bool)
 
 
-class Enumeration:
-    """What an estimator becomes when the budget covers every coalition."""
+class ExactEnumeration:
+    """The exact answer, in the form of an estimator whose sample is every coalition."""
 
     def __init__(self, d: int) -> None:
         self.coalitions, self.order = every_coalition(d), d
@@ -28,9 +28,9 @@ class Enumeration:
         )
 
     def interactions(self, values: Array) -> Array:
-        """Differencing along each player leaves the polynomial's coefficients."""
+        """Return exact interactions. Differencing along each player gives the coefficients a_T."""
         coefficients = values.copy()
         for i in range(self.order):
             halves = coefficients.reshape(-1, 2, 2**i)
             halves[:, 1] -= halves[:, 0]
-        return pair_shares(self.coalitions, coefficients)
+        return pair_interactions(self.coalitions, coefficients)

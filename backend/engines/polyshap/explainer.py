@@ -1,6 +1,7 @@
 """Explaining any model's predictions, in the form that shap's own plots take."""
 
 import functools
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from backend.core.contract.errors import InputError, quote
 from backend.engines.polyshap.method import Array, Coalitions
-from backend.engines.polyshap.planning import Request
+from backend.engines.polyshap.planning import EstimatorRequest
 
 CELLS = 2_000_000  # handed to the model at a time
+ROWS_AT_ONCE = 32  # whose games are held in memory together
 Rows = Any  # a 2-D array or a DataFrame
 
 
@@ -25,12 +27,16 @@ def game_values(
 
     The result is (rows, coalitions), with a last axis of outputs if the model has several.
     """
-    count, (b, d) = len(rows) * len(coalitions), background.shape
-    pool, step, parts = _stacked(background, rows), max(1, CELLS // (b * d)), []
+    count = len(rows) * len(coalitions)
+    background_rows, d = background.shape
+    pool = _stacked(background, rows)
+    step = max(1, CELLS // (background_rows * d))
+    parts = []
     for first in range(0, count, step):
         row, coalition = np.divmod(np.arange(first, min(first + step, count)), len(coalitions))
-        found = _outputs(predict, _mixed(pool, b, b + row, coalitions[coalition]))
-        parts.append(found.reshape(b, len(row), *found.shape[1:]).mean(0))
+        mixed = _mixed(pool, background_rows, background_rows + row, coalitions[coalition])
+        outputs = _outputs(predict, mixed)
+        parts.append(outputs.reshape(background_rows, len(row), *outputs.shape[1:]).mean(0))
     return np.concatenate(parts).reshape(len(rows), len(coalitions), *parts[0].shape[1:])
 
 
@@ -40,25 +46,32 @@ def _stacked(background: Rows, rows: Rows) -> Rows:
     return np.concatenate([background, rows])
 
 
-def _mixed(pool: Rows, b: int, own: NDArray[np.intp], present: Coalitions) -> Rows:
-    """For each of the pool's first b rows in turn, the rows `own` with it in the absent places."""
+def _mixed(
+    pool: Rows, background_rows: int, explained: NDArray[np.intp], present: Coalitions
+) -> Rows:
+    """Fill the absent features of the pool's `explained` rows from each background row in turn.
+
+    The pool starts with the background's rows. `present` has one coalition for each explained row.
+    """
     if not isinstance(pool, pd.DataFrame):
-        return np.where(present, pool[own], pool[:b, None]).reshape(-1, pool.shape[1])
-    taken = (np.where(column, own, np.arange(b)[:, None]).ravel() for column in present.T)
+        mixed = np.where(present, pool[explained], pool[:background_rows, None])
+        return mixed.reshape(-1, pool.shape[1])
+    donors = np.arange(background_rows)[:, None]
+    taken = (np.where(column, explained, donors).ravel() for column in present.T)
     columns = [pool.iloc[:, j].take(rows).reset_index(drop=True) for j, rows in enumerate(taken)]
     return pd.concat(columns, axis=1).set_axis(pool.columns, axis=1)
 
 
 def _outputs(predict: Callable[[Rows], Any], rows: Rows) -> Array:
-    found = np.asarray(predict(rows))
-    if found.dtype.kind not in "biuf" or found.ndim > 2 or found.shape[:1] != (len(rows),):
+    outputs = np.asarray(predict(rows))
+    if outputs.dtype.kind not in "biuf" or outputs.ndim > 2 or outputs.shape[:1] != (len(rows),):
         raise InputError(
             "The model must return a number, or a row of numbers, for each row. "
             "For a classifier, explain predict_proba."
         )
-    if not np.isfinite(found).all():
+    if not np.isfinite(outputs).all():
         raise InputError("The model returned NaN or infinity for a row of mixed features.")
-    return found.astype(np.float64, copy=False)
+    return outputs.astype(np.float64, copy=False)
 
 
 class Explainer:
@@ -92,24 +105,24 @@ class Explainer:
             getattr(model, "classes_", None) if hasattr(model, "predict_proba") else None
         )
         self._background = _table(background, "background")
-        self._plan = functools.cache(Request(budget, order, paired, seed, frontier).plan)
+        self._plan = functools.cache(EstimatorRequest(budget, order, paired, seed, frontier).plan)
 
     def __call__(self, rows: Any) -> shap.Explanation:
         """Explain each row. `values` is (rows, features), or (rows, features, outputs)."""
-        began, background = time.perf_counter(), self._background
-        rows, background = _alike(_table(rows, "rows"), background)
+        began = time.perf_counter()
+        rows, background = _in_one_format(_table(rows, "rows"), self._background)
         base = _outputs(self._predict, background).mean(0)
         values = np.zeros((len(rows), background.shape[1], *base.shape))
         # A feature that is the same in the row and in all of the background is no player.
         playing = _differing(rows, background)
         for players in np.unique(playing[playing.any(1)], axis=0):
-            fit = self._plan(int(players.sum()))
-            coalitions = np.zeros((len(fit.coalitions), len(players)), bool)
-            coalitions[:, players] = fit.coalitions
-            alike = np.flatnonzero((playing == players).all(1))
-            for some in np.array_split(alike, -(-len(alike) // 32)):
-                games = game_values(self._predict, background, rows.take(some, axis=0), coalitions)
-                values[np.ix_(some, players)] = np.apply_along_axis(fit, 1, games)
+            estimator = self._plan(int(players.sum()))
+            coalitions = np.zeros((len(estimator.coalitions), len(players)), bool)
+            coalitions[:, players] = estimator.coalitions
+            matching = np.flatnonzero((playing == players).all(1))
+            for batch in np.array_split(matching, math.ceil(len(matching) / ROWS_AT_ONCE)):
+                games = game_values(self._predict, background, rows.take(batch, axis=0), coalitions)
+                values[np.ix_(batch, players)] = np.apply_along_axis(estimator, 1, games)
         named = isinstance(rows, pd.DataFrame)
         return shap.Explanation(
             values,
@@ -130,25 +143,27 @@ def _table(given: Any, name: str) -> Rows:
     return table
 
 
-def _alike(rows: Rows, background: Rows) -> tuple[Rows, Rows]:
-    """Both as arrays, or both as DataFrames with the background's columns."""
+def _in_one_format(rows: Rows, background: Rows) -> tuple[Rows, Rows]:
+    """Return both as arrays, or both as DataFrames with the background's columns."""
     if isinstance(rows, pd.DataFrame) and isinstance(background, pd.DataFrame):
         if missing := [name for name in background.columns if name not in rows.columns]:
             raise InputError(f"The rows lack the background's column {quote(missing[0])}.")
-        return _typed(rows[background.columns], background), background
+        return _with_types_of(rows[background.columns], background), background
     if rows.shape[1] != background.shape[1]:
         raise InputError(
             f"The rows have {rows.shape[1]} features, and the background {background.shape[1]}."
         )
     if isinstance(background, pd.DataFrame):
-        return _typed(pd.DataFrame(rows, columns=background.columns), background), background
+        return _with_types_of(
+            pd.DataFrame(rows, columns=background.columns), background
+        ), background
     if isinstance(rows, pd.DataFrame):
-        return rows, _typed(pd.DataFrame(background, columns=rows.columns), rows)
+        return rows, _with_types_of(pd.DataFrame(background, columns=rows.columns), rows)
     return rows, background
 
 
-def _typed(frame: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
-    """The frame with `like`'s column types, wherever that changes no value."""
+def _with_types_of(frame: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
+    """Give the frame `like`'s column types, wherever that changes no value."""
     frame = frame.infer_objects()
     for name, dtype in like.dtypes.items():
         column = frame[name]
@@ -167,12 +182,13 @@ def _typed(frame: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
 
 
 def _same(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
-    """Equality in which gaps equal each other."""
+    """Compare cell by cell, with gaps equal to each other."""
     if a.dtype == object or b.dtype == object:
         a, b = (np.where(pd.isna(cells), np.array(None), cells) for cells in (a, b))
     return np.asarray((a == b) | (pd.isna(a) & pd.isna(b)))
 
 
 def _differing(rows: Rows, background: Rows) -> Coalitions:
+    """Mark the features of each row that differ from at least one row of the background."""
     cells, others = np.asarray(rows), np.asarray(background)
     return np.asarray(~(_same(others, others[:1]).all(0) & _same(cells, others[:1])))

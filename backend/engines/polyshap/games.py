@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from backend.core.contract import stopping
 from backend.core.contract.errors import InputError, quote
 from backend.engines.polyshap import data as tables
-from backend.engines.polyshap.data import Data
+from backend.engines.polyshap.data import FeatureTable
 from backend.engines.polyshap.explainer import CELLS, game_values
 from backend.engines.polyshap.method import Array, Coalitions
 
@@ -22,10 +22,10 @@ _FORESTS = (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
 
 
 @dataclass(frozen=True)
-class Fitted:
+class ExplainedModel:
     """A model with the rows that stand in for absent features, and the rows it never saw."""
 
-    data: Data
+    data: FeatureTable
     model: Any
     background: Array
     held_out: list[int]
@@ -34,13 +34,13 @@ class Fitted:
 
     @property
     def output(self) -> str:
-        """What the model's number means."""
+        """The name of the model's output that is explained."""
         if self.data.classes is None or self.explained_class is None:
             return self.data.target
         return f"probability that {self.data.target} is {self.data.classes[self.explained_class]}"
 
     def predict(self, x: Array) -> Array:
-        """The number that is explained."""
+        """Return the output that is explained, for each row."""
         stopping.check()
         if self.explained_class is None:
             return np.asarray(self.model.predict(x), dtype=np.float64)
@@ -48,23 +48,23 @@ class Fitted:
         return np.asarray(self.model.predict_proba(x)[:, column], dtype=np.float64)
 
     def values(self, row: Array, coalitions: Coalitions) -> Array:
-        """The row's game, on these coalitions."""
+        """Return the values of one row's game on these coalitions."""
         return np.asarray(game_values(self.predict, self.background, row[None], coalitions)[0])
 
     def games(self, rows: Array, coalitions: Coalitions) -> Iterator[Array]:
-        """Each row's `values`. A forest is asked about many rows at once, which halves its time.
+        """Yield each row's `values`. A forest gets many rows at once, which halves its time.
 
-        Other models are not: a matrix product's rounding would depend on the row's company.
+        Other models get one: a matrix product's rounding would depend on the rest of the batch.
         """
         last = self.model[-1] if isinstance(self.model, pipeline.Pipeline) else self.model
-        room = CELLS // (self.background.size * len(coalitions))
-        step = max(room, 1) if isinstance(last, _FORESTS) else 1
+        rows_that_fit = CELLS // (self.background.size * len(coalitions))
+        step = max(rows_that_fit, 1) if isinstance(last, _FORESTS) else 1
         for first in range(0, len(rows), step):
-            some = rows[first : first + step]
-            yield from game_values(self.predict, self.background, some, coalitions)
+            batch = rows[first : first + step]
+            yield from game_values(self.predict, self.background, batch, coalitions)
 
     def explaining(self, name: str) -> Self:
-        """The same model, with the probability of that class as its number."""
+        """Return this model with the named class's probability as the output to explain."""
         if not name.strip():
             return self
         if not (classes := self.data.classes):
@@ -73,8 +73,8 @@ class Fitted:
                 "Leave Class explained (explained) empty."
             )
         seen = {classes[int(code)]: int(code) for code in self.model.classes_}
-        loosely = {label.casefold(): code for label, code in seen.items()}
-        if (code := seen.get(name, loosely.get(name.strip().casefold()))) is None:
+        caseless = {label.casefold(): code for label, code in seen.items()}
+        if (code := seen.get(name, caseless.get(name.strip().casefold()))) is None:
             raise InputError(
                 f"Class explained (explained) must be one of {', '.join(map(quote, seen))}, "
                 f"not {quote(name)}."
@@ -83,7 +83,7 @@ class Fitted:
 
     @property
     def notes(self) -> list[str]:
-        """What is explained, how good the model is, and which rows it was spared."""
+        """Sentences on what is explained, how good the model is, and how many rows it saw."""
         kind = "accuracy" if self.data.classes else "R²"
         notes = [
             f"The model's output is the {self.output}. On held-out rows its {kind} is "
@@ -95,12 +95,12 @@ class Fitted:
 
 
 @functools.lru_cache(16)
-def built_in(dataset: str, kind: str, seed: int) -> Fitted:
-    """A model of one of the built-in tables."""
+def built_in(dataset: str, kind: str, seed: int) -> ExplainedModel:
+    """Fit a model to one of the built-in tables."""
     return fit(tables.built_in(dataset), kind, seed)
 
 
-def fit(data: Data, kind: str, seed: int) -> Fitted:
+def fit(data: FeatureTable, kind: str, seed: int) -> ExplainedModel:
     """Fit on a random four fifths of the rows, or on `TRAINING_ROWS` of them if that is fewer."""
     order = np.random.default_rng(seed).permutation(len(data.y))
     held_out, rest = np.split(order, [len(order) // 5])
@@ -110,14 +110,16 @@ def fit(data: Data, kind: str, seed: int) -> Fitted:
         raise InputError(f"The target {quote(data.target)} varies in too few rows to fit a model.")
     model = _learner(kind, data.classes is not None, seed)
     if data.levels or np.isnan(data.x).any():
-        model = pipeline.make_pipeline(_preparation(data), model)
+        model = pipeline.make_pipeline(_preprocessing(data), model)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # its held-out score is shown instead
         model.fit(data.x[train], data.y[train])
     scored = held_out[:TRAINING_ROWS]
     score = float(model.score(data.x[scored], data.y[scored]))
     explained = int(seen[-1]) if data.classes else None
-    return Fitted(data, model, data.x[train[:BACKGROUND]], held_out.tolist(), score, explained)
+    return ExplainedModel(
+        data, model, data.x[train[:BACKGROUND]], held_out.tolist(), score, explained
+    )
 
 
 def _learner(kind: str, classify: bool, seed: int) -> Any:
@@ -140,10 +142,10 @@ def _learner(kind: str, classify: bool, seed: int) -> Any:
     return compose.TransformedTargetRegressor(model, transformer=preprocessing.StandardScaler())
 
 
-def _preparation(data: Data) -> Any:
-    """Categories are spread out inside the model, so that each column stays one player."""
-    spread = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+def _preprocessing(data: FeatureTable) -> Any:
+    """One-hot encode and impute inside the model, so that each column stays one player."""
+    one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     return compose.ColumnTransformer(
-        [("categories", spread, list(data.levels))],
+        [("categories", one_hot, list(data.levels))],
         remainder=impute.SimpleImputer(strategy="median", keep_empty_features=True),
     )

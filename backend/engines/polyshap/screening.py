@@ -5,13 +5,13 @@ import numpy as np
 from backend.core.contract import config
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
-from backend.engines.polyshap.settings import Explain
+from backend.engines.polyshap.settings import PolyShapExplainSettings
 
-HEAD = 200
+SCREENED_ROWS = 200
 
 
 def _surely_a_feature(table: Table, name: str) -> bool:
-    """Whether it holds numbers that vary, and repeat or have decimals as ids do not."""
+    """Whether a column holds numbers that vary and, unlike ids, repeat or have decimals."""
     if (values := table.numbers(name)) is None:
         return False
     values = values[~np.isnan(values)]
@@ -19,9 +19,9 @@ def _surely_a_feature(table: Table, name: str) -> bool:
     return distinct > 1 and bool(distinct < len(values) or (values % 1).any())
 
 
-def screen(upload: Upload, settings: Explain) -> None:
-    """One column is the target."""
-    table = read_table(upload, settings, head=HEAD)
+def screen(upload: Upload, settings: PolyShapExplainSettings) -> None:
+    """Count the features in the first rows, allowing one column for the target."""
+    table = read_table(upload, settings, head=SCREENED_ROWS)
     if len(table.columns) > config.FEATURES.value + 1:
         features = sum(_surely_a_feature(table, name) for name in table.columns) - 1
         config.FEATURES.check(features, f"A table of {len(table.columns):,} columns")

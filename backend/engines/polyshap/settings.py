@@ -27,15 +27,15 @@ Paired = Annotated[bool, Control("Paired sampling", "Ask about each subset's opp
 
 
 @dataclass(frozen=True)
-class _Edits(Text):
-    """Text that a program may give as a dictionary."""
+class _RowEditsText(Text):
+    """Edits to a row: text, which a program may give as a dictionary instead."""
 
     def prepare(self, value: Any) -> Any:
         return json.dumps(dict(value), default=str) if isinstance(value, Mapping) else value
 
 
-class Estimate(Settings):
-    """How Shapley values are estimated."""
+class PolyShapEstimatorSettings(Settings):
+    """The settings that choose an estimator, for a row of a table and for a sentence."""
 
     budget: Annotated[
         int,
@@ -56,8 +56,8 @@ class Estimate(Settings):
     ] = 1.0
 
 
-class Explain(Estimate, TableSettings):
-    """Settings of an explanation."""
+class PolyShapExplainSettings(PolyShapEstimatorSettings, TableSettings):
+    """Settings of the explanation of a table's held-out rows."""
 
     dataset: Annotated[
         str,
@@ -82,7 +82,9 @@ class Explain(Estimate, TableSettings):
     ] = "forest"
     row: Annotated[int, Number("Row", "The held-out case that is drawn.", 0, 29)] = 0
     rows: Annotated[int, Number("Rows explained", "Held-out rows to explain.", 1, 100)] = 20
-    edits: Annotated[str, _Edits("Edits to the row", "Such as: age = 60; blood sugar = 110")] = ""
+    edits: Annotated[
+        str, _RowEditsText("Edits to the row", "Such as: age = 60; blood sugar = 110")
+    ] = ""
     explained: Annotated[
         str, Text("Class explained", "Whose probability is explained. Empty takes the last.")
     ] = ""
@@ -100,13 +102,14 @@ class Explain(Estimate, TableSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         d = 20 if upload else _FEATURES[self.dataset]
-        reading, asked = 1 + len(upload.content) / 2e6 if upload else 0, min(self.budget, 2**d)
+        reading = 1 + len(upload.content) / 2e6 if upload else 0
+        asked = min(self.budget, 2**d)
         terms = min(math.comb(d, self.order) * self.frontier, asked)
         fitting = asked * terms**2 * 3e-10 if self.order else self.rows * asked**2 * 4e-8
         return Needs(0.4 + reading + self.rows * asked * 3e-5 + fitting, parallel=False)
 
 
-class Sentence(Estimate):
+class PolyShapTextSettings(PolyShapEstimatorSettings):
     """Settings of the word attributions."""
 
     text: Annotated[
@@ -126,7 +129,7 @@ class Sentence(Estimate):
         return Needs(min(self.budget, 2**words) * (1.3 * words + 2) * 1e-3, (hub.SENTIMENT,))
 
 
-class Theorem(Settings):
+class PolyShapTheoremSettings(Settings):
     """Settings of the theorem's picture."""
 
     paired: Paired = True
@@ -136,12 +139,12 @@ class Theorem(Settings):
     ] = 0
 
 
-class Check(ClaimSettings):
+class PolyShapClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     @property
     def predictions(self) -> int:
-        """How many predictions are explained."""
+        """The number of predictions that are explained."""
         return self.count(quick=20, full=120)
 
     def needs(self, upload: Upload | None) -> Needs:

@@ -2,7 +2,12 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.engines.polyshap.settings import Check, Explain, Sentence, Theorem
+from backend.engines.polyshap.settings import (
+    PolyShapClaimSettings,
+    PolyShapExplainSettings,
+    PolyShapTextSettings,
+    PolyShapTheoremSettings,
+)
 
 PAPER = Paper(
     id="polyshap",
@@ -26,8 +31,7 @@ PAPER = Paper(
             "polyshap.explain",
             "Fit a model to a table and explain its predictions, beside shap's KernelExplainer.",
             "quick",
-            Explain,
-            "explain:run",
+            PolyShapExplainSettings,
             smoke={"rows": 2, "budget": 64},
             input=Input(
                 "Your table",
@@ -42,23 +46,20 @@ PAPER = Paper(
             "polyshap.text",
             "Share out a sentiment model's verdict among the words of a sentence.",
             "long",
-            Sentence,
-            "text:run",
+            PolyShapTextSettings,
             smoke={"text": "not bad at all"},
         ),
         Experiment(
             "polyshap.theorem",
             "Fit orders 1 and 2 to the same subsets, with and without their opposites.",
             "instant",
-            Theorem,
-            "theorem:run",
+            PolyShapTheoremSettings,
         ),
         Experiment(
             "polyshap.claim",
             "Measure each estimator's error against exact Shapley values, budget by budget.",
             "long",
-            Check,
-            "claim:run",
+            PolyShapClaimSettings,
             smoke={"items": 2},
         ),
     ),

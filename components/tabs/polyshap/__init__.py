@@ -1,10 +1,10 @@
-"""PolySHAP's tab."""
+"""PolySHAP's tab: a table's predictions, a sentence's words, and the theorem on pairs."""
 
 from markupsafe import Markup
 
 from backend.engines.polyshap.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.polyshap import curve, overview, row, theorem, words
+from components.tabs.polyshap import claim, explain, text, theorem
 
 _CARD = Markup(
     '<g fill="#009e73"><rect x="50" y="12" width="90" height="16" rx="2"/>'
@@ -22,10 +22,10 @@ TAB = Tab(
     views=(
         View(
             PAPER.experiment("explain"),
-            (Plot(row.waterfall, 5), Plot(row.estimates, 4)),
-            row.say,
-            under=(Html(row.editor),),
-            more=(Plot(overview.beeswarm), Plot(overview.interactions)),
+            (Plot(explain.waterfall, 5), Plot(explain.estimates, 4)),
+            explain.say,
+            under=(Html(explain.editor),),
+            more=(Plot(explain.beeswarm), Plot(explain.feature_interactions)),
         ),
     ),
     sections=(
@@ -33,7 +33,11 @@ TAB = Tab(
             "Which words made the review sound good?",
             "The same method on a language model, with words for features. It uses the budget and "
             "the order that are set above.",
-            View(PAPER.experiment("text"), (Html(words.shares), Plot(words.pairs)), words.say),
+            View(
+                PAPER.experiment("text"),
+                (Html(text.word_shares), Plot(text.word_interactions)),
+                text.say,
+            ),
             ("text", "absent"),
         ),
         Section(
@@ -54,6 +58,6 @@ TAB = Tab(
     reading=("target", "task"),
     clears={"edits": ("dataset", "row", "target"), "explained": ("dataset", "target", "task")},
     measure="log10 of relative squared error",
-    evidence=(Plot(curve.by_budget),),
+    evidence=(Plot(claim.error_by_budget),),
     card=_CARD,
 )

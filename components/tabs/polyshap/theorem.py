@@ -1,42 +1,44 @@
-"""The theorem's picture: two fits that agree while every subset has its opposite."""
+"""`polyshap.theorem`: two fits that agree while every subset has its opposite."""
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import Result
+from backend.engines.polyshap.outputs import TheoremResult
 from components.draw import charts
 from components.draw.markup import html, join, titled
-from components.draw.view import number
 
 HEIGHT, FLOOR, ROUNDING = 260, 1e-17, 1e-10
 _PLAYERS = {"title": "player", "dtick": 1, "showgrid": False, "zeroline": False}
 
 
-def errors(result: Result) -> Figure:
-    """Both fits' errors, one mark inside the other while they agree."""
+def errors(result: TheoremResult) -> Figure:
+    """Plot both fits' errors, one mark inside the other while they agree."""
     rows = result.tables["values"]
+    order_1 = [row["order_1"] - row["exact"] for row in rows]
+    order_2 = [row["order_2"] - row["exact"] for row in rows]
     traces = [
         {
             "type": "scatter",
             "mode": "markers",
             "x": [row["player"] + 1 for row in rows],
-            "y": [row[key] - row["exact"] for row in rows],
+            "y": values,
             "marker": {"color": colour, "size": size, "symbol": symbol, "line": {"width": edge}},
             "name": name,
             "hoverinfo": "y+name",
         }
-        for key, name, colour, symbol, size, edge in (
-            ("order_1", "order 1 (KernelSHAP)", charts.BASELINE, "circle-open", 16, 2.5),
-            ("order_2", "order 2", charts.PAPER, "circle", 8, 0),
+        for values, name, colour, symbol, size, edge in (
+            (order_1, "order 1 (KernelSHAP)", charts.BASELINE, "circle-open", 16, 2.5),
+            (order_2, "order 2", charts.PAPER, "circle", 8, 0),
         )
     ]
     axes = {"xaxis": _PLAYERS, "yaxis": {"title": "estimate − exact value"}}
     return charts.figure("Each fit's error", traces, HEIGHT, **axes)
 
 
-def gaps(result: Result) -> Figure:
-    """Their difference, on a scale that reaches down to rounding error."""
-    rows, agree = result.tables["values"], number(result, "gap") < ROUNDING
+def gaps(result: TheoremResult) -> Figure:
+    """Plot the two fits' difference, on a scale that reaches down to rounding error."""
+    rows = result.tables["values"]
+    agree = result.metrics["gap"] < ROUNDING
     bars = {
         "type": "bar",
         "x": [row["player"] + 1 for row in rows],
@@ -57,8 +59,8 @@ def gaps(result: Result) -> Figure:
     )
 
 
-def subsets(result: Result) -> Markup:
-    """Each pair as two columns, filled where a player is present."""
+def subsets(result: TheoremResult) -> Markup:
+    """Draw each pair as two columns, filled where a player is present."""
     pairs = result.tables["pairs"]
     paths = {charts.REFERENCE: "", charts.BAD: ""}
     for i, pair in enumerate(pairs):
@@ -70,21 +72,25 @@ def subsets(result: Result) -> Markup:
     picture = html(
         '<svg viewBox="0 0 {} {}" width="100%" height="70" preserveAspectRatio="none" role="img" '
         'aria-label="The sampled subsets">{}</svg>',
-        *(3 * len(pairs) - 1, len(pairs[0]["first"])),
-        join(html('<path fill="{}" d="{}"/>', *path) for path in paths.items()),
+        3 * len(pairs) - 1,
+        len(pairs[0]["first"]),
+        join(html('<path fill="{}" d="{}"/>', colour, path) for colour, path in paths.items()),
     )
     hint = "A column is a subset, a row is a player. An orange column breaks its pair."
     return titled(html("The subsets that both fits use<small>{}</small>", hint), picture)
 
 
-def say(result: Result) -> Markup:
-    """Whether they agree."""
-    gap, broken, pairs = number(result, "gap"), result.metrics["broken"], result.metrics["pairs"]
+def say(result: TheoremResult) -> Markup:
+    """Say whether the two fits agree."""
+    metrics = result.metrics
+    gap, broken, pairs = metrics["gap"], metrics["broken"], metrics["pairs"]
     state = f"{broken} of {pairs} pairs broken" if broken else f"all {pairs} pairs whole"
     if gap < ROUNDING:
         return html("With {}, the two fits <b>agree to {:.0e}</b>: rounding error.", state, gap)
     return html(
         "With {}, the two fits <b>part by up to {:.2g}</b>. Order 1 has {:.2g} times the squared "
         "error of order 2.",
-        *(state, gap, number(result, "order_1_error") / number(result, "order_2_error")),
+        state,
+        gap,
+        metrics["order_1_error"] / metrics["order_2_error"],
     )

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from backend.engines.polyshap import adaptive, method, shapley_values
-from backend.engines.polyshap.exact import Enumeration, every_coalition
-from backend.engines.polyshap.planning import Request
+from backend.engines.polyshap.exact import ExactEnumeration, every_coalition
+from backend.engines.polyshap.planning import EstimatorRequest
 from benchmarks.polyshap import games
 from tests.engines.polyshap.toys import SEEDS, exactly, polynomial, random_game
 
@@ -17,38 +17,40 @@ def network(d, seed=0):
     return lambda s: np.tanh(s @ first + 0.3) @ last
 
 
-@pytest.mark.parametrize("most_pairs", [8192, 25])
-def test_the_kernel_is_ridge_regression_on_every_odd_group(monkeypatch, most_pairs):
+@pytest.mark.parametrize("max_pairs", [8192, 25])
+def test_the_kernel_is_ridge_regression_on_every_odd_group(monkeypatch, max_pairs):
     d, rng, theta = 7, np.random.default_rng(0), np.linspace(0.1, 0.6, 7)
-    monkeypatch.setattr(adaptive, "MOST_PAIRS", most_pairs)
-    monkeypatch.setattr(adaptive.Adaptive, "_prior", lambda *_: adaptive._Prior(theta, 0.05))
-    sample, game = method.draw(d, 80, True, rng), random_game(d, 0)
-    line, values = method.Estimator(sample), game(sample.coalitions)
-    fit = adaptive.Adaptive(sample, line, rng)
+    monkeypatch.setattr(adaptive, "MAX_PAIRS", max_pairs)
+    monkeypatch.setattr(
+        adaptive.AdaptiveEstimator, "_prior", lambda *_: adaptive._InteractionPrior(theta, 0.05)
+    )
+    sample, game = method.sample_coalitions(d, 80, True, rng), random_game(d, 0)
+    linear, values = method.PolyShapEstimator(sample), game(sample.coalitions)
+    fit = adaptive.AdaptiveEstimator(linear, rng)
 
     groups = every_coalition(d)[every_coalition(d).sum(1) % 2 == 1]
     single = groups.sum(1) == 1
-    curved = np.cosh(theta).prod() * np.where(groups, np.tanh(theta), 1).prod(1)
-    curved[single] -= groups[single] @ theta
-    curved /= np.sinh(theta.sum()) - theta.sum()
+    covariance = np.cosh(theta).prod() * np.where(groups, np.tanh(theta), 1).prod(1)
+    covariance[single] -= groups[single] @ theta
+    covariance /= np.sinh(theta.sum()) - theta.sum()
 
     def parities(s):
         return (-1.0) ** (~s @ groups.T.astype(int))
 
-    rows, variance = fit._z[:most_pairs] > 0, curved + adaptive.FREE * single
-    x, y = parities(rows), (game(rows) - game(~rows) - (2 * rows - 1) @ line(values)) / 2
-    ridge = np.linalg.solve(x.T @ x + np.diag(0.05 / variance), x.T @ y) * curved / variance
+    rows, variance = fit._z[:max_pairs] > 0, covariance + adaptive.LINEAR_VARIANCE * single
+    x, y = parities(rows), (game(rows) - game(~rows) - (2 * rows - 1) @ linear(values)) / 2
+    ridge = np.linalg.solve(x.T @ x + np.diag(0.05 / variance), x.T @ y) * covariance / variance
     curve = parities(sample.coalitions) @ ridge
-    expected = exactly(lambda s: parities(s) @ ridge, d) + line(values - curve)
+    expected = exactly(lambda s: parities(s) @ ridge, d) + linear(values - curve)
     assert fit(values) == pytest.approx(expected, abs=1e-9)
 
 
-def test_the_likelihoods_gradient():
+def test_the_likelihoods_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     given = (rng.choice([-1.0, 1.0], (40, 6)), rng.normal(size=40), rng.uniform(0.1, 0.5, 6))
     logs = np.log(rng.uniform(0.05, 0.6, 7))
-    numeric = approx_fprime(logs, lambda at: adaptive.surprise(at, *given)[0], 1e-6)
-    assert adaptive.surprise(logs, *given)[1] == pytest.approx(numeric, abs=1e-4)
+    numeric = approx_fprime(logs, lambda at: adaptive.negative_log_posterior(at, *given)[0], 1e-6)
+    assert adaptive.negative_log_posterior(logs, *given)[1] == pytest.approx(numeric, abs=1e-4)
 
 
 @given(SEEDS, st.sampled_from([1e-9, 1.0, -1e9]))
@@ -67,13 +69,13 @@ def test_it_beats_paired_kernelshap_on_the_same_coalitions(budget):
         found = shapley_values(game, 11, budget=budget, order=order, seed=seed)
         return np.square(found - exactly(game, 11)).mean()
 
-    automatic, line = (np.mean([error(seed, k) for seed in range(10)]) for k in (None, 1))
-    assert automatic < line / 1.5
+    automatic, linear = (np.mean([error(seed, k) for seed in range(10)]) for k in (None, 1))
+    assert automatic < linear / 1.5
 
 
 def test_it_closes_in_on_a_cubic_and_on_its_interactions():
-    (game, truth), exact = polynomial(10, 3), Enumeration(10)
-    values = game((fit := Request(512).plan(10)).coalitions)
+    (game, truth), exact = polynomial(10, 3), ExactEnumeration(10)
+    values = game((fit := EstimatorRequest(512).plan(10)).coalitions)
     assert fit(values) == pytest.approx(truth, abs=1e-2)
     expected = exact.interactions(game(exact.coalitions))
     assert fit.interactions(values) == pytest.approx(expected, abs=2e-2)

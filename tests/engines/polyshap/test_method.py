@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import backend
-from backend.engines.polyshap import baselines, method, shapley_values, solving
-from backend.engines.polyshap.exact import Enumeration
-from backend.engines.polyshap.planning import Request
+from backend.engines.polyshap import baselines, least_squares, method, shapley_values
+from backend.engines.polyshap.exact import ExactEnumeration
+from backend.engines.polyshap.planning import EstimatorRequest
 from tests.engines.polyshap.toys import SEEDS, by_permutations, exactly, polynomial, random_game
 
 
-def test_a_game_worked_by_hand():
+def test_a_game_worked_out_in_full():
     values = np.array([0, 1, 2, 5, 0, 1, 4, 10])
     assert shapley_values(lambda s: values[s @ [1, 2, 4]], 3) == pytest.approx([3, 5, 2])
 
@@ -88,15 +88,15 @@ def test_which_fit_recovers_which_polynomial(degree, budget, order, paired, exac
 @given(SEEDS, st.floats(0, 1), st.sampled_from([40, 200]))
 def test_the_theorem_holds_for_any_pairs_and_for_deficient_designs(seed, frontier, budget):
     rng = np.random.default_rng(seed)
-    sample = method.draw(10, budget, True, rng)
-    values, line = random_game(10, seed)(sample.coalitions), method.Estimator(sample)
-    curve = method.Estimator(sample, method.choose_terms(10, 2, frontier, rng))
+    sample = method.sample_coalitions(10, budget, True, rng)
+    values, line = random_game(10, seed)(sample.coalitions), method.PolyShapEstimator(sample)
+    curve = method.PolyShapEstimator(sample, method.choose_terms(10, 2, frontier, rng))
     assert curve.determined == line.determined
     assert not line.determined or curve(values) == pytest.approx(line(values), abs=1e-10)
 
 
 @pytest.mark.parametrize("settings", [{}, {"broken": 1}, {"paired": False}], ids=str)
-def test_one_broken_pair_parts_the_two_orders(settings):
+def test_one_broken_pair_separates_the_two_orders(settings):
     gap = backend.run("polyshap.theorem", **settings).metrics["gap"]
     assert gap > 1e-4 if settings else gap < 1e-12
 
@@ -107,7 +107,7 @@ def test_with_pairs_order_four_equals_order_three_at_full_rank():
 
 
 @given(SEEDS, st.integers(1, 3), st.booleans())
-def test_a_fixed_order_is_linear_in_the_game_and_blind_to_a_constant(seed, order, paired):
+def test_a_fixed_order_is_linear_in_the_game_and_ignores_a_constant(seed, order, paired):
     one, other = random_game(7, seed), random_game(7, seed + 1)
     games = (one, other, lambda s: 2 * one(s) - other(s) + 5)
     a, b, both = (shapley_values(g, 7, budget=120, order=order, paired=paired) for g in games)
@@ -115,7 +115,7 @@ def test_a_fixed_order_is_linear_in_the_game_and_blind_to_a_constant(seed, order
 
 
 def test_the_border_trick_and_the_weights():
-    sample = method.draw(10, 256, True, np.random.default_rng(0))
+    sample = method.sample_coalitions(10, 256, True, np.random.default_rng(0))
     sizes = sample.coalitions[2:].sum(1)
     border = np.isin(sizes, (1, 9))
     assert border.sum() == 20
@@ -127,31 +127,34 @@ def test_the_border_trick_and_the_weights():
 def test_a_partial_frontier_keeps_the_lower_orders_and_needs_fewer_coalitions():
     terms = method.choose_terms(10, 3, 0.5, np.random.default_rng(0))
     assert np.bincount(np.unique(terms, axis=0).sum(1)).tolist() == [0, 10, 45, 60]
-    fit = Request(200, order=3, frontier=0.5).plan(10)
+    fit = EstimatorRequest(200, order=3, frontier=0.5).plan(10)
     assert fit.order == 3
 
 
 @pytest.mark.parametrize("paired", [True, False])
 def test_the_fit_solves_the_constrained_problem_by_either_route(monkeypatch, paired):
     rng = np.random.default_rng(0)
-    sample, terms = method.draw(9, 300, paired, rng), method.choose_terms(9, 3, 0.6, rng)
+    sample, terms = (
+        method.sample_coalitions(9, 300, paired, rng),
+        method.choose_terms(9, 3, 0.6, rng),
+    )
     y = random_game(9, 0)(sample.coalitions)
     y -= y[0]
     x = (sample.coalitions[2:, None] >= terms).all(2) * 1.0
     ones, weighted = np.ones((1, len(terms))), x.T * sample.weights
     lagrange = np.block([[weighted @ x, ones.T], [ones, np.zeros((1, 1))]])
     expected = np.linalg.solve(lagrange, [*weighted @ y[2:], y[1]])[:-1] / terms.sum(1) @ terms
-    assert method.Estimator(sample, terms)(y) == pytest.approx(expected, abs=1e-9)
-    monkeypatch.setattr(solving, "SVD_COLUMNS", 0)
+    assert method.PolyShapEstimator(sample, terms)(y) == pytest.approx(expected, abs=1e-9)
+    monkeypatch.setattr(least_squares, "SVD_COLUMNS", 0)
     with monkeypatch.context() as patch:
         patch.delattr(np.linalg, "svd")
-        assert method.Estimator(sample, terms)(y) == pytest.approx(expected, abs=1e-9)
-    few = method.draw(10, 200, True, rng)  # more rows than terms, and yet too few
-    assert not method.Estimator(few, method.choose_terms(10, 3, 1, rng)).determined
+        assert method.PolyShapEstimator(sample, terms)(y) == pytest.approx(expected, abs=1e-9)
+    few = method.sample_coalitions(10, 200, True, rng)  # more rows than terms, and yet too few
+    assert not method.PolyShapEstimator(few, method.choose_terms(10, 3, 1, rng)).determined
 
 
 def test_exact_interactions_follow_their_definition():
-    game, exact = random_game(5, 0), Enumeration(5)
+    game, exact = random_game(5, 0), ExactEnumeration(5)
     values = game(exact.coalitions)
     found = exact.interactions(values)
     for i, j in combinations(range(5), 2):
@@ -162,9 +165,9 @@ def test_exact_interactions_follow_their_definition():
         assert found[[i, j], [j, i]] == pytest.approx(np.dot(weights, gains))
 
 
-def test_a_fit_gives_interactions_only_if_it_settles_them():
-    (game, _), exact = polynomial(9, 3), Enumeration(9)
-    requests = (Request(400, 3), Request(400, 1), Request(40, 2))
+def test_a_fit_gives_interactions_only_if_it_determines_them():
+    (game, _), exact = polynomial(9, 3), ExactEnumeration(9)
+    requests = (EstimatorRequest(400, 3), EstimatorRequest(400, 1), EstimatorRequest(40, 2))
     found = [(fit := r.plan(9)).interactions(game(fit.coalitions)) for r in requests]
     assert found[0] == pytest.approx(exact.interactions(game(exact.coalitions)), abs=1e-9)
     assert found[1:] == [None, None]

@@ -41,7 +41,7 @@ def test_every_model_learns_and_its_attributions_add_up(dataset, model):
 
 @pytest.mark.parametrize("model", ["forest", "mlp"])
 @pytest.mark.parametrize("dataset", ["penguins", "wine"])
-def test_a_rows_game_is_the_same_to_the_bit_in_any_company(dataset, model):
+def test_a_rows_game_is_the_same_to_the_bit_in_any_batch(dataset, model):
     fitted = games.built_in(dataset, model, 0)
     rows = fitted.data.x[fitted.held_out[:5]]
     coalitions = np.random.default_rng(0).random((33, rows.shape[1])) < 0.5
@@ -54,7 +54,9 @@ def test_an_upload_is_explained_and_its_oddities_reported(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
         {"id": range(200), "x": rng.normal(size=200), "kind": rng.choice(["a", "b"], 200)}
-    ).assign(Price=lambda f: 10 * f.x + 5 * (f.kind == "a"), same=1, noise=rng.normal(size=200))
+    ).assign(
+        Price=lambda f: 10 * f.x + np.where(f.kind == "a", 5, 0), same=1, noise=rng.normal(size=200)
+    )
     frame.loc[3, "noise"] = frame.loc[4, "Price"] = None
     frame.to_csv(file := tmp_path / "t.csv", index=False)
     result = backend.run("polyshap.explain", input=file, target="price", model="linear")
@@ -123,7 +125,7 @@ def test_an_edit_moves_a_linear_models_share_by_its_slope(edits):
     moved = np.subtract(*(column(r, "attributions", "value") for r in (edited, plain)))
     gain = edited.metrics["prediction"] - plain.metrics["prediction"]
     assert abs(gain) > 10
-    assert moved == pytest.approx(gain * (np.arange(30) == 12), abs=1e-8)
+    assert moved == pytest.approx(np.where(np.arange(30) == 12, gain, 0), abs=1e-8)
     assert column(edited, "comparison", "unedited") == column(plain, "comparison", "polyshap")
 
 

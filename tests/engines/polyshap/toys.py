@@ -3,7 +3,7 @@ from itertools import combinations, permutations
 import numpy as np
 from hypothesis import strategies as st
 
-from backend.engines.polyshap.exact import Enumeration
+from backend.engines.polyshap.exact import ExactEnumeration
 
 SEEDS = st.integers(0, 10**6)
 
@@ -23,7 +23,7 @@ def by_permutations(game, d):
 
 
 def exactly(game, d):
-    return (exact := Enumeration(d))(game(exact.coalitions))
+    return (exact := ExactEnumeration(d))(game(exact.coalitions))
 
 
 def polynomial(d, degree, seed=0):

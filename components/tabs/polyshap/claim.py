@@ -1,13 +1,12 @@
-"""The claim's evidence: each estimator's error against its budget."""
+"""`polyshap.claim`: each estimator's error against its budget."""
 
 from collections import defaultdict
 from typing import Any
 
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import Record, Result
+from backend.engines.polyshap.outputs import ClaimResult, PolyShapCurveRow
 from components.draw import charts
-from components.draw.charts import column
 
 _COLOURS = {
     "Order 1": charts.BASELINE,
@@ -20,18 +19,17 @@ _COLOURS = {
 PANEL_HEIGHT = 300
 
 
-def _line(name: str, points: list[Record], panel: str) -> dict[str, Any]:
+def _line(name: str, points: list[PolyShapCurveRow], panel: str) -> dict[str, Any]:
     colour = next(colour for start, colour in _COLOURS.items() if name.startswith(start))
-    middle, low, high = (
-        [10 ** (p["value"] if p[key] is None else p[key]) for p in points]
-        for key in ("value", "low", "high")
-    )
+    middle = [10 ** p["value"] for p in points]
+    low = [10 ** (p["value"] if p["low"] is None else p["low"]) for p in points]
+    high = [10 ** (p["value"] if p["high"] is None else p["high"]) for p in points]
     # Paired order 2 lies exactly on paired order 1, so it is drawn as rings around it.
     rings = name == "Order 2, paired"
     return {
         "type": "scatter",
         "mode": "markers" if rings else "lines+markers",
-        "x": column(points, "budget"),
+        "x": [point["budget"] for point in points],
         "y": middle,
         "error_y": {
             "array": [h - m for h, m in zip(high, middle, strict=True)],
@@ -51,12 +49,14 @@ def _line(name: str, points: list[Record], panel: str) -> dict[str, Any]:
     }
 
 
-def by_budget(result: Result) -> Figure:
-    """One panel for each table. A line starts where its budget determines the fit."""
-    tables: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+def error_by_budget(result: ClaimResult) -> Figure:
+    """Plot one panel for each table. A line starts where its budget determines the fit."""
+    tables: dict[str, dict[str, list[PolyShapCurveRow]]] = defaultdict(lambda: defaultdict(list))
     for point in result.tables["curve"]:
         tables[point["table"]][point["method"]].append(point)
-    traces, axes, count = [], dict[str, Any](), len(tables)
+    traces = []
+    axes: dict[str, Any] = {}
+    count = len(tables)
     for i, (table, methods) in enumerate(tables.items()):
         panel = str(i + 1) if i else ""
         traces += [_line(name, points, panel) for name, points in sorted(methods.items())]

@@ -1,4 +1,4 @@
-"""Least squares for a design whose rows each sum to zero, factored once for many right sides."""
+"""Least squares for a design whose rows each sum to zero, factored once for many targets."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,28 +6,29 @@ from numpy.typing import NDArray
 SVD_COLUMNS = 600  # past this, the normal equations are several times faster
 
 
-class LeastSquares:
-    """The shortest u that minimises |design·u − y|. Its entries sum to zero."""
+class ZeroSumLeastSquares:
+    """Finds the shortest u that minimises ‖design·u − y‖. The entries of u sum to zero."""
 
     def __init__(self, design: NDArray[np.float64]) -> None:
-        self._design, p = design, design.shape[1]
+        self._design = design
+        p = design.shape[1]
         self._cholesky = _factor(design) if SVD_COLUMNS < p <= len(design) else None
         self.full_rank = True
         if self._cholesky is None:
             left, singular, right = np.linalg.svd(design, full_matrices=False)
-            kept = singular > 1e-10 * singular.max(initial=0)
-            self._left, self._right = left[:, kept] / singular[kept], right[kept]
-            self.full_rank = bool(kept.sum() == p - 1)
+            nonzero = singular > 1e-10 * singular.max(initial=0)
+            self._left, self._right = left[:, nonzero] / singular[nonzero], right[nonzero]
+            self.full_rank = bool(nonzero.sum() == p - 1)
 
-    def determines(self, readings: NDArray[np.float64]) -> bool:
-        """Whether `readings @ u` is the same for every minimiser u that sums to zero."""
+    def determines(self, readout: NDArray[np.float64]) -> bool:
+        """Whether `readout @ u` is the same for every minimiser u that sums to zero."""
         if self.full_rank:
             return True
-        seen = readings.mean(1, keepdims=True) + readings @ self._right.T @ self._right
-        return bool(np.abs(readings - seen).max() < 1e-7)
+        projected = readout.mean(1, keepdims=True) + readout @ self._right.T @ self._right
+        return bool(np.abs(readout - projected).max() < 1e-7)
 
     def solve(self, y: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The minimiser for one right side."""
+        """Return the shortest minimiser u for one right-hand side."""
         if self._cholesky is None:
             return np.asarray(y @ self._left @ self._right)
         from scipy.linalg import cho_solve
@@ -40,7 +41,7 @@ class LeastSquares:
 
 
 def _factor(design: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    """The normal equations' Cholesky factor, if they are well conditioned."""
+    """Return the normal equations' Cholesky factor, or None if they are ill conditioned."""
     from scipy.linalg import lapack  # here, since the server's own process stays light
 
     gram = design.T @ design
