@@ -6,7 +6,7 @@ The harness runs its own multiple-choice task on the first ARC-Easy questions, g
 import statistics
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -16,13 +16,14 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.huggingface import HFLM
 
-from backend.core.contract.results import Result, finish
+from backend.core.contract.results import finish
 from backend.core.data import datasets
 from backend.core.models import hub
 from backend.core.runtime import execution, machine
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.runner import Runner
-from backend.engines.npsq.settings import FORMATS, Question
+from backend.engines.npsq.outputs import BenchmarkResult
+from backend.engines.npsq.settings import FORMATS, NpsqQuestionSettings
 from benchmarks import fresh
 from benchmarks.report import at_least, report, timed
 
@@ -36,7 +37,8 @@ def _task(form: str, blind: bool) -> Any:
         texts, labels = ([c[k] for c in row["question"]["choices"]] for k in ("text", "label"))
         doc = {"question": row["question"]["stem"], "gold": labels.index(row["answerKey"])}
         docs.append(doc | {"choices": texts, "letters": list("ABCDE"[: len(texts)])})
-    question = "" if blind else "Question: " * (form == "cloze") + "{{question}}\n"
+    cue = "Question: " if form == "cloze" else ""
+    question = "" if blind else cue + "{{question}}\n"
     config = {
         "task": "arc",
         "custom_dataset": lambda **_: DatasetDict(test=Dataset.from_list(docs)),
@@ -54,8 +56,8 @@ def _task(form: str, blind: bool) -> Any:
     return ConfigurableTask(config=config)
 
 
-class _Harness(HFLM):  # type: ignore[misc]
-    """Times its scoring alone, and keeps what it was asked and what it answered."""
+class _TimedHarness(HFLM):  # type: ignore[misc]
+    """The harness's model, which times its scoring alone and keeps its requests and answers."""
 
     def loglikelihood(self, requests: list[Instance], disable_tqdm: bool = True) -> Any:
         self.asked = requests
@@ -64,12 +66,12 @@ class _Harness(HFLM):  # type: ignore[misc]
         return answers
 
 
-def _ours(form: str, limit: int) -> Result:
+def _run_benchmark(form: str, limit: int) -> BenchmarkResult:
     settings = {"dataset": "arc-easy", "format": form, "limit": limit, "plants": "none"}
-    return finish(execution.execute(Job.create("npsq.benchmark", settings)))
+    return cast(BenchmarkResult, finish(execution.execute(Job.create("npsq.benchmark", settings))))
 
 
-def _best_batch(harness: _Harness, task: Any) -> int:
+def _best_batch(harness: _TimedHarness, task: Any) -> int:
     task.build_all_requests(limit=TRIAL)
     seconds = {}
     for size in BATCHES:
@@ -79,28 +81,34 @@ def _best_batch(harness: _Harness, task: Any) -> int:
     return min(seconds, key=lambda size: seconds[size])
 
 
-def _compare(harness: _Harness, form: str) -> None:
-    ours, ours_seconds = timed(lambda: _ours(form, ITEMS))
+def _compare(harness: _TimedHarness, form: str) -> None:
+    result, our_seconds = timed(lambda: _run_benchmark(form, ITEMS))
+    metrics, options = result.metrics, result.tables["options"]
     gap, seconds, sizes, differing = 0.0, 0.0, [], 0
-    for column in ("lq", "l0"):
-        sizes.append(_best_batch(harness, _task(form, column == "l0")))
+    for blind in (False, True):
+        sizes.append(_best_batch(harness, _task(form, blind)))
         harness.batch_size_per_gpu = sizes[-1]
-        found = evaluate(harness, {"arc": _task(form, column == "l0")}, bootstrap_iters=0)
+        found = evaluate(harness, {"arc": _task(form, blind)}, bootstrap_iters=0)["results"]["arc"]
         seconds += harness.seconds
-        mine = [row[column] for row in ours.tables["options"]]
-        gap = max(gap, np.abs(np.subtract(mine, harness.answers)).max())
-        for theirs, score in (("acc", "likelihood"), ("acc_norm", "normalised")):
-            name = f"{'blind_' * (column == 'l0')}accuracy_{score}"
-            differing += ours.metrics[name] != found["results"]["arc"][f"{theirs},none"]
+        log_probabilities = [row["l0"] if blind else row["lq"] for row in options]
+        gap = max(gap, np.abs(np.subtract(log_probabilities, harness.answers)).max())
+        if blind:
+            acc, acc_norm = (
+                metrics["blind_accuracy_likelihood"],
+                metrics["blind_accuracy_normalised"],
+            )
+        else:
+            acc, acc_norm = metrics["accuracy_likelihood"], metrics["accuracy_normalised"]
+        differing += sum([acc != found["acc,none"], acc_norm != found["acc_norm,none"]])
     report(f"{form}: largest gap in log-probability", 1e3 * gap, 1, "e-3")
     report(f"{form}: accuracies that differ from acc and acc_norm", differing, 0, "")
-    what = f"{form}: the harness's {seconds:.0f} s at batches {sizes}, over {ours_seconds:.0f} s"
-    at_least(what, seconds / ours_seconds, 3, "x")
+    what = f"{form}: the harness's {seconds:.0f} s at batches {sizes}, over {our_seconds:.0f} s"
+    at_least(what, seconds / our_seconds, 3, "x")
 
 
-def _edits() -> None:
-    """Through the quick lane's worker, with the first choice rewritten each time."""
-    rest = Question().options[1:]
+def _time_edits() -> None:
+    """Time a question through the quick lane's worker, with its first choice edited each time."""
+    rest = NpsqQuestionSettings().options[1:]
     with closing(Runner()) as runner:
         jobs = [Job.create("npsq.question", {"choices": [f"gas {i}", *rest]}) for i in range(21)]
         times = [timed(partial(finish, runner.run(job, "benchmark")))[1] for job in jobs]
@@ -113,9 +121,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    _edits()
+    _time_edits()
     torch.set_num_threads(machine.threads("long"))
-    reference = _Harness(str(finish(hub.fetch(hub.SMOLLM2))), dtype="float32", device="cpu")
-    _ours("cloze", 1)
+    reference = _TimedHarness(str(finish(hub.fetch(hub.SMOLLM2))), dtype="float32", device="cpu")
+    _run_benchmark("cloze", 1)
     for each in FORMATS:
         _compare(reference, each)

@@ -14,38 +14,49 @@ from backend.core.contract.errors import InputError, quote
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.core.data.reading.formats import Grid
-from backend.engines.npsq import answers
-from backend.engines.npsq.answers import Row
-from backend.engines.npsq.method import Item
-from backend.engines.npsq.settings import MAX_CHOICES, Benchmark
+from backend.engines.npsq import answer_keys
+from backend.engines.npsq.answer_keys import RawQuestion
+from backend.engines.npsq.method import MultipleChoiceItem
+from backend.engines.npsq.settings import MAX_CHOICES, NpsqBenchmarkSettings
 
 _QUESTION = ("question", "stem", "question text", "prompt", "query", "q", "input", "text")
 _CHOICES = ("choices", "options", "endings", "answer choices", "answers", "candidates")
 _ANSWER = (
-    *("answer", "answerKey", "answer key", "correct answer", "correct", "correct option"),
-    *("answer index", "answer idx", "label", "gold", "key", "target", "solution"),
+    "answer",
+    "answerKey",
+    "answer key",
+    "correct answer",
+    "correct",
+    "correct option",
+    "answer index",
+    "answer idx",
+    "label",
+    "gold",
+    "key",
+    "target",
+    "solution",
 )
 _ONE_CHOICE = re.compile(r"(?:(?:choice|option|opt|op|answer|ending)[\W_]*)?([a-z]|\d\d?)", re.I)
 
 
 @dataclass(frozen=True)
-class Entry:
+class QuestionEntry:
     """A row of a set: its item, or why it has none. `index` counts from 0, `row` as the file."""
 
     index: int
     row: int
-    item: Item
+    item: MultipleChoiceItem
     fault: str = ""
 
 
-def read(upload: Upload, settings: Benchmark) -> tuple[list[Entry], list[str]]:
-    """A file's entries, and notes on how it was read."""
+def read(upload: Upload, settings: NpsqBenchmarkSettings) -> tuple[list[QuestionEntry], list[str]]:
+    """Return a file's entries, and notes on how it was read."""
     table = read_table(upload, settings, forgiving=True, unheaded=_mmlu_header)
     return entries(table, settings), table.notes
 
 
 def _mmlu_header(grid: Grid) -> list[str] | None:
-    """MMLU's files have none: each row is a question, its choices, and a letter."""
+    """Name the columns of a file like MMLU's: no header, then question, choices and a letter."""
     rows = [row for row in grid[:50] if row]
     lettered = [len(row) > 3 and str(row[-1]).strip() in [*"ABCDEFGHIJ"] for row in rows]
     named = rows and _text(rows[0][0]).casefold() in (*_QUESTION, *_ANSWER, "id")
@@ -54,11 +65,15 @@ def _mmlu_header(grid: Grid) -> list[str] | None:
     return ["question", *ascii_uppercase[: len(rows[0]) - 2], "answer"]
 
 
-def entries(table: Table, settings: Benchmark) -> list[Entry]:
-    """ARC's, HellaSwag's, or columns of question, choices and answer."""
+def entries(table: Table, settings: NpsqBenchmarkSettings) -> list[QuestionEntry]:
+    """Read a table in ARC's or HellaSwag's layout, or with question, choices and answer."""
     story = not settings.question_column and {"ctx_a", "endings"} <= set(table.columns)
-    question = "ctx_a" if story else _needed(table, "question", settings.question_column, _QUESTION)
-    answer = _needed(table, "answer", settings.answer_column, _ANSWER)
+    question = (
+        "ctx_a"
+        if story
+        else _required_column(table, "question", settings.question_column, _QUESTION)
+    )
+    answer = _required_column(table, "answer", settings.answer_column, _ANSWER)
     nested = any(isinstance(cell, dict) and "stem" in cell for cell in table.columns[question])
     columns = [] if nested else _choice_columns(table, settings.choice_columns, {question, answer})
     table.notes.append(
@@ -68,31 +83,31 @@ def entries(table: Table, settings: Benchmark) -> list[Entry]:
     rows = []
     for i in range(len(table.rows)):
         cells = {name: column[i] for name, column in table.columns.items()}
-        asked, given = cells[question], [cells[name] for name in columns]
-        if nested and isinstance(inner := asked, dict):
-            asked, given = inner.get("stem"), [inner.get("choices")]
+        stem, given = cells[question], [cells[name] for name in columns]
+        if nested and isinstance(inner := stem, dict):
+            stem, given = inner.get("stem"), [inner.get("choices")]
         texts, labels = _split(given[0]) if len(given) == 1 else (_trimmed(given), [])
         if story:
             start, rest = (str(cells.get(part) or "") for part in ("ctx_a", "ctx_b"))
-            asked = _untagged(f"{cells.get('activity_label') or ''}: {start} {rest.capitalize()}")
+            stem = _untagged(f"{cells.get('activity_label') or ''}: {start} {rest.capitalize()}")
             texts = [_untagged(str(text or "")) for text in texts]
         # A tag at the start of an ending leaves a space there, which the harness scores too.
         choices = [text if story and text.strip() else _text(text) for text in texts]
-        rows.append(Row(_text(asked), tuple(choices), labels, _text(cells[answer])))
-    asked_for = "zero" if story and settings.answers == "auto" else settings.answers
-    found = answers.settle(rows, asked_for, table.notes)
+        rows.append(RawQuestion(_text(stem), tuple(choices), labels, _text(cells[answer])))
+    answer_style = "zero" if story and settings.answers == "auto" else settings.answers
+    answers = answer_keys.resolve(rows, answer_style, table.notes)
     return [
-        Entry(
+        QuestionEntry(
             i,
             number,
-            Item(row.question, row.choices, index or 0, story),
+            MultipleChoiceItem(row.question, row.choices, index or 0, story),
             table.faults.get(number) or _fault(row, index),
         )
-        for i, (number, row, index) in enumerate(zip(table.rows, rows, found, strict=True))
+        for i, (number, row, index) in enumerate(zip(table.rows, rows, answers, strict=True))
     ]
 
 
-def _needed(table: Table, what: str, named: str, synonyms: Sequence[str]) -> str:
+def _required_column(table: Table, what: str, named: str, synonyms: Sequence[str]) -> str:
     if (found := table.find(named, synonyms)) is None:
         raise InputError(
             f"No column is called {what}. Set {what.title()} column ({what}_column) to one of "
@@ -103,7 +118,7 @@ def _needed(table: Table, what: str, named: str, synonyms: Sequence[str]) -> str
 
 
 def _choice_columns(table: Table, named: str, taken: set[str]) -> list[str]:
-    """One column of lists, or a column for each choice."""
+    """Find the choices: either one column of lists, or a column for each choice."""
     if names := [name for name in named.split(",") if name.strip()]:
         return [str(table.find(name.strip())) for name in names]
     if (single := table.find("", _CHOICES)) and single not in taken:
@@ -125,7 +140,7 @@ def _choice_columns(table: Table, named: str, taken: set[str]) -> list[str]:
 
 
 def _split(cell: Any) -> tuple[list[Any], list[str]]:
-    """The choices in one cell, and their labels if they have any."""
+    """Return the choices in one cell, and their labels if they have any."""
     if isinstance(cell, str):
         cell = _unpacked(cell)
     if isinstance(cell, dict) and isinstance(cell.get("text"), list):  # the Hub's ARC
@@ -141,7 +156,7 @@ def _split(cell: Any) -> tuple[list[Any], list[str]]:
 
 
 def _unpacked(text: str) -> Any:
-    """A list as JSON or Python writes it, or with line breaks, bars or semicolons between."""
+    """Parse a list as JSON or Python writes it, or split at line breaks, bars or semicolons."""
     if text.lstrip().startswith(("[", "{")) and len(text) < 100_000:
         with suppress(ValueError, RecursionError):
             return json.loads(text)
@@ -153,7 +168,7 @@ def _unpacked(text: str) -> Any:
 
 
 def _trimmed(cells: list[Any]) -> list[Any]:
-    """A row with fewer choices than there are columns leaves the last ones empty."""
+    """Drop the empty cells at the end of a row that has fewer choices than columns."""
     while cells and not _text(cells[-1]):
         cells.pop()
     return cells
@@ -166,11 +181,12 @@ def _text(cell: Any) -> str:
 
 
 def _untagged(text: str) -> str:
-    """HellaSwag's text without wikiHow's tags, as the harness has it."""
+    """Remove wikiHow's tags from HellaSwag's text, as lm-evaluation-harness does."""
     return re.sub(r"\[.*?\]", "", text.strip().replace(" [title]", ". ")).replace("  ", " ")
 
 
-def _fault(row: Row, answer: int | None) -> str:
+def _fault(row: RawQuestion, answer: int | None) -> str:
+    """Say why a row cannot be scored, or return an empty string."""
     if not row.question:
         return "The question is empty."
     if not 2 <= len(row.choices) <= MAX_CHOICES:

@@ -20,11 +20,13 @@ from backend.core.contract.settings import (
 from backend.core.data import datasets
 from backend.core.models import hub
 from backend.core.models.hub import LanguageModelName
+from backend.engines.npsq.outputs import Score
 
-MAX_CHOICES, MAX_SHOTS, NONE = 10, 5, "none"
+MAX_CHOICES, MAX_SHOTS = 10, 5
+NONE = "none"  # no trick, planted choice or second model
 SECONDS_PER_TOKEN = 0.003
 FORMATS = {"cloze": "Cloze", "symbols": "Symbols", "hybrid": "Hybrid"}
-SCORES = {
+SCORES: dict[Score, str] = {
     "likelihood": "Log-likelihood",
     "normalised": "Length-normalised",
     "pmi": "PMI",
@@ -53,7 +55,7 @@ SETS = {
 }
 
 
-class Asking(Settings):
+class NpsqPromptingSettings(Settings):
     """Which models are asked, and how."""
 
     format: Annotated[
@@ -79,11 +81,13 @@ class Asking(Settings):
     @property
     def models(self) -> tuple[Checkpoint, ...]:
         """The model, and the one that it is compared with."""
-        names = dict.fromkeys([self.model, *[self.other_model] * (self.other_model != NONE)])
+        names = [self.model]
+        if self.other_model not in (NONE, self.model):
+            names.append(self.other_model)
         return tuple(map(hub.language_model, names))
 
 
-class Question(Asking):
+class NpsqQuestionSettings(NpsqPromptingSettings):
     """One question with its choices."""
 
     question: Annotated[str, Text("Question", "Type your own.", lines=2)] = (
@@ -111,7 +115,7 @@ class Question(Asking):
 
     @property
     def options(self) -> tuple[str, ...]:
-        """The choices."""
+        """The choices, one from each line that is not empty."""
         return tuple(line.strip() for line in self.choices.split("\n") if line.strip())
 
     @model_validator(mode="after")
@@ -131,7 +135,7 @@ class Question(Asking):
         return Needs((0.5 + characters / 1000 + self.shots / 8) * len(self.models), self.models)
 
 
-class Benchmark(Asking, TableSettings):
+class NpsqBenchmarkSettings(NpsqPromptingSettings, TableSettings):
     """Settings of a run over a question set."""
 
     dataset: Annotated[
@@ -189,32 +193,34 @@ class Benchmark(Asking, TableSettings):
 
     @property
     def planted(self) -> list[str]:
-        """The plants that are tried."""
+        """The planted choices that are tried."""
         return [name for name in PLANTS if self.plants in ("all", name)]
 
     def needs(self, upload: Upload | None) -> Needs:
         sizes = {"ours": 120, "arc-easy": 570, "arc-challenge": 1172}
-        held = len(upload.content) / 150 if upload else sizes.get(self.dataset, 10_000)
-        wordy = 1 if upload else {"ours": 0.7, "hellaswag": 3, "mmlu": 2}.get(self.dataset, 1)
-        each = {
-            "cloze": (60 * wordy, 14),
-            "symbols": (100 * wordy, 70),
-            "hybrid": (140 * wordy, 120),
+        available = len(upload.content) / 150 if upload else sizes.get(self.dataset, 10_000)
+        length = 1 if upload else {"ours": 0.7, "hellaswag": 3, "mmlu": 2}.get(self.dataset, 1)
+        # By format: the tokens of one question, and those that each planted choice adds.
+        costs = {
+            "cloze": (60 * length, 14),
+            "symbols": (100 * length, 70),
+            "hybrid": (140 * length, 120),
         }
-        tokens = sum(each[form][0] + each[form][1] * len(self.planted) for form in self.formats)
-        seconds = min(self.limit or held, held) * tokens * SECONDS_PER_TOKEN * len(self.models)
+        tokens = sum(costs[form][0] + costs[form][1] * len(self.planted) for form in self.formats)
+        questions = min(self.limit or available, available)
+        seconds = questions * tokens * SECONDS_PER_TOKEN * len(self.models)
         data = (SETS[self.dataset],) if self.dataset in SETS and not upload else ()
         return Needs(seconds, self.models, data)
 
 
-class Check(ClaimSettings):
+class NpsqClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     model: LanguageModelName = hub.SMOLLM2.name
 
     @property
     def questions(self) -> int:
-        """How many questions are scored."""
+        """The number of questions that are scored."""
         return self.count(quick=60, full=300)
 
     def needs(self, upload: Upload | None) -> Needs:

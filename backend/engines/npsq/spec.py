@@ -2,7 +2,11 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.engines.npsq.settings import Benchmark, Check, Question
+from backend.engines.npsq.settings import (
+    NpsqBenchmarkSettings,
+    NpsqClaimSettings,
+    NpsqQuestionSettings,
+)
 
 PAPER = Paper(
     id="npsq",
@@ -27,15 +31,13 @@ PAPER = Paper(
             "npsq.question",
             "Score one question's choices with and without the question, before and after a trick.",
             "quick",
-            Question,
-            "question:run",
+            NpsqQuestionSettings,
         ),
         Experiment(
             "npsq.benchmark",
             "Audit a question set: accuracy, choice sensitivity and planted choices, by score.",
             "long",
-            Benchmark,
-            "benchmark:run",
+            NpsqBenchmarkSettings,
             smoke={"limit": 2},
             input=Input(
                 "Your questions",
@@ -49,8 +51,7 @@ PAPER = Paper(
             "npsq.claim",
             "Count how often a planted choice fools each score.",
             "long",
-            Check,
-            "claim:run",
+            NpsqClaimSettings,
             smoke={"items": 2},
         ),
     ),

@@ -5,18 +5,20 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from backend.engines.npsq.method import Item
+from backend.engines.npsq.method import MultipleChoiceItem
 from backend.engines.npsq.settings import PADDING, PLANTS
 
 
-def plant(item: Item, kind: str, place: int) -> Item:
-    """Put a silly choice in that place: over the choice that is there, or after the last."""
-    text = PLANTS[kind].format(letter=ascii_uppercase[place])
-    return replace(item, choices=(*item.choices[:place], text, *item.choices[place + 1 :]))
+def plant(item: MultipleChoiceItem, kind: str, index: int) -> MultipleChoiceItem:
+    """Plant an irrelevant choice at an index: over the choice that is there, or after the last."""
+    text = PLANTS[kind].format(letter=ascii_uppercase[index])
+    return replace(item, choices=(*item.choices[:index], text, *item.choices[index + 1 :]))
 
 
-def play(item: Item, trick: str, padded: int, seed: int) -> tuple[Item, list[int | None]]:
-    """The changed item, and for each of its choices where it stood before (None if nowhere)."""
+def apply(
+    item: MultipleChoiceItem, trick: str, padded: int, seed: int
+) -> tuple[MultipleChoiceItem, list[int | None]]:
+    """Return the changed item, and each choice's index before the trick (None if planted)."""
     count = len(item.choices)
     origins = list(range(count))
     if trick in PLANTS:

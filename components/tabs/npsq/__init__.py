@@ -1,15 +1,18 @@
-"""NPSQ's tab."""
+"""NPSQ's tab: one question before and after a trick, and an audit of a question set."""
 
 from backend.engines.npsq.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Html, Section, Tab, View
-from components.tabs.npsq import boards, shares
+from components.tabs.npsq import benchmark, question, summary
 
 _CARD = join(
     html(
         '<rect x="30" y="{0}" width="{1}" height="16" fill="#8b929c"/>'
         '<rect x="{2}" y="{0}" width="{3}" height="16" fill="#2b8cd6"/>',
-        *(12 + 23 * i, left, 30 + left, removed),
+        12 + 23 * i,
+        left,
+        30 + left,
+        removed,
     )
     for i, (left, removed) in enumerate([(70, 105), (50, 8), (140, 22), (62, 14)])
 )
@@ -22,9 +25,9 @@ TAB = Tab(
     views=(
         View(
             PAPER.experiment("question"),
-            (Html(boards.main),),
-            boards.say,
-            more=(Html(boards.further),),
+            (Html(question.first_model),),
+            question.say,
+            more=(Html(question.second_model_and_prompts),),
         ),
     ),
     sections=(
@@ -35,15 +38,15 @@ TAB = Tab(
             "question. Your own file goes in below.",
             View(
                 PAPER.experiment("benchmark"),
-                (Html(shares.table),),
-                shares.say,
-                more=(Html(shares.blind),),
+                (Html(summary.table),),
+                benchmark.say,
+                more=(Html(benchmark.answerable_blind),),
             ),
             ("dataset", "limit", "all_formats", "other_model"),
         ),
     ),
     reading=("answers", "question_column", "choice_columns", "answer_column"),
     measure="share of picks taken (lower is better)",
-    evidence=(Html(shares.table),),
+    evidence=(Html(summary.table),),
     card=_CARD,
 )

@@ -13,18 +13,18 @@ from backend.core import catalog
 from backend.core.contract.results import finish
 from backend.core.data import datasets
 from backend.core.runtime import preparing
-from backend.engines.npsq import sets
-from backend.engines.npsq.settings import PLANTS, Benchmark
+from backend.engines.npsq import question_sets
+from backend.engines.npsq.settings import PLANTS, NpsqBenchmarkSettings
 
 
 def load(name):
-    return finish(sets.load(Benchmark(dataset=name), None)).entries
+    return finish(question_sets.load(NpsqBenchmarkSettings(dataset=name), None)).entries
 
 
 def test_a_batch_equals_one_question_at_a_time_and_its_counts_add_up():
     result = backend.run("npsq.benchmark", limit=5, format="hybrid", plants="none", shots=1)
     options = pd.DataFrame(result.tables["options"])
-    item = sets.ours().entries[4].item
+    item = question_sets.built_in().entries[4].item
     alone = backend.run(
         "npsq.question", question=item.question, choices=item.choices, format="hybrid", shots=1
     )
@@ -101,11 +101,11 @@ def mock_hub(monkeypatch, tmp_path):
             self.wfile.write(files.get(self.path, b""))
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        own = {"endpoint": f"http://127.0.0.1:{server.server_port}", "cache_dir": tmp_path}
+        local = {"endpoint": f"http://127.0.0.1:{server.server_port}", "cache_dir": tmp_path}
         real = huggingface_hub.hf_hub_download
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(
-            huggingface_hub, "hf_hub_download", lambda *a, **k: real(*a, **k, **own, token=False)
+            huggingface_hub, "hf_hub_download", lambda *a, **k: real(*a, **k, **local, token=False)
         )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield files

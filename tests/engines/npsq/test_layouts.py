@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from backend.core.contract.errors import InputError
 from backend.core.contract.settings import Upload
-from backend.engines.npsq import layouts, sets
-from backend.engines.npsq.settings import Benchmark
+from backend.engines.npsq import layouts, question_sets
+from backend.engines.npsq.settings import NpsqBenchmarkSettings
 
 ITEMS = [("Why, then?", ("None", 'a "b"', "4"), 0), ("Who\nelse?", ("x", "y", "z"), 2)]
 
@@ -18,7 +18,7 @@ def read(content, name="q.jsonl", **settings):
     if isinstance(content, list):
         content = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in content)
     upload = Upload(name, content.encode() if isinstance(content, str) else content)
-    return layouts.read(upload, Benchmark(**settings))[0]
+    return layouts.read(upload, NpsqBenchmarkSettings(**settings))[0]
 
 
 def plain(entries):
@@ -96,7 +96,7 @@ def test_hellaswag_loses_its_tags_as_in_the_harness():
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=6), st.integers(0, 1))
-def test_counting_is_settled_rightly_or_called_ambiguous(answers, base):
+def test_counting_is_resolved_rightly_or_called_ambiguous(answers, base):
     rows = [{"question": "Q", "choices": list("wxyz"), "answer": a + base} for a in answers]
     if 3 * base not in answers:
         with pytest.raises(InputError, match=r"ambiguous.*zero or one"):
@@ -146,7 +146,8 @@ def test_bad_rows_are_named_and_the_rest_is_kept():
     assert plain(wide[1:]) == [("Q", ("x", "y"), 1)]
 
 
-def test_our_own_questions_are_many_sound_and_apart_from_the_examples():
-    items = [entry.item for entry in sets.ours().entries]
-    assert len({item.question for item in items + sets._worked()}) == len(items) + 10 >= 110
+def test_the_built_in_questions_are_many_valid_and_not_among_the_examples():
+    items = [entry.item for entry in question_sets.built_in().entries]
+    examples = question_sets._few_shot_examples()
+    assert len({item.question for item in items + examples}) == len(items) + 10 >= 110
     assert all(item.answer < len(item.choices) and not item.duplicate for item in items)

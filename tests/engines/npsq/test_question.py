@@ -6,17 +6,21 @@ from hypothesis import strategies as st
 import backend
 from backend.core.models import continuations, hub
 from backend.engines.npsq import method
-from backend.engines.npsq.method import Item
+from backend.engines.npsq.method import MultipleChoiceItem
 
 PAIRS = st.lists(st.tuples(st.floats(-80, 0), st.floats(-80, -0.01)), min_size=2, max_size=6)
 
 
-def test_a_case_worked_by_hand():
+def test_a_case_worked_out_in_full():
     lq, l0 = np.array([-2.0, -6, -3]), np.array([-2.5, -20, -12])
     scores = method.scores(lq, l0, [" a", " bbbbbb", " c"])
     assert scores["npsq"] == pytest.approx([0.2, 0.7, 0.75])
     assert scores["normalised"] == pytest.approx([-2, -1, -3])
-    assert [method.best(scores[name]) for name in ("likelihood", "pmi", "npsq")] == [[0], [1], [2]]
+    assert [method.top_choices(scores[name]) for name in ("likelihood", "pmi", "npsq")] == [
+        [0],
+        [1],
+        [2],
+    ]
     assert method.choice_sensitive(lq, l0)
 
 
@@ -30,16 +34,16 @@ def test_npsq_is_at_most_one_and_has_no_unit(pairs, factor):
 
 
 def test_ties_and_certain_choices():
-    assert method.best(np.array([0.5, 0.1, 0.5])) == [0, 2]
+    assert method.top_choices(np.array([0.5, 0.1, 0.5])) == [0, 2]
     assert method.npsq(np.array([0.0]), np.array([0.0])) == [-np.inf]
 
 
 @pytest.mark.parametrize("form", ["cloze", "symbols", "hybrid"])
 def test_only_one_prompt_holds_the_question(form):
-    prompts = method.prompts(Item("Why?", ("rain", "sun")), form)
-    assert "Why?" in prompts.asked
-    assert "Why?" not in prompts.blind
-    assert ("B. sun" in prompts.blind) == (form != "cloze")
+    prompts = method.prompts(MultipleChoiceItem("Why?", ("rain", "sun")), form)
+    assert "Why?" in prompts.with_question
+    assert "Why?" not in prompts.without_question
+    assert ("B. sun" in prompts.without_question) == (form != "cloze")
     assert prompts.continuations == ([" A", " B"] if form == "symbols" else [" rain", " sun"])
 
 
@@ -65,14 +69,17 @@ def test_sensitivity_at_its_two_ends(pairs):
     assert method.choice_sensitive(lq, lq) == (np.sort(lq)[-1] > np.sort(lq)[-2])
 
 
-def test_worked_examples_and_the_opening_stay_in_both_prompts():
-    item, shot = Item("Why?", ("rain", "sun"), opening="Quiz."), Item("Who?", ("me", "you"), 1)
+def test_few_shot_examples_and_the_opening_stay_in_both_prompts():
+    item = MultipleChoiceItem("Why?", ("rain", "sun"), opening="Quiz.")
+    shot = MultipleChoiceItem("Who?", ("me", "you"), 1)
     found = method.prompts(item, "symbols", [shot])
     before = "Quiz.\n\nWho?\nA. me\nB. you\nAnswer: B\n\n"
-    assert found.asked == before + "Why?\nA. rain\nB. sun\nAnswer:"
-    assert found.blind == before + "A. rain\nB. sun\nAnswer:"
-    story = method.prompts(Item("He runs. He", ("falls.", "flies."), story=True), "cloze")
-    assert (story.asked, story.blind) == ("He runs. He", "")
+    assert found.with_question == before + "Why?\nA. rain\nB. sun\nAnswer:"
+    assert found.without_question == before + "A. rain\nB. sun\nAnswer:"
+    story = method.prompts(
+        MultipleChoiceItem("He runs. He", ("falls.", "flies."), story=True), "cloze"
+    )
+    assert (story.with_question, story.without_question) == ("He runs. He", "")
 
 
 def stage(result, name):

@@ -1,21 +1,25 @@
-"""One question: each choice's surprise, the part that the question removes, and who picks it."""
+"""`npsq.question`: each choice's surprise, the part that the question removes, and the picks."""
 
 import functools
 import json
-from pathlib import Path
 from string import ascii_uppercase
 
 from markupsafe import Markup
 
-from backend.core.contract.results import Record, Result
-from backend.core.models import hub
+from backend.engines.npsq.outputs import NpsqStageRow, QuestionResult, Score, Stage
 from backend.engines.npsq.settings import NONE, PLANTS, SCORES
 from backend.engines.npsq.spec import PAPER
 from components.draw import charts
 from components.draw.markup import html, join, legend, titled
+from components.tabs.npsq.labels import model_label, question_settings
 
-_CHIPS = {"likelihood": "Likelihood", "normalised": "Normalised", "pmi": "PMI", "npsq": "NPSQ"}
-_RULES = {
+_CHIPS: dict[Score, str] = {
+    "likelihood": "Likelihood",
+    "normalised": "Normalised",
+    "pmi": "PMI",
+    "npsq": "NPSQ",
+}
+_RULES: dict[Score, str] = {
     "likelihood": "picks the least surprise left (grey and striped).",
     "normalised": "picks the least left per character.",
     "pmi": "picks the longest blue bar.",
@@ -33,23 +37,15 @@ _PARTS = {
 }
 
 
-def model_name(name: str) -> str:
-    """A model as the page calls it."""
-    return hub.language_model_options().get(name, Path(name).name)
-
-
-def opening(question: str, choices: list[str], **more: object) -> str:
-    """The settings that bring a question into this view, as `page.js` takes them."""
-    return json.dumps(
-        {"question": question, "choices": choices, "story": False, "opening": ""} | more
-    )
-
-
 @functools.cache
 def _picker() -> Markup:
     lines = (PAPER.assets / "questions.jsonl").read_text(encoding="utf-8").splitlines()
     options = join(
-        html('<option value="{}">{}</option>', opening(q["question"], q["choices"]), q["question"])
+        html(
+            '<option value="{}">{}</option>',
+            question_settings(q["question"], q["choices"]),
+            q["question"],
+        )
         for q in map(json.loads, lines)
     )
     return html(
@@ -59,104 +55,116 @@ def _picker() -> Markup:
     )
 
 
-def _rows(result: Result, model: str, stage: str) -> list[Record]:
+def _rows(result: QuestionResult, model: str, stage: Stage) -> list[NpsqStageRow]:
     return [r for r in result.tables["stages"] if (r["model"], r["stage"]) == (model, stage)]
 
 
-def _chip(score: str, flipped: bool = False) -> Markup:
+def _chip(score: Score, flipped: bool = False) -> Markup:
     return html(
         '<span class="pp-chip{}" style="border-color:{}">{}{}</span>',
-        " pp-flipped" * flipped,
+        " pp-flipped" if flipped else "",
         charts.PAPER if score == "npsq" else charts.BASELINE,
-        *("→ " * flipped, _CHIPS[score]),
+        "→ " if flipped else "",
+        _CHIPS[score],
     )
 
 
-def _choice(row: Record, reach: float) -> Markup:
+def _choice(row: NpsqStageRow, longest: float) -> Markup:
+    """Draw a choice's surprise as a bar of up to three parts. `longest` sets the scale, in nats."""
     lq, l0 = row["lq"], row["l0"]
-    parts = (min(-lq, -l0), max(lq - l0, 0), max(l0 - lq, 0))
+    sizes = (min(-lq, -l0), max(lq - l0, 0), max(l0 - lq, 0))
+    template = '<i style="width:{:.1%};background:{}" title="{}: {:.1f} nats"></i>'
     bar = join(
-        html('<i style="width:{:.1%};background:{}" title="{}: {:.1f} nats"></i>', *part)
-        for (name, colour), size in zip(_PARTS.items(), parts, strict=True)
-        if size and (part := (0.72 * size / reach, colour, name, size))
+        html(template, 0.72 * size / longest, colour, part, size)
+        for (part, colour), size in zip(_PARTS.items(), sizes, strict=True)
+        if size
     )
-    name = f"{ascii_uppercase[row['option']]}. {row['text']}"
     return html(
-        '<div class="pp-choice"><p><span title="{0}">{1}{0}</span>{2}</p>'
-        "<div>{3}<span>{4:.1f} → {5:.1f} · <b>{6}</b></span></div></div>",
-        name,
-        Markup("<b>Planted:</b> ") if row["origin"] is None else "",
-        join(_chip(score, score in row["flipped"]) for score in row["picked_by"]),
-        *(bar, abs(l0), abs(lq), "" if row["npsq"] is None else f"{row['npsq']:.0%}"),
+        '<div class="pp-choice"><p><span title="{name}">{planted}{name}</span>{chips}</p>'
+        "<div>{bar}<span>{before:.1f} → {after:.1f} · <b>{npsq}</b></span></div></div>",
+        name=f"{ascii_uppercase[row['option']]}. {row['text']}",
+        planted=Markup("<b>Planted:</b> ") if row["origin"] is None else "",
+        chips=join(_chip(score, score in row["flipped"]) for score in row["picked_by"]),
+        bar=bar,
+        before=abs(l0),
+        after=abs(lq),
+        npsq="" if row["npsq"] is None else f"{row['npsq']:.0%}",
     )
 
 
-def _board(title: str, body: Markup) -> Markup:
+def _panel(title: str, body: Markup) -> Markup:
     return html(
         '<div><div class="pp-label">{}</div><div class="pp-board" tabindex="0">{}</div></div>',
-        *(title, body),
+        title,
+        body,
     )
 
 
-def _pick(rows: list[Record], score: str) -> str:
+def _pick(rows: list[NpsqStageRow], score: Score) -> str:
     picked = [row["text"] for row in rows if score in row["picked_by"]]
     return picked[0] if len(picked) == 1 else "a tie"
 
 
-def _pair(result: Result, model: str) -> Markup:
-    """Before and after, on one scale. With no trick, the rules stand where "after" would."""
-    before, after = (_rows(result, model, stage) for stage in ("before", "after"))
-    reach = max(-min(row["lq"], row["l0"]) for row in before + after) or 1
-    left = _board("Before" if after else "The choices", join(_choice(r, reach) for r in before))
+def _before_and_after(result: QuestionResult, model: str) -> Markup:
+    """Draw the choices before and after the trick; with no trick, beside each score's rule."""
+    before, after = _rows(result, model, "before"), _rows(result, model, "after")
+    longest = max(-min(row["lq"], row["l0"]) for row in before + after) or 1
+    left = _panel("Before" if after else "The choices", join(_choice(r, longest) for r in before))
     if after:
         title = _AFTER.get(result.settings["plant"], "After planting a choice")
-        right = _board(title + " (→ marks a flipped pick)", join(_choice(r, reach) for r in after))
+        right = _panel(
+            title + " (→ marks a flipped pick)", join(_choice(r, longest) for r in after)
+        )
     else:
         rules = join(
             html("<p>{} <span>{}</span><b>{}</b></p>", _chip(score), rule, _pick(before, score))
             for score, rule in _RULES.items()
         )
-        right = _board("What each score picks", html('<div class="pp-rules">{}</div>', rules))
+        right = _panel("What each score picks", html('<div class="pp-rules">{}</div>', rules))
     return html('<div class="pp-pair">{}{}</div>', left, right)
 
 
-def main(result: Result) -> Markup:
-    """The first model's boards."""
+def first_model(result: QuestionResult) -> Markup:
+    """Draw the choices under the first model."""
     figures = "Figures: surprise (−log probability, nats) without → with the question, and NPSQ."
     key = legend(_PARTS, figures)
     title = html(
         '<div class="pp-heading">How much surprise the question removes{}</div>', _picker()
     )
-    return titled(title, _pair(result, result.tables["stages"][0]["model"]) + key)
+    return titled(title, _before_and_after(result, result.tables["stages"][0]["model"]) + key)
 
 
-def further(result: Result) -> Markup:
-    """The second model's boards, if there is one, and the two prompts."""
+def second_model_and_prompts(result: QuestionResult) -> Markup:
+    """Draw the choices under the second model, if there is one, and show the two prompts."""
     prompts = result.tables["prompts"][0]
     shown = '<div><div class="pp-label">{}</div><pre class="pp-text">{} <b>…</b></pre></div>'
-    pair = html(shown, "With the question", prompts["with_question"]) + html(
-        shown, "Without it", prompts["without_question"]
-    )
+    with_question = html(shown, "With the question", prompts["with_question"])
+    without_question = html(shown, "Without it", prompts["without_question"])
     both = titled(
-        "The two prompts that each choice follows", html('<div class="pp-pair">{}</div>', pair)
+        "The two prompts that each choice follows",
+        html('<div class="pp-pair">{}{}</div>', with_question, without_question),
     )
     first, last = (result.tables["stages"][i]["model"] for i in (0, -1))
     if first == last:
         return both
-    return titled(f"The same with {model_name(last)}", _pair(result, last)) + Markup("<br>") + both
+    return (
+        titled(f"The same with {model_label(last)}", _before_and_after(result, last))
+        + Markup("<br>")
+        + both
+    )
 
 
-def _names(scores: list[str]) -> str:
+def _names(scores: list[Score]) -> str:
     return ", ".join(name for score, name in SCORES.items() if score in scores)
 
 
-def say(result: Result) -> Markup:
-    """Who was fooled or flipped, or else who agrees."""
+def say(result: QuestionResult) -> Markup:
+    """Say which scores were fooled or flipped, or else which agree."""
     trick, model = result.settings["plant"], result.tables["stages"][0]["model"]
     rows = _rows(result, model, "before" if trick == NONE else "after")
-    ours = _pick(rows, "npsq")
+    npsq_pick = _pick(rows, "npsq")
     tied = sum("npsq" in row["picked_by"] for row in rows) > 1
-    short = ours if len(ours) <= 50 else ours[:49] + "…"
+    short = npsq_pick if len(npsq_pick) <= 50 else npsq_pick[:49] + "…"
     npsq = html("NPSQ ends in a tie") if tied else html("NPSQ picks “{}”", short)
     if trick == "hide":
         pick = _pick(rows, "likelihood")
@@ -169,6 +177,6 @@ def say(result: Result) -> Markup:
         return html("The trick <b>flips {}</b>. {}.", _names(flipped), npsq)
     if trick != NONE:
         return html("<b>No score changes its pick.</b> {}.", npsq)
-    if others := [score for score in SCORES if _pick(rows, score) != ours]:
+    if others := [score for score in SCORES if _pick(rows, score) != npsq_pick]:
         return html("{}, <b>unlike {}</b>.", npsq, _names(others))
     return html("<b>All four scores agree</b> on “{}”.", short)

@@ -1,4 +1,4 @@
-"""The question sets: ours, the public ones, and a user's."""
+"""The question sets: the built-in one, the public ones, and a user's."""
 
 import functools
 import json
@@ -14,12 +14,12 @@ from backend.core.contract.settings import Upload
 from backend.core.data import datasets
 from backend.core.data.reading import Table
 from backend.engines.npsq import layouts
-from backend.engines.npsq.layouts import Entry
-from backend.engines.npsq.method import Item
-from backend.engines.npsq.settings import SETS, Benchmark
+from backend.engines.npsq.layouts import QuestionEntry
+from backend.engines.npsq.method import MultipleChoiceItem
+from backend.engines.npsq.settings import SETS, NpsqBenchmarkSettings
 from backend.engines.npsq.spec import PAPER
 
-OURS = Source(name="Paperplay's example questions", kind="model-written")
+BUILT_IN = Source(name="Paperplay's example questions", kind="model-written")
 _ARC = "Clark et al. 2018, CC BY-SA 4.0"
 _PUBLIC = {
     "arc-easy": ("ARC-Easy, dev split", _ARC),
@@ -33,69 +33,75 @@ _PUBLIC = {
 class QuestionSet:
     """Every row of a set, good or bad."""
 
-    entries: list[Entry]
+    entries: list[QuestionEntry]
     source: Source
     notes: list[str] = field(default_factory=list)
 
 
-def _written(name: str) -> list[Item]:
-    rows = map(json.loads, (PAPER.assets / name).read_text(encoding="utf-8").splitlines())
-    return [Item(**row | {"choices": tuple(row["choices"])}) for row in rows]
+def _read_asset(name: str) -> list[MultipleChoiceItem]:
+    lines = map(json.loads, (PAPER.assets / name).read_text(encoding="utf-8").splitlines())
+    return [
+        MultipleChoiceItem(**fields | {"choices": tuple(fields["choices"])}) for fields in lines
+    ]
 
 
 @functools.cache
-def ours() -> QuestionSet:
-    """The questions that ship."""
+def built_in() -> QuestionSet:
+    """Return the model-written questions that ship with Paperplay."""
     return QuestionSet(
-        [Entry(i, i + 1, q) for i, q in enumerate(_written("questions.jsonl"))], OURS
+        [QuestionEntry(i, i + 1, q) for i, q in enumerate(_read_asset("questions.jsonl"))], BUILT_IN
     )
 
 
-_worked = functools.cache(lambda: _written("examples.jsonl"))
+@functools.cache
+def _few_shot_examples() -> list[MultipleChoiceItem]:
+    return _read_asset("examples.jsonl")
 
 
-def examples(item: Item, count: int) -> list[Item]:
-    """Worked examples of the item's own kind. None of them is in a set."""
-    return [example for example in _worked() if example.story == item.story][:count]
+def examples(item: MultipleChoiceItem, count: int) -> list[MultipleChoiceItem]:
+    """Return few-shot examples of the item's kind, story or question. None is in any set."""
+    return [example for example in _few_shot_examples() if example.story == item.story][:count]
 
 
-def load(settings: Benchmark, upload: Upload | None) -> Steps[QuestionSet]:
-    """The user's file if there is one, and else the set that the settings name."""
+def load(settings: NpsqBenchmarkSettings, upload: Upload | None) -> Steps[QuestionSet]:
+    """Load the user's file if there is one, and else the set that the settings name."""
     if upload:
         entries, notes = layouts.read(upload, settings)
         return QuestionSet(entries, upload.source, notes)
     if settings.dataset not in SETS:
-        return ours()
+        return built_in()
     name, credit = _PUBLIC[settings.dataset]
     entries = yield from _public(SETS[settings.dataset])
     return QuestionSet(entries, Source(name=name, kind="real", credit=credit))
 
 
-def _public(relative: str) -> Steps[list[Entry]]:
-    """MMLU's subjects take turns, so that its first so many questions are a fair mix."""
+def _public(relative: str) -> Steps[list[QuestionEntry]]:
+    """Load a public set. MMLU's subjects are interleaved, so that any prefix is a fair mix."""
     if datasets.at_hand(relative):
         parts = _from_folder(datasets.path(relative))
     else:
         subjects: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for row in (yield from datasets.download(relative)):
             subjects[row.get("subject", "")].append(row)
-        asked = Benchmark(answers="zero" if relative == datasets.MMLU else "auto")
-        parts = {name: layouts.entries(_table(rows), asked) for name, rows in subjects.items()}
+        settings = NpsqBenchmarkSettings(answers="zero" if relative == datasets.MMLU else "auto")
+        parts = {name: layouts.entries(_table(rows), settings) for name, rows in subjects.items()}
     if relative == datasets.MMLU:
-        parts = {subject: _introduced(part, subject) for subject, part in sorted(parts.items())}
-    mixed = [entry for turn in zip_longest(*parts.values()) for entry in turn if entry]
+        parts = {
+            subject: _with_subject_line(part, subject) for subject, part in sorted(parts.items())
+        }
+    mixed = [entry for group in zip_longest(*parts.values()) for entry in group if entry]
     if not mixed:
         raise UnavailableError(f"The data folder {relative} holds no question file.")
     return [replace(entry, index=i, row=i + 1) for i, entry in enumerate(mixed)]
 
 
-def _from_folder(path: Path) -> dict[str, list[Entry]]:
+def _from_folder(path: Path) -> dict[str, list[QuestionEntry]]:
     files = (
         [path] if path.is_file() else sorted([*path.glob("*val*.jsonl"), *path.glob("*_test.csv")])
     )
     return {
         file.stem.removesuffix("_test"): layouts.read(
-            Upload(file.name, file.read_bytes()), Benchmark()
+            Upload(file.name, file.read_bytes()), NpsqBenchmarkSettings()
         )[0]
         for file in files
     }
@@ -105,7 +111,7 @@ def _table(rows: list[dict[str, Any]]) -> Table:
     return Table({name: [row[name] for row in rows] for name in rows[0]}, list(range(len(rows))))
 
 
-def _introduced(entries: list[Entry], subject: str) -> list[Entry]:
+def _with_subject_line(entries: list[QuestionEntry], subject: str) -> list[QuestionEntry]:
     about = subject.replace("_", " ")
     opening = f"The following are multiple choice questions (with answers) about {about}."
     return [replace(entry, item=replace(entry.item, opening=opening)) for entry in entries]

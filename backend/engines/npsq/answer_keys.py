@@ -1,0 +1,77 @@
+"""Which choice an answer names. The whole file decides how its answers are to be read."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from backend.core.contract.errors import InputError, quote
+
+# The ways in which a file may name the right choice.
+_WAYS = {
+    "label": "the choices' own labels",
+    "letter": "letters",
+    "text": "the choice's text",
+    "zero": "counted from 0",
+    "one": "counted from 1",
+}
+
+
+@dataclass(frozen=True)
+class RawQuestion:
+    """A question as the file gives it."""
+
+    question: str
+    choices: tuple[str, ...]
+    labels: list[str]
+    answer: str
+
+
+def _readings(row: RawQuestion) -> dict[str, int]:
+    """Return the choice that the answer names, for each way of reading it that names one."""
+    indices = {}
+    answer = row.answer
+    if letter := re.fullmatch(r"\(?([A-Z])[.)]?", answer, re.I | re.A):
+        indices["letter"] = ord(letter[1].upper()) - ord("A")
+    if number := re.fullmatch(r"(\d{1,3})(\.0*)?", answer, re.A):
+        indices |= {"zero": int(number[1]), "one": int(number[1]) - 1}
+    folded = [choice.casefold() for choice in row.choices]
+    if answer and answer.casefold() in folded:
+        exact = answer in row.choices
+        indices["text"] = row.choices.index(answer) if exact else folded.index(answer.casefold())
+    if answer and answer in row.labels:
+        indices["label"] = row.labels.index(answer)
+    return {way: index for way, index in indices.items() if 0 <= index < len(row.choices)}
+
+
+def resolve(rows: list[RawQuestion], requested: str, notes: list[str]) -> list[int | None]:
+    """Return each row's right choice, or None, reading answers in the `requested` way.
+
+    With "auto", where ways of reading disagree, the way that fits more rows wins.
+    """
+    readings = list(map(_readings, rows))
+    if requested != "auto":
+        return [reading.get(requested) for reading in readings]
+    readings = [
+        {"label": reading["label"]} if "label" in reading else reading for reading in readings
+    ]
+    fit_counts = Counter(way for reading in readings for way in reading)
+    # A file counts in one way, so a number that fits only the other way is an error.
+    if fit_counts["zero"] != fit_counts["one"]:
+        loser = min(("zero", "one"), key=lambda way: fit_counts[way])
+        readings = [{w: i for w, i in reading.items() if w != loser} for reading in readings]
+    answers: list[int | None] = []
+    used: Counter[str] = Counter()
+    for row, reading in zip(rows, readings, strict=True):
+        best_count = max((fit_counts[way] for way in reading), default=0)
+        best = {way: index for way, index in reading.items() if fit_counts[way] == best_count}
+        if len(set(best.values())) > 1:
+            raise InputError(
+                f"The answers are ambiguous: {quote(row.answer)} could be "
+                f"{' or '.join(_WAYS[way] for way in best)}, and no row settles it. "
+                f"Set Answers are (answers) to {' or '.join(best)}."
+            )
+        answers.append(next(iter(best.values()), None))
+        used.update(list(best)[:1])
+    if used:
+        notes.append(f"Answers were read as: {'; '.join(_WAYS[way] for way in used)}.")
+    return answers

@@ -1,0 +1,87 @@
+"""`npsq.benchmark`: the items that need no question, and the shares in a sentence.
+
+The table of shares is in `summary.py`, since the claim check shows it too.
+"""
+
+from string import ascii_uppercase
+
+from markupsafe import Markup
+
+from backend.engines.npsq.outputs import BenchmarkResult, NpsqBlindRow
+from backend.engines.npsq.settings import PLANT_NAMES
+from components.draw.markup import html, join, titled
+from components.tabs.npsq.labels import question_settings
+
+LISTED = 60  # items that get a button
+
+
+def _item(row: NpsqBlindRow, result: BenchmarkResult) -> Markup:
+    settings = question_settings(
+        row["question"],
+        row["choices"],
+        plant="hide",
+        format=result.settings["format"],
+        shots=result.settings["shots"],
+        model=result.settings["model"],
+        story=row["story"],
+        opening=row["opening"],
+    )
+    return html(
+        '<button data-set="{settings}" data-reveal="view-npsq-question">'
+        '<span title="{question}">{row}. {question}</span>'
+        "<small><b>{share:.0%}</b> for {letter}. {choice}</small></button>",
+        settings=settings,
+        question=row["question"],
+        row=row["row"],
+        share=row["share"],
+        letter=row["answer"],
+        choice=row["choices"][ascii_uppercase.index(row["answer"])],
+    )
+
+
+def answerable_blind(result: BenchmarkResult) -> Markup:
+    """List the items that need no question, as buttons that open each with its question hidden."""
+    rows = result.tables["blind"]
+    hint = html(
+        "The right choice was the likeliest even with no question; luck alone would give {:.0%} of "
+        "the set. The surest come first{}. Click one to open it above.",
+        result.metrics["chance"],
+        f", and the JSON has those past {LISTED}" if len(rows) > LISTED else "",
+    )
+    return titled(
+        "Answerable without the question",
+        html(
+            '<p class="pp-label">{}</p><div class="pp-items">{}</div>',
+            hint if rows else "None of these questions.",
+            join(_item(row, result) for row in rows[:LISTED]),
+        ),
+    )
+
+
+def say(result: BenchmarkResult) -> Markup:
+    """State the accuracies and the worst planted choice, under the first model and format."""
+    sentence = html(
+        "On {:,} questions in {} format, log-likelihood gets {:.0%} right, and <b>{:.0%} with no "
+        "question at all</b> (luck gives {:.0%}). NPSQ gets {:.0%}.",
+        result.metrics["items"],
+        result.settings["format"],
+        result.metrics["accuracy_likelihood"],
+        result.metrics["blind_accuracy_likelihood"],
+        result.metrics["chance"],
+        result.metrics["accuracy_npsq"],
+    )
+    summary = result.tables["summary"]
+    first = (summary[0]["model"], summary[0]["format"])
+    planted = [
+        row
+        for row in summary
+        if (row["model"], row["format"]) == first and row["measure"] in PLANT_NAMES
+    ]
+    if not planted:
+        return sentence
+    return sentence + html(
+        " At worst a planted choice takes <b>{:.0%}</b> of a usual score's picks, and "
+        "<b>{:.0%}</b> of NPSQ's.",
+        max(row["value"] for row in planted if row["score"] in ("likelihood", "normalised")),
+        max(row["value"] for row in planted if row["score"] == "npsq"),
+    )
