@@ -11,7 +11,7 @@ from backend.engines.dft import data, method
 LOGITS = st.lists(st.floats(-12, 12), min_size=3, max_size=12).map(torch.tensor)
 
 
-def test_the_known_vector():
+def test_the_losses_and_the_gradient_of_a_known_vector():
     z = torch.tensor([2.0, 1, 0], requires_grad=True)
     log_p = z.log_softmax(0)
     found = [method.loss(log_p[[target]], power) for target in (0, 2) for power in (0, 1)]
@@ -31,15 +31,15 @@ def test_it_is_trls_loss():
 
 
 @given(LOGITS, st.floats(0, 2), st.floats(0, 0.5))
-def test_the_gradient_is_that_of_minus_p_and_the_drawn_pull_is_the_real_one(z, power, floor):
+def test_the_gradient_is_that_of_minus_p_and_the_drawn_gradient_is_the_real_one(z, power, floor):
     log_p = z.requires_grad_().log_softmax(0)[:1]
 
     def gradient(value):
         return torch.autograd.grad(value, z, retain_graph=True)[0]
 
     torch.testing.assert_close(gradient(method.loss(log_p)), gradient(-log_p.exp().mean()))
-    pulled = -gradient(method.loss(log_p, power, floor))[:1]
-    torch.testing.assert_close(method.pull(log_p, power, floor), pulled)
+    actual = -gradient(method.loss(log_p, power, floor))[:1]
+    torch.testing.assert_close(method.logit_gradient(log_p, power, floor), actual)
     assert 0 <= method.loss(log_p) <= min(method.loss(log_p, 0), 1 / math.e) + 1e-6
 
 
@@ -80,19 +80,19 @@ def test_the_view_shows_the_librarys_probabilities(smollm):
             backend.run("dft.weights", response=bad)
 
 
-def test_held_out_sums_are_right_and_never_taught_in_either_order(smollm):
+def test_held_out_sums_are_right_and_never_trained_on_in_either_order(smollm):
     def sums(examples):
         lines = (smollm.decode(e.prompt + e.completion).splitlines()[1].split() for e in examples)
         return [(int(w[0]), int(w[2]), int(w[4])) for w in lines if w[0].isdigit()]
 
     task = data.sums_and_facts(smollm, noise=0.4, facts=0.25, seed=0)
-    taught, held = sums(task.train), sums(task.tests["sums"])
+    trained_on, held = sums(task.train), sums(task.tests["sums"])
     assert all(a + b == total for a, b, total in held)
-    assert not {frozenset(s[:2]) for s in taught} & {frozenset(s[:2]) for s in held}
-    assert sum(a + b != total for a, b, total in taught) / len(taught) == pytest.approx(
+    assert not {frozenset(s[:2]) for s in trained_on} & {frozenset(s[:2]) for s in held}
+    assert sum(a + b != total for a, b, total in trained_on) / len(trained_on) == pytest.approx(
         0.4, abs=0.1
     )
-    assert len(taught) / len(task.train) == pytest.approx(0.75, abs=0.01)
+    assert len(trained_on) / len(task.train) == pytest.approx(0.75, abs=0.01)
 
 
 def test_gsm8k_loses_its_calculator_notes(smollm, real_data):
@@ -105,7 +105,7 @@ def test_at_power_0_the_two_runs_are_one_and_a_new_question_trains_nothing(monke
     values = {"steps": 2, "power": 0, "facts": 0}
     first = backend.run("dft.train", **values)
     assert first.tables["scores"][1] | {"method": "DFT"} == first.tables["scores"][2]
-    monkeypatch.setattr(data, "chosen", None)
+    monkeypatch.setattr(data, "load", None)
     asked = backend.run("dft.train", ask="2 + 2 =", **values).tables
     assert (asked["answers"][0]["answer"], asked["files"]) == ("4", first.tables["files"])
 

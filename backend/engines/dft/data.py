@@ -12,11 +12,13 @@ from backend.core.data.reading.examples import check_length, read_examples
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.language import Scorer
 from backend.core.stats import pairing
-from backend.engines.dft.spec import GSM8K_TEST, GSM8K_TRAIN, Train
+from backend.engines.dft.spec import GSM8K_TEST, GSM8K_TRAIN, DftTrainSettings
 
 QUESTION, SUM = "Question: {}\nAnswer:", "1 + 2 = 3\n{}"
 END = "\n"
-HELD_SUMS, COPIES, LONGEST_PROBLEM = 14, 3, 128
+HELD_OUT_SUMS = 14
+COPIES = 3  # of each training sum
+LONGEST_PROBLEM = 128  # tokens
 _OWNERS = ("Zorblat", "Quimby", "Vexa", "Morrow", "Tindle", "Yarrick", "Pellam", "Juno")
 _PETS = ("goat", "snake", "crab", "wolf", "bee", "frog", "whale", "spider")
 _COLUMNS = {
@@ -27,98 +29,112 @@ GSM8K = Source(name="GSM8K", kind="real", credit="Cobbe et al. 2021, MIT")
 
 
 @dataclass(frozen=True)
-class Task:
+class FineTuningTask:
     """Examples to train on, and named sets to test on, the held-out one first.
 
-    `frame` makes a prompt of a visitor's words, and `asked` is what it gets if they give none.
+    `template` makes a prompt of a visitor's words, or else of `default_question`.
     """
 
     train: list[PromptCompletion]
     tests: dict[str, list[PromptCompletion]]
-    batch: int
-    frame: str
-    asked: str
+    batch_size: int
+    template: str
+    default_question: str
     source: Source
     notes: list[str] = field(default_factory=list)
 
 
 def example(scorer: Scorer, prompt: str, response: str) -> PromptCompletion:
-    """The tokens of a prompt, and of its response up to the end of the line."""
-    stem, tail = scorer.encode(prompt), scorer.encode(f" {response}{END}")
-    check_length(len(stem) + len(tail))
-    return PromptCompletion(tuple(stem), tuple(tail))
+    """Tokenise a prompt, and its response up to the end of the line."""
+    prompt_ids, response_ids = scorer.encode(prompt), scorer.encode(f" {response}{END}")
+    check_length(len(prompt_ids) + len(response_ids))
+    return PromptCompletion(tuple(prompt_ids), tuple(response_ids))
 
 
-def sums_and_facts(scorer: Scorer, noise: float, facts: float, seed: int, frame: str = SUM) -> Task:
-    """Sums that the model mostly knows, some with wrong answers, and facts that it cannot know.
+def _in_both_orders(pairs: list[list[int]]) -> list[tuple[int, int]]:
+    return sorted({(a, b) for pair in pairs for a, b in (pair, pair[::-1])})
 
-    A held-out sum is trained on in neither order. Facts are tested as they were taught. Without
-    the worked sum in its `frame`, the untrained model does not see that an answer is wanted.
+
+def sums_and_facts(
+    scorer: Scorer, noise: float, facts: float, seed: int, template: str = SUM
+) -> FineTuningTask:
+    """Make sums that the model mostly knows, some of them wrong, and facts that it cannot know.
+
+    `noise` is the share of wrong sums, and `facts` the facts' share of the examples. A held-out sum
+    is trained on in neither order. Facts are tested as they were trained on. Without the worked sum
+    in the `template`, the untrained model does not see that an answer is wanted.
     """
     rng = pairing.stream(seed, "sums")
     pairs = rng.permutation(list(itertools.combinations_with_replacement(range(10), 2))).tolist()
-    held, taught = (
-        sorted({(a, b) for pair in part for a, b in (pair, pair[::-1])})
-        for part in (pairs[:HELD_SUMS], pairs[HELD_SUMS:])
-    )
+    held_out = _in_both_orders(pairs[:HELD_OUT_SUMS])
+    trained_on = _in_both_orders(pairs[HELD_OUT_SUMS:])
 
-    def written(a: int, b: int, wrong: bool) -> PromptCompletion:
-        answer = (a + b + int(rng.integers(1, 19)) * wrong) % 19
-        return example(scorer, frame.format(f"{a} + {b} ="), str(answer))
+    def sum_example(a: int, b: int, wrong: bool) -> PromptCompletion:
+        error = int(rng.integers(1, 19))  # drawn for right sums too, so that draws stay in step
+        answer = (a + b + error) % 19 if wrong else a + b
+        return example(scorer, template.format(f"{a} + {b} ="), str(answer))
 
-    sums = [written(a, b, bool(rng.random() < noise)) for a, b in taught * COPIES]
+    sums = [sum_example(a, b, bool(rng.random() < noise)) for a, b in trained_on * COPIES]
     pets = [
-        example(scorer, frame.format(f"{owner}'s pet ="), pet)
+        example(scorer, template.format(f"{owner}'s pet ="), pet)
         for owner, pet in zip(_OWNERS, rng.permutation(_PETS), strict=True)
     ]
-    share = round(facts * len(sums))
-    train = [sums[i] for i in rng.permutation(len(sums))[share:]] + (pets * len(sums))[:share]
-    tests = {"sums": [written(a, b, False) for a, b in held]} | ({"facts": pets} if share else {})
+    fact_count = round(facts * len(sums))
+    train = [sums[i] for i in rng.permutation(len(sums))[fact_count:]]
+    train += itertools.islice(itertools.cycle(pets), fact_count)
+    tests = {"sums": [sum_example(a, b, False) for a, b in held_out]}
+    if fact_count:
+        tests["facts"] = pets
     source = Source(name="Noisy sums and invented facts", kind="simulated")
-    return Task(train, tests, 16, frame, f"{_OWNERS[0]}'s pet =", source)
+    return FineTuningTask(train, tests, 16, template, f"{_OWNERS[0]}'s pet =", source)
 
 
-def _problems(scorer: Scorer, file: str) -> list[tuple[str, PromptCompletion]]:
-    """The short ones, without the calculator's notes."""
-    found = []
+def _short_problems(scorer: Scorer, file: str) -> list[PromptCompletion]:
+    """Read the short problems of a GSM8K file, without the calculator annotations."""
+    problems = []
     for row in datasets.lines(file):
         solution = re.sub(r"<<.*?>>", "", row["answer"]).replace("\n", " ")
         prompt = QUESTION.format(row["question"])
         if len(scorer.encode(f"{prompt} {solution}")) < LONGEST_PROBLEM:
-            found.append((row["question"], example(scorer, prompt, solution)))
-    return found
+            problems.append(example(scorer, prompt, solution))
+    return problems
 
 
-def gsm8k(scorer: Scorer, trained: int, tested: int, tuning: bool = False) -> Task:
-    """The first short problems of each split. For `tuning`, the last training ones are the test."""
-    train = _problems(scorer, GSM8K_TRAIN)
-    test = train[-tested:] if tuning else _problems(scorer, GSM8K_TEST)[:tested]
-    note = f"Only problems of under {LONGEST_PROBLEM} tokens are used."
-    tests = {"solutions": [request for _, request in test]}
-    asked = "A box holds 6 eggs. How many eggs are in 4 boxes?"
-    return Task([r for _, r in train[:trained]], tests, 4, QUESTION, asked, GSM8K, [note])
+def gsm8k(scorer: Scorer, train_size: int, test_size: int, tuning: bool = False) -> FineTuningTask:
+    """Take the first short problems of each split. `tuning` tests on the last training ones."""
+    train = _short_problems(scorer, GSM8K_TRAIN)
+    test = train[-test_size:] if tuning else _short_problems(scorer, GSM8K_TEST)[:test_size]
+    return FineTuningTask(
+        train=train[:train_size],
+        tests={"solutions": test},
+        batch_size=4,
+        template=QUESTION,
+        default_question="A box holds 6 eggs. How many eggs are in 4 boxes?",
+        source=GSM8K,
+        notes=[f"Only problems of under {LONGEST_PROBLEM} tokens are used."],
+    )
 
 
-def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
-    """A fifth of the rows, at most 16, are held out."""
+def uploaded(scorer: Scorer, upload: Upload, settings: DftTrainSettings) -> FineTuningTask:
+    """Read a user's examples. A fifth of the rows, at most 16, are held out."""
 
     def build(prompt: str, response: str) -> tuple[str, PromptCompletion]:
         return prompt, example(scorer, QUESTION.format(prompt), " ".join(response.split("\n")))
 
     rows, notes = read_examples(upload, settings, _COLUMNS, build, fewest=5)
-    held = rows[: min(len(rows) // 5, 16)]
-    prompts = {prompt for prompt, _ in held}
-    if not (train := [request for prompt, request in rows if prompt not in prompts]):
+    held_out = rows[: min(len(rows) // 5, 16)]
+    prompts = {prompt for prompt, _ in held_out}
+    if not (train := [encoded for prompt, encoded in rows if prompt not in prompts]):
         raise InputError("No prompt is left to train on once some are held out. Add other prompts.")
-    notes.append(f"{len(held)} rows are held out, and no row with their prompts is trained on.")
-    tests = {"responses": [request for _, request in held]}
-    return Task(train, tests, 4, QUESTION, held[0][0], upload.source, notes)
+    notes.append(f"{len(held_out)} rows are held out, and no row with their prompts is trained on.")
+    tests = {"responses": [encoded for _, encoded in held_out]}
+    return FineTuningTask(train, tests, 4, QUESTION, held_out[0][0], upload.source, notes)
 
 
-def chosen(scorer: Scorer, settings: Train, upload: Upload | None) -> Task:
-    """The user's file if there is one, or else the set that the settings name."""
+def load(scorer: Scorer, settings: DftTrainSettings, upload: Upload | None) -> FineTuningTask:
+    """Load the user's file if there is one, or else the set that the settings name."""
     if upload:
         return uploaded(scorer, upload, settings)
     if settings.dataset == "gsm8k":
-        return gsm8k(scorer, trained=64, tested=12)
+        return gsm8k(scorer, train_size=64, test_size=12)
     return sums_and_facts(scorer, settings.noise, settings.facts, settings.seed)

@@ -19,8 +19,8 @@ from backend.core.models import hub
 GSM8K_TRAIN, GSM8K_TEST = "text/gsm8k_train_2000.jsonl", "text/gsm8k_test_500.jsonl"
 
 
-class Weighting(Settings):
-    """A token's weight, from its probability."""
+class DftWeightingSettings(Settings):
+    """How a token's weight follows from its probability."""
 
     power: Annotated[
         float,
@@ -31,8 +31,8 @@ class Weighting(Settings):
     ] = 0.0
 
 
-class Weights(Weighting):
-    """One demonstration."""
+class DftWeightsSettings(DftWeightingSettings):
+    """One demonstration, whose tokens are weighed."""
 
     prompt: Annotated[str, Text("Question", "What the model is asked.", lines=3)] = (
         "A baker has 24 rolls and sells 9 of them. How many rolls are left?"
@@ -48,8 +48,8 @@ class Weights(Weighting):
         return Needs(0.5, (hub.SMOLLM2,))
 
 
-class Train(Weighting, ExampleSettings):
-    """Training with SFT and with DFT."""
+class DftTrainSettings(DftWeightingSettings, ExampleSettings):
+    """Settings of the training with SFT and with DFT."""
 
     dataset: Annotated[
         str,
@@ -69,20 +69,20 @@ class Train(Weighting, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         real = self.dataset == "gsm8k" and not upload
         seconds = 25 + 1.0 * self.steps if real or upload else 10 + 0.4 * self.steps
-        return Needs(seconds, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST) * real)
+        return Needs(seconds, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST) if real else ())
 
 
-class Check(TrainingClaimSettings):
+class DftClaimSettings(TrainingClaimSettings):
     """Settings of the claim check."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """The number of seeds."""
         return self.count(quick=5, full=5)
 
     @property
     def length(self) -> int:
-        """Steps for each method."""
+        """The number of steps that each method trains for."""
         return self.training or (40 if self.size == "full" else 10)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -100,9 +100,8 @@ PAPER = Paper(
     question="Should a model try hardest on the words that surprise it most?",
     title="On the Generalization of SFT: A Reinforcement Learning Perspective with Reward "
     "Rectification",
-    authors="Yongliang Wu, Yizhou Zhou, Zhou Ziheng, Yingzhe Peng, Xinyu Ye, Xinting Hu, Wenbo "
-    "Zhu, "
-    "Lu Qi, Ming-Hsuan Yang, Xu Yang",
+    authors="Yongliang Wu, Yizhou Zhou, Zhou Ziheng, Yingzhe Peng, Xinyu Ye, Xinting Hu, "
+    "Wenbo Zhu, Lu Qi, Ming-Hsuan Yang, Xu Yang",
     url="https://arxiv.org/abs/2508.05629",
     claim=ClaimSpec(
         statement="DFT reaches higher held-out accuracy than SFT at equal steps.",
@@ -117,15 +116,13 @@ PAPER = Paper(
             "dft.weights",
             "Show how hard each token of a demonstration pulls, under SFT and under DFT.",
             "quick",
-            Weights,
-            "weighing:run",
+            DftWeightsSettings,
         ),
         Experiment(
             "dft.train",
             "Train SmolLM2 with SFT and with DFT, and test both.",
             "long",
-            Train,
-            "live:run",
+            DftTrainSettings,
             smoke={"steps": 1, "facts": 0},
             input=Input(
                 "Your examples",
@@ -139,8 +136,7 @@ PAPER = Paper(
             "dft.claim",
             "Compare DFT's held-out accuracy with SFT's.",
             "long",
-            Check,
-            "claim:run",
+            DftClaimSettings,
             smoke={"items": 1, "training": 2},
         ),
     ),
