@@ -12,10 +12,12 @@ from backend.core.models.continuations import Ids
 from backend.core.models.language import Scorer
 from backend.core.models.verbalizer import Verbalizer
 from backend.engines.perfit import readers
-from backend.engines.perfit.spec import NEWS, TEXT_TOKENS, Train
+from backend.engines.perfit.spec import NEWS, TEXT_TOKENS, PerfitTrainSettings
 
-BEFORE, AFTER = "Text:", "\nLabel:"
-FEWEST_USERS, FEWEST_ROWS, MOST_LABELS, TESTED = 2, 10, 40, 16
+BEFORE_TEXT, AFTER_TEXT = "Text:", "\nLabel:"
+FEWEST_USERS, FEWEST_ROWS = 2, 10
+MOST_LABELS = 40
+TESTS_PER_USER = 16
 SIMULATED = Source(name="Simulated readers", kind="simulated")
 _NEWS = Source(name="HuffPost items by writer", kind="real", credit="Misra 2022, CC BY 4.0")
 _COLUMNS = {
@@ -23,11 +25,11 @@ _COLUMNS = {
     "input": ("text", "query", "prompt", "message"),
     "output": ("label", "category", "class", "answer", "target", "rating"),
 }
-_Split = tuple[Sequence[readers.Item], Sequence[readers.Item]]
+_Split = tuple[Sequence[readers.Item], Sequence[readers.Item]]  # a history, and tests
 
 
 @dataclass(frozen=True)
-class Example:
+class HistoryItem:
     """A text, its prompt's tokens, and its label's place in the task's list."""
 
     text: str
@@ -36,20 +38,20 @@ class Example:
 
 
 @dataclass(frozen=True)
-class User:
-    """What a user has labelled, and what they will."""
+class UserHistory:
+    """The items of one user to train on, and the held-out items to test on."""
 
     name: str
-    history: list[Example]
-    tests: list[Example]
+    history: list[HistoryItem]
+    tests: list[HistoryItem]
 
 
 @dataclass(frozen=True)
-class Task:
+class PersonalisationTask:
     """Users who share one list of labels."""
 
     labels: Verbalizer
-    users: list[User]
+    users: list[UserHistory]
     source: Source
     notes: list[str] = field(default_factory=list)
 
@@ -60,11 +62,15 @@ def _tokens(scorer: Scorer, text: str) -> list[int]:
 
 def prompt(scorer: Scorer, text: str) -> Ids:
     """The tokens after which the label comes."""
-    return (*scorer.encode(BEFORE), *_tokens(scorer, text)[:TEXT_TOKENS], *scorer.encode(AFTER))
+    return (
+        *scorer.encode(BEFORE_TEXT),
+        *_tokens(scorer, text)[:TEXT_TOKENS],
+        *scorer.encode(AFTER_TEXT),
+    )
 
 
-def typed(scorer: Scorer, text: str) -> Ids:
-    """The same for a visitor's words, which are never cut."""
+def visitors_prompt(scorer: Scorer, text: str) -> Ids:
+    """The prompt for a typed text, which is refused if it would have to be cut."""
     if not text.strip():
         raise InputError("Type a text to label.")
     if (count := len(_tokens(scorer, text))) > TEXT_TOKENS:
@@ -74,50 +80,60 @@ def typed(scorer: Scorer, text: str) -> Ids:
 
 def _task(
     scorer: Scorer, splits: dict[str, _Split], source: Source, notes: Sequence[str] = ()
-) -> Task:
+) -> PersonalisationTask:
     items = [item for split in splits.values() for part in split for item in part]
     labels = Verbalizer(scorer, sorted({label for _, label in items}))
+
+    def encoded(part: Sequence[readers.Item]) -> list[HistoryItem]:
+        return [
+            HistoryItem(text, prompt(scorer, text), labels.names.index(label))
+            for text, label in part
+        ]
+
     users = [
-        User(
-            name,
-            *(
-                [Example(t, prompt(scorer, t), labels.names.index(label)) for t, label in part]
-                for part in split
-            ),
-        )
-        for name, split in splits.items()
+        UserHistory(name, encoded(history), encoded(tests))
+        for name, (history, tests) in splits.items()
     ]
     cut = sum(len(_tokens(scorer, text)) > TEXT_TOKENS for text, _ in items)
-    said = [f"{cut} texts are cut to their first {TEXT_TOKENS} tokens."] * bool(cut)
-    return Task(labels, users, source, [*notes, *said])
+    if cut:
+        notes = [*notes, f"{cut} texts are cut to their first {TEXT_TOKENS} tokens."]
+    return PersonalisationTask(labels, users, source, list(notes))
 
 
-def simulated(scorer: Scorer, users: int, history: int, seed: int, tested: int = TESTED) -> Task:
-    """Readers whose quirks the seed draws."""
+def simulated(
+    scorer: Scorer, users: int, history: int, seed: int, tested: int = TESTS_PER_USER
+) -> PersonalisationTask:
+    """A task of simulated readers, whose quirks the seed draws."""
     splits: dict[str, _Split] = {
         readers.name(user): (
             readers.history(user, seed, history),
-            readers.tests(user, seed)[:: TESTED // tested],
+            readers.tests(user, seed)[:: TESTS_PER_USER // tested],
         )
         for user in range(users)
     }
     return _task(scorer, splits, SIMULATED)
 
 
-def news(scorer: Scorer, users: int, history: int, tested: int, tuning: bool = False) -> Task:
-    """A writer's last fifth is the test. Every fourth writer is kept for `tuning` alone."""
+def news(
+    scorer: Scorer, users: int, history: int, tested: int, tuning: bool = False
+) -> PersonalisationTask:
+    """A task of news writers, who are tested on the last fifth of their items.
+
+    Every fourth writer is kept for `tuning` alone.
+    """
     written: dict[str, list[readers.Item]] = {}
     for row in sorted(datasets.lines(NEWS), key=lambda row: (row["user"], row["date"])):
         written.setdefault(row["user"], []).append((row["text"], row["category"]))
     splits: dict[str, _Split] = {}
-    for name in [name for i, name in enumerate(written) if (i % 4 == 3) == tuning][:users]:
+    writers = [name for i, name in enumerate(written) if (i % 4 == 3) == tuning]
+    for name in writers[:users]:
         past = len(written[name]) * 4 // 5
         splits[name] = (written[name][:past][-history:], written[name][past:][:tested])
     return _task(scorer, splits, _NEWS)
 
 
-def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
-    """The users with the most rows. A fifth of each one's are held out."""
+def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> PersonalisationTask:
+    """A task of a table's users with the most rows. A fifth of each user's rows is held out."""
 
     def build(user: str, text: str, label: str) -> tuple[str, str, str]:
         return as_key(user), text, as_key(label)
@@ -129,34 +145,37 @@ def uploaded(scorer: Scorer, upload: Upload, settings: Train) -> Task:
             f"The outputs must be 2 to {MOST_LABELS} different labels, such as categories or "
             f"ratings; the table has {kinds:,}. Free text cannot be trained on here."
         )
-    own: dict[str, dict[str, str]] = {}
+    by_user: dict[str, dict[str, str]] = {}
     for user, text, label in rows:
-        own.setdefault(user, {}).setdefault(" ".join(text.split()), label)
-    if repeats := len(rows) - sum(map(len, own.values())):
+        by_user.setdefault(user, {}).setdefault(" ".join(text.split()), label)
+    if repeats := len(rows) - sum(map(len, by_user.values())):
         notes.append(f"{repeats} rows repeat a text of the same user, and are left out.")
-    able = [n for n in sorted(own, key=lambda n: (-len(own[n]), n)) if len(own[n]) >= FEWEST_ROWS]
-    if len(able) < FEWEST_USERS:
+    most_rows_first = sorted(by_user, key=lambda name: (-len(by_user[name]), name))
+    eligible = [name for name in most_rows_first if len(by_user[name]) >= FEWEST_ROWS]
+    if len(eligible) < FEWEST_USERS:
         raise InputError(
             f"It takes {FEWEST_USERS} users with {FEWEST_ROWS} different inputs each; the table "
-            f"has {len(able)}."
+            f"has {len(eligible)}."
         )
     splits: dict[str, _Split] = {}
-    for name in able[: settings.users]:
-        items = list(own[name].items())
-        held = min(len(items) // 5, TESTED)
-        splits[name] = (items[held:][: settings.history], items[:held])
+    for name in eligible[: settings.users]:
+        items = list(by_user[name].items())
+        held_out = min(len(items) // 5, TESTS_PER_USER)
+        splits[name] = (items[held_out:][: settings.history], items[:held_out])
     used = sum(len(part) for split in splits.values() for part in split)
     notes.append(
         f"Users (users) and History (history) allow {used} rows, of {len(splits)} of the "
-        f"{len(own)} users: {', '.join(map(quote, splits))}."
+        f"{len(by_user)} users: {', '.join(map(quote, splits))}."
     )
     return _task(scorer, splits, upload.source, notes)
 
 
-def chosen(scorer: Scorer, settings: Train, upload: Upload | None) -> Task:
-    """The user's file if there is one, or else the set that the settings name."""
+def task_of(
+    scorer: Scorer, settings: PerfitTrainSettings, upload: Upload | None
+) -> PersonalisationTask:
+    """The task of the user's file if there is one, or else of the data set in the settings."""
     if upload:
         return uploaded(scorer, upload, settings)
     if settings.dataset == "news":
-        return news(scorer, settings.users, settings.history, TESTED)
+        return news(scorer, settings.users, settings.history, TESTS_PER_USER)
     return simulated(scorer, settings.users, settings.history, settings.seed)

@@ -1,6 +1,6 @@
 """PerFit: the paper, its claim and its settings."""
 
-from typing import Annotated
+from typing import Annotated, Final, Literal
 
 from backend.core.contract import config
 from backend.core.contract.needs import Needs
@@ -18,46 +18,76 @@ from backend.core.contract.settings import (
 from backend.core.models import hub
 
 NEWS = "text/huffpost_by_author.jsonl"
-TEXT_TOKENS, CROWD, LENDERS, SHOWN = 48, 24, 6, (1, 3, 6)
-# Each method's name, and its metric. The claim compares the first two.
-KEYS = {
-    (PERFIT := "PerFit"): "perfit",
-    (COLLECTIVE := "Collective edit"): "collective",
-    (PERSONAL := "Personal edit alone"): "personal",
-    (LORA := "LoRA per user"): "lora",
-    (SHARED_LORA := "Shared LoRA"): "shared_lora",
-    (RETRIEVAL := "Retrieval"): "retrieval",
-    (COMMONEST := "Commonest answer"): "commonest",
-    (UNTRAINED := "Untrained"): "untrained",
+TEXT_TOKENS = 48  # a text is cut to this length
+# What the shipped assets cover.
+READERS_WITH_SHIFTS = 24
+READERS_WITH_EDITS = 6
+RETRIEVED_COUNTS = (1, 3, 6)
+
+MethodName = Literal[
+    "PerFit",
+    "Collective edit",
+    "Personal edit alone",
+    "LoRA per user",
+    "Shared LoRA",
+    "Retrieval",
+    "Commonest answer",
+    "Untrained",
+    "PerFit, rank 1",
+    "PerFit, rank 16",
+]
+PERFIT: Final = "PerFit"
+COLLECTIVE: Final = "Collective edit"
+PERSONAL: Final = "Personal edit alone"
+LORA: Final = "LoRA per user"
+SHARED_LORA: Final = "Shared LoRA"
+RETRIEVAL: Final = "Retrieval"
+COMMONEST: Final = "Commonest answer"
+UNTRAINED: Final = "Untrained"
+AccuracyMetric = Literal[
+    "perfit", "collective", "personal", "lora", "shared_lora", "retrieval", "commonest", "untrained"
+]
+# The metric that holds each method's accuracy. The claim compares the first two methods.
+ACCURACY_METRICS: dict[MethodName, AccuracyMetric] = {
+    PERFIT: "perfit",
+    COLLECTIVE: "collective",
+    PERSONAL: "personal",
+    LORA: "lora",
+    SHARED_LORA: "shared_lora",
+    RETRIEVAL: "retrieval",
+    COMMONEST: "commonest",
+    UNTRAINED: "untrained",
 }
-_READERS = {user: str(user) for user in range(1, LENDERS + 1)}
+_READERS = {user: str(user) for user in range(1, READERS_WITH_EDITS + 1)}
 
 
-class Layered(Settings):
-    """Where in the model."""
+class PerfitLayerSettings(Settings):
+    """The layer whose hidden state is analysed or edited."""
 
     layer: Annotated[int, Number("Layer", "After which of distilgpt2's six blocks.", 1, 5)] = 3
 
 
-class Shifts(Layered):
-    """The recorded shifts."""
+class PerfitShiftsSettings(PerfitLayerSettings):
+    """The settings of `perfit.shifts`."""
 
     shown: Annotated[
         int,
         Choice(
             "History in the prompt",
             "Headlines that the reader sorted before.",
-            {n: str(n) for n in SHOWN},
+            {n: str(n) for n in RETRIEVED_COUNTS},
         ),
     ] = 3
-    crowd: Annotated[int, Number("Readers", "How many to compare.", 3, CROWD)] = CROWD
+    crowd: Annotated[int, Number("Readers", "How many to compare.", 3, READERS_WITH_SHIFTS)] = (
+        READERS_WITH_SHIFTS
+    )
     centred: Annotated[
         bool, Control("Take away the common shift", "Leaves only what is personal.")
     ] = False
 
 
-class Swap(Settings):
-    """One reader, with another's edit."""
+class PerfitSwapSettings(Settings):
+    """The settings of `perfit.swap`."""
 
     reader: Annotated[int, Choice("Reader", "Whose wishes count as right.", _READERS)] = 1
     lender: Annotated[int, Choice("Borrow the edit of", "Another reader.", _READERS)] = 2
@@ -69,8 +99,8 @@ class Swap(Settings):
         return Needs(0.4, (hub.DISTILGPT2,))
 
 
-class Train(Layered, ExampleSettings):
-    """Training both stages, and their rivals."""
+class PerfitTrainSettings(PerfitLayerSettings, ExampleSettings):
+    """The settings of `perfit.train`."""
 
     dataset: Annotated[
         str,
@@ -102,24 +132,27 @@ class Train(Layered, ExampleSettings):
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
-        real = self.dataset == "news" and not upload
-        each = (1 + 0.07 * self.steps) * (1 + 2.5 * self.rivals) * (2 if real or upload else 1)
-        return Needs(
-            self.users * each, (hub.DISTILGPT2, *[hub.MINILM] * self.rivals), (NEWS,) * real
-        )
+        uses_news = self.dataset == "news" and not upload
+        seconds_per_user = 1 + 0.07 * self.steps
+        if self.rivals:
+            seconds_per_user *= 3.5
+        if uses_news or upload:  # their texts are longer than the simulated headlines
+            seconds_per_user *= 2
+        models = (hub.DISTILGPT2, hub.MINILM) if self.rivals else (hub.DISTILGPT2,)
+        return Needs(self.users * seconds_per_user, models, (NEWS,) if uses_news else ())
 
 
-class Check(TrainingClaimSettings):
-    """Settings of the claim check."""
+class PerfitClaimSettings(TrainingClaimSettings):
+    """The settings of `perfit.claim`."""
 
     @property
     def people(self) -> int:
-        """How many users."""
+        """How many users are compared."""
         return max(self.count(quick=6, full=24), 2)
 
     @property
     def length(self) -> int:
-        """Steps for each user."""
+        """How many steps each user's edit is trained for."""
         return self.training or 30
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -136,8 +169,8 @@ PAPER = Paper(
     short="PerFit",
     question="How little must change in a model to make it yours?",
     title="PerFit: Exploring Personalization Shifts in Representation Space of LLMs",
-    authors="Jiahong Liu, Wenhao Yu, Quanyu Dai, Zhongyang Li, Jieming Zhu, Menglin Yang, Tat-Seng "
-    "Chua, Irwin King",
+    authors="Jiahong Liu, Wenhao Yu, Quanyu Dai, Zhongyang Li, Jieming Zhu, Menglin Yang, "
+    "Tat-Seng Chua, Irwin King",
     url="https://openreview.net/forum?id=Lwn67fk9e1",
     claim=ClaimSpec(
         statement="Adding the personal stage beats the collective stage alone.",
@@ -153,28 +186,25 @@ PAPER = Paper(
             "perfit.shifts",
             "Show how users' histories shift distilgpt2's hidden state.",
             "instant",
-            Shifts,
-            "shifts:run",
+            PerfitShiftsSettings,
         ),
         Experiment(
             "perfit.swap",
             "Sort one reader's headlines with their own edit and with another's.",
             "quick",
-            Swap,
-            "swap:run",
+            PerfitSwapSettings,
         ),
         Experiment(
             "perfit.train",
             "Train both stages of edits, beside retrieval and a LoRA for each user.",
             "long",
-            Train,
-            "live:run",
+            PerfitTrainSettings,
             smoke={"steps": 1, "users": 2, "history": 8, "rivals": False},
             input=Input(
                 "Your users' histories",
                 "A table of user, input and output, with two users or more of ten rows each. The "
-                f"outputs are labels, 40 kinds at most. An input's first {TEXT_TOKENS} tokens are "
-                "read.",
+                "outputs are labels, 40 kinds at most. "
+                f"An input's first {TEXT_TOKENS} tokens are read.",
                 "template.csv",
                 (config.ROWS,),
             ),
@@ -183,8 +213,7 @@ PAPER = Paper(
             "perfit.claim",
             "Compare both stages with the collective one alone.",
             "long",
-            Check,
-            "claim:run",
+            PerfitClaimSettings,
             smoke={"items": 2, "training": 1},
         ),
     ),

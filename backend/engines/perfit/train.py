@@ -1,39 +1,50 @@
-"""Rebuilds the simulated readers' assets: `python -m backend.engines.perfit.train`."""
+"""Rebuild the simulated readers' assets: `python -m backend.engines.perfit.train`."""
 
 import numpy as np
 from safetensors.numpy import save_file
 
 from backend.core.contract.results import finish
 from backend.core.models import hub, language
-from backend.engines.perfit import baselines, data, live
-from backend.engines.perfit.spec import CROWD, LENDERS, PAPER, SHOWN, Train
-from backend.engines.perfit.study import Recipe, Study
+from backend.engines.perfit import baselines, data, edit_files
+from backend.engines.perfit.comparison import EditHyperparameters, PersonalisationComparison
+from backend.engines.perfit.spec import (
+    PAPER,
+    READERS_WITH_EDITS,
+    READERS_WITH_SHIFTS,
+    RETRIEVED_COUNTS,
+    PerfitTrainSettings,
+)
 
-SEED, STEPS = 0, 80
+SEED, STEPS, HISTORY = 0, 80, 48
 
 
 def record_shifts(scorer: language.Scorer) -> None:
-    """Every reader's shift at every block, for each number of retrieved items."""
-    task, arrays = data.simulated(scorer, CROWD, Train().history, SEED, baselines.QUERIES), {}
-    for count in SHOWN:
-        found = []
+    """Write every reader's shift at every block, for each number of retrieved items."""
+    history = PerfitTrainSettings().history
+    task = data.simulated(scorer, READERS_WITH_SHIFTS, history, SEED, baselines.SHIFT_QUERIES)
+    arrays = {}
+    for count in RETRIEVED_COUNTS:
+        shifts = []
         for user in task.users:
-            openings = finish(baselines.retrieved(scorer, task.labels, user, count))
-            told = baselines.after(scorer, openings, user.tests)
-            found.append(baselines.shifts(scorer, user, openings, told, SEED))
-        arrays[str(count)] = np.stack(found, 1).astype(np.float16)
+            contexts = finish(baselines.retrieve(scorer, task.labels, user, count))
+            states = baselines.states_in_context(scorer, contexts, user.tests)
+            shifts.append(baselines.shifts(scorer, user, contexts, states, SEED))
+        arrays[str(count)] = np.stack(shifts, 1).astype(np.float16)
     save_file(arrays, PAPER.assets / "shifts.safetensors")
 
 
 def train_edits(scorer: language.Scorer) -> None:
-    """Both stages, for the first few readers."""
-    usual = Train()
-    recipe = Recipe(usual.layer, usual.collective, usual.personal, STEPS, SEED)
-    study = Study(scorer, data.simulated(scorer, LENDERS, 48, SEED), recipe)
-    for work in (study.first_stage(), study.second_stage()):
-        list(work)
-    print(study.scores)
-    (PAPER.assets / "edits.safetensors").write_bytes(live.edits_file(study))
+    """Train both stages for the first few readers, and write their edits."""
+    defaults = PerfitTrainSettings()
+    comparison = PersonalisationComparison(
+        scorer,
+        data.simulated(scorer, READERS_WITH_EDITS, HISTORY, SEED),
+        EditHyperparameters(defaults.layer, defaults.collective, defaults.personal, STEPS, SEED),
+    )
+    list(comparison.train_collective())
+    list(comparison.train_personal())
+    print(comparison.scores)
+    (PAPER.assets / "edits.safetensors").write_bytes(edit_files.pack(comparison))
 
 
 if __name__ == "__main__":

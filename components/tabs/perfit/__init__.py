@@ -4,13 +4,15 @@ from markupsafe import Markup
 
 from backend.engines.perfit.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.perfit import opening, swapping, training
+from components.tabs.perfit import claim, shifts, swap, train
 
 _CARD = Markup(
-    '<path d="M25 75L150 55" stroke="#e69f00" stroke-width="5"/><path d="M162 53l-18 11-3-16z" '
-    'fill="#e69f00"/><path d="M162 53l20-35m-20 35l45-12m-45 12l40 24m-40-24l10 42m-10-42l-12-33" '
-    'stroke="#2b8cd6"/><path d="M182 18h0M207 41h0M202 77h0M172 95h0M150 20h0" stroke="#2b8cd6" '
-    'stroke-width="13" stroke-linecap="round"/>'
+    '<path d="M25 75L150 55" stroke="#e69f00" stroke-width="5"/>'
+    '<path d="M162 53l-18 11-3-16z" fill="#e69f00"/>'
+    '<path d="M162 53l20-35m-20 35l45-12m-45 12l40 24m-40-24l10 42m-10-42l-12-33" '
+    'stroke="#2b8cd6"/>'
+    '<path d="M182 18h0M207 41h0M202 77h0M172 95h0M150 20h0" '
+    'stroke="#2b8cd6" stroke-width="13" stroke-linecap="round"/>'
 )
 
 TAB = Tab(
@@ -19,13 +21,13 @@ TAB = Tab(
     "shifts. Most of that shift is the same for everyone. PerFit trains that part once, and a tiny "
     "rest for you.",
     controls=("layer", "shown", "crowd", "centred"),
-    views=(opening.VIEW,),
+    views=(shifts.VIEW,),
     sections=(
         Section(
             "Borrow somebody's edit",
             "Simulated readers sort headlines by topic, each with three quirks. We trained one "
             "collective edit of distilgpt2's state, and a personal one for each reader.",
-            swapping.VIEW,
+            swap.VIEW,
             ("reader", "lender", "text"),
             follows=True,
         ),
@@ -33,11 +35,11 @@ TAB = Tab(
             "Train both stages",
             "Edits are trained at the layer set above. Their rivals put similar items of the "
             "history in the prompt (retrieval), or train a small adapter (LoRA) for each user.",
-            training.VIEW,
+            train.VIEW,
             ("dataset", "history", "personal", "ask"),
         ),
     ),
-    evidence=training.EVIDENCE,
+    evidence=claim.EVIDENCE,
     measure="accuracy on later items (higher is better)",
     card=_CARD,
 )

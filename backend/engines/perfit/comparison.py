@@ -1,0 +1,248 @@
+"""PerFit, each of its stages alone, and its baselines, trained in turn on one set of users."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from backend.core.contract.results import Outcome, Progress, Steps, stage
+from backend.core.models.language import Scorer
+from backend.core.models.tuning import FrozenBlocks, LoraModel
+from backend.engines.perfit import baselines, geometry, method
+from backend.engines.perfit.data import PersonalisationTask, UserHistory
+from backend.engines.perfit.method import EditTraining, LowRankEdit
+from backend.engines.perfit.outputs import (
+    ComparisonOutcome,
+    PerfitComparisonMetrics,
+    PerfitComparisonTables,
+    PerfitScoreRow,
+    PerfitShiftsMetrics,
+    PerfitSwappedEditRow,
+    PerfitUserRow,
+)
+from backend.engines.perfit.spec import (
+    ACCURACY_METRICS,
+    COLLECTIVE,
+    COMMONEST,
+    LORA,
+    PERFIT,
+    PERSONAL,
+    RETRIEVAL,
+    SHARED_LORA,
+    UNTRAINED,
+    MethodName,
+)
+from backend.engines.perfit.split_model import SplitGpt2
+
+USERS_PER_PASS = 6  # so many users' edits are trained in the same passes through the model
+RETRIEVED_ITEMS = 3
+LORA_BLOCKS = 3
+# Each rate was its method's best of three in tuning.
+EDIT_LEARNING_RATE, LORA_LEARNING_RATE = 3e-3, 1e-3
+
+
+@dataclass(frozen=True)
+class EditHyperparameters:
+    """The layer that is edited, the two ranks, and the training steps that each user gets."""
+
+    layer: int
+    collective_rank: int
+    personal_rank: int
+    steps: int
+    seed: int
+
+
+def _shift_metrics(shifts: PerfitShiftsMetrics) -> PerfitComparisonMetrics:
+    return {
+        "shift_collective": shifts["collective"],
+        "shift_personal": shifts["personal"],
+        "shift_control_collective": shifts["control_collective"],
+        "shift_control_cosine": shifts["control_cosine"],
+        "shift_rank_80": shifts["rank_80"],
+        "shift_control_rank_80": shifts["control_rank_80"],
+        "shift_rank_90": shifts["rank_90"],
+        "shift_control_rank_90": shifts["control_rank_90"],
+        "shift_rank_95": shifts["rank_95"],
+        "shift_control_rank_95": shifts["control_rank_95"],
+    }
+
+
+class PersonalisationComparison:
+    """Trains and tests the methods. Each training yields after every step, then adds scores."""
+
+    def __init__(
+        self, scorer: Scorer, task: PersonalisationTask, hyperparameters: EditHyperparameters
+    ) -> None:
+        self.scorer, self.task, self.hyperparameters = scorer, task, hyperparameters
+        self.model = SplitGpt2(scorer.model, hyperparameters.layer)
+        self.collective = self.model.new_edit(hyperparameters.collective_rank, hyperparameters.seed)
+        self.personal: list[LowRankEdit] = []
+        self.scores: dict[MethodName, list[float]] = {}  # each user's accuracy
+        self._weights_per_user: dict[MethodName, int] = {}
+        self._shifts = np.empty(0)  # after retrieval: (users, history or control, blocks, width)
+        self._histories = [user.history for user in task.users]
+        self._pooled_steps = hyperparameters.steps * len(task.users) // 2
+
+    def _accuracy_of_states(self, user: UserHistory, states: Tensor) -> float:
+        predictions = self.task.labels.logits(states).argmax(-1).tolist()
+        return float(np.equal(predictions, [item.label for item in user.tests]).mean())
+
+    def _accuracy(self, user: UserHistory, *edits: LowRankEdit) -> float:
+        """The accuracy on a user's tests, under any edits."""
+        states = self.model.final_states([item.prompt for item in user.tests], edits)
+        return self._accuracy_of_states(user, states)
+
+    def _test_untrained(self, user: UserHistory) -> None:
+        """Score the two baselines that need no training."""
+        commonest = Counter(item.label for item in user.history).most_common(1)[0][0]
+        self.scores.setdefault(UNTRAINED, []).append(self._accuracy(user))
+        share = float(np.mean([item.label == commonest for item in user.tests]))
+        self.scores.setdefault(COMMONEST, []).append(share)
+
+    def _training(self, steps: int) -> EditTraining:
+        seed = self.hyperparameters.seed
+        return EditTraining(self.model, self.task.labels.logits, EDIT_LEARNING_RATE, steps, seed)
+
+    def train_collective(self) -> Iterator[None]:
+        """Train PerFit's first stage, and score the collective edit alone."""
+        for history in self._histories:
+            self.model.states([item.prompt for item in history])  # fills the model's cache
+        training = self._training(self._pooled_steps)
+        yield from method.collective_stage(training, self.collective, self._histories)
+        self.scores[COLLECTIVE] = [self._accuracy(u, self.collective) for u in self.task.users]
+
+    def train_personal(self, name: MethodName = PERFIT, rank: int = 0) -> Iterator[None]:
+        """Train PerFit's second stage, or for `PERSONAL` each user's edit with no collective one.
+
+        A `rank` replaces the hyperparameters' personal rank.
+        """
+        rank = rank or self.hyperparameters.personal_rank
+        edits = [self.model.new_edit(rank, self.hyperparameters.seed + 1) for _ in self.task.users]
+        training = self._training(self.hyperparameters.steps)
+        for start in range(0, len(edits), USERS_PER_PASS):
+            group = slice(start, start + USERS_PER_PASS)
+            histories = self._histories[group]
+            if name == PERSONAL:
+                yield from method.train_edits(training, edits[group], histories)
+            else:
+                yield from method.personal_stage(training, self.collective, edits[group], histories)
+        below = [] if name == PERSONAL else [self.collective]
+        self.scores[name] = [
+            self._accuracy(user, *below, edit)
+            for user, edit in zip(self.task.users, edits, strict=True)
+        ]
+        self._weights_per_user[name] = sum(weight.numel() for weight in edits[0].parameters())
+        if name == PERFIT:
+            self.personal = edits
+
+    def _test_retrieval(self) -> Steps[None]:
+        """Score the frozen model with items of history in its prompt, and keep their shifts."""
+        scorer, seed = self.scorer, self.hyperparameters.seed
+        scores, shifts = [], []
+        for user in self.task.users:
+            contexts = yield from baselines.retrieve(
+                scorer, self.task.labels, user, RETRIEVED_ITEMS
+            )
+            states = baselines.states_in_context(scorer, contexts, user.tests)
+            final_states = scorer.model.base_model.ln_f(states[:, -1])
+            scores.append(self._accuracy_of_states(user, final_states))
+            shifts.append(baselines.shifts(scorer, user, contexts, states, seed))
+            yield Progress(message=RETRIEVAL, fraction=len(scores) / len(self.task.users))
+        self.scores[RETRIEVAL] = scores
+        self._shifts = np.array(shifts)
+
+    @torch.no_grad()
+    def _lora_accuracy(self, model: LoraModel, user: UserHistory) -> float:
+        states = baselines.lora_states(model, [item.prompt for item in user.tests])
+        return self._accuracy_of_states(user, states)
+
+    def _train_loras(self) -> Iterator[None]:
+        """Train the baseline OPPU: a shared LoRA, which is merged, and then one for each user."""
+        labels = self.task.labels
+        seed, steps = self.hyperparameters.seed, self.hyperparameters.steps
+        shared = LoraModel(FrozenBlocks(self.scorer.model, LORA_BLOCKS), seed)
+        pooled = [item for history in self._histories for item in history]
+        yield from baselines.train_lora(
+            shared, labels, pooled, LORA_LEARNING_RATE, self._pooled_steps, seed
+        )
+        self.scores[SHARED_LORA] = [self._lora_accuracy(shared, user) for user in self.task.users]
+        merged = shared.merged()
+        scores = []
+        for user in self.task.users:
+            personal = LoraModel(merged, seed + 1)
+            yield from baselines.train_lora(
+                personal, labels, user.history, LORA_LEARNING_RATE, steps, seed
+            )
+            scores.append(self._lora_accuracy(personal, user))
+        self.scores[LORA] = scores
+        self._weights_per_user[LORA] = sum(weight.numel() for weight in shared.weights)
+
+    def swaps(self) -> list[PerfitSwappedEditRow]:
+        """Each user's accuracy with each user's personal edit."""
+        return [
+            {
+                "edit": owner.name,
+                "user": user.name,
+                "accuracy": self._accuracy(user, self.collective, edit),
+            }
+            for owner, edit in zip(self.task.users, self.personal, strict=True)
+            for user in self.task.users
+        ]
+
+    def outcome(self) -> ComparisonOutcome:
+        """The scores that are known so far, and the shifts once retrieval has been tested."""
+        names = [user.name for user in self.task.users]
+        metrics: PerfitComparisonMetrics = {}
+        scores = []
+        users: list[PerfitUserRow] = [{"user": name} for name in names]
+        for name, accuracies in self.scores.items():
+            mean = float(np.mean(accuracies))
+            weights = self._weights_per_user.get(name, 0)
+            scores.append(PerfitScoreRow(method=name, accuracy=mean, weights=weights))
+            if name in ACCURACY_METRICS:
+                metrics[ACCURACY_METRICS[name]] = mean
+            for row, accuracy in zip(users, accuracies, strict=False):  # some may be untested yet
+                row[name] = accuracy
+        tables: PerfitComparisonTables = {"scores": scores, "users": users}
+        if self._shifts.size:
+            shifts, control = self._shifts[:, :, self.hyperparameters.layer - 1].swapaxes(0, 1)
+            sizes, shift_rows, spectrum = geometry.describe(names, shifts, control, centred=False)
+            metrics.update(_shift_metrics(sizes))
+            tables["shifts"] = shift_rows
+            tables["spectrum"] = spectrum
+        return Outcome(
+            metrics=metrics, tables=tables, notes=self.task.notes, data=[self.task.source]
+        )
+
+    def run(self, with_baselines: bool, other_ranks: Mapping[MethodName, int]) -> Steps[None]:
+        """Compare PerFit, its stages alone and its other ranks, and perhaps LoRA and retrieval."""
+        users, steps = len(self.task.users), self.hyperparameters.steps
+        for user in self.task.users:
+            self._test_untrained(user)
+            yield Progress(message=UNTRAINED, fraction=0, partial=self.outcome())
+
+        personal_steps = steps * math.ceil(users / USERS_PER_PASS)
+        trainings: list[tuple[str, Iterator[None], int]] = [  # a message, the work, and its steps
+            (COLLECTIVE, self.train_collective(), self._pooled_steps),
+            (PERFIT, self.train_personal(PERFIT), personal_steps),
+            (PERSONAL, self.train_personal(PERSONAL), personal_steps),
+        ]
+        for name, rank in other_ranks.items():
+            trainings.append((f"Rank {rank}", self.train_personal(name, rank), personal_steps))
+        if with_baselines:
+            trainings.append((LORA, self._train_loras(), self._pooled_steps + steps * users))
+        retrieval_steps = users if with_baselines else 0
+        total = sum(count for _, _, count in trainings) + retrieval_steps
+
+        done = 0
+        for message, training, _ in trainings:
+            for _ in training:
+                done += 1
+                yield Progress(message=message, fraction=done / total)
+            yield Progress(message=message, fraction=done / total, partial=self.outcome())
+        if with_baselines:
+            yield from stage(self._test_retrieval(), done / total, 1)

@@ -1,0 +1,26 @@
+"""The methods' accuracies, which `perfit.train` and `perfit.claim` both draw."""
+
+from plotly.graph_objects import Figure
+
+from backend.engines.perfit.outputs import ComparisonResult
+from backend.engines.perfit.spec import COMMONEST, PERFIT, UNTRAINED
+from components.draw import charts
+
+
+def _colour(method: str) -> str:
+    if method in (UNTRAINED, COMMONEST):
+        return charts.REFERENCE
+    return charts.PAPER if method.startswith(PERFIT) else charts.BASELINE
+
+
+def accuracy_by_weights(result: ComparisonResult) -> Figure:
+    """A bar for each method, in the order of the weights that it trains for each user."""
+    rows = sorted(result.tables["scores"], key=lambda row: (row["weights"], row["accuracy"]))
+    return charts.method_bars(
+        "Accuracy, by trained weights per user",
+        rows,
+        {row["method"]: _colour(row["method"]) for row in rows},
+        lambda row: row["accuracy"],
+        "held-out accuracy",
+        labels=[f"{charts.label(row['method'])} · <b>{row['weights']:,}</b>" for row in rows],
+    )
