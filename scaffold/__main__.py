@@ -20,9 +20,10 @@ PLACES = {
     "guess.py.in": "backend/engines/my_paper/experiments/guess.py",
     "claim.py.in": "backend/engines/my_paper/experiments/claim.py",
     "tab.py.in": "components/tabs/my_paper/__init__.py",
+    "tab_guess.py.in": "components/tabs/my_paper/guess.py",
     "lesson.md.in": "assets/my-paper/lesson.md",
     "tour.toml.in": "assets/my-paper/tour.toml",
-    "test.py.in": "tests/engines/test_my_paper.py",
+    "test.py.in": "tests/engines/my_paper/test_method.py",
     "page.md.in": "docs/papers/my-paper.md",
 }
 

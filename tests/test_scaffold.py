@@ -31,12 +31,12 @@ def test_a_new_paper_runs_and_nothing_is_overwritten(python):
 @pytest.mark.full
 def test_a_new_paper_passes_every_check(python):
     python("scaffold", "two-words")
-    chosen = "two-words or two_words or test_project or (test_tabs and people)"
+    chosen = "two-words or two_words or test_project or test_layout or (test_tabs and people)"
     for command in (
         ["ruff", "check"],
         ["ruff", "format", "--check"],
         ["mypy"],
-        ["pytest", "-k", chosen],
+        ["pytest", "-m", "not full", "-k", chosen],
     ):
         done = python(*command)
         assert done.returncode == 0, done.stdout

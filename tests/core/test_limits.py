@@ -2,13 +2,20 @@
 
 import io
 import zipfile
+from contextlib import suppress
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.io import savemat
 
+from backend.core import catalog
 from backend.core.contract.errors import LimitError
+from backend.core.contract.settings import Upload
+from backend.core.data.reading import screening
 from backend.core.runtime.jobs import Job
 
 
@@ -100,3 +107,36 @@ def test_a_table_that_may_be_within_the_features_passes(offer, experiment, colum
 
 def test_a_text_of_many_lines_is_no_table(offer):
     assert offer("mgt.detect", "poem.txt", b"line\n" * 90).upload
+
+
+def _workbook():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["x", "y"], [1, 2], [3, 4]):
+        book.active.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+WORKBOOK = _workbook()
+TAKE_FILES = [e for paper in catalog.papers() for e in paper.experiments if e.input]
+
+
+@pytest.mark.parametrize("experiment", TAKE_FILES, ids=lambda experiment: experiment.name)
+@given(data=st.data())
+def test_a_damaged_file_passes_the_screen_and_is_left_to_its_reader(experiment, data):
+    template = catalog.find(experiment.name)[0].assets / experiment.input.template
+    name, content = data.draw(
+        st.sampled_from([(template.name, template.read_bytes()), ("book.xlsx", WORKBOOK)])
+    )
+    damaged = bytearray(content)
+    for place in data.draw(st.lists(st.integers(-len(content), len(content) - 1), max_size=4)):
+        damaged[place] = data.draw(st.integers(0, 255))
+    upload = Upload(name, bytes(damaged[: data.draw(st.none() | st.integers(1, len(content)))]))
+    with suppress(LimitError):  # a damaged header can claim any size
+        assert Job.create(experiment.name, {}, upload).upload == upload
+
+
+def test_a_fault_in_the_screen_is_not_swallowed(monkeypatch):
+    monkeypatch.setattr(screening, "screen", lambda *_: {}["misspelt"])
+    with pytest.raises(KeyError):
+        Job.create("polyshap.explain", {}, Upload("faulty.csv", b"x,y\n1,2\n"))

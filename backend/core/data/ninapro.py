@@ -88,5 +88,7 @@ def _retrieve(person: int, bar: tqdm) -> Path:
             f"connection, or do without it: {advice}"
         ) from error
     except ValueError as error:
-        raise UnavailableError(f"{url} does not hold the {target.name} we know. {advice}") from error
+        raise UnavailableError(
+            f"{url} does not hold the {target.name} we know. {advice}"
+        ) from error
     return target

@@ -1,7 +1,6 @@
 """The image model, and its LoRA adapters applied without ever changing it."""
 
 import functools
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,15 +13,10 @@ from torch import Tensor
 from backend.core.contract import config, stopping
 from backend.core.contract.errors import InputError, quote
 from backend.core.models import hub, loading
-from backend.engines.diffusion_blend import convolution
 from backend.engines.diffusion_blend.method import Denoiser
 from backend.engines.diffusion_blend.model_set import ModelSet
 
 Factors = Mapping[str, Tensor]  # peft's names: <layer>.lora_A.weight and <layer>.lora_B.weight
-# The convolutions that see 8 × 8 pixels or more. Below that, Winograd only costs memory.
-_LARGE_MAPS = re.compile(
-    r"(down_blocks.[012]|up_blocks.[123]).resnets.\d.conv\d|up_blocks.[012].upsamplers.0.conv"
-)
 
 
 def build_unet(folder: Path) -> Any:
@@ -32,9 +26,6 @@ def build_unet(folder: Path) -> Any:
     unet: Any = UNet2DModel.from_pretrained(folder, use_safetensors=True)
     unet.eval().requires_grad_(False)
     unet.to(loading.device(), memory_format=torch.channels_last)
-    for name, layer in list(unet.named_modules()):
-        if unet.device.type == "cpu" and _LARGE_MAPS.fullmatch(name):
-            unet.set_submodule(name, convolution.Winograd.replacing(layer))
     return unet
 
 
@@ -82,10 +73,8 @@ def factor_soup(adapters: Sequence[Factors], shares: Sequence[float]) -> Factors
     return {name: torch.stack([w * a[name] for w, a in pairs]).sum(0) for name in adapters[0]}
 
 
-def _bfloat16_weights(unet: Any) -> dict[str, Tensor | None]:
-    """The network in bfloat16, which is too coarse for Winograd's filters and faster without."""
-    unused = {name: None for name, _ in unet.named_buffers() if name.endswith(".filters")}
-    return {name: weight.bfloat16() for name, weight in unet.named_parameters()} | unused
+def _bfloat16_weights(unet: Any) -> dict[str, Tensor]:
+    return {name: weight.bfloat16() for name, weight in unet.named_parameters()}
 
 
 def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
@@ -104,11 +93,7 @@ def denoiser(unet: Any, *parts: tuple[float, Factors]) -> Denoiser:
         changed = {f"{layer}.weight": weight.to(dtype) for layer, weight in weights.items()}
         if dtype == torch.bfloat16:
             return loading.derived(unet, _bfloat16_weights) | changed
-        return changed | {
-            f"{layer}.filters": convolution.transform(weight)
-            for layer, weight in weights.items()
-            if isinstance(unet.get_submodule(layer), convolution.Winograd)
-        }
+        return changed
 
     @torch.no_grad()
     def denoise(x: Tensor, t: int) -> Any:

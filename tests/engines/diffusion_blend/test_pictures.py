@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 import torch
 from diffusers import UNet2DModel
-from hypothesis import given
-from hypothesis import strategies as st
 from peft import set_peft_model_state_dict
-from torch.nn.functional import conv2d
 
 import backend
 from backend.core.contract.results import finish
@@ -16,7 +13,6 @@ from backend.engines.diffusion_blend import (
     rewards,
     train,
 )
-from backend.engines.diffusion_blend.convolution import Winograd
 from backend.engines.diffusion_blend.experiments import strip
 from backend.engines.diffusion_blend.model_set import noise
 from backend.engines.diffusion_blend.settings import RETRAINED, REWARDS, DiffusionStripSettings
@@ -26,20 +22,6 @@ from benchmarks.diffusion import along_a_slider
 @pytest.fixture(scope="module")
 def unet():
     return finish(loading.load(hub.DDPM_CIFAR10, adapters.build_unet))
-
-
-@given(*[st.integers(1, 5)] * 3, *[st.sampled_from([4, 8, 44])] * 2)
-def test_the_fast_convolution_and_its_gradient_are_torchs(n, ins, outs, height, width):
-    torch.manual_seed(0)
-    conv = torch.nn.Conv2d(ins, outs, 3, padding=1).requires_grad_(False)
-    x, pull = (
-        torch.randn(n, ins, height, width, requires_grad=True),
-        torch.randn(n, outs, height, width),
-    )
-    ours, theirs = Winograd.replacing(conv)(x), conv2d(x, conv.weight, conv.bias, padding=1)
-    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
-    gradients = [torch.autograd.grad(y, x, pull) for y in (ours, theirs)]
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
 
 
 @torch.no_grad()

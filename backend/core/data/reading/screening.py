@@ -10,11 +10,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import islice
 
 from backend.core.contract import config
-from backend.core.contract.errors import quote
+from backend.core.contract.errors import LimitError, quote
 from backend.core.contract.settings import Settings, TableSettings, Upload
 from backend.core.data.reading import formats, tables
 from backend.core.data.reading.documents import read_document
@@ -29,7 +28,7 @@ _DAMAGED_ZIP = (
     EOFError,
     OSError,
     RuntimeError,
-    UnicodeError,
+    ValueError,
 )
 _CHUNK = 1 << 22
 
@@ -39,10 +38,7 @@ def screen(upload: Upload, settings: Settings, limits: Sequence[config.Limit]) -
     reading = settings if isinstance(settings, TableSettings) else TableSettings()
     rows = next((limit for limit in (config.ROWS, config.SAMPLES) if limit in limits), None)
     if upload.content.startswith(b"PK\x03\x04"):
-        with suppress(*_DAMAGED_ZIP):
-            formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
-            if rows:
-                _check_rows(upload, reading, rows, _sheet_rows(upload.content, rows))
+        _screen_zip(upload, reading, rows)
     elif config.UPLOADED_TEXT in limits and not tables.is_table(upload):
         text = decode(upload, reading.encoding)[0]
         config.UPLOADED_TEXT.check(len(text), f"The file {quote(upload.name)}")
@@ -60,6 +56,18 @@ def features(upload: Upload, settings: TableSettings, spare: int) -> None:
     """Refuse a table with too many features. At most `spare` of its columns are not features."""
     columns = len(tables.read_table(upload, settings, head=formats.HEADROOM).columns)
     config.FEATURES.check(columns - spare, f"A table of {columns:,} columns")
+
+
+def _screen_zip(upload: Upload, reading: TableSettings, rows: config.Limit | None) -> None:
+    try:
+        formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
+        filled = _sheet_rows(upload.content, rows) if rows else 0
+    except LimitError:  # which is a kind of ValueError
+        raise
+    except _DAMAGED_ZIP:
+        return
+    if rows:
+        _check_rows(upload, reading, rows, filled)
 
 
 def _check_rows(upload: Upload, reading: TableSettings, limit: config.Limit, filled: int) -> None:
