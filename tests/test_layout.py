@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from importlib import resources
+from importlib.util import find_spec
 from typing import Any, get_args, get_origin
 
 import pytest
@@ -11,6 +12,8 @@ from typing_extensions import get_type_hints, is_typeddict
 from backend.core import catalog
 from backend.core.contract import config
 from backend.core.contract.results import TypedResult
+from backend.core.runtime import execution
+from components.server import shell
 from tests.engines.declared import declared_types
 from tests.engines.test_contract import VIEWS
 
@@ -43,6 +46,14 @@ def test_an_engine_has_the_usual_files(paper):
     named = {experiment.module.partition(".")[2] for experiment in paper.experiments}
     optional = {"own"} if paper.id == "diffusion-blend" else set()  # the operator switches it on
     assert modules(engine / "experiments") == named | optional
+
+
+def test_modules_that_are_named_in_strings_exist():
+    assert find_spec(execution.MODEL_LOADER)
+    assert find_spec(shell.PRELOADED)
+    for paper in catalog.papers():
+        screens = [e.input.screen for e in paper.experiments if e.input and e.input.screen]
+        assert all(callable(paper.function(screen)) for screen in screens)
 
 
 def holds_any(kind):

@@ -17,6 +17,7 @@ from components.page.reopening import Reopened
 from components.server import api, shortcuts
 from components.tabs import tabs
 
+PRELOADED = "backend.core.models.language"  # by the quick worker, when a first visitor arrives
 HEADER = "<h1>Paperplay</h1><span>ICLR 2026 papers, running live</span>"
 PROJECTOR = '<button class="pp-tool" data-does="project" aria-pressed="false">Projector</button>'
 
@@ -44,7 +45,7 @@ def build(runner: Runner) -> gr.Blocks:
         api.register(runner)
 
         def arrive() -> None:
-            runner.warm("quick", "backend.core.models.language")
+            runner.warm("quick", PRELOADED)
 
         def leave(request: gr.Request) -> None:
             runner.leave(request.session_hash or "")

@@ -1,9 +1,12 @@
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import backend
+from backend.core import catalog
+from backend.core.contract import config
 from backend.core.contract.settings import Upload
 from backend.core.models import hub
 from backend.core.runtime import cache
@@ -65,3 +68,15 @@ def test_private_results_expire():
         store = cache.PrivateResults(seconds=seconds)
         store.write("ann", job, result)
         assert store.read("ann", job) == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["core/stats/intervals.py", "core/memo.py", "engines/moe/experiments/latency.py"],
+)
+def test_the_key_follows_every_room_of_the_core_and_the_whole_engine(source, monkeypatch):
+    paper, read_bytes = catalog.paper("moe"), Path.read_bytes
+    digest, edited = cache._code_digest.__wrapped__, config.ROOT / "backend" / source
+    before = digest(paper.engine, paper.assets)
+    monkeypatch.setattr(Path, "read_bytes", lambda f: b"#" if f == edited else read_bytes(f))
+    assert digest(paper.engine, paper.assets) != before

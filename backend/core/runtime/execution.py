@@ -15,6 +15,7 @@ from backend.core.contract.results import Result, Steps
 from backend.core.runtime import cache, machine
 from backend.core.runtime.jobs import Job
 
+MODEL_LOADER = "backend.core.models.loading"
 _one_at_a_time = threading.Lock()
 
 
@@ -35,12 +36,10 @@ def execute(job: Job) -> Steps[Result]:
 
 
 def _ran_in_bfloat16(job: Job) -> bool:
-    """Whether a model of the job used bfloat16. Only a job with such a model imports torch here."""
-    if not (candidates := [model for model in job.needs.models if model.allows_bfloat16]):
+    # Looked up and not imported, since it imports torch. A job that loaded a model has imported it.
+    if (loading := sys.modules.get(MODEL_LOADER)) is None:
         return False
-    from backend.core.models import loading
-
-    return any(loading.dtype(model).itemsize == 2 for model in candidates)
+    return any(loading.dtype(model).itemsize == 2 for model in job.needs.models)
 
 
 def run(job: Job) -> Steps[Result]:

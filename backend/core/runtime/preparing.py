@@ -8,7 +8,7 @@ from backend.core.contract.needs import Checkpoint, Needs
 from backend.core.contract.paper import Experiment, Paper
 from backend.core.contract.results import Progress, Steps, stage
 from backend.core.contract.settings import Choice
-from backend.core.data import archives, datasets
+from backend.core.data import datasets, ninapro
 from backend.core.models import hub
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
@@ -54,8 +54,8 @@ def fetch_data(paper: Paper) -> Steps[list[str]]:
         try:
             if relative in datasets.PUBLISHED and not datasets.at_hand(relative):
                 yield from datasets.download(relative)
-            elif relative in archives.ARCHIVED:
-                yield from archives.fetch(relative)
+            elif relative in ninapro.PEOPLE:
+                yield from ninapro.fetch(ninapro.PEOPLE[relative])
         except UnavailableError as error:
             failures.append(str(error))
     return failures

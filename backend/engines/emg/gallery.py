@@ -96,7 +96,7 @@ def load_wearer(name: str, unseen: tuple[int, ...]) -> Steps[EmgWearer]:
     if cached := _wearers.get((name, unseen)):
         return cached
     if name == "ninapro":
-        recording = yield from sources.ninapro(SHOWN_PERSON)
+        recording = yield from sources.read_ninapro(SHOWN_PERSON)
     else:
         recording = SimulatedForearm(SIMULATED_PERSON).record()
     return _wearers.put((name, unseen), EmgWearer(recording, weights.load(name, unseen), unseen))

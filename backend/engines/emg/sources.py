@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backend.core.contract.results import Source, Steps
 from backend.core.contract.settings import Upload
-from backend.core.data import archives
+from backend.core.data import ninapro
 from backend.core.data.reading import is_table
 from backend.engines.emg import matlab, simulator, table
 from backend.engines.emg.recording import EmgRecording
@@ -14,9 +14,9 @@ CREDIT = "Atzori et al. 2014, reported as CC0"
 NINAPRO = Source(name="NinaPro DB1, exercise 1", kind="real", credit=CREDIT)
 
 
-def ninapro(person: int) -> Steps[EmgRecording]:
+def read_ninapro(person: int) -> Steps[EmgRecording]:
     """Fetch and read one person's twelve finger movements from NinaPro DB1."""
-    file = yield from archives.fetch(archives.ninapro(person))
+    file = yield from ninapro.fetch(person)
     source = Source(name=f"NinaPro DB1, person {person}", kind="real", credit=CREDIT)
     return replace(matlab.read(Upload(file.name, file.read_bytes())), source=source, notes=[])
 
@@ -24,7 +24,7 @@ def ninapro(person: int) -> Steps[EmgRecording]:
 def load_recording(settings: EmgZeroShotSettings, upload: Upload | None) -> Steps[EmgRecording]:
     """Read the user's file if there is one, or else the recording that the settings name."""
     if upload is None and settings.recording == "ninapro":
-        return (yield from ninapro(SHOWN_PERSON))
+        return (yield from read_ninapro(SHOWN_PERSON))
     if upload is None:
         return simulator.SimulatedForearm(settings.seed).record()
     looks_like_table = is_table(upload) or upload.name.lower().endswith(".txt")

@@ -19,7 +19,7 @@ from backend.core.contract.settings import (
     Text,
     Upload,
 )
-from backend.core.data import archives
+from backend.core.data import ninapro
 
 TUNING_PEOPLE = (1, 2, 3, 4, 7, 8, 9, 10, 11, 12)  # also the only ones pre-trained on
 REPORTED_PEOPLE = (*range(13, 23), 25)
@@ -52,7 +52,7 @@ RecordingChoice = Annotated[
 
 
 def _data_files(recording: str) -> tuple[str, ...]:
-    return (archives.ninapro(SHOWN_PERSON),) if recording == "ninapro" else ()
+    return (ninapro.path(SHOWN_PERSON),) if recording == "ninapro" else ()
 
 
 class EmgExploreSettings(Settings):
@@ -232,7 +232,7 @@ class EmgClaimSettings(ClaimSettings):
         model_seconds = self.steps * SECONDS_PER_STEP
         if self.size == "quick":
             return Needs(self.people * (1 + 4.5 * model_seconds), parallel=False)
-        files = tuple(map(archives.ninapro, REPORTED_PEOPLE[: self.people]))
+        files = tuple(map(ninapro.path, REPORTED_PEOPLE[: self.people]))
         return Needs(self.people * len(FOLDS) * (3 + 6 * model_seconds), data=files, parallel=False)
 
 

@@ -75,12 +75,12 @@ def train_across_people(people: Sequence[EmgRecording], unseen: tuple[int, ...])
 def main() -> None:
     """Fit the simulator, write the upload template, and train four models for each fold."""
     torch.set_num_threads(1)
-    people = [finish(sources.ninapro(number)) for number in TUNING_PEOPLE]
+    people = [finish(sources.read_ninapro(number)) for number in TUNING_PEOPLE]
     _write_simulator(people)
     _write_template()
     shown = {
         "simulated": simulator.SimulatedForearm(SIMULATED_PERSON).record(),
-        "ninapro": finish(sources.ninapro(SHOWN_PERSON)),
+        "ninapro": finish(sources.read_ninapro(SHOWN_PERSON)),
     }
     for unseen in FOLDS:
         train_across_people(people, unseen)

@@ -149,7 +149,7 @@ def test_a_real_person_is_recognised_and_lda_is_scikit_learns(real_data):
     metrics = backend.run("emg.zero-shot", recording="ninapro", steps=60).metrics
     assert min(metrics[f"{m}seen"] for m in ("", "cpep_", "ridge_", "probe_", "lda_")) > 0.6
     assert metrics["unseen"] > 1.5 * metrics["chance_unseen"]
-    split = protocol.split_recording(finish(sources.ninapro(spec.SHOWN_PERSON)), FOLD)
+    split = protocol.split_recording(finish(sources.read_ninapro(spec.SHOWN_PERSON)), FOLD)
     x = baselines.classic_features(split)
     plain = LinearDiscriminantAnalysis().fit(x[~split.test], split.gesture[~split.test])
     assert (plain.predict(x[split.test]) == baselines.lda(split)["all"].predicted).mean() > 0.98
@@ -157,7 +157,7 @@ def test_a_real_person_is_recognised_and_lda_is_scikit_learns(real_data):
 
 @pytest.mark.full
 def test_the_simulator_is_the_fit_to_the_real_people(real_data):
-    people = [finish(sources.ninapro(number)) for number in spec.TUNING_PEOPLE]
+    people = [finish(sources.read_ninapro(number)) for number in spec.TUNING_PEOPLE]
     for name, values in vars(simulator_fit.fit(people)).items():
         np.testing.assert_allclose(
             getattr(simulator.ForearmStatistics.load(), name), values, atol=2e-3

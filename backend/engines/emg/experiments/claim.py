@@ -144,7 +144,7 @@ def run(settings: EmgClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
     for person in range(people):
         label = f"Person {person + 1} of {people}"
         if full:
-            recording = yield from sources.ninapro(REPORTED_PEOPLE[person])
+            recording = yield from sources.read_ninapro(REPORTED_PEOPLE[person])
         else:
             recording = simulator.SimulatedForearm(settings.seed * 1000 + person + 1).record()
         folds = FOLDS if full else [FOLDS[person % len(FOLDS)]]

@@ -8,9 +8,9 @@ import pytest
 
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.results import finish
-from backend.core.data import archives
+from backend.core.data import ninapro
 
-PATH, CONTENT = archives.ninapro(1), b"samples" * 100
+CONTENT = b"samples" * 100
 
 
 def zipped(content):
@@ -34,9 +34,8 @@ def replies(monkeypatch):
             self.wfile.write(body)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}/s1.zip"
-        source = archives.Archived(url, hashlib.sha256(CONTENT).hexdigest())
-        monkeypatch.setattr(archives, "ARCHIVED", {PATH: source})
+        monkeypatch.setattr(ninapro, "URL", f"http://127.0.0.1:{server.server_port}/s1.zip")
+        monkeypatch.setitem(ninapro.SHA256, 1, hashlib.sha256(CONTENT).hexdigest())
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield queue
@@ -46,12 +45,12 @@ def replies(monkeypatch):
 def test_a_file_is_downloaded_once_and_again_if_damaged(replies):
     replies += [zipped(CONTENT)] * 2
     seen = []
-    file = finish(archives.fetch(PATH), seen.append)
+    file = finish(ninapro.fetch(1), seen.append)
     assert seen[-1].fraction == 1
-    assert finish(archives.fetch(PATH)).read_bytes() == CONTENT
+    assert finish(ninapro.fetch(1)).read_bytes() == CONTENT
     assert len(replies) == 1
     file.write_bytes(b"damaged")
-    assert finish(archives.fetch(PATH)).read_bytes() == CONTENT
+    assert finish(ninapro.fetch(1)).read_bytes() == CONTENT
 
 
 @pytest.mark.parametrize(
@@ -62,11 +61,14 @@ def test_a_file_is_downloaded_once_and_again_if_damaged(replies):
 def test_a_bad_download_is_explained_and_not_kept(replies, cache_dir, sent, words):
     replies += sent
     with pytest.raises(UnavailableError, match=f"{words}.*PAPERPLAY_DATA_DIR"):
-        finish(archives.fetch(PATH))
+        finish(ninapro.fetch(1))
     assert not list(cache_dir.rglob("S1*"))
 
 
 def test_the_checksums_are_those_of_the_real_files(real_data):
-    for relative, source in archives.ARCHIVED.items():
-        assert finish(archives.fetch(relative)) == real_data / relative
-        assert hashlib.sha256((real_data / relative).read_bytes()).hexdigest() == source.sha256
+    for relative, person in ninapro.PEOPLE.items():
+        assert finish(ninapro.fetch(person)) == real_data / relative
+        assert (
+            hashlib.sha256((real_data / relative).read_bytes()).hexdigest()
+            == ninapro.SHA256[person]
+        )
