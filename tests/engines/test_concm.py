@@ -17,9 +17,9 @@ import backend
 from backend.core import recorded
 from backend.core.contract.errors import InputError
 from backend.core.contract.settings import Upload
-from backend.engines.concm import memory, method, photos, worlds
-from backend.engines.concm.course import Base, Course
-from backend.engines.concm.spec import CONCM, FIXED, PAPER, PLAIN, Shots
+from backend.engines.concm import feature_sets, method, photos
+from backend.engines.concm.incremental import BaseStageModels, IncrementalRun
+from backend.engines.concm.spec import CONCM, FIXED, PAPER, PLAIN, ConcmShotSettings
 from tests.engines.results import saved_file
 
 SEEDS = st.integers(0, 9999)
@@ -65,57 +65,57 @@ def test_the_match_loss_weighs_each_group_and_an_absent_one_gives_nothing():
         2 * c + 0.05 * (a + b) / 2
     )
     assert method.match_loss(z[2:], labels[2:], targets, 2, 0.05) == pytest.approx(2 * c)
-    assert [method.harmonic(*pair) for pair in ((0, 0), (1, 0), (0.5, 1))] == [0, 0, 2 / 3]
+    assert [method.harmonic_mean(*pair) for pair in ((0, 0), (1, 0), (0.5, 1))] == [0, 0, 2 / 3]
 
 
 @given(SEEDS)
 def test_calibration_leaves_a_mean_alone_with_no_parts_or_full_trust(seed):
     known, spreads, parts, words = units(seed, 4, 3, 6).float()
-    kept, shots = (
-        memory.Memory(known, spreads.abs(), parts, words),
-        list(units(seed + 1, 2, 1, 6).float()),
-    )
+    memory = method.PartMemory(known, spreads.abs(), parts, words)
+    shots = list(units(seed + 1, 2, 1, 6).float())
     has, plain = torch.tensor([[True, False, True], [False] * 3]), torch.cat(shots)
-    means, found, weights = kept.recall(shots, words[:2], has, 0.6)
+    means, found, weights = memory.calibrate(shots, words[:2], has, 0.6)
     torch.testing.assert_close(means[1], plain[1])
     assert not torch.allclose(means[0], plain[0])
-    assert torch.equal(kept.recall(shots, words[:2], has, 1)[0], plain)
+    assert torch.equal(memory.calibrate(shots, words[:2], has, 1)[0], plain)
     assert weights.sum(1).tolist() == pytest.approx([1, 1])
     assert torch.equal(weights[:, 1:] > 0, has)
     like = (16 * torch.cosine_similarity(means[:, None], known, 2)).softmax(1)
     torch.testing.assert_close(found, 0.6 * like @ spreads.abs())  # one shot has no spread
 
 
-def taught(name, base):
-    course = Course(name, base, Shots())
-    return course, [
-        course.learner.targets[:2].clone() for over in course if over and course.learner
-    ]
+def run_stages(name, base):
+    """A finished run, and its first two targets after each stage."""
+    run = IncrementalRun(name, base, ConcmShotSettings())
+    targets = [run.classifier.targets[:2].clone() for over in run if over and run.classifier]
+    return run, targets
 
 
 def test_plain_prototypes_are_scikit_learns_centroids():
-    world = worlds.drawn()
-    course, _ = taught(PLAIN, Base(world, 0))
-    classes = [*world.train[: world.base], *course.shots]
+    features = feature_sets.creature_features()
+    run, _ = run_stages(PLAIN, BaseStageModels(features, 0))
+    classes = [*features.train[: features.base], *run.shots]
     labels = np.repeat(range(len(classes)), list(map(len, classes)))
     centroids = NearestCentroid().fit(torch.cat(classes).numpy(), labels).centroids_
-    assert course.means.numpy() == pytest.approx(centroids, abs=1e-4)
+    assert run.means.numpy() == pytest.approx(centroids, abs=1e-4)
 
 
 def test_only_matched_targets_move_and_test_pictures_teach_nothing(monkeypatch):
-    monkeypatch.setattr(memory, "EPISODES", 5)
-    monkeypatch.setattr("backend.engines.concm.learner.BASE_STEPS", 5)
-    world = worlds.drawn()
-    _, fixed = taught(FIXED, base := Base(world, 0))
-    course, moving = taught(CONCM, base)
+    monkeypatch.setattr(method, "EPISODES", 5)
+    monkeypatch.setattr(method, "BASE_STEPS", 5)
+    features = feature_sets.creature_features()
+    _, fixed = run_stages(FIXED, base := BaseStageModels(features, 0))
+    run, moving = run_stages(CONCM, base)
     assert torch.equal(fixed[0], fixed[-1])
     assert not torch.allclose(moving[0], moving[-1], atol=0.01)
-    blind, _ = taught(CONCM, Base(dataclasses.replace(world, test=world.test * 0), 0))
-    assert torch.equal(blind.learner.scores(world.test), course.learner.scores(world.test))
+    blind, _ = run_stages(
+        CONCM, BaseStageModels(dataclasses.replace(features, test=features.test * 0), 0)
+    )
+    assert torch.equal(blind.classifier.scores(features.test), run.classifier.scores(features.test))
 
 
 def test_the_parts_are_inherited_and_of_the_right_sense():
-    parts = worlds.cifar_classes()
+    parts = feature_sets.cifar_classes()
     assert "flipper" in parts["seal"]
     assert "wheel" in parts["pickup truck"]
     assert "ala" in parts["butterfly"]

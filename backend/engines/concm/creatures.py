@@ -1,7 +1,4 @@
-"""Generated creatures.
-
-A class is a body and two further parts; colour and pose are left to chance.
-"""
+"""Generated creatures. A class is a body and two further parts; colour and pose are random."""
 
 import colorsys
 import itertools
@@ -11,27 +8,31 @@ from PIL import Image, ImageDraw
 
 from backend.core.stats import pairing
 
-BASE, PER_STAGE, SIDE, SEEN = 16, 2, 200, 32
+BASE, PER_STAGE = 16, 2  # classes
+SIDE, PICTURE_SIDE = 200, 32  # pixels
 BODIES = {"ball": (62, 62, 138, 138), "box": (64, 66, 136, 134), "tube": (42, 76, 158, 124)}
 EXTRAS = ("wings", "legs", "wheels", "tail", "horns", "stripes")
 _INK = "#2a2a33"
-_ALL = [
+_ALL_KINDS = [
     (body, *extras)
     for body in BODIES
     for extras in itertools.combinations(EXTRAS, 2)
     if extras != ("legs", "wheels")
 ]
-KINDS = [_ALL[i] for i in pairing.stream(0, "kinds").permutation(len(_ALL))[:24]]
-NAMES = [f"{body} with {first} and {second}" for body, first, second in KINDS]
+_KINDS = [_ALL_KINDS[i] for i in pairing.stream(0, "kinds").permutation(len(_ALL_KINDS))[:24]]
+CLASSES = {"{} with {} and {}".format(*kind): kind for kind in _KINDS}  # each name's parts
+
+
+def _colour(hue: float, saturation: float) -> tuple[int, ...]:
+    return tuple(round(255 * channel) for channel in colorsys.hsv_to_rgb(hue, saturation, 0.92))
 
 
 def figure(kind: tuple[str, ...], hue: float) -> Image.Image:
-    """One creature, upright, on a clear ground."""
-    image, (left, top, right, bottom) = Image.new("RGBA", (SIDE, SIDE)), BODIES[kind[0]]
+    """Draw one creature, upright, on a transparent ground."""
+    image = Image.new("RGBA", (SIDE, SIDE))
+    left, top, right, bottom = BODIES[kind[0]]
     pen = ImageDraw.Draw(image)
-    skin, pale = (
-        tuple(round(255 * c) for c in colorsys.hsv_to_rgb(hue, s, 0.92)) for s in (0.65, 0.2)
-    )
+    skin, pale = _colour(hue, saturation=0.65), _colour(hue, saturation=0.2)
     for side in (-1, 1):
         x = 100 + 22 * side
         if "wings" in kind:
@@ -54,12 +55,18 @@ def figure(kind: tuple[str, ...], hue: float) -> Image.Image:
 
 
 def picture(kind: tuple[str, ...], rng: np.random.Generator) -> Image.Image:
-    """One creature, in any colour, size and pose, as small as a picture of CIFAR's."""
+    """Draw one creature in a random colour, size and pose, as small as a picture of CIFAR-100."""
     side = round(SIDE * rng.uniform(0.55, 1))
     body = figure(kind, rng.random()).rotate(rng.uniform(-180, 180), Image.Resampling.BICUBIC)
     body = body.resize((side, side))
     ground = Image.new("RGB", (SIDE, SIDE), tuple(rng.integers(170, 256, 3).tolist()))
     x, y = rng.integers(0, SIDE - side + 1, 2).tolist()
     ground.paste(body, (x, y), body)
-    small = ground.resize((SEEN, SEEN), Image.Resampling.LANCZOS)
+    small = ground.resize((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.LANCZOS)
     return small.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else small
+
+
+def example_pictures(kind: tuple[str, ...], seed: int) -> list[Image.Image]:
+    """Draw six pictures of one creature, which stand in for a user's photos."""
+    rng = pairing.stream(seed, "photos")
+    return [picture(kind, rng) for _ in range(6)]

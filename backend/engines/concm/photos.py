@@ -16,8 +16,8 @@ SIDE, MOST_CLASSES = 32, 10
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP")
 
 
-def small(picture: Image.Image) -> Image.Image:
-    """The middle square, on white. Sharper, it would be told from CIFAR's by that alone."""
+def _shrunk(picture: Image.Image) -> Image.Image:
+    """The middle square, on white. A sharper photo would differ from CIFAR-100 by that alone."""
     if picture.mode.startswith("I"):  # 16 bits of grey, which `convert` would clip to white
         picture = picture.convert("I").point(lambda level: level / 257)
     square = ImageOps.fit(picture.convert("RGBA"), (SIDE, SIDE), Image.Resampling.LANCZOS)
@@ -30,7 +30,7 @@ def _opened(name: str, content: bytes) -> Image.Image:
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(io.BytesIO(content), formats=_FORMATS) as file:
                 file.draft("RGB", (8 * SIDE, 8 * SIDE))
-                return small(ImageOps.exif_transpose(file))
+                return _shrunk(ImageOps.exif_transpose(file))
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         raise InputError(f"{quote(name)} has too many pixels. Save it smaller.") from None
     except Exception:
@@ -40,22 +40,23 @@ def _opened(name: str, content: bytes) -> Image.Image:
 
 
 def _files(upload: Upload) -> list[tuple[PurePosixPath, bytes]]:
+    """The path and content of a single photo, or of each visible file in a zip."""
     if not upload.content.startswith(b"PK"):
         return [(PurePosixPath(upload.name), upload.content)]
     try:
         formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
         with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
             paths = {
-                PurePosixPath(m.filename.replace("\\", "/")): m
-                for m in archive.infolist()
-                if not m.is_dir()
+                PurePosixPath(member.filename.replace("\\", "/")): member
+                for member in archive.infolist()
+                if not member.is_dir()
             }
             hidden = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
-            kept = [
+            visible = [
                 path for path in paths if not any(part.startswith(hidden) for part in path.parts)
             ]
-            config.PHOTOS.check(len(kept), f"An upload of {len(kept):,} files")
-            return [(path, archive.read(paths[path])) for path in kept]
+            config.PHOTOS.check(len(visible), f"An upload of {len(visible):,} files")
+            return [(path, archive.read(paths[path])) for path in visible]
     except InputError:
         raise
     except Exception:
@@ -68,13 +69,13 @@ def screen(upload: Upload, settings: Settings) -> None:
 
 
 def uploaded(upload: Upload, name: str) -> dict[str, list[Image.Image]]:
-    """By class: its folder's name, or else `name`."""
+    """The upload's photos by class. A class is named by its folder, or else is called `name`."""
     classes: dict[str, list[Image.Image]] = {}
     for path, content in _files(upload):
         classes.setdefault(path.parent.name or name, []).append(_opened(path.name, content))
     if not 1 <= len(classes) <= MOST_CLASSES:
         raise InputError(f"It takes photos of 1 to {MOST_CLASSES} classes, not of {len(classes)}.")
-    if lone := [name for name, own in classes.items() if len(own) < 2]:
+    if lone := [label for label, pictures in classes.items() if len(pictures) < 2]:
         raise InputError(
             f"There is one photo of {quote(lone[0])}. It takes two: one to teach, and one to try."
         )

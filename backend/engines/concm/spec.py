@@ -8,19 +8,17 @@ from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Pre
 from backend.core.contract.settings import Choice, ClaimSettings, Number, Settings, Text, Upload
 from backend.core.models import hub
 
-CIFAR, MOST_SHOTS = "misc/cifar100-part", 10
-# Each method's name, and its metric. The claim compares the first two.
-KEYS = {
-    (CONCM := "ConCM"): "concm",
-    (FIXED := "Fixed structure"): "fixed",
-    (MATCHED := "Matching only"): "matched",
-    (CALIBRATED := "Calibration only"): "calibrated",
-    (PLAIN := "Plain prototypes"): "plain",
-}
+CIFAR = "misc/cifar100-part"
+MOST_SHOTS = 10
+CONCM = "ConCM"
+FIXED = "Fixed structure"
+MATCHED = "Matching only"
+CALIBRATED = "Calibration only"
+PLAIN = "Plain prototypes"
 
 
-class Calibration(Settings):
-    """How a new class is taken in."""
+class ConcmCalibrationSettings(Settings):
+    """How a new class is calibrated, and weighed against the base classes."""
 
     alpha: Annotated[
         float, Number("Trust in the shots α", "The rest is the memory's guess.", 0, 1, 0.1)
@@ -30,14 +28,14 @@ class Calibration(Settings):
     ] = 0.5
 
 
-class Shots(Calibration):
-    """How much is seen of it."""
+class ConcmShotSettings(ConcmCalibrationSettings):
+    """Calibration, with the number of pictures that each new class has."""
 
     shots: Annotated[int, Number("Pictures per new class", "The shots.", 1, MOST_SHOTS)] = 5
 
 
-class Stages(Shots):
-    """The creatures, stage by stage."""
+class ConcmStagesSettings(ConcmShotSettings):
+    """The settings of `concm.stages`."""
 
     moment: Annotated[
         float, Number("Moment shown", "From the start (0) to the end (1).", 0, 1, 0.001)
@@ -47,8 +45,8 @@ class Stages(Shots):
         return Needs(0.8, parallel=False)
 
 
-class Compare(Shots):
-    """All five methods."""
+class ConcmCompareSettings(ConcmShotSettings):
+    """The settings of `concm.compare`."""
 
     dataset: Annotated[
         str,
@@ -65,8 +63,8 @@ class Compare(Shots):
         return Needs(5, parallel=False)
 
 
-class Teach(Calibration):
-    """A class of the user's."""
+class ConcmTeachSettings(ConcmCalibrationSettings):
+    """The settings of `concm.teach`."""
 
     name: Annotated[str, Text("Its name", "For photos that are in no folder.")] = "winged creature"
     parts: Annotated[
@@ -80,12 +78,12 @@ class Teach(Calibration):
         return Needs(3, (hub.DINOV2, hub.MINILM))
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class ConcmClaimSettings(ClaimSettings):
+    """The settings of `concm.claim`."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """How many seeds each method is run with."""
         return self.count(quick=8, full=10)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -116,22 +114,19 @@ PAPER = Paper(
             "concm.stages",
             "Add classes stage by stage, with ConCM and with a fixed structure.",
             "quick",
-            Stages,
-            "stages:run",
+            ConcmStagesSettings,
         ),
         Experiment(
             "concm.compare",
             "Compare ConCM with each of its halves, a fixed structure and plain prototypes.",
             "long",
-            Compare,
-            "comparing:run",
+            ConcmCompareSettings,
         ),
         Experiment(
             "concm.teach",
             "Add a class of your own to CIFAR-100's sixty, from a few photos.",
             "long",
-            Teach,
-            "teaching:run",
+            ConcmTeachSettings,
             input=Input(
                 "Your photos",
                 "Two or more photos of one thing (JPEG, PNG or WebP), or a zip with a folder for "
@@ -146,8 +141,7 @@ PAPER = Paper(
             "concm.claim",
             "Compare ConCM's harmonic accuracy with a fixed structure's.",
             "long",
-            Check,
-            "comparing:claim",
+            ConcmClaimSettings,
             smoke={"items": 1},
         ),
     ),

@@ -19,28 +19,28 @@ SENSES = {"aquarium_fish": ("goldfish", 1), "maple_tree": ("maple", 2)} | {
 }
 
 
+def _entries(path: Path) -> dict[str, list[str]]:
+    """The fields of each line of a WordNet file, by its first field and without its gloss."""
+    lines = (line.partition("|")[0].split() for line in path.read_text("ascii").splitlines())
+    return {fields[0]: fields for fields in lines if fields}
+
+
 def parts(folder: Path, names: Iterable[str]) -> dict[str, list[str]]:
     """The part meronyms of each name, and of everything that it is a kind of."""
-    index, data = (
-        {
-            fields[0]: fields
-            for line in (folder / file).read_text("ascii").splitlines()
-            if (fields := line.partition("|")[0].split())
-        }
-        for file in ("index.noun", "data.noun")
-    )
+    index, data = _entries(folder / "index.noun"), _entries(folder / "data.noun")
 
     def inherited(synset: str) -> set[str]:
-        found, fields = set(), data[synset]
-        for mark, other in itertools.pairwise(fields):
-            if mark == "%p":
+        found = set()
+        for pointer, other in itertools.pairwise(data[synset]):
+            if pointer == "%p":  # a part meronym
                 found.add(data[other][4].replace("_", " ").lower())
-            elif mark == "@":
+            elif pointer == "@":  # a hypernym
                 found |= inherited(other)
         return found
 
     def synset(word: str, sense: int) -> str:
-        return index[word][-int(index[word][2]) :][sense - 1]
+        senses = int(index[word][2])  # an entry ends with the synsets of so many senses
+        return index[word][-senses:][sense - 1]
 
     return {
         name.replace("_", " "): sorted(inherited(synset(*SENSES.get(name, (name, 1)))))

@@ -1,0 +1,126 @@
+"""`concm.stages`: the classes' means moving to their targets on a ring, and prototypes' errors."""
+
+import math
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.contract.rows import NamesMethod
+from backend.engines.concm.outputs import ConcmClassRow, ConcmFrameRow, StagesResult
+from backend.engines.concm.spec import CONCM, FIXED, PAPER
+from components.draw import charts
+from components.draw.markup import frames, html, join, legend, titled
+from components.draw.planes import Plane, frame_at, player
+from components.draw.view import Html, Plot, View
+from components.tabs.concm import accuracies
+
+_DISC = Plane((-1.36, 1.36), (-1.36, 1.36), 340, 340)
+
+
+def _spoke(creature: ConcmClassRow, angle: float, cosines: list[float | None], now: int) -> Markup:
+    """One class: its portrait outside the rim, and a dot as far out as its cosine with its target.
+
+    `cosines` has a value for each frame, which is None before the class has arrived.
+    """
+    x, y = math.sin(angle), math.cos(angle)
+    radii = [0 if cosine is None else max(cosine, 0) for cosine in cosines]
+    dot_x = [_DISC.x(radius * x) for radius in radii]
+    dot_y = [_DISC.y(radius * y) for radius in radii]
+    portrait_x, portrait_y = _DISC.x(1.2 * x), _DISC.y(1.2 * y)
+    return html(
+        "<g {visible}><title>{name}</title>"
+        '<circle cx="{portrait_x}" cy="{portrait_y}" r="18" fill="#f2f4f7"/>'
+        '<image href="{picture}" x="{left:.1f}" y="{top:.1f}" width="36" height="36"/>'
+        '<line x1="{target_x}" y1="{target_y}" {line_end} stroke="{colour}"/>'
+        '<circle r="{size}" {centre} fill="{colour}"/></g>',
+        visible=frames(now, opacity=[0 if cosine is None else 1 for cosine in cosines]),
+        name=creature["name"],
+        portrait_x=portrait_x,
+        portrait_y=portrait_y,
+        picture=creature["picture"],
+        left=portrait_x - 18,
+        top=portrait_y - 18,
+        target_x=_DISC.x(x),
+        target_y=_DISC.y(y),
+        line_end=frames(now, x2=dot_x, y2=dot_y),
+        colour=charts.PAPER if creature["new"] else charts.BASELINE,
+        size=6 if creature["new"] else 4,
+        centre=frames(now, cx=dot_x, cy=dot_y),
+    )
+
+
+def _accuracy_caption(row: ConcmFrameRow) -> str:
+    if row["novel"] is None:
+        return f"old {row['base']:.0%} right"
+    return f"old {row['base']:.0%}, new {row['novel']:.0%} right"
+
+
+def _ring(result: StagesResult, method: str, now: int) -> Markup:
+    """One method's classes around a ring, in every frame. `now` is the frame shown first."""
+    rows = [row for row in result.tables["frames"] if row["method"] == method]
+    classes = result.tables["classes"]
+    shapes = [html('<circle cx="170" cy="170" r="125" fill="#8b929c14" stroke="#8b929c60"/>')]
+    for label, creature in enumerate(classes):
+        cosines = [row["match"][label] if label < len(row["match"]) else None for row in rows]
+        shapes.append(_spoke(creature, 2 * math.pi * label / len(classes), cosines, now))
+    captions = [_accuracy_caption(row) for row in rows]
+    return html(
+        "<div>{}<b>{}</b>: <span {}>{}</span></div>",
+        _DISC.svg(f"{method}: each class's prototype and its target", join(shapes)),
+        method,
+        frames(now, text=captions),
+        captions[now],
+    )
+
+
+def _rings(result: StagesResult) -> Markup:
+    """ConCM's ring beside the fixed structure's, with a player for the frames."""
+    stages = [row["stage"] for row in result.tables["frames"] if row["method"] == CONCM]
+    captions = [
+        f"Stage {stage}, epoch {frame - stages.index(stage)}" if stage else "Base classes"
+        for frame, stage in enumerate(stages)
+    ]
+    now = frame_at(result.settings["moment"], len(captions))
+    rings = join(_ring(result, method, now) for method in (CONCM, FIXED))
+    body = html('<div class="pp-squares">{}</div>', rings)
+    caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
+    key = legend({"an old class": charts.BASELINE, "a new one": charts.PAPER})
+    title = Markup(
+        "Each class's mean, pulled to its target"
+        "<small>At the rim it is there; in the middle, at right angles.</small>"
+    )
+    return titled(title, body + player("moment", now, len(captions), 450, caption) + key)
+
+
+def _prototype_errors(result: StagesResult) -> Figure:
+    errors = {
+        "The shots' mean": result.metrics["plain_error"],
+        "Calibrated": result.metrics["calibrated_error"],
+    }
+    return charts.method_bars(
+        "How wrong a new prototype is",
+        [NamesMethod(method=name) for name in errors],
+        {"Calibrated": charts.PAPER},
+        lambda row: errors[row["method"]],
+        "1 − cosine with the true mean",
+        ".3f",
+    )
+
+
+def _say(result: StagesResult) -> Markup:
+    return html(
+        "A new class starts at a cosine of <b>{:.2f}</b> from its matched target, and {:.2f} from "
+        "a fixed one. Harmonic accuracy averages <b>{:.0%}</b>, against {:.0%}.",
+        result.metrics["concm_start"],
+        result.metrics["fixed_start"],
+        result.metrics["concm_harmonic"],
+        result.metrics["fixed_harmonic"],
+    )
+
+
+VIEW = View(
+    PAPER.experiment("stages"),
+    (Html(_rings),),
+    _say,
+    more=(*accuracies.PANELS, Plot(_prototype_errors)),
+)

@@ -1,0 +1,85 @@
+"""`concm.teach`: a user's photos with their nearest classes, and the parts that calibrate them."""
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.core.contract.rows import NamesMethod
+from backend.engines.concm.outputs import ConcmGuessRow, ConcmPhotoRow, TeachResult
+from backend.engines.concm.spec import CONCM, PAPER, PLAIN
+from components.draw import answers, charts
+from components.draw.markup import html, join, titled
+from components.draw.view import Html, Plot, View
+
+
+def _photo(row: ConcmPhotoRow) -> Markup:
+    alt, style = ("Tried", "pp-tried") if row["tried"] else ("Taught", "")
+    return html('<img src="{}" alt="{}" class="{}">', row["picture"], alt, style)
+
+
+def _guess(row: ConcmGuessRow) -> Markup:
+    template = "<b>{}</b> {:.2f}" if row["right"] else "{} {:.2f}"
+    return html(template, row["guess"], row["cosine"])
+
+
+def _guess_lines(guesses: list[ConcmGuessRow]) -> Markup:
+    """A line of a table for each method that has guesses for one photo."""
+    lines = []
+    for method in (CONCM, PLAIN):
+        if cells := [_guess(row) for row in guesses if row["method"] == method]:
+            lines.append(
+                html('<tr><th scope="row">{}</th><td>{}</td></tr>', method, join(cells, " · "))
+            )
+    return join(lines)
+
+
+def _nearest_classes(result: TeachResult) -> Markup:
+    """Each added class's photos, above the classes that lie nearest its test photo."""
+    photos, guesses = result.tables["photos"], result.tables["guesses"]
+    body = join(
+        html(
+            '<p class="pp-label">{}</p><div class="pp-photos">{}</div>'
+            '<table class="pp-list pp-answers"><tbody>{}</tbody></table>',
+            name,
+            join(_photo(row) for row in photos if row["class"] == name),
+            _guess_lines([row for row in guesses if row["photo"] == i]),
+        )
+        for i, name in enumerate(dict.fromkeys(row["class"] for row in photos))
+    )
+    title = Markup("Its nearest classes<small>The framed photo was not taught.</small>")
+    return titled(title, body + answers.files(result.tables.get("files", [])))
+
+
+def _part_attention(result: TeachResult) -> Figure:
+    title = "What the memory's guess draws on"
+    if "parts" not in result.tables:
+        return charts.awaited(title, 200)
+    rows = result.tables["parts"]
+    weights = {row["part"]: row["weight"] for row in rows}
+    return charts.method_bars(
+        title,
+        [NamesMethod(method=part) for part in weights],
+        {rows[0]["part"]: charts.PAPER},
+        lambda bar: weights[bar["method"]],
+        "attention",
+    )
+
+
+def _say(result: TeachResult) -> Markup:
+    guesses = result.tables["guesses"]
+    if not guesses:
+        return html("Looking at the photos.")
+    return html(
+        "With the sixty old classes to choose from too, ConCM takes the untaught photo for "
+        "<b>“{}”</b>. It names {} of {} right.",
+        guesses[0]["guess"],
+        result.metrics["right"],
+        result.metrics["classes"],
+    )
+
+
+VIEW = View(
+    PAPER.experiment("teach"),
+    (Html(_nearest_classes, 3), Plot(_part_attention, 2)),
+    _say,
+    verb="Teach",
+)
