@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import backend
 from backend.core import recorded
 from backend.core.models.continuations import PromptCompletion
-from backend.engines.relift import arithmetic, digits, learning, method, race
-from backend.engines.relift.spec import PAPER, Train
+from backend.engines.relift import baselines, digit_training, digits, evaluation, method, sampling
+from backend.engines.relift.experiments import arithmetic
+from backend.engines.relift.spec import PAPER, ReliftTrainSettings
 
 REWARDS = st.lists(st.lists(st.booleans(), min_size=4, max_size=4), min_size=1, max_size=6)
 
@@ -19,9 +20,8 @@ def test_the_known_advantages_and_tiers():
     assert method.advantages(rewards, True)[0, :2].tolist() == pytest.approx(
         [1.62018, -0.54006], abs=1e-5
     )
-    assert [method.tier(right) for right in (0, 1, 2, 3, 5, 6, 8)] == [
-        *("Hardest", "Hard", "Hard", "Medium", "Medium", "Easy", "Easy")
-    ]
+    tiers = [evaluation.tier(right) for right in (0, 1, 2, 3, 5, 6, 8)]
+    assert tiers == ["Hardest", "Hard", "Hard", "Medium", "Medium", "Easy", "Easy"]
 
 
 @given(REWARDS, st.booleans())
@@ -51,14 +51,14 @@ def test_the_ft_loss_is_cross_entropy_less_the_bonus():
     assert method.ft_loss(found.log_prob(targets), found.entropy(), 0.1) < plain
 
 
-def test_a_question_is_buffered_as_often_as_all_its_tries_fail():
+def test_a_question_is_buffered_as_often_as_all_its_rollouts_fail():
     rewards = torch.rand(20_000, 8, generator=torch.Generator().manual_seed(0)) < 0.1
     assert method.hardest(rewards).float().mean() == pytest.approx(0.4305, abs=0.01)
 
 
 @given(st.lists(st.integers(0, 9), max_size=12), st.integers(1, 6))
 def test_the_buffer_loses_nothing_and_serves_the_newest(arrivals, threshold):
-    buffer, steps = method.Buffer(threshold), 0
+    buffer, steps = method.DemonstrationBuffer(threshold), 0
     for when, count in enumerate(arrivals):
         buffer.add([when] * count)
         taken = buffer.take()
@@ -69,25 +69,28 @@ def test_the_buffer_loses_nothing_and_serves_the_newest(arrivals, threshold):
 
 def test_an_rl_step_is_reinforce_with_the_groups_mean():
     batch = digits.questions(8, 0.25, np.random.default_rng(0))
-    learner = learning.Learner(digits.load(), digits.TASK, learning.Recipe(8, 99, 0, 0), 0)
-    learner.iterate(batch, "rl")
+    recipe = method.ReliftRecipe(rollouts=8, threshold=99, rl_learning_rate=0, ft_learning_rate=0)
+    learner = baselines.SftThenRlLearner(digits.load(), digits.TASK, recipe, 0, sft_iterations=0)
+    learner.iterate(batch)
     plain = digits.load()
-    outputs, rewards = learning.roll_out(
-        plain, digits.TASK, batch, 8, learning.draws(0, "rollouts")
+    outputs, rewards = sampling.roll_out(
+        plain, digits.TASK, batch, 8, sampling.generator(0, "rollouts")
     )
     found = plain.score(
         [PromptCompletion(batch[i // 8].prompt, ids) for i, ids in enumerate(outputs)]
     )
-    gains = (rewards - rewards.mean(1, keepdim=True)).flatten()
-    (-(found.summed(found.log_p) * gains).sum() / len(found.log_p)).backward()
-    torch.nn.utils.clip_grad_norm_(plain.weights, learning.RL_CLIP)
-    assert gains.any()
+    advantages = (rewards - rewards.mean(1, keepdim=True)).flatten()
+    (-(found.summed(found.log_p) * advantages).sum() / len(found.log_p)).backward()
+    torch.nn.utils.clip_grad_norm_(plain.weights, method.RL_GRADIENT_CLIP)
+    assert advantages.any()
     torch.testing.assert_close(*([w.grad for w in m.weights] for m in (learner.model, plain)))
 
 
 @pytest.mark.parametrize("never", [{"threshold": 128}, {"errors": 1.0, "threshold": 4}])
 def test_with_no_supervised_step_it_is_rl_to_the_last_digit(never):
-    *_, (_, learners, _) = race.train(Train(iterations=3, **never), ("relift", "rl"))
+    *_, (_, learners, _) = digit_training.train(
+        ReliftTrainSettings(iterations=3, **never), ("relift", "rl")
+    )
     assert all(map(torch.equal, *(one.model.weights for one in learners.values())))
     assert not torch.equal(learners["rl"].model.weights[0], digits.load().weights[0])
     assert bool(learners["relift"].buffer.items) == ("errors" not in never)
@@ -96,7 +99,7 @@ def test_with_no_supervised_step_it_is_rl_to_the_last_digit(never):
 def test_the_tasks_and_their_verifier():
     asked = [digits.parse(f"{name} 12390") for name in ("Copy", "add", "rotate", "reverse")]
     assert [q.answer for q in asked] == ["12390", "23401", "23901", "09321"]
-    assert digits.written(asked[0].demonstration[:-1]) == "12390?"
+    assert digits.as_text(asked[0].demonstration[:-1]) == "12390?"
     rng = np.random.default_rng(0)
     for held_out in (False, True):
         numbers = [int(q.text[-5:]) for q in digits.questions(200, 0.25, rng, held_out)]
@@ -117,11 +120,11 @@ def test_the_tasks_and_their_verifier():
     ],
 )
 def test_the_verifier_reads_the_last_number(output, answer):
-    assert arithmetic.final(output) == answer
+    assert arithmetic.final_answer(output) == answer
 
 
 def test_the_floors_and_the_shipped_models():
-    scores = {r["method"]: r for r in recorded.score(PAPER, "relift.claim").tables["scores"]}
+    scores = {r["method"]: r for r in recorded.read(PAPER, "relift.claim").tables["scores"]}
     assert scores["RL"]["medium"] > scores["Untrained"]["medium"] + 0.2
     assert scores["SFT"]["hardest"] > scores["Untrained"]["hardest"] + 0.2
     reverse = [

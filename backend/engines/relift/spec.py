@@ -21,7 +21,7 @@ METHODS = {"relift": "ReLIFT", "rl": "RL", "sft": "SFT", "sft-rl": "SFT then RL"
 SECONDS_PER_ITERATION = 0.1  # of all four methods, at 8 rollouts
 
 
-class Sampling(Settings):
+class ReliftSamplingSettings(Settings):
     """How a question's answers are sampled and compared."""
 
     rollouts: Annotated[int, Number("Tries, N", "Answers sampled for each question.", 2, 16)] = 8
@@ -31,16 +31,16 @@ class Sampling(Settings):
     ] = False
 
 
-class Mixing(Sampling):
-    """The digit tasks' mix."""
+class ReliftDigitTaskSettings(ReliftSamplingSettings):
+    """The mix of digit tasks."""
 
     unseen: Annotated[
         float, Number("Share to reverse", "The task that the model was never shown.", 0, 1, 0.05)
     ] = 0.25
 
 
-class Rollouts(Mixing):
-    """One batch."""
+class ReliftRolloutsSettings(ReliftDigitTaskSettings):
+    """Settings of one batch of rollouts."""
 
     stage: Annotated[
         str,
@@ -55,8 +55,8 @@ class Rollouts(Mixing):
         return Needs(0.2)
 
 
-class Teaching(Sampling):
-    """The supervised steps."""
+class ReliftTrainingSettings(ReliftSamplingSettings):
+    """The settings of the supervised steps, which both trainings share."""
 
     alpha: Annotated[
         float,
@@ -72,8 +72,8 @@ class Teaching(Sampling):
     ] = "hardest"
 
 
-class Train(Teaching, Mixing):
-    """Four methods on the small transformer."""
+class ReliftTrainSettings(ReliftTrainingSettings, ReliftDigitTaskSettings):
+    """Settings of training the small transformer with four methods."""
 
     iterations: Annotated[
         int, Number("Iterations", "Each has 32 questions.", 1, config.TRAINING_STEPS, None)
@@ -99,8 +99,8 @@ class Train(Teaching, Mixing):
         )
 
 
-class Arithmetic(Teaching, ExampleSettings):
-    """One method on SmolLM2."""
+class ReliftArithmeticSettings(ReliftTrainingSettings, ExampleSettings):
+    """Settings of training SmolLM2 with one method."""
 
     method: Annotated[str, Choice("Method", "One for each run.", METHODS)] = "relift"
     rounds: Annotated[
@@ -119,7 +119,7 @@ class Arithmetic(Teaching, ExampleSettings):
         )
 
 
-class Check(ClaimSettings):
+class ReliftClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     training: Annotated[
@@ -131,12 +131,12 @@ class Check(ClaimSettings):
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """The number of seeds."""
         return self.count(quick=5, full=10)
 
     @property
     def length(self) -> int:
-        """Iterations for each method."""
+        """The number of iterations that each method trains for."""
         return self.training or (150 if self.size == "full" else 75)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -166,30 +166,26 @@ PAPER = Paper(
             "relift.rollouts",
             "Sample and verify one batch of answers, and show what can be learned from each.",
             "quick",
-            Rollouts,
-            "rollouts:run",
+            ReliftRolloutsSettings,
         ),
         Experiment(
             "relift.train",
             "Train a small transformer with ReLIFT, RL, SFT, and SFT then RL.",
             "long",
-            Train,
-            "race:run",
+            ReliftTrainSettings,
             smoke={"iterations": 2},
         ),
         Experiment(
             "relift.arithmetic",
             "Train SmolLM2 with one of those methods, on arithmetic or your own questions.",
             "long",
-            Arithmetic,
-            "arithmetic:run",
+            ReliftArithmeticSettings,
             smoke={"rounds": 1, "rollouts": 2, "tested": 2},
             input=Input(
                 "Your questions",
                 "A table of question, answer and perhaps solution, with ten rows or more. An "
-                "output "
-                "is right if its last number (or with none, its text) is the answer. A question "
-                "may have about 110 tokens and a solution 48.",
+                "output is right if its last number (or with none, its text) is the answer. A "
+                "question may have about 110 tokens and a solution 48.",
                 "template.csv",
                 (config.ROWS,),
             ),
@@ -198,8 +194,7 @@ PAPER = Paper(
             "relift.claim",
             "Compare ReLIFT's held-out accuracy with RL's.",
             "long",
-            Check,
-            "claim:run",
+            ReliftClaimSettings,
             smoke={"items": 1, "training": 2},
         ),
     ),
