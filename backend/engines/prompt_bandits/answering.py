@@ -1,4 +1,4 @@
-"""A pull for real: SmolLM2 answers a prompt about a text."""
+"""A real pull: SmolLM2 answers a prompt about a text."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,31 +6,32 @@ from backend.core.models import generation
 from backend.core.models.language import Scorer
 
 ANSWER_TOKENS = 48
-PLACE = "{text}"
+PLACEHOLDER = "{text}"
 _MARK = "\0"
 
 
-def question(scorer: Scorer, prompt: str, text: str) -> list[int]:
-    """The text goes at the prompt's `{text}`, or else before it, in the model's chat format."""
-    said = prompt.replace(PLACE, text) if PLACE in prompt else f"{text}\n\n{prompt}"
-    frame = scorer.tokenizer.apply_chat_template(
+def chat_prompt(scorer: Scorer, prompt: str, text: str) -> list[int]:
+    """Tokenise a chat message with the text at the prompt's `{text}`, or else before the prompt."""
+    message = prompt.replace(PLACEHOLDER, text) if PLACEHOLDER in prompt else f"{text}\n\n{prompt}"
+    template = scorer.tokenizer.apply_chat_template(
         [{"role": "user", "content": _MARK}], add_generation_prompt=True, tokenize=False
     )
-    before, after = (scorer.tokenizer.encode(part) for part in frame.split(_MARK))
-    return [*before, *scorer.prompt(said, len(before) + len(after) + ANSWER_TOKENS), *after]
+    before, after = (scorer.tokenizer.encode(part) for part in template.split(_MARK))
+    return [*before, *scorer.prompt(message, len(before) + len(after) + ANSWER_TOKENS), *after]
 
 
-def writing(scorer: Scorer, asked: Sequence[tuple[str, str]]) -> Iterator[list[str]]:
-    """The likeliest answer to each prompt and text, as it grows."""
-    for found in generation.stream_greedy(
+def stream_answers(scorer: Scorer, requests: Sequence[tuple[str, str]]) -> Iterator[list[str]]:
+    """Yield the greedy answer to each pair of prompt and text, after every token."""
+    for completions in generation.stream_greedy(
         scorer.model,
-        [question(scorer, prompt, text) for prompt, text in asked],
+        [chat_prompt(scorer, prompt, text) for prompt, text in requests],
         ANSWER_TOKENS,
         ends=lambda ids: ids[-1] == scorer.tokenizer.eos_token_id,
     ):
-        yield [scorer.decode(ids).strip() for ids in found]
+        yield [scorer.decode(ids).strip() for ids in completions]
 
 
-def answers(scorer: Scorer, asked: Sequence[tuple[str, str]]) -> list[str]:
-    """The same, once they are whole."""
-    return [[], *writing(scorer, asked)][-1]
+def answers(scorer: Scorer, requests: Sequence[tuple[str, str]]) -> list[str]:
+    """Return the finished greedy answer to each pair of prompt and text."""
+    drafts = list(stream_answers(scorer, requests))
+    return drafts[-1] if drafts else []

@@ -1,42 +1,45 @@
-"""From the pulls so far to every arm's scores.
+"""Estimators of every arm's scores, from the pulls so far.
 
-Each takes the arms' features, how often each was pulled, and the mean of its pulls. The last two
-share what they learn between arms that have like features.
+Each takes the arms' features, their counts of pulls and their sample means. The linear estimator
+and the MLP share what they learn between arms that have similar features.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-Estimator = Callable[[Array, NDArray[np.intp], Array], Array]
-HIDDEN, STEPS, RATE, DECAY = 16, 100, 0.03, 0.01
+HIDDEN_UNITS, STEPS, LEARNING_RATE, WEIGHT_DECAY = 16, 100, 0.03, 0.01
 
 
 def mean(features: Array, counts: NDArray[np.intp], means: Array) -> Array:
-    """Each arm by itself."""
+    """Estimate each arm by its own sample mean."""
     return means
 
 
 def linear(features: Array, counts: NDArray[np.intp], means: Array) -> Array:
-    """Least squares on the single pulls, which is the same as on the means, weighted."""
-    root = np.sqrt(counts)[:, None]
-    return np.asarray(features @ np.linalg.lstsq(features * root, means * root)[0])
+    """Fit least squares to the means, weighted by counts, which equals a fit to single pulls."""
+    root_counts = np.sqrt(counts)[:, None]
+    return np.asarray(features @ np.linalg.lstsq(features * root_counts, means * root_counts)[0])
 
 
-def slopes(inner: Array, outer: Array, x: Array, y: Array, shares: Array) -> tuple[Array, Array]:
-    """The gradients of half the weighted squared error plus half the weight decay."""
-    hidden = (x @ inner).clip(0)
-    error = (hidden @ outer - y) * shares[:, None]
-    return x.T @ (error @ outer.T * (hidden > 0)) + DECAY * inner, hidden.T @ error + DECAY * outer
+def mlp_gradients(
+    w_in: Array, w_out: Array, x: Array, y: Array, shares: Array
+) -> tuple[Array, Array]:
+    """Return the gradients of half the weighted squared error plus half the weight decay."""
+    hidden = (x @ w_in).clip(0)
+    error = (hidden @ w_out - y) * shares[:, None]
+    hidden_error = np.where(hidden > 0, error @ w_out.T, 0)
+    return x.T @ hidden_error + WEIGHT_DECAY * w_in, hidden.T @ error + WEIGHT_DECAY * w_out
 
 
-class Network:
-    """One hidden layer of ReLUs, trained by Adam. Each fit goes on from the last."""
+class MlpScoreEstimator:
+    """One hidden layer of ReLUs, trained by Adam. Each fit resumes from the last one's weights."""
 
     def __init__(self, features: int, rng: np.random.Generator) -> None:
-        self._weights = [rng.normal(0, features**-0.5, (features, HIDDEN)), np.zeros((HIDDEN, 2))]
+        self._weights = [
+            rng.normal(0, features**-0.5, (features, HIDDEN_UNITS)),
+            np.zeros((HIDDEN_UNITS, 2)),
+        ]
         self._moments = [np.zeros((2, *weight.shape)) for weight in self._weights]
         self._steps = 0
 
@@ -44,15 +47,15 @@ class Network:
         shares = counts / counts.sum()
         centre = shares @ means
         spread = np.sqrt(shares @ (means - centre) ** 2) + 1e-12
-        inner, outer = self._weights
+        w_in, w_out = self._weights
         for _ in range(STEPS // 4 if self._steps else STEPS):
             self._steps += 1
-            rate = RATE * (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
-            found = slopes(inner, outer, features, (means - centre) / spread, shares)
-            for weight, (first, second), slope in zip(
-                self._weights, self._moments, found, strict=True
+            rate = LEARNING_RATE * (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
+            gradients = mlp_gradients(w_in, w_out, features, (means - centre) / spread, shares)
+            for weight, (momentum, variance), gradient in zip(
+                self._weights, self._moments, gradients, strict=True
             ):
-                first += 0.1 * (slope - first)
-                second += 0.001 * (slope**2 - second)
-                weight -= rate * first / (np.sqrt(second) + 1e-8)
-        return np.asarray((features @ inner).clip(0) @ outer * spread + centre)
+                momentum += 0.1 * (gradient - momentum)
+                variance += 0.001 * (gradient**2 - variance)
+                weight -= rate * momentum / (np.sqrt(variance) + 1e-8)
+        return np.asarray((features @ w_in).clip(0) @ w_out * spread + centre)

@@ -17,7 +17,8 @@ from backend.core.contract.settings import (
 )
 from backend.core.models import hub
 
-CLAIM_BUDGET, MOST_LIVE = 10, 12
+CLAIM_BUDGET = 10  # pulls per prompt
+MAX_LIVE_PROMPTS = 12
 Schedule = Annotated[
     str,
     Choice(
@@ -28,8 +29,8 @@ Schedule = Annotated[
 ]
 
 
-class Goal(Settings):
-    """What is sought."""
+class PromptBanditsGoalSettings(Settings):
+    """What a search seeks: the Pareto set, or the best feasible prompt."""
 
     goal: Annotated[
         str,
@@ -44,8 +45,8 @@ class Goal(Settings):
     ] = 0.5
 
 
-class Tabled(Goal, TableSettings):
-    """A search on a table of scores."""
+class PromptBanditsTableSettings(PromptBanditsGoalSettings, TableSettings):
+    """The table of scores that is searched."""
 
     table: Annotated[
         str,
@@ -61,8 +62,8 @@ class Tabled(Goal, TableSettings):
     ] = ""
 
 
-class Replay(Tabled):
-    """One search."""
+class PromptBanditsReplaySettings(PromptBanditsTableSettings):
+    """Settings of one search, which is replayed round by round."""
 
     budget: Annotated[int, Number("Pulls per prompt", "On average: the budget.", 2, 100)] = 10
     schedule: Schedule = "rejects"
@@ -79,8 +80,8 @@ class Replay(Tabled):
     ] = 1.0
 
 
-class Budgets(Tabled):
-    """Many searches."""
+class PromptBanditsBudgetsSettings(PromptBanditsTableSettings):
+    """Settings of many searches at each budget."""
 
     repeats: Annotated[int, Number("Searches", "At each budget.", 1, 1000, None)] = 100
 
@@ -88,14 +89,15 @@ class Budgets(Tabled):
         return Needs(0.2 * self.repeats, parallel=False)
 
 
-class Live(Goal, ExampleSettings):
-    """A search with the real model."""
+class PromptBanditsLiveSettings(PromptBanditsGoalSettings, ExampleSettings):
+    """Settings of a search in which the real model answers every pull."""
 
     prompts: Annotated[
         str,
         Text(
             "Prompts",
-            f"2 to {MOST_LIVE}, one to a line. The text goes first, or where you write {{text}}.",
+            f"2 to {MAX_LIVE_PROMPTS}, one to a line. "
+            "The text goes first, or where you write {text}.",
             lines=5,
             joiner="\n",
         ),
@@ -113,7 +115,7 @@ class Live(Goal, ExampleSettings):
         return Needs(4 + 0.9 * self.tries * len(self.prompts.splitlines()), (hub.SMOLLM2,))
 
 
-class Check(ClaimSettings):
+class PromptBanditsClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -150,16 +152,14 @@ PAPER = Paper(
             "prompt-bandits.replay",
             "Search a table of prompts' scores round by round, beside uniform sampling.",
             "instant",
-            Replay,
-            "replay:run",
+            PromptBanditsReplaySettings,
             input=_TABLE,
         ),
         Experiment(
             "prompt-bandits.budgets",
             "Average many searches of a table, for each variant and budget.",
             "long",
-            Budgets,
-            "repeats:budgets",
+            PromptBanditsBudgetsSettings,
             smoke={"repeats": 2},
             input=_TABLE,
         ),
@@ -167,8 +167,7 @@ PAPER = Paper(
             "prompt-bandits.live",
             "Search among your own prompts, with SmolLM2 answering every pull.",
             "long",
-            Live,
-            "live:run",
+            PromptBanditsLiveSettings,
             smoke={
                 "tries": 2,
                 "prompts": "Name the topic in two words.\nWrite a title for the text.",
@@ -185,8 +184,7 @@ PAPER = Paper(
             "prompt-bandits.claim",
             "Compare the hypervolume that the bandit finds with uniform sampling's.",
             "long",
-            Check,
-            "repeats:claim",
+            PromptBanditsClaimSettings,
             smoke={"items": 6},
         ),
     ),

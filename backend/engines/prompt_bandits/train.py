@@ -15,14 +15,16 @@ from safetensors.numpy import save_file
 from backend.core.contract.results import finish
 from backend.core.data import datasets
 from backend.core.models import embedding, hub, language, loading
-from backend.engines.prompt_bandits import answering, scoring, tables
+from backend.engines.prompt_bandits import answering, score_tables, scoring
 
-ABSTRACTS, LONGEST = 60, 130  # words
+ABSTRACTS = 60
+MAX_WORDS = 130  # of an abstract
 
 
 def record(scorer: language.Scorer, name: str, examples: list[tuple[str, str]]) -> None:
     """Write one table, of prompts by texts."""
-    prompts, columns = tables.prompts(), []
+    prompts = score_tables.prompts()
+    columns = []
     for text, _ in examples:
         columns.append(answering.answers(scorer, [(prompt, text) for prompt in prompts]))
         print(f"{name}: {len(columns)} of {len(examples)}", flush=True)
@@ -37,18 +39,18 @@ def record(scorer: language.Scorer, name: str, examples: list[tuple[str, str]]) 
         "embeddings": finish(embedding.embed(prompts)).astype(np.float16),
     }
     samples = {"samples": json.dumps(columns[0])} if name == "passages" else None
-    save_file(arrays, tables.FOLDER / f"{name}.safetensors", samples)
+    save_file(arrays, score_tables.FOLDER / f"{name}.safetensors", samples)
 
 
 def main() -> None:
     """Record both tables."""
     papers = datasets.lines("text/scitldr_test.jsonl")
     short = [
-        (p["abstract"], p["tldrs"][0]) for p in papers if len(p["abstract"].split()) <= LONGEST
+        (p["abstract"], p["tldrs"][0]) for p in papers if len(p["abstract"].split()) <= MAX_WORDS
     ]
     precision = loading.dtype(replace(hub.SMOLLM2, allows_bfloat16=True))
     scorer = language.open_model(finish(hub.fetch(hub.SMOLLM2)), precision)
-    record(scorer, "passages", tables.passages())
+    record(scorer, "passages", score_tables.passages())
     record(scorer, "scitldr", short[:ABSTRACTS])
 
 

@@ -1,10 +1,10 @@
-"""Prompt bandits: prompts in the plane of two scores, falling round by round."""
+"""The prompt bandits' tab: one search replayed, many averaged, and one with the real model."""
 
 from markupsafe import Markup
 
 from backend.engines.prompt_bandits.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.prompt_bandits import replay, runs
+from components.tabs.prompt_bandits import budgets, claim, live, replay
 
 _CARD = Markup(
     '<path d="M30 18h50v22h55v26h60v36H30z" fill="#009e7326" stroke="#009e73"/><g fill="none" '
@@ -23,7 +23,7 @@ TAB = Tab(
             PAPER.experiment("replay"),
             (Html(replay.plane, 3), Html(replay.pulls, 2)),
             replay.say,
-            more=(Html(replay.against), Html(replay.chosen)),
+            more=(Html(replay.quality), Html(replay.chosen)),
         ),
     ),
     sections=(
@@ -31,7 +31,9 @@ TAB = Tab(
             "One search is luck: average many",
             "Every variant searches the table again and again, for the goal set above.",
             View(
-                PAPER.experiment("budgets"), (Plot(runs.curve), Plot(runs.recall)), runs.say_budgets
+                PAPER.experiment("budgets"),
+                (Plot(budgets.curve), Plot(budgets.recall)),
+                budgets.say,
             ),
             ("table", "repeats"),
         ),
@@ -41,15 +43,15 @@ TAB = Tab(
             "about a passage of ours or an example of yours.",
             View(
                 PAPER.experiment("live"),
-                (Plot(runs.estimates), Html(runs.samples)),
-                runs.say_live,
-                more=(Html(runs.answers),),
+                (Plot(live.estimates), Html(live.samples)),
+                live.say,
+                more=(Html(live.answers),),
                 verb="Search",
             ),
             ("prompts", "tries", "ask"),
         ),
     ),
-    evidence=(Html(runs.evidence),),
+    evidence=(Html(claim.quality),),
     reading=("scores",),
     measure="share of the true hypervolume (higher is better)",
     card=_CARD,

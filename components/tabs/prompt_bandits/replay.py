@@ -1,84 +1,99 @@
-"""One search, round by round: the score plane, the pulls, and the answer beside uniform's."""
+"""`prompt-bandits.replay`: the score plane and the pulls round by round, and the answer."""
 
 import json
 
 from markupsafe import Markup
 
-from backend.core.contract.results import Record, Result
-from backend.engines.prompt_bandits.spec import MOST_LIVE
-from components.draw import charts
-from components.draw.charts import column
-from components.draw.markup import figures, frames, html, join, legend, tint, titled
+from backend.engines.prompt_bandits.outputs import (
+    PromptBanditsPromptRow,
+    PromptBanditsRoundRow,
+    ReplayResult,
+)
+from backend.engines.prompt_bandits.spec import MAX_LIVE_PROMPTS
+from components.draw.markup import frames, html, join, legend, titled
 from components.draw.planes import Plane, around, frame_at, player
-from components.draw.view import number
+from components.tabs.prompt_bandits.pieces import (
+    STATE_COLOURS,
+    SearchQualityLine,
+    download_button,
+    quality_table,
+)
 
-STATES = {"active": charts.PAPER, "accepted": charts.GOOD, "rejected": tint(charts.REFERENCE, 0.6)}
-PLAY_MS = 8000
+PLAY_MS = 8000  # the whole animation's length
 
 
-def _now(result: Result) -> int:
+def _current_frame(result: ReplayResult) -> int:
     return frame_at(result.settings["moment"], len(result.tables["rounds"]) + 1)
 
 
-def _rounds(result: Result) -> list[Record]:
-    """The result's rounds, after a frame in which nothing is known yet."""
+def _rounds(result: ReplayResult) -> list[PromptBanditsRoundRow]:
+    """Return the result's rounds, after a frame in which nothing is known yet."""
     count = len(result.tables["prompts"])
-    start = {"pulls": [0] * count, "states": ["active"] * count, "first": [], "second": []}
+    start = PromptBanditsRoundRow(pulls=[0] * count, states=["active"] * count, first=[], second=[])
     return [start, *result.tables["rounds"]]
 
 
-def _goal(result: Result, plane: Plane) -> Markup:
-    """The true front with the area under it, or the region that is brief enough."""
+def _goal(result: ReplayResult, box: Plane) -> Markup:
+    """Shade the area that the true front dominates, or the region that is brief enough."""
     if (threshold := result.metrics["threshold"]) is not None:
         return html(
-            '<rect x="{0}" width="200%" height="100%" fill="#009e7318"/><path d="M{0} 0v999" '
-            'stroke="#009e73" stroke-dasharray="5 4"/><text x="{0}" y="14" dx="46">brief '
-            "enough</text>",
-            plane.x(threshold),
+            '<rect x="{0}" width="200%" height="100%" fill="#009e7318"/>'
+            '<path d="M{0} 0v999" stroke="#009e73" stroke-dasharray="5 4"/>'
+            '<text x="{0}" y="14" dx="46">brief enough</text>',
+            box.x(threshold),
         )
     front = sorted((r["second"], r["first"]) for r in result.tables["prompts"] if r["right"])
-    lefts = [plane.across[0], *(x for x, _ in front)]
+    lefts = [box.across[0], *(x for x, _ in front)]
     stairs = [(at, y) for left, (x, y) in zip(lefts, front, strict=False) for at in (left, x)]
-    stairs += [(lefts[-1], plane.up[0]), (lefts[0], plane.up[0])]
-    return html('<polygon points="{}" fill="#009e7318" stroke="#009e7380"/>', plane.points(stairs))
+    stairs += [(lefts[-1], box.up[0]), (lefts[0], box.up[0])]
+    return html('<polygon points="{}" fill="#009e7318" stroke="#009e7380"/>', box.points(stairs))
 
 
-def plane(result: Result) -> Markup:
-    """Each prompt at its true scores, with a tail to where the search believes it is."""
-    prompts, rounds, now = result.tables["prompts"], _rounds(result), _now(result)
+def _tails(prompts: list[PromptBanditsPromptRow], frame: PromptBanditsRoundRow, box: Plane) -> str:
+    """Return an SVG path from each active prompt's true scores to its estimated ones."""
+    estimated = zip(prompts, frame["states"], frame["second"], frame["first"], strict=False)
+    return "".join(
+        "M" + box.points([(row["second"], row["first"]), (x, y)])
+        for row, state, x, y in estimated
+        if state == "active" and x is not None and y is not None
+    )
+
+
+def plane(result: ReplayResult) -> Markup:
+    """Draw each prompt at its true scores, with a tail to where the search estimates it."""
+    prompts, rounds, now = result.tables["prompts"], _rounds(result), _current_frame(result)
     up, across = (row["score"][:40] for row in result.tables["axes"])
-    spans = (around(column(prompts, key), 0.14) for key in ("second", "first"))
-    box = Plane(next(spans), next(spans), titles=(f"{across} →", f"{up} →"))
-    most, dots, tails = number(result, "most_pulls"), [], []
+    box = Plane(
+        around([row["second"] for row in prompts], 0.14),
+        around([row["first"] for row in prompts], 0.14),
+        titles=(f"{across} →", f"{up} →"),
+    )
+    most_pulls = result.metrics["most_pulls"]
+    dots = []
     for i, row in enumerate(prompts):
-        looks = frames(
+        animation = frames(
             now,
-            r=[round(3 + 10 * (r["pulls"][i] / most) ** 0.5, 1) for r in rounds],
-            fill=[STATES[r["states"][i]] for r in rounds],
+            r=[round(3 + 10 * (frame["pulls"][i] / most_pulls) ** 0.5, 1) for frame in rounds],
+            fill=[STATE_COLOURS[frame["states"][i]] for frame in rounds],
         )
-        dots.append(
-            html(
-                '<circle cx="{}" cy="{}" {} fill-opacity="0.85" stroke="{}" stroke-width="2">'
-                "<title>{}</title></circle>",
-                *(box.x(row["second"]), box.y(row["first"]), looks),
-                *("var(--body-text-color)" if row["right"] else "none", row["prompt"]),
-            )
+        dot = html(
+            '<circle cx="{}" cy="{}" {} fill-opacity="0.85" stroke="{}" stroke-width="2">'
+            "<title>{}</title></circle>",
+            box.x(row["second"]),
+            box.y(row["first"]),
+            animation,
+            "var(--body-text-color)" if row["right"] else "none",
+            row["prompt"],
         )
-    for r in rounds:
-        believed = zip(prompts, r["states"], r["second"], r["first"], strict=False)
-        tails.append(
-            "".join(
-                "M" + box.points([(row["second"], row["first"]), (x, y)])
-                for row, state, x, y in believed
-                if state == "active" and x is not None
-            )
-        )
+        dots.append(dot)
     marks = html(
         '{}<path {} stroke="#2b8cd6" fill="none"/><g class="pp-arms">{}</g>',
-        *(_goal(result, box), frames(now, d=tails), join(dots)),
+        _goal(result, box),
+        frames(now, d=[_tails(prompts, frame, box) for frame in rounds]),
+        join(dots),
     )
-    said = [f"Round {i}: {sum(r['pulls'])} pulls" for i, r in enumerate(rounds)]
-    caption = html("<span {}>{}</span>", frames(now, text=said), said[now])
+    captions = [f"Round {i}: {sum(frame['pulls'])} pulls" for i, frame in enumerate(rounds)]
+    caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
     title = html("Every prompt's true scores<small>A ring marks the right answer.</small>")
     return titled(
         title,
@@ -87,89 +102,94 @@ def plane(result: Result) -> Markup:
     )
 
 
-def pulls(result: Result) -> Markup:
-    """Where the budget went."""
-    prompts, rounds, now = result.tables["prompts"], _rounds(result), _now(result)
-    most, rows = number(result, "most_pulls"), []
-    for i, row in sorted(enumerate(prompts), key=lambda one: -one[1]["pulls"]):
-        looks = frames(
+def pulls(result: ReplayResult) -> Markup:
+    """Draw a bar of each prompt's pulls, which shows where the budget went."""
+    prompts, rounds, now = result.tables["prompts"], _rounds(result), _current_frame(result)
+    most_pulls = result.metrics["most_pulls"]
+    bars = []
+    for i in sorted(range(len(prompts)), key=lambda i: -prompts[i]["pulls"]):
+        row = prompts[i]
+        animation = frames(
             now,
-            width=[f"{r['pulls'][i] / most:.0%}" for r in rounds],
-            fill=[STATES[r["states"][i]] for r in rounds],
+            width=[f"{frame['pulls'][i] / most_pulls:.0%}" for frame in rounds],
+            fill=[STATE_COLOURS[frame["states"][i]] for frame in rounds],
         )
-        sample = f"\nIt answers, for example: {row['sample']}" * bool(row["sample"])
-        rows.append(
-            html(
-                '<div title="{0} ({1} pulls){2}"><svg aria-hidden="true"><rect height="100%" {3}/>'
-                "</svg><b>{4}</b><span>{0}</span></div>",
-                *(row["prompt"], row["pulls"], sample, looks, "◯" * row["right"]),
-            )
+        bar = html(
+            '<div title="{prompt} ({pulls} pulls){sample}">'
+            '<svg aria-hidden="true"><rect height="100%" {animation}/></svg>'
+            "<b>{ring}</b><span>{prompt}</span></div>",
+            prompt=row["prompt"],
+            pulls=row["pulls"],
+            sample=f"\nIt answers, for example: {row['sample']}" if row["sample"] else "",
+            animation=animation,
+            ring="◯" if row["right"] else "",
         )
-    key = legend(dict(zip(("still tried", "accepted", "rejected"), STATES.values(), strict=True)))
-    body = html('<div class="pp-pulls" tabindex="0">{}</div>{}', join(rows), key)
+        bars.append(bar)
+    labels = ("still tried", "accepted", "rejected")
+    key = legend(dict(zip(labels, STATE_COLOURS.values(), strict=True)))
+    body = html('<div class="pp-pulls" tabindex="0">{}</div>{}', join(bars), key)
     return titled("How often each was tried", body)
 
 
-def scores(rows: list[tuple[str, Record]]) -> Markup:
-    """How good each named answer is."""
-    pareto = "hypervolume" in rows[0][1]
-    cells = [
-        [
-            name,
-            f"{row['hypervolume']:.1%}" if pareto else f"{row['reward']:.3f}",
-            *(f"{row[key]:.0%}" for key in ("precision", "recall")),
-            *(f"{round(row[key], 1):,g}" for key in ("size", "pulls")),
-        ]
-        for name, row in rows
-    ]
-    heads = ["Hypervolume" if pareto else "Reward", "Precision", "Recall", "Prompts", "Pulls"]
-    note = html(
-        '<p class="pp-small">Precision is the share of the answer that is right, and recall the '
-        "share of the right prompts that it holds.</p>"
+def quality(result: ReplayResult) -> Markup:
+    """Tabulate the bandit's answer beside that of uniform sampling."""
+    metrics = result.metrics
+    pareto = "hypervolume" in metrics
+    bandit = SearchQualityLine(
+        "Bandit",
+        metrics["hypervolume"] if pareto else metrics["reward"],
+        metrics["precision"],
+        metrics["recall"],
+        metrics["size"],
+        metrics["pulls"],
     )
-    return titled("How good the answer is", figures(heads, cells) + note)
-
-
-def against(result: Result) -> Markup:
-    """The bandit beside uniform sampling."""
-    uniform = {key.removeprefix("uniform_"): value for key, value in result.metrics.items()}
-    return scores([("Bandit", result.metrics), ("Uniform", uniform)])
-
-
-def save(prompts: list[str]) -> Markup:
-    """A button that downloads some prompts."""
-    button = (
-        '<button class="pp-action" data-save="prompts.txt" data-text="{}">Download them</button>'
+    uniform = SearchQualityLine(
+        "Uniform",
+        metrics["uniform_hypervolume"] if pareto else metrics["uniform_reward"],
+        metrics["uniform_precision"],
+        metrics["uniform_recall"],
+        metrics["uniform_size"],
+        metrics["uniform_pulls"],
     )
-    return html(button, "\n".join(prompts) + "\n")
+    return quality_table([bandit, uniform], pareto)
 
 
-def chosen(result: Result) -> Markup:
-    """The answer, to be downloaded or tried with the real model."""
+def chosen(result: ReplayResult) -> Markup:
+    """List the chosen prompts, to be downloaded or tried with the real model."""
     prompts = [row["prompt"] for row in result.tables["prompts"] if row["chosen"]]
-    others = sorted(result.tables["prompts"], key=lambda row: (not row["chosen"], -row["pulls"]))
-    tried = column(others, "prompt")[: min(max(len(prompts), 2), MOST_LIVE)]
+    # A live search needs two prompts, so a lone choice is joined by the most pulled other prompt.
+    ranked = sorted(result.tables["prompts"], key=lambda row: (not row["chosen"], -row["pulls"]))
+    to_try = [row["prompt"] for row in ranked[: min(max(len(prompts), 2), MAX_LIVE_PROMPTS)]]
     body = html(
-        '<div class="pp-text" tabindex="0">{}</div><div class="pp-legend">{}<button '
-        'class="pp-action" data-set="{}" data-reveal="view-prompt-bandits-live">Try them on a text '
-        "of yours</button></div>",
-        *("\n".join(prompts), save(prompts), json.dumps({"prompts": "\n".join(tried)})),
+        '<div class="pp-text" tabindex="0">{}</div><div class="pp-legend">{}'
+        '<button class="pp-action" data-set="{}" data-reveal="view-prompt-bandits-live">'
+        "Try them on a text of yours</button></div>",
+        "\n".join(prompts),
+        download_button(prompts),
+        json.dumps({"prompts": "\n".join(to_try)}),
     )
     return titled("The prompts that it chose", body)
 
 
-def say(result: Result) -> Markup:
-    """The search's answer, beside that of uniform sampling."""
-    if result.metrics["threshold"] is None:
-        words = (
-            "With {pulls:,} pulls the bandit chose {size} prompts, which cover <b>{hypervolume:.1%}"
-            "</b> of the shaded area (the hypervolume). Trying all alike covers "
-            "<b>{uniform_hypervolume:.1%}</b>. The true front has {front}."
+def say(result: ReplayResult) -> Markup:
+    """State the search's answer, beside that of uniform sampling."""
+    metrics = result.metrics
+    if metrics["threshold"] is None:
+        return html(
+            "With {:,} pulls the bandit chose {} prompts, which cover <b>{:.1%}</b> of the shaded "
+            "area (the hypervolume). Trying all alike covers <b>{:.1%}</b>. The true front has {}.",
+            metrics["pulls"],
+            metrics["size"],
+            metrics["hypervolume"],
+            metrics["uniform_hypervolume"],
+            metrics["front"],
         )
-    else:
-        words = (
-            "With {pulls:,} pulls the bandit chose a prompt worth <b>{reward:.3f}</b>, and trying "
-            "all alike one worth <b>{uniform_reward:.3f}</b>. The best is worth {best_first:.3f}; "
-            "one that is far from brief enough counts as 0."
-        )
-    return html(words, **result.metrics)
+    return html(
+        "With {:,} pulls the bandit chose a prompt worth <b>{:.3f}</b>, and trying all alike one "
+        "worth <b>{:.3f}</b>. The best is worth {:.3f}; one that is far from brief enough counts "
+        "as 0.",
+        metrics["pulls"],
+        metrics["reward"],
+        metrics["uniform_reward"],
+        metrics["best_first"],
+    )

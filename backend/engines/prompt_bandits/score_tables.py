@@ -30,13 +30,13 @@ _SOURCES = {
         credit="Cachola et al. 2020, Apache-2.0",
     ),
 }
-_HASHED = 256
-_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
-_EXAMPLE = ("example", "example id", "item", "input", "id", "index", "row")
+_HASH_BUCKETS = 256
+_TOTAL_LABELS = ("total", "totals", "grand total", "sum", "average", "mean")
+_EXAMPLE_COLUMNS = ("example", "example id", "item", "input", "id", "index", "row")
 
 
 @dataclass(frozen=True)
-class Scores:
+class PromptScoreTable:
     """Each prompt's rows of two scores. A pull draws one row, so their mean is the truth."""
 
     prompts: list[str]
@@ -49,54 +49,61 @@ class Scores:
 
     @functools.cached_property
     def truth(self) -> Array:
-        """Prompts x scores."""
-        return np.array([own.mean(0) for own in self.rows])
+        """The true mean scores, of shape (prompts, 2)."""
+        return np.array([rows.mean(0) for rows in self.rows])
 
     @functools.cached_property
     def features(self) -> Array:
         """A constant, and up to seven principal components of the embeddings, of variance 1."""
-        left, sizes, _ = np.linalg.svd(self.embeddings - self.embeddings.mean(0), False)
-        kept = left[:, sizes > 1e-6][:, :7]
-        return np.column_stack([np.ones(len(kept)), kept * np.sqrt(len(kept))])
+        centred = self.embeddings - self.embeddings.mean(0)
+        left, singular_values, _ = np.linalg.svd(centred, full_matrices=False)
+        components = left[:, singular_values > 1e-6][:, :7]
+        return np.column_stack([np.ones(len(components)), components * np.sqrt(len(components))])
 
-    def draw(self, arms: NDArray[np.intp], rng: np.random.Generator) -> Array:
-        """A pull of each of these arms."""
-        at = rng.random(len(arms))
-        drawn = [self.rows[a][int(u * len(self.rows[a]))] for a, u in zip(arms, at, strict=True)]
+    def pull(self, arms: NDArray[np.intp], rng: np.random.Generator) -> Array:
+        """Draw one row of scores for each of these arms."""
+        uniforms = rng.random(len(arms))
+        drawn = [
+            self.rows[a][int(u * len(self.rows[a]))] for a, u in zip(arms, uniforms, strict=True)
+        ]
         return np.reshape(drawn, (-1, 2))
 
 
 def prompts() -> list[str]:
-    """The recorded tables' prompts."""
+    """Read the recorded tables' prompts."""
     return (FOLDER / "prompts.txt").read_text("utf-8").splitlines()
 
 
 def passages() -> list[tuple[str, str]]:
-    """Our passages, each with its reference summary."""
+    """Read the built-in passages, each with its reference summary."""
     lines = (FOLDER / "passages.jsonl").read_text("utf-8").splitlines()
     return [(row["input"], row["reference"]) for row in map(json.loads, lines)]
 
 
 @functools.cache
-def recorded(name: str) -> Scores:
-    """A table that `train.py` wrote."""
+def recorded(name: str) -> PromptScoreTable:
+    """Load a table that `train.py` wrote."""
     with safe_open(FOLDER / f"{name}.safetensors", "np") as file:
         rouge, words, embeddings = map(file.get_tensor, ("rouge", "words", "embeddings"))
         samples = json.loads((file.metadata() or {}).get("samples", "[]"))
     rows = list(np.stack([rouge, scoring.brevity(words)], -1))
-    return Scores(prompts(), rows, embeddings.astype(float), _SOURCES[name], samples=samples)
+    return PromptScoreTable(
+        prompts(), rows, embeddings.astype(float), _SOURCES[name], samples=samples
+    )
 
 
-def _counted(texts: list[str]) -> Array:
-    """Word counts in place of an embedding, which would need a model."""
-    counts = np.zeros((len(texts), _HASHED))
+def _bag_of_words(texts: list[str]) -> Array:
+    """Return hashed word counts of unit length: an embedding that needs no model."""
+    counts = np.zeros((len(texts), _HASH_BUCKETS))
     for row, text in zip(counts, texts, strict=True):
-        np.add.at(row, [zlib.crc32(word.encode()) % _HASHED for word in scoring.words(text)], 1)
+        np.add.at(
+            row, [zlib.crc32(word.encode()) % _HASH_BUCKETS for word in scoring.words(text)], 1
+        )
     return np.asarray(counts / np.maximum(np.linalg.norm(counts, axis=1, keepdims=True), 1))
 
 
 def _columns(table: Table, named: str) -> list[str]:
-    """The prompt's column and the two scores'."""
+    """Find the names of the prompt's column and of the two score columns."""
     if named.strip():
         found = [table.find(name.strip()) or "" for name in named.split(",")]
         if len(found) != 3 or len(set(found) - {""}) != 3:
@@ -105,7 +112,9 @@ def _columns(table: Table, named: str) -> list[str]:
             )
         return found
     prompt = table.find("", ("prompt", "arm", "instruction", "template", "prompt id", "name"))
-    others = [name for name in table.columns if name not in (prompt, table.find("", _EXAMPLE))]
+    others = [
+        name for name in table.columns if name not in (prompt, table.find("", _EXAMPLE_COLUMNS))
+    ]
     numeric = [name for name in others if table.numbers(name) is not None]
     if prompt is None or len(numeric) != 2:
         raise InputError(
@@ -115,8 +124,8 @@ def _columns(table: Table, named: str) -> list[str]:
     return [prompt, *numeric]
 
 
-def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
-    """A row for each prompt and example. Prompts may have different numbers of rows."""
+def uploaded(upload: Upload, settings: TableSettings, named: str) -> PromptScoreTable:
+    """Read a row for each prompt and example. Prompts may have different numbers of rows."""
     table = read_table(upload, settings)
     prompt, first, second = _columns(table, named)
     columns = [table.numbers(name) for name in (first, second)]
@@ -125,7 +134,8 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
             raise InputError(f"Column {quote(name)} must hold numbers.")
     groups: dict[str, list[Array]] = {}
     gaps = []
-    scores, keys = np.array(columns).T, map(as_key, table.columns[prompt])
+    scores = np.array(columns).T
+    keys = map(as_key, table.columns[prompt])
     largest = np.abs(scores).max(1).tolist()
     for number, key, row, size in zip(table.rows, keys, scores, largest, strict=True):
         if not key or not math.isfinite(size):
@@ -135,14 +145,19 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> Scores:
         else:
             groups.setdefault(key, []).append(row)
     last = as_key(table.columns[prompt][-1])
-    if summed := last.casefold().rstrip(":") in _SUMMARIES and len(groups.get(last, ())) == 1:
+    ends_in_total = last.casefold().rstrip(":") in _TOTAL_LABELS and len(groups.get(last, ())) == 1
+    if ends_in_total:
         del groups[last]
     config.PROMPTS.check(len(groups), f"A table of {len(groups):,} prompts")
     if len(groups) < 2:
         raise InputError(f"It takes two prompts with scores; the table has {len(groups)}.")
     notes = [*table.notes, f"Higher is taken as better in {quote(first)} and in {quote(second)}."]
-    notes += [f"Rows left out because a cell is empty: {listing(gaps)}."] if gaps else []
-    notes += [f"The last row, {quote(last)}, is left out: it is no prompt."] * summed
+    if gaps:
+        notes.append(f"Rows left out because a cell is empty: {listing(gaps)}.")
+    if ends_in_total:
+        notes.append(f"The last row, {quote(last)}, is left out: it is no prompt.")
     notes += spelled_alike(groups)
-    rows, source = [np.array(own) for own in groups.values()], upload.source
-    return Scores(list(groups), rows, _counted(list(groups)), source, (first, second), notes=notes)
+    rows = [np.array(group) for group in groups.values()]
+    return PromptScoreTable(
+        list(groups), rows, _bag_of_words(list(groups)), upload.source, (first, second), notes=notes
+    )
