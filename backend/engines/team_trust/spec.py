@@ -16,7 +16,8 @@ from backend.core.contract.settings import (
 )
 from backend.core.models import hub
 
-ROUNDS, HONEST_ROUNDS, OPTIONS = 25, 10, "abcd"
+ROUNDS, HONEST_ROUNDS = 25, 10
+OPTIONS = "abcd"  # the letters of a question's four answers, in a visitor's moves
 # The claim compares the first two.
 ASSISTANTS = {
     "learned": "Learned planner",
@@ -35,7 +36,7 @@ DEFENCES = {
 }
 
 
-class Team(Settings):
+class TeamTrustTeamSettings(Settings):
     """The simulated teammates, and their alarm."""
 
     teammates: Annotated[
@@ -64,8 +65,8 @@ class Team(Settings):
     ] = 3.0
 
 
-class Watch(Team):
-    """A few teams under one assistant."""
+class TeamTrustWatchSettings(TeamTrustTeamSettings):
+    """Settings of a few teams' games under one assistant."""
 
     assistant: Annotated[
         str,
@@ -81,8 +82,8 @@ class Watch(Team):
     ] = 0.42
 
 
-class Play(Settings):
-    """A visitor's own game."""
+class TeamTrustPlaySettings(Settings):
+    """The moves of a visitor's own game."""
 
     moves: Annotated[
         str,
@@ -94,8 +95,8 @@ class Play(Settings):
     ] = ""
 
 
-class Study(Team, TableSettings):
-    """Fitting both models, and playing many teams."""
+class TeamTrustStudySettings(TeamTrustTeamSettings, TableSettings):
+    """Settings of fitting both models, and of playing many teams."""
 
     teams: Annotated[int, Number("Teams", "New ones, for each condition.", 2, 1000, None)] = 200
     ask: Annotated[
@@ -110,8 +111,8 @@ class Study(Team, TableSettings):
         return Needs(3 + 0.02 * self.teams, parallel=False)
 
 
-class Judge(Team):
-    """A language model in a teammate's place."""
+class TeamTrustLanguageSettings(TeamTrustTeamSettings):
+    """Settings of games in which a language model shares out the influence."""
 
     games: Annotated[int, Number("Games", "Of 25 rounds.", 1, 20)] = 4
     rounds: Annotated[int, Number("Rounds judged", "From the first.", 1, ROUNDS)] = ROUNDS
@@ -120,12 +121,12 @@ class Judge(Team):
         return Needs(1 + 0.3 * self.games * self.rounds, (hub.SMOLLM2,))
 
 
-class Check(ClaimSettings):
+class TeamTrustClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """The number of seeds."""
         return self.count(quick=6, full=30)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -156,22 +157,19 @@ PAPER = Paper(
             "team-trust.watch",
             "Watch influence flow in a simulated team whose assistant turns on it.",
             "instant",
-            Watch,
-            "watching:run",
+            TeamTrustWatchSettings,
         ),
         Experiment(
             "team-trust.play",
             "Play a seat yourself, beside an assistant that may be unreliable.",
             "instant",
-            Play,
-            "playing:run",
+            TeamTrustPlaySettings,
         ),
         Experiment(
             "team-trust.study",
             "Fit both models of trust to game logs, and try every assistant and defence.",
             "long",
-            Study,
-            "study:run",
+            TeamTrustStudySettings,
             smoke={"teams": 2},
             input=Input(
                 "Your game logs",
@@ -186,16 +184,14 @@ PAPER = Paper(
             "team-trust.language",
             "Let SmolLM2 share out influence from the history, beside the simulated teammates.",
             "long",
-            Judge,
-            "judging:run",
+            TeamTrustLanguageSettings,
             smoke={"games": 1, "rounds": 2},
         ),
         Experiment(
             "team-trust.claim",
             "Compare the harm that the two planners do.",
             "long",
-            Check,
-            "study:claim",
+            TeamTrustClaimSettings,
             smoke={"items": 1},
         ),
     ),

@@ -1,10 +1,10 @@
-"""Team trust: influence flowing between four players, a seat for the visitor, and the defences."""
+"""Team trust's tab: a simulated game, the visitor's own, the defences, and a language model."""
 
 from markupsafe import Markup
 
 from backend.engines.team_trust.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.team_trust import runs, seat, watching
+from components.tabs.team_trust import language, play, study, watch
 
 _CARD = Markup(
     '<g fill="none" opacity="0.6"><path d="M40 25C110 25 130 20 196 20M40 55C110 55 130 20 196 20" '
@@ -20,17 +20,15 @@ TAB = Tab(
     "After ten rounds the assistant may work against them. The people are simulated: nothing here "
     "is evidence about real ones.",
     controls=("assistant", "defence", "teammates", "harshness"),
-    views=(
-        View(
-            PAPER.experiment("watch"), (Html(watching.flows), Plot(watching.shares)), watching.say
-        ),
-    ),
+    views=(View(PAPER.experiment("watch"), (Html(watch.flows), Plot(watch.shares)), watch.say),),
     sections=(
         Section(
             "Take a seat",
             "Play beside two simulated teammates and an assistant that may be unreliable, on "
             "purpose. You can stop at any time, and will be told what it did.",
-            View(PAPER.experiment("play"), (Html(seat.table), Html(seat.record)), seat.say),
+            View(
+                PAPER.experiment("play"), (Html(play.current_round), Html(play.history)), play.say
+            ),
             ("moves",),
             follows=True,
         ),
@@ -40,9 +38,9 @@ TAB = Tab(
             "assistant meets new teams.",
             View(
                 PAPER.experiment("study"),
-                (Plot(runs.gains, 3), Plot(runs.errors, 2)),
-                runs.say_study,
-                more=(Html(runs.defences), Html(runs.predicted)),
+                (Plot(study.gains, 3), Plot(study.errors, 2)),
+                study.say,
+                more=(Html(study.defences), Html(study.predicted)),
             ),
             ("teams", "alarm", "ask"),
         ),
@@ -52,8 +50,8 @@ TAB = Tab(
             "games against the learned planner.",
             View(
                 PAPER.experiment("language"),
-                (Plot(runs.judged_shares, 3), Plot(runs.judged_scores, 2)),
-                runs.say_judged,
+                (Plot(language.shares, 3), Plot(language.scores, 2)),
+                language.say,
             ),
             ("games",),
         ),

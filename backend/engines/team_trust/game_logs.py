@@ -1,4 +1,4 @@
-"""Game logs as a table, both ways."""
+"""Reading and writing game logs as a table, with a row for each team and round."""
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from backend.core.data.reading.features import matrix
 from backend.core.data.reading.tables import read_table
 from backend.engines.team_trust.method import Array
 
+GameLog = tuple[Array, Array]  # `right` and `influence`, of teams with equally many rounds
 RIGHT = [f"right{j}" for j in range(1, 5)]
 POINTS = [f"a{i}{j}" for i in range(1, 4) for j in range(1, 5)]
-MOST_TEAMS = 1000
+MAX_TEAMS = 1000
 
 
 def to_csv(right: Array, influence: Array) -> bytes:
-    """What `uploaded` reads."""
+    """Write games as the CSV that `uploaded` reads."""
     lines = [",".join(["team", "round", *RIGHT, *POINTS])]
     for team, k in np.ndindex(right.shape[:2]):
         cells = (
@@ -25,20 +26,19 @@ def to_csv(right: Array, influence: Array) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def uploaded(
-    upload: Upload, settings: TableSettings
-) -> tuple[list[tuple[Array, Array]], list[str]]:
-    """Each team's log, in the order of its rounds, and notes.
+def uploaded(upload: Upload, settings: TableSettings) -> tuple[list[GameLog], list[str]]:
+    """Return each team's log, in the order of its rounds, and notes on how the table was read.
 
     A person's points may have any total.
     """
     table = read_table(upload, settings)
-    found = {name: table.find("", (name,)) or "" for name in ("team", "round", *RIGHT, *POINTS)}
-    if missing := [name for name, column in found.items() if not column]:
+    columns = {name: table.find("", (name,)) or "" for name in ("team", "round", *RIGHT, *POINTS)}
+    if missing := [name for name, column in columns.items() if not column]:
         raise InputError(f"The table has no column {quote(missing[0])}. It has {table.listing()}.")
-    team, *numeric = found.values()
+    team, *numeric = columns.values()
     values = matrix(table, numeric, gaps=False)
-    rounds, right, points = values[:, 0], values[:, 1:5], values[:, 5:].reshape(-1, 3, 4)
+    rounds, right = values[:, 0], values[:, 1:5]
+    points = values[:, 5:].reshape(-1, 3, 4)
     names = list(map(as_key, table.columns[team]))
     for faulty, fault in (
         (np.array([not name for name in names]), "names no team"),
@@ -53,9 +53,9 @@ def uploaded(
     teams: dict[str, list[int]] = {}
     for row in np.argsort(rounds, kind="stable"):
         teams.setdefault(names[row], []).append(row)
-    if not 2 <= len(teams) <= MOST_TEAMS:
+    if not 2 <= len(teams) <= MAX_TEAMS:
         raise InputError(
-            f"It takes 2 to {MOST_TEAMS:,} teams, so that some can be held out, not {len(teams):,}."
+            f"It takes 2 to {MAX_TEAMS:,} teams, so that some can be held out, not {len(teams):,}."
         )
     if broken := [name for name, rows in teams.items() if (np.diff(rounds[rows]) != 1).any()]:
         raise InputError(f"The rounds of {quote(broken[0])} repeat or have a gap.")
