@@ -1,18 +1,20 @@
-"""The texts of a user's table. It imports nothing heavy, so it can screen an upload too."""
+"""Finds the column of texts in a user's table. It imports nothing heavy, so it can screen too."""
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.settings import Upload
 from backend.core.data import reading
-from backend.engines.mgt.settings import Detect, Evaluate
+from backend.engines.mgt.settings import MgtDetectSettings, MgtEvaluateSettings
 
-_TEXTS = ("text", "texts", "essay", "content", "body", "answer")
+_TEXT_COLUMN_NAMES = ("text", "texts", "essay", "content", "body", "answer")
 
 
-def table_of_texts(settings: Detect | Evaluate, upload: Upload) -> tuple[reading.Table, list[str]]:
-    """The table, and its column of texts."""
-    table = reading.read_table(upload, settings, alone=(settings.column, *_TEXTS))
-    column = table.find(settings.column, _TEXTS)
+def table_of_texts(
+    settings: MgtDetectSettings | MgtEvaluateSettings, upload: Upload
+) -> tuple[reading.Table, list[str]]:
+    """Read an uploaded table, and return it with its column of texts."""
+    table = reading.read_table(upload, settings, alone=(settings.column, *_TEXT_COLUMN_NAMES))
+    column = table.find(settings.column, _TEXT_COLUMN_NAMES)
     if column is None and len(table.columns) > 1:
         raise InputError(f"Set Text column (column) to one of {table.listing()}.")
     column = column or next(iter(table.columns))
@@ -22,7 +24,7 @@ def table_of_texts(settings: Detect | Evaluate, upload: Upload) -> tuple[reading
     return table, texts
 
 
-def screen(upload: Upload, settings: Detect | Evaluate) -> None:
+def screen(upload: Upload, settings: MgtDetectSettings | MgtEvaluateSettings) -> None:
     """Refuse a table that holds too much text."""
     if reading.is_table(upload) and len(upload.content) > config.UPLOADED_TEXT.value:
         table_of_texts(settings, upload)

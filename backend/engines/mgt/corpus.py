@@ -15,8 +15,9 @@ from backend.core.contract.settings import Upload
 from backend.core.data import datasets, reading
 from backend.engines.mgt import manual, prose
 from backend.engines.mgt.columns import table_of_texts
-from backend.engines.mgt.judging import Examined
-from backend.engines.mgt.settings import SETS, Detect, Evaluate
+from backend.engines.mgt.judging import ScoredText
+from backend.engines.mgt.settings import SETS, MgtDetectSettings, MgtEvaluateSettings
+from backend.engines.mgt.spec import PAPER
 
 ORIGINAL = "original"
 LEARNERS = "mgt/learner_essays.jsonl"
@@ -30,20 +31,20 @@ SOURCES = {
     ]
 }
 BUILTIN = [manual.SOURCE, Source(name="Passages on the same subjects", kind="model-written")]
-_LABELS = ("label", "author", "class", "generated", "is_ai", "is_machine", "machine", "ai")
-_OPTIONAL = {
+_LABEL_COLUMNS = ("label", "author", "class", "generated", "is_ai", "is_machine", "machine", "ai")
+_OPTIONAL_COLUMNS = {
     "domain": ("domain", "genre"),
     "generator": ("source_model", "generator", "model"),
     "variant": ("variant", "attack"),
     "group": ("group", "prompt_id", "prompt"),
 }
-_MACHINE = dict.fromkeys(("human", "person", "real", "0", "0.0", "false", "no"), False)
-_MACHINE |= dict.fromkeys(("machine", "ai", "llm", "generated", "1", "1.0", "true", "yes"), True)
+_IS_MACHINE = dict.fromkeys(("human", "person", "real", "0", "0.0", "false", "no"), False)
+_IS_MACHINE |= dict.fromkeys(("machine", "ai", "llm", "generated", "1", "1.0", "true", "yes"), True)
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """A text of known origin. Those of one group share a prompt or an original."""
+class LabelledText:
+    """A text of known origin. The texts of one `group` share a prompt or an original."""
 
     item: int
     text: str
@@ -54,74 +55,98 @@ class Labelled:
     variant: str = ORIGINAL
 
 
-Scored = list[tuple[Labelled, Examined]]
+ScoredCorpus = list[tuple[LabelledText, ScoredText]]
 
 
-def draw(group: str, salt: str = "") -> float:
-    """A number from 0 to 1 that a group always gets, in whichever file."""
+def has_both_authors(scored: ScoredCorpus) -> bool:
+    """Tell whether there is both a human and a machine text."""
+    return len({text.machine for text, _ in scored}) == 2
+
+
+def source_of(text: str) -> Source:
+    """Say where the text in the page's box came from."""
+    if text in manual.passages():
+        return manual.SOURCE
+    if PAPER.typed({"text": text}):
+        return Source.typed()
+    return Source(name="Paperplay's example text", kind="model-written")
+
+
+def group_hash(group: str, salt: str = "") -> float:
+    """Hash a group's name to a number from 0 to 1, which is equal in every file that has it."""
     return int(hashlib.sha256((salt + group).encode()).hexdigest()[:8], 16) / 16**8
 
 
-def part(group: str) -> str:
-    """Where a public text belongs. No seed changes it, so no reported text is ever fitted to."""
-    return "train" if draw(group) < 0.15 else "validation" if draw(group) < 0.5 else "test"
+def split_of(group: str) -> str:
+    """Name a public group's split. No seed changes it, so no reported text is ever fitted to."""
+    position = group_hash(group)
+    if position < 0.15:
+        return "train"
+    return "validation" if position < 0.5 else "test"
 
 
-def _labelled(rows: Iterable[dict[str, str]]) -> list[Labelled]:
+def _from_rows(rows: Iterable[dict[str, str]]) -> list[LabelledText]:
     return [
-        Labelled(
-            *(i, row["text"], row["label"] == "machine", row["group"], row.get("domain", "")),
-            *(row.get("source_model", ""), row.get("variant", ORIGINAL)),
+        LabelledText(
+            item=item,
+            text=line["text"],
+            machine=line["label"] == "machine",
+            group=line["group"],
+            domain=line.get("domain", ""),
+            generator=line.get("source_model", ""),
+            variant=line.get("variant", ORIGINAL),
         )
-        for i, row in enumerate(rows)
+        for item, line in enumerate(rows)
     ]
 
 
-def public(files: Sequence[str], *parts: str) -> list[Labelled]:
-    """Those parts of a public set. Only its first file must be there."""
-    there = [name for name in files if name == files[0] or datasets.at_hand(name)]
+def public(files: Sequence[str], *splits: str) -> list[LabelledText]:
+    """Load some splits of a public set. Of its files, only the first must be present."""
+    available = [name for name in files if name == files[0] or datasets.at_hand(name)]
     try:
-        texts = _labelled(chain.from_iterable(map(datasets.lines, there)))
+        texts = _from_rows(chain.from_iterable(map(datasets.lines, available)))
     except KeyError as error:
-        raise UnavailableError(f"A row of {' or '.join(there)} has no field {error}.") from None
-    return [text for text in texts if part(text.group) in parts]
+        raise UnavailableError(f"A row of {' or '.join(available)} has no field {error}.") from None
+    return [text for text in texts if split_of(text.group) in splits]
 
 
-def builtin() -> list[Labelled]:
-    """Models' passages about Python, and the manual's."""
+def builtin() -> list[LabelledText]:
+    """Load the built-in set: models' passages about Python, and passages of Python's manual."""
     lines = (config.ASSETS / "mgt" / "examples.jsonl").read_text("utf-8").splitlines()
     human = [
         {"text": text, "label": "human", "group": f"manual-{i}"}
         for i, text in enumerate(manual.passages())
     ]
-    return _labelled(row | {"domain": "programming"} for row in (*map(json.loads, lines), *human))
+    return _from_rows(row | {"domain": "programming"} for row in (*map(json.loads, lines), *human))
 
 
-def shuffled(texts: Iterable[Labelled], seed: int) -> list[Labelled]:
-    """In an order of which any first few are a fair sample: human, machine, human, altered, …"""
-    order = sorted(texts, key=lambda text: (draw(text.group, str(seed)), text.item))
+def shuffled(texts: Iterable[LabelledText], seed: int) -> list[LabelledText]:
+    """Shuffle the texts, and interleave human, machine and altered ones, so any prefix is fair."""
+    order = sorted(texts, key=lambda text: (group_hash(text.group, str(seed)), text.item))
     human = [text for text in order if not text.machine]
     machine = [text for text in order if text.machine and text.variant == ORIGINAL]
     altered = [text for text in order if text.machine and text.variant != ORIGINAL]
-    rounds = zip_longest(human[::2], machine[::2], human[1::2], machine[1::2], altered)
-    return list(filter(None, chain.from_iterable(rounds)))
+    interleaved = zip_longest(human[::2], machine[::2], human[1::2], machine[1::2], altered)
+    return list(filter(None, chain.from_iterable(interleaved)))
 
 
-def halves(texts: Sequence[Labelled], seed: int) -> tuple[list[Labelled], list[Labelled]]:
-    """Two halves with no group in common, alike in authors and domains."""
+def split_in_half(
+    texts: Sequence[LabelledText], seed: int
+) -> tuple[list[LabelledText], list[LabelledText]]:
+    """Split the texts into halves that share no group, stratified by author and domain."""
     groups = defaultdict(list)
     for text in texts:
         groups[text.group].append(text)
 
-    def kind(name: str) -> tuple[list[tuple[bool, str]], float]:
-        return sorted({(t.machine, t.domain) for t in groups[name]}), draw(name, str(seed))
+    def stratum(name: str) -> tuple[list[tuple[bool, str]], float]:
+        return sorted({(t.machine, t.domain) for t in groups[name]}), group_hash(name, str(seed))
 
-    first = set(sorted(groups, key=kind)[::2])
+    first = set(sorted(groups, key=stratum)[::2])
     return [t for t in texts if t.group in first], [t for t in texts if t.group not in first]
 
 
-def named(name: str) -> tuple[list[Labelled], list[Source]]:
-    """The built-in set, or a public one's test part."""
+def held_out_set(name: str) -> tuple[list[LabelledText], list[Source]]:
+    """Load the built-in set, or the test split of a public one, with its sources."""
     if name == "builtin":
         return builtin(), BUILTIN
     if name not in SETS:
@@ -129,8 +154,8 @@ def named(name: str) -> tuple[list[Labelled], list[Source]]:
     return public(SETS[name][1], "test"), [SOURCES[name]]
 
 
-def unlabelled(settings: Detect, upload: Upload) -> tuple[list[str], list[str]]:
-    """A document's text or a table's texts, and notes on the reading."""
+def read_unlabelled(settings: MgtDetectSettings, upload: Upload) -> tuple[list[str], list[str]]:
+    """Read a document's text or a table's texts, with notes on how the file was read."""
     if reading.is_table(upload):
         table, texts = table_of_texts(settings, upload)
         return texts, table.notes
@@ -138,32 +163,42 @@ def unlabelled(settings: Detect, upload: Upload) -> tuple[list[str], list[str]]:
     return [text], notes
 
 
-def labelled(settings: Evaluate, upload: Upload) -> tuple[list[Labelled], list[str]]:
-    """A user's labelled table. Equal texts share a group, whatever the table says."""
+def read_labelled(
+    settings: MgtEvaluateSettings, upload: Upload
+) -> tuple[list[LabelledText], list[str]]:
+    """Read a user's labelled table, with notes. Equal texts share a group, whatever it says."""
     if not reading.is_table(upload):
         raise InputError("A test needs a table (CSV, xlsx, JSON Lines) with a text and a label.")
     table, texts = table_of_texts(settings, upload)
-    if (labels := table.find(settings.label_column, _LABELS)) is None:
+    if (label_column := table.find(settings.label_column, _LABEL_COLUMNS)) is None:
         raise InputError(f"Set Label column (label_column) to one of {table.listing()}.")
-    extras = {field: name for field, names in _OPTIONAL.items() if (name := table.find("", names))}
-    found, skipped, groups = [], [], dict[str, str]()
+    optional_columns = {
+        field: column
+        for field, names in _OPTIONAL_COLUMNS.items()
+        if (column := table.find("", names))
+    }
+    labelled, skipped = [], []
+    group_of_text: dict[str, str] = {}
     for i, text in enumerate(texts):
-        cells = {field: table.columns[name][i] for field, name in extras.items()}
-        said = {field: str(cell).strip() for field, cell in cells.items() if cell not in (None, "")}
-        label = prose.tidy(str(table.columns[labels][i])).lower()
+        label = prose.normalise(str(table.columns[label_column][i])).lower()
         label = re.sub(r"([ _-](written|generated|text))*\.?$", "", label)
-        if (machine := _MACHINE.get(label)) is None:
+        if (machine := _IS_MACHINE.get(label)) is None:
             skipped.append(table.rows[i])
             continue
-        said["group"] = groups.setdefault(tidy := prose.tidy(text), said.get("group") or tidy)
-        variant = said.get("variant", "").lower()
-        said["variant"] = ORIGINAL if variant in ("", "none", ORIGINAL) else said["variant"]
-        found.append(Labelled(i, text, machine, **said))
-    used = "".join(f", {field} in {quote(name)}" for field, name in extras.items())
-    notes = [*table.notes, f"Labels are in {quote(labels)} (1 or true means machine){used}."]
+        cells = {field: table.columns[column][i] for field, column in optional_columns.items()}
+        given = {
+            field: str(cell).strip() for field, cell in cells.items() if cell not in (None, "")
+        }
+        normalised = prose.normalise(text)
+        given["group"] = group_of_text.setdefault(normalised, given.get("group") or normalised)
+        if given.get("variant", "").lower() in ("", "none", ORIGINAL):
+            given["variant"] = ORIGINAL
+        labelled.append(LabelledText(i, text, machine, **given))
+    used = "".join(f", {field} in {quote(column)}" for field, column in optional_columns.items())
+    notes = [*table.notes, f"Labels are in {quote(label_column)} (1 or true means machine){used}."]
     if skipped:
         notes.append(
             f"Rows skipped, their label being neither human nor machine ({len(skipped):,}): "
             f"{listing(skipped)}."
         )
-    return found, notes
+    return labelled, notes

@@ -1,4 +1,4 @@
-"""From a text to a verdict: its passages read, screened, scored and held against a threshold."""
+"""From a text to a verdict: its passages are scored, screened and held against a threshold."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,102 +9,135 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.core.contract.errors import InputError
-from backend.core.contract.results import Record, Steps, stage
-from backend.engines.mgt import passages, prose, tokens
-from backend.engines.mgt.calibration import RAW, Fitted, Scoring
-from backend.engines.mgt.method import Reading
-from backend.engines.mgt.passages import Reader
-from backend.engines.mgt.settings import COPYING, COPYING_TOKENS, MIN_TOKENS, Judged
+from backend.core.contract.results import Steps, stage
+from backend.engines.mgt import prose, tokens
+from backend.engines.mgt.calibration import RAW, DetectorParameters, FittedDetector
+from backend.engines.mgt.method import TokenStats
+from backend.engines.mgt.outputs import MgtVerdict, VerdictWord
+from backend.engines.mgt.passages import PassageScorer, passage_ranges
+from backend.engines.mgt.settings import COPYING, COPYING_TOKENS, MIN_TOKENS, MgtVerdictSettings
 
-AT_ONCE = 128  # passages
+PASSAGES_PER_BATCH = 128
+_VERDICTS: dict[bool | None, VerdictWord] = {
+    None: "cannot tell",
+    True: "flagged",
+    False: "not flagged",
+}
 
 
 def fewest_tokens(detector: str) -> int:
-    """The shortest text that a detector scores."""
+    """Give the length of the shortest text that a detector scores."""
     return COPYING_TOKENS if detector in COPYING else MIN_TOKENS
 
 
-def check_cut(max_tokens: int, detector: str) -> None:
-    """Refuse a cut that would leave every text too short."""
+def check_max_tokens(max_tokens: int, detector: str) -> None:
+    """Refuse a truncation that would leave every text too short."""
     if 0 < max_tokens < (fewest := fewest_tokens(detector)):
         raise InputError(f"Cut after (max_tokens) must be 0, or {fewest} or more.")
 
 
 @dataclass
-class Examined:
-    """A tidy text, with a reading of each passage and any objection to judging it."""
+class ScoredText:
+    """A normalised text and its passages, of which a text that is too short has none.
+
+    Each passage has its range of tokens, its token statistics, and any reason not to judge it.
+    """
 
     text: str
-    count: int
-    cut: bool
-    windows: list[range] = field(default_factory=list)
-    readings: list[Reading] = field(default_factory=list)
-    objections: list[str] = field(default_factory=list)
+    token_count: int
+    truncated: bool
+    passages: list[range] = field(default_factory=list)
+    stats: list[TokenStats] = field(default_factory=list)
+    passage_reasons: list[str] = field(default_factory=list)
 
     @cached_property
-    def objection(self) -> str:
-        """Why there is no verdict, or nothing. Half of the passages must be sound."""
-        if not self.windows:
+    def reason_to_abstain(self) -> str:
+        """Why the text gets no verdict, or "". Half of its passages must be usable."""
+        if not self.passages:
             return prose.SHORT
-        raised = Counter(filter(None, self.objections))
-        return raised.most_common(1)[0][0] if raised.total() > len(self.windows) / 2 else ""
+        reasons = Counter(reason for reason in self.passage_reasons if reason)
+        return reasons.most_common(1)[0][0] if reasons.total() > len(self.passages) / 2 else ""
 
     @cached_property
-    def counted(self) -> list[int]:
-        """The passages behind its score: the sound ones, or all if it gets no verdict."""
-        return [i for i, raised in enumerate(self.objections) if self.objection or not raised]
+    def counted_passages(self) -> list[int]:
+        """The passages behind the text's score: the usable ones, or all if it gets no verdict."""
+        reasons = enumerate(self.passage_reasons)
+        return [i for i, reason in reasons if self.reason_to_abstain or not reason]
 
-    def overall(self, scores: NDArray[np.float64]) -> float:
-        """Their mean varies less than one does, so one's threshold errs towards not flagging."""
-        return float(scores[self.counted].mean())
+    def mean_score(self, passage_scores: NDArray[np.float64]) -> float:
+        """Average the counted passages' scores.
 
-    def verdict(self, fitted: Fitted, settings: Judged) -> Record:
-        """The text's row of a result."""
-        row: Record = {"score": None, "raw_score": None, "flagged": None, "threshold": None}
-        if self.windows:
-            rounds, together = str(settings.iterations), Together([self])
-            row["score"] = together.scores(fitted, rounds).item()
-            row["raw_score"] = together.scores(fitted, RAW).item()
-            row["threshold"] = fitted.threshold(rounds, len(self.windows[0]), settings.fpr)
-            row["flagged"] = None if self.objection else row["score"] > row["threshold"]
-        word = {None: "cannot tell", True: "flagged", False: "not flagged"}[row["flagged"]]
-        return row | {"verdict": word, "reason": self.objection, "tokens": self.count}
+        The mean varies less than one passage does, so a passage's threshold flags it more rarely.
+        """
+        return float(passage_scores[self.counted_passages].mean())
+
+    def verdict(self, fitted: FittedDetector, settings: MgtVerdictSettings) -> MgtVerdict:
+        """Hold the text's calibrated score against the threshold for its passages' length."""
+        score = raw_score = threshold = flagged = None
+        if self.passages:
+            variant, batches = str(settings.iterations), PassageBatches([self])
+            score = batches.text_scores(fitted, variant).item()
+            raw_score = batches.text_scores(fitted, RAW).item()
+            threshold = fitted.threshold(variant, len(self.passages[0]), settings.fpr)
+            flagged = None if self.reason_to_abstain else score > threshold
+        return {
+            "score": score,
+            "raw_score": raw_score,
+            "flagged": flagged,
+            "threshold": threshold,
+            "verdict": _VERDICTS[flagged],
+            "reason": self.reason_to_abstain,
+            "tokens": self.token_count,
+        }
 
 
-class Together:
-    """Many texts' passages in batches, for scoring them all again and again."""
+class PassageBatches:
+    """The passages of many texts, stacked once so that many variants can score them."""
 
-    def __init__(self, texts: Sequence[Examined]) -> None:
+    def __init__(self, texts: Sequence[ScoredText]) -> None:
         self._texts = texts
-        readings = [reading for text in texts for reading in text.readings]
-        starts = range(0, len(readings), AT_ONCE)
-        self._batches = [tokens.stack(readings[i : i + AT_ONCE]) for i in starts]
+        stats = [passage for text in texts for passage in text.stats]
+        starts = range(0, len(stats), PASSAGES_PER_BATCH)
+        self._batches = [tokens.stack(stats[i : i + PASSAGES_PER_BATCH]) for i in starts]
 
-    def passages(self, scoring: Scoring, variant: str, fades: bool = True) -> NDArray[np.float64]:
-        """Each passage's score."""
-        return np.concatenate([scoring.score(batch, variant, fades) for batch in self._batches])
+    def passage_scores(
+        self, detector: DetectorParameters, variant: str, position_weighted: bool = True
+    ) -> NDArray[np.float64]:
+        """Score each passage."""
+        scores = [detector.score(batch, variant, position_weighted) for batch in self._batches]
+        return np.concatenate(scores)
 
-    def scores(self, scoring: Scoring, variant: str, fades: bool = True) -> NDArray[np.float64]:
-        """Each text's score."""
-        ends = np.cumsum([len(text.readings) for text in self._texts])
-        parts = np.split(self.passages(scoring, variant, fades), ends[:-1])
-        return np.array([t.overall(part) for t, part in zip(self._texts, parts, strict=True)])
+    def text_scores(
+        self, detector: DetectorParameters, variant: str, position_weighted: bool = True
+    ) -> NDArray[np.float64]:
+        """Score each text, by the mean of its passages."""
+        ends = np.cumsum([len(text.stats) for text in self._texts])
+        by_text = np.split(self.passage_scores(detector, variant, position_weighted), ends[:-1])
+        return np.array(
+            [text.mean_score(scores) for text, scores in zip(self._texts, by_text, strict=True)]
+        )
 
 
-def examine(
-    reader: Reader, text: str, max_tokens: int = 0, public: bool = False
-) -> Steps[Examined]:
-    """Read a text whole, or its first `max_tokens`."""
-    text = prose.tidy(text)
-    whole = reader.scorer.encode(text)
-    ids = whole[: max_tokens or None]
-    found = Examined(text, len(ids), len(ids) < len(whole))
-    if len(ids) >= fewest_tokens(reader.detector):
-        found.windows = passages.windows(len(ids), reader.detector)
-    for i, window in enumerate(found.windows):
-        part, total = ids[window.start : window.stop], len(found.windows)
+def score_text(
+    scorer: PassageScorer, text: str, max_tokens: int = 0, public: bool = False
+) -> Steps[ScoredText]:
+    """Run the models over a whole text, or over its first `max_tokens`.
+
+    The statistics of a `public` text may be cached on disk.
+    """
+    text = prose.normalise(text)
+    all_ids = scorer.language_model.encode(text)
+    ids = all_ids[: max_tokens or None]
+    scored = ScoredText(text, token_count=len(ids), truncated=len(ids) < len(all_ids))
+    if len(ids) >= fewest_tokens(scorer.detector):
+        scored.passages = passage_ranges(len(ids), scorer.detector)
+    total = len(scored.passages)
+    for i, passage in enumerate(scored.passages):
+        passage_ids = ids[passage.start : passage.stop]
         label = f"Reading passage {i + 1:,} of {total:,}" if total > 1 else ""
-        reading = yield from stage(reader.read(part, public), i / total, (i + 1) / total, label)
-        found.readings.append(reading)
-        found.objections.append(prose.objection(reader.scorer.tokenizer.decode(part)))
-    return found
+        scoring = scorer.token_stats(passage_ids, public)
+        stats = yield from stage(scoring, i / total, (i + 1) / total, label)
+        scored.stats.append(stats)
+        passage_text = scorer.language_model.tokenizer.decode(passage_ids)
+        scored.passage_reasons.append(prose.reason_to_abstain(passage_text))
+    return scored

@@ -11,22 +11,22 @@ WORDS = 85
 
 @functools.cache
 def passages() -> list[str]:
-    """Runs of prose paragraphs, without their markup, in the manual's order."""
+    """Join consecutive prose paragraphs into passages of `WORDS` words or more, without markup."""
     from pydoc_data.topics import topics
 
-    found: list[str] = []
+    collected: list[str] = []
     seen: set[str] = set()
     for topic in sorted(topics, key=lambda name: name != "objects"):  # its plainest page first
-        run = ""
-        for part in topics[topic].split("\n\n"):
-            text = " ".join(re.sub(r'[*"]|\[\d+\]', "", part).split())
+        passage = ""
+        for paragraph in topics[topic].split("\n\n"):
+            text = " ".join(re.sub(r'[*"]|\[\d+\]', "", paragraph).split())
             letters = sum(c.isalpha() or c == " " for c in text)
-            if part[:1].isupper() and text.endswith(".") and letters > 0.95 * len(text):
-                run += "" if text in seen else f" {text}"
+            if paragraph[:1].isupper() and text.endswith(".") and letters > 0.95 * len(text):
+                passage += "" if text in seen else f" {text}"
                 seen.add(text)
             else:
-                run = ""
-            if len(run.split()) >= WORDS:
-                found.append(run.strip())
-                run = ""
-    return found
+                passage = ""
+            if len(passage.split()) >= WORDS:
+                collected.append(passage.strip())
+                passage = ""
+    return collected

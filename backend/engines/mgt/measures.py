@@ -1,83 +1,122 @@
 """What is measured on a labelled set: how well scores separate it, and the paper's observations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.contract.results import Record, records
 from backend.core.stats import intervals
-from backend.engines.mgt.corpus import ORIGINAL, Labelled
+from backend.engines.mgt.corpus import ORIGINAL, LabelledText
+from backend.engines.mgt.outputs import (
+    Author,
+    MgtHopRow,
+    MgtPositionRow,
+    MgtRocRow,
+    MgtScoreGap,
+    MgtSeparation,
+    SliceKind,
+)
 
 Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 HOPS = (1, 2, 3, 5, 10, 20, 40)
-STRETCHES = (0, 5, 10, 20, 30, 50, 75, 100, 150, 200, 255)  # of positions
+POSITION_EDGES = (0, 5, 10, 20, 30, 50, 75, 100, 150, 200, 255)
+UNSTABLE_TOKENS = 10  # at the start of a text
 MOST_SLICES = 12  # of each kind
 
 
 def tpr(scores: Scores, machine: Mask, rates: Sequence[float]) -> Scores:
-    """The share of machine texts caught at the last ROC point within each false-positive rate."""
+    """Give the true-positive rate at the last ROC point within each false-positive rate."""
     if machine.all() or not machine.any():
         return np.full(len(rates), np.nan)
     human = np.append(np.sort(scores[~machine])[::-1], -np.inf)
-    limits = human[(np.asarray(rates) * (len(human) - 1) + 1e-9).astype(int)]
-    return np.asarray((scores[machine, None] > limits).mean(0))
+    thresholds = human[(np.asarray(rates) * (len(human) - 1) + 1e-9).astype(int)]
+    return np.asarray((scores[machine, None] > thresholds).mean(0))
 
 
-def separation(scores: Mapping[str, Scores], machine: Mask, rows: Mask) -> Record:
-    """AUROC and the true-positive rate at 1%, raw and calibrated, on some rows."""
-    found: Record = {"humans": (rows & ~machine).sum(), "machines": (rows & machine).sum()}
-    for prefix, name in (("raw_", "raw_score"), ("", "score")):
-        found[f"{prefix}auroc"] = intervals.auroc(scores[name][rows], machine[rows])
-        found[f"{prefix}tpr"] = tpr(scores[name][rows], machine[rows], [0.01])[0]
-    return found
+def separation(raw: Scores, calibrated: Scores, machine: Mask) -> MgtSeparation:
+    """Measure the AUROC, and the true-positive rate at 1%, of raw and of calibrated scores."""
+    return {
+        "humans": int((~machine).sum()),
+        "machines": int(machine.sum()),
+        "raw_auroc": intervals.auroc(raw, machine),
+        "raw_tpr": tpr(raw, machine, [0.01]).item(),
+        "auroc": intervals.auroc(calibrated, machine),
+        "tpr": tpr(calibrated, machine, [0.01]).item(),
+    }
 
 
-def roc(scores: Mapping[str, Scores], machine: Mask, rows: Mask) -> list[Record]:
-    """Both curves, at every percent of false positives."""
+def roc(raw: Scores, calibrated: Scores, machine: Mask) -> list[MgtRocRow]:
+    """Trace the ROC curves of raw and of calibrated scores, at every percent of false positives."""
     rates = np.linspace(0, 1, 101).tolist()
-    raw, calibrated = (tpr(scores[n][rows], machine[rows], rates) for n in ("raw_score", "score"))
-    return records(fpr=rates, raw_tpr=raw, tpr=calibrated)
+    raw_tpr = tpr(raw, machine, rates).tolist()
+    calibrated_tpr = tpr(calibrated, machine, rates).tolist()
+    return [
+        MgtRocRow(fpr=rate, raw_tpr=raw_tpr[i], tpr=calibrated_tpr[i])
+        for i, rate in enumerate(rates)
+    ]
 
 
-def slices(texts: Sequence[Labelled], plain: Mask) -> Iterator[tuple[str, str, Mask]]:
-    """Each domain, generator and alteration. The last two meet the people of their own domains."""
+def slices(texts: Sequence[LabelledText], headline: Mask) -> Iterator[tuple[SliceKind, str, Mask]]:
+    """Yield the kind, the name and the texts of each domain, generator and alteration.
+
+    A generator's or an alteration's texts are set against the human texts of the same domains. A
+    slice with no such human text gets all of them. `headline` marks the texts that are not altered.
+    """
     machine = np.array([text.machine for text in texts])
     domains = np.array([text.domain for text in texts])
-    for kind in ("domain", "generator", "variant"):
-        values = np.array([getattr(text, kind) for text in texts])
-        among = {"domain": plain, "generator": plain & machine, "variant": machine}[kind]
-        names, counts = np.unique(values[among & (values != "")], return_counts=True)
-        common = names[np.argsort(-counts, kind="stable")[: MOST_SLICES * (len(names) > 1)]]
-        for name in sorted(common, key=lambda name: (name != ORIGINAL, name)):
-            own = among & (values == name)
-            peers = np.isin(domains, domains[own]) if kind != "domain" else own
-            yield kind, str(name), own | (~machine & (peers if peers[~machine].any() else True))
+    kinds: list[tuple[SliceKind, NDArray[np.str_], Mask]] = [
+        ("domain", domains, headline),
+        ("generator", np.array([text.generator for text in texts]), headline & machine),
+        ("variant", np.array([text.variant for text in texts]), machine),
+    ]
+    for kind, values, eligible in kinds:
+        names, counts = np.unique(values[eligible & (values != "")], return_counts=True)
+        if len(names) < 2:
+            continue
+        commonest = names[np.argsort(-counts, kind="stable")[:MOST_SLICES]]
+        for name in sorted(commonest, key=lambda name: (name != ORIGINAL, name)):
+            members = eligible & (values == name)
+            same_domain = members if kind == "domain" else np.isin(domains, domains[members])
+            humans = ~machine & same_domain
+            yield kind, str(name), members | (humans if humans.any() else ~machine)
 
 
-def observations(scores: Scores, machine: Mask) -> dict[str, list[Record]]:
-    """The mean gap between token scores: by their distance, and for neighbours by position.
+def _by_author(token_scores: Scores, machine: Mask) -> dict[Author, Scores]:
+    return {"human": token_scores[~machine], "machine": token_scores[machine]}
 
-    `scores` is (texts, tokens), padded with NaN. Distances skip the unsteady start, or it would
+
+def neighbour_similarity(token_scores: Scores, machine: Mask) -> list[MgtHopRow]:
+    """Measure the paper's first observation: the gap between two tokens' scores, by distance.
+
+    `token_scores` is (texts, tokens), padded with NaN. The unstable start is skipped, or it would
     count for more in the longer hops.
     """
-    neighbours, instability = [], []
-    for author, rows in (("human", scores[~machine]), ("machine", scores[machine])):
+    rows: list[MgtHopRow] = []
+    for author, scores in _by_author(token_scores, machine).items():
+        stable = scores[:, UNSTABLE_TOKENS:]
         for hop in HOPS:
-            gaps = np.abs(rows[:, 10 + hop :] - rows[:, 10:-hop])
-            neighbours += [{"author": author, "hop": hop} | row for row in _mean(gaps)]
-        for start, stop in pairwise(STRETCHES):
-            place = {"author": author, "position": (start + stop) / 2}
-            instability += [place | row for row in _mean(np.abs(np.diff(rows))[:, start:stop])]
-    return {"neighbours": neighbours, "instability": instability}
+            if gap := _mean_gap(np.abs(stable[:, hop:] - stable[:, :-hop])):
+                rows.append({"author": author, "hop": hop, **gap})
+    return rows
 
 
-def _mean(gaps: Scores) -> list[Record]:
-    """Over the texts that reach that far, if there are two."""
-    reaching = gaps[~np.isnan(gaps).all(1)]
-    if len(reaching) < 2:
-        return []
-    found = intervals.student_t(np.nanmean(reaching, 1))
-    return [{"gap": found.value, "low": found.low, "high": found.high}]
+def initial_instability(token_scores: Scores, machine: Mask) -> list[MgtPositionRow]:
+    """Measure the paper's second observation: the gap between adjacent scores, by position."""
+    rows: list[MgtPositionRow] = []
+    for author, scores in _by_author(token_scores, machine).items():
+        gaps = np.abs(np.diff(scores))
+        for start, stop in pairwise(POSITION_EDGES):
+            if gap := _mean_gap(gaps[:, start:stop]):
+                rows.append({"author": author, "position": (start + stop) / 2, **gap})
+    return rows
+
+
+def _mean_gap(gaps: Scores) -> MgtScoreGap | None:
+    """Average over the texts that are long enough to have these gaps, if two or more are."""
+    long_enough = gaps[~np.isnan(gaps).all(1)]
+    if len(long_enough) < 2:
+        return None
+    mean = intervals.student_t(np.nanmean(long_enough, 1))
+    return {"gap": mean.value, "low": mean.low, "high": mean.high}

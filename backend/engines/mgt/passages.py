@@ -1,4 +1,4 @@
-"""Cuts a text into passages as long as the reference texts, and has the models read each one.
+"""Cuts a text into passages as long as the reference texts, and runs the models over each one.
 
 No passage sees another, so each is comparable with the references, time is linear and memory flat.
 """
@@ -9,20 +9,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from torch import Tensor
+
 from backend.core import memory
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.needs import Checkpoint
 from backend.core.contract.results import Progress, Steps
 from backend.core.models import language
 from backend.core.models.language import Scorer
-from backend.engines.mgt import copies, store, tokens
+from backend.engines.mgt import copies, score_cache, tokens
 from backend.engines.mgt.settings import COPYING, COPYING_TOKENS, PASSAGE, models_for
 
 OVERLAP = 32  # the position weight discounts this much of a passage, so the one before covers it
 
 
-def windows(count: int, detector: str) -> list[range]:
-    """Overlapping stretches of one length that cover all `count` tokens."""
+def passage_ranges(count: int, detector: str) -> list[range]:
+    """Cover all `count` tokens with overlapping passages of one length."""
     if detector in COPYING:  # fitted at one length; DNA-GPT tests only the second half
         length = COPYING_TOKENS
         number = 1 + math.ceil((count - length) / (length // 2))
@@ -34,40 +36,43 @@ def windows(count: int, detector: str) -> list[range]:
 
 
 @dataclass(frozen=True)
-class Reader:
-    """The models that a detector needs: the scorer, and perhaps an observer or T5."""
+class PassageScorer:
+    """The models that a detector needs. The second is Binoculars' observer, or DetectGPT's T5."""
 
     detector: str
-    models: tuple[Checkpoint, ...]
-    scorer: Scorer
-    helper: Scorer | None
+    checkpoints: tuple[Checkpoint, ...]
+    language_model: Scorer
+    second_model: Scorer | None
     seed: int
 
     @classmethod
-    def open(cls, scorer: str, detector: str, seed: int) -> Steps[Self]:
-        """Load them."""
-        models, loaded = models_for(scorer, detector), []
-        for model in models:
-            loaded.append((yield from language.load(model.name)))
-        if loaded[0].model.config.is_encoder_decoder:
+    def load(cls, scorer: str, detector: str, seed: int) -> Steps[Self]:
+        """Load the language model that `scorer` names, and any second model of the detector."""
+        checkpoints = models_for(scorer, detector)
+        models = []
+        for checkpoint in checkpoints:
+            models.append((yield from language.load(checkpoint.name)))
+        config = models[0].model.config
+        if config.is_encoder_decoder:
             raise InputError(f"Scorer (scorer) must read left to right; {quote(scorer)} does not.")
-        if getattr(loaded[0].model.config, "max_position_embeddings", PASSAGE) < PASSAGE:
+        if getattr(config, "max_position_embeddings", PASSAGE) < PASSAGE:
             raise InputError(f"Scorer (scorer) must be able to read {PASSAGE} tokens at a time.")
-        return cls(detector, models, loaded[0], loaded[1] if loaded[1:] else None, seed)
+        return cls(detector, checkpoints, models[0], models[1] if len(models) > 1 else None, seed)
 
-    def read(self, ids: Sequence[int], public: bool = False) -> Steps[store.Scores]:
-        """One passage's reading."""
-        what = [self.detector, self.seed, ids] if self.detector in COPYING else ids
-        return (yield from store.kept(self.models, what, public, lambda: self._read(ids)))
+    def token_stats(self, ids: Sequence[int], public: bool = False) -> Steps[dict[str, Tensor]]:
+        """Give one passage's token statistics, from the cache if it has them."""
+        inputs = [self.detector, self.seed, ids] if self.detector in COPYING else ids
+        return score_cache.cached(self.checkpoints, inputs, public, lambda: self._compute(ids))
 
-    def _read(self, ids: Sequence[int]) -> Steps[store.Scores]:
+    def _compute(self, ids: Sequence[int]) -> Steps[dict[str, Tensor]]:
         yield Progress(message="Scoring tokens")
-        observer = self.helper.model if self.helper and self.detector == "binoculars" else None
-        found = tokens.read(self.scorer.model, ids, observer)
+        scorer, second = self.language_model, self.second_model
+        observer = second.model if second and self.detector == "binoculars" else None
+        stats = tokens.read(scorer.model, ids, observer)
         seed = int.from_bytes(hashlib.sha256(repr([self.seed, *ids]).encode()).digest()[:7])
-        if self.detector == "detectgpt" and self.helper:
-            found["copies"] = yield from copies.perturbed(self.scorer, self.helper, ids, seed)
+        if self.detector == "detectgpt" and second:
+            stats["copies"] = yield from copies.perturbed(scorer, second, ids, seed)
         elif self.detector == "dna-gpt":
-            found["copies"] = yield from copies.continued(self.scorer, ids, found["log_p"], seed)
-        memory.trim()  # or each small reading that is kept would pin a pass's freed buffers
-        return found
+            stats["copies"] = yield from copies.continued(scorer, ids, stats["log_p"], seed)
+        memory.trim()  # or each small tensor that is cached would pin a pass's freed buffers
+        return stats

@@ -19,13 +19,14 @@ from backend.core.contract.settings import (
 from backend.core.data import datasets
 from backend.core.models import hub
 
-PASSAGE = 256  # tokens: the longest reference text, and so the longest that is read in one go
+PASSAGE = 256  # tokens: the longest reference text, and so the longest passage that is scored
 MIN_TOKENS = 40  # the position weight all but ignores the first 30
-COPYING_TOKENS = 96  # the passage of the detectors that write ten copies of it
+COPYING_TOKENS = 96  # the length of a passage for the detectors that write ten copies of it
 SAMPLE = 40  # texts of a set that a test takes unless told otherwise
 QUICK_TEXTS = 48
 RATES = {0.005: "0.5%", 0.01: "1%", 0.03: "3%", 0.05: "5%", 0.1: "10%"}
 SCORERS = {hub.SMOLLM2.name: "SmolLM2 135M", hub.GPT2.name: "GPT-2"}
+# The detectors that need only a forward pass over the text itself.
 DIRECT = {
     "likelihood": "Likelihood",
     "log-rank": "Log-rank",
@@ -33,6 +34,7 @@ DIRECT = {
     "fast-detectgpt": "Fast-DetectGPT",
     "binoculars": "Binoculars",
 }
+# The detectors that compare the text with altered copies of it.
 COPYING = {"detectgpt": "DetectGPT", "dna-gpt": "DNA-GPT"}
 DETECTORS = DIRECT | COPYING
 ATTACKS = {
@@ -61,7 +63,7 @@ _CHARACTERS_PER_SECOND = {"binoculars": 550, "detectgpt": 60, "dna-gpt": 60}
 
 
 def models_for(scorer: str, detector: str) -> tuple[Checkpoint, ...]:
-    """The scorer, and any second model. One with no untuned sibling is its own observer."""
+    """Name the scorer and any second model. A scorer with no base model is its own observer."""
     model = hub.language_model(scorer)
     if detector == "binoculars" and model == hub.SMOLLM2:
         return model, hub.SMOLLM2_BASE
@@ -72,25 +74,25 @@ def _seconds(detector: str, characters: float) -> float:
     return 0.2 + characters / _CHARACTERS_PER_SECOND.get(detector, 1100)
 
 
-def _sets() -> dict[str, str]:
-    found = {name: label for name, (label, files) in SETS.items() if datasets.at_hand(files[0])}
-    return {"builtin": "Built in"} | found
+def _available_sets() -> dict[str, str]:
+    public = {name: label for name, (label, files) in SETS.items() if datasets.at_hand(files[0])}
+    return {"builtin": "Built in"} | public
 
 
-def _authors() -> dict[str, str]:
+def _available_authors() -> dict[str, str]:
     real = {"detectrl": "A person, in DetectRL"} if datasets.at_hand(DETECTRL) else {}
     return {"smollm2": "SmolLM2", "gpt2": "GPT-2", "manual": "A person, in Python's manual"} | real
 
 
-Typed = Annotated[str, Text("Text", "English prose, 40 words or more.", lines=7)]
+TypedText = Annotated[str, Text("Text", "English prose, 40 words or more.", lines=7)]
 MaxTokens = Annotated[
     int, Number("Cut after (tokens)", "0 scores the whole text.", 0, 1_000_000, None)
 ]
 Column = Annotated[str, Text("Text column", "In a table, the column of texts. Empty finds it.")]
 
 
-class Judged(Settings):
-    """How a text is scored and judged."""
+class MgtVerdictSettings(Settings):
+    """The settings that say how a text is scored and judged, which four experiments share."""
 
     detector: Annotated[
         str, Choice("Detector", "The last two write ten copies, and are slow.", DETECTORS)
@@ -110,10 +112,10 @@ class Judged(Settings):
     ] = ""
 
 
-class Detect(Judged, TableSettings):
-    """A text to score."""
+class MgtDetectSettings(MgtVerdictSettings, TableSettings):
+    """The settings of `mgt.detect`: the text to judge, and the part of it to show."""
 
-    text: Typed = EXAMPLE
+    text: TypedText = EXAMPLE
     max_tokens: MaxTokens = 0
     column: Column = ""
     item: Annotated[
@@ -129,15 +131,20 @@ class Detect(Judged, TableSettings):
     def needs(self, upload: Upload | None) -> Needs:
         seconds = _seconds(self.detector, len(upload.content) if upload else len(self.text))
         if upload and PurePath(upload.name).suffix.lower() in (".docx", ".pdf", ".xlsx"):
-            seconds = max(seconds, 10)  # packed, so its size says little of its text
+            seconds = max(
+                seconds, 10
+            )  # the file is compressed, so its size says little of its text
         return Needs(seconds, models_for(self.scorer, self.detector))
 
 
-class Write(Judged):
-    """An example to make or fetch."""
+class MgtWriteSettings(MgtVerdictSettings):
+    """The settings of `mgt.write`: the text to generate or to look up."""
 
     author: Annotated[
-        str, Choice("Author", "A model writes live; people's texts are looked up.", _authors, True)
+        str,
+        Choice(
+            "Author", "A model writes live; people's texts are looked up.", _available_authors, True
+        ),
     ] = "smollm2"
     topic: Annotated[str, Text("Topic", "What the model writes about.")] = "why cities need trees"
     temperature: Annotated[
@@ -152,14 +159,14 @@ class Write(Judged):
         return Needs(
             self.length * 0.05 * len(writer) + _seconds(self.detector, 5 * self.length),
             tuple(dict.fromkeys((*writer, *models_for(self.scorer, self.detector)))),
-            (DETECTRL,) * (self.author == "detectrl"),
+            (DETECTRL,) if self.author == "detectrl" else (),
         )
 
 
-class Attack(Judged):
-    """A text to disguise."""
+class MgtAttackSettings(MgtVerdictSettings):
+    """The settings of `mgt.attack`: the text, and how to disguise it."""
 
-    text: Typed = EXAMPLE
+    text: TypedText = EXAMPLE
     attack: Annotated[str, Choice("Attack", "How the text is disguised.", ATTACKS)] = "paraphrase"
     stages: Annotated[
         int, Number("Stages", "The changes are made, and scored, in this many steps.", 1, 10)
@@ -175,11 +182,11 @@ class Attack(Judged):
         )
 
 
-class Evaluate(Judged, TableSettings):
-    """A labelled set to test on, and perhaps to fit to."""
+class MgtEvaluateSettings(MgtVerdictSettings, TableSettings):
+    """The settings of `mgt.evaluate`: the labelled set to test on, and perhaps to fit to."""
 
     dataset: Annotated[
-        str, Choice("Texts", "Real sets give the half that no fit saw.", _sets, open=True)
+        str, Choice("Texts", "Real sets give the half that no fit saw.", _available_sets, open=True)
     ] = "builtin"
     limit: Annotated[
         int,
@@ -205,23 +212,28 @@ class Evaluate(Judged, TableSettings):
     ] = ""
 
     @property
-    def reading(self) -> str:
-        """The detector whose reading is taken. That of Binoculars serves all the direct ones."""
+    def pass_detector(self) -> str:
+        """The detector whose forward passes are run. Binoculars' serve all the direct ones."""
         return self.detector if self.detector in COPYING else "binoculars"
+
+    @property
+    def default_sample(self) -> int:
+        """How many texts of a set are used if `limit` is 0. A fit takes as many as the test."""
+        return 2 * SAMPLE if self.fit else SAMPLE
 
     def needs(self, upload: Upload | None) -> Needs:
         files = SETS[self.dataset][1] if self.dataset in SETS and not upload else ()
-        each = min(5 * self.max_tokens or 1500, 1500) if files else 600
-        characters = (
-            len(upload.content) if upload else each * (self.limit or SAMPLE * (1 + self.fit))
-        )
-        return Needs(
-            _seconds(self.reading, characters) / 1.6, models_for(self.scorer, self.reading), files
-        )
+        if upload:
+            characters = len(upload.content)
+        else:
+            per_text = min(5 * self.max_tokens or 1500, 1500) if files else 600
+            characters = per_text * (self.limit or self.default_sample)
+        seconds = _seconds(self.pass_detector, characters) / 1.6
+        return Needs(seconds, models_for(self.scorer, self.pass_detector), files)
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class MgtClaimSettings(ClaimSettings):
+    """The settings of `mgt.claim`."""
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":

@@ -3,9 +3,15 @@
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.engines.mgt import manual
-from backend.engines.mgt.settings import Attack, Check, Detect, Evaluate, Write
+from backend.engines.mgt.settings import (
+    MgtAttackSettings,
+    MgtClaimSettings,
+    MgtDetectSettings,
+    MgtEvaluateSettings,
+    MgtWriteSettings,
+)
 
-_ODD = (
+_DISGUISED_TEXT = (
     "Gran kept her buttons in a mustard tin, sorted by funeral. Jet ones for Alf, who drowned "
     "politely off Cromer; horn for the lodger; one enormous lilac toggle nobody would explain. "
     "Wet Sundays she tipped them across the oilcloth and dealt us relatives like whist. I got the "
@@ -38,8 +44,7 @@ PAPER = Paper(
             "mgt.detect",
             "Judge a text, and score it token by token, before and after Markov calibration.",
             "quick",
-            Detect,
-            "detect:run",
+            MgtDetectSettings,
             input=Input(
                 "Texts to judge",
                 "A document (txt, docx, PDF), or a table (CSV, TSV, xlsx, JSON, JSON Lines) with "
@@ -53,24 +58,21 @@ PAPER = Paper(
             "mgt.write",
             "Have a model write a text, or look up a person's, and judge it.",
             "long",
-            Write,
-            "writing:run",
+            MgtWriteSettings,
             smoke={"length": 48},
         ),
         Experiment(
             "mgt.attack",
             "Disguise a text in stages, and score each.",
             "long",
-            Attack,
-            "attacks:run",
+            MgtAttackSettings,
             smoke={"attack": "typos", "stages": 1},
         ),
         Experiment(
             "mgt.evaluate",
             "Test a detector on labelled texts, and perhaps fit a calibration to them.",
             "long",
-            Evaluate,
-            "evaluate:run",
+            MgtEvaluateSettings,
             smoke={"limit": 2, "max_tokens": 64},
             input=Input(
                 "Labelled texts to test on",
@@ -85,13 +87,12 @@ PAPER = Paper(
             "mgt.claim",
             "Compare the AUROC of raw and calibrated scores.",
             "long",
-            Check,
-            "claim:run",
+            MgtClaimSettings,
             smoke={"items": 2},
         ),
     ),
     presets=(
-        Preset("A machine in disguise", {"text": _ODD}),
+        Preset("A machine in disguise", {"text": _DISGUISED_TEXT}),
         Preset("Written by people", {"text": manual.passages()[0]}),
         Preset("Switch the neighbours off", {"iterations": 0}),
     ),

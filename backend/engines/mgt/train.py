@@ -1,8 +1,8 @@
 """Refits the calibrations that ship: `python -m backend.engines.mgt.train [SCORER]...`.
 
 Needs PAPERPLAY_DATA_DIR. It prints the validation figures by which the defaults were chosen, and
-writes parameters, histograms and counts: nothing of any one text. Readings are kept in the cache
-folder, so a second run is quick and an interrupted one resumes.
+writes parameters, histograms and counts: nothing of any one text. Token statistics are kept in the
+cache folder, so a second run is quick and an interrupted one resumes.
 """
 
 import sys
@@ -13,9 +13,15 @@ import numpy as np
 from backend.core.contract.results import finish
 from backend.core.stats import intervals
 from backend.engines.mgt import calibration, corpus, fitting, judging
-from backend.engines.mgt.calibration import RAW, VARIANTS, Audit, Calibration, Fitted
-from backend.engines.mgt.corpus import Labelled, Scored
-from backend.engines.mgt.passages import Reader
+from backend.engines.mgt.calibration import (
+    RAW,
+    VARIANTS,
+    CalibrationFile,
+    FittedDetector,
+    FlaggingAudit,
+)
+from backend.engines.mgt.corpus import LabelledText, ScoredCorpus
+from backend.engines.mgt.passages import PassageScorer
 from backend.engines.mgt.settings import (
     COPYING,
     COPYING_TOKENS,
@@ -27,20 +33,20 @@ from backend.engines.mgt.settings import (
 )
 
 ABOUT = "DetectRL and Fast-DetectGPT's continuations: abstracts, news, stories and Wikipedia."
-# A detector that writes copies takes seconds a text, so it gets this many of each part.
-FEW = {"train": 20, "validation": 40, NON_NATIVE: 24}
+# A detector that writes copies takes seconds a text, so it gets only this many of each set.
+COPYING_SAMPLE_SIZES = {"train": 20, "validation": 40, NON_NATIVE: 24}
 
 
-def _originals(name: str, part: str) -> list[Labelled]:
+def _originals(name: str, part: str) -> list[LabelledText]:
     return corpus.public(SETS[name][1][:1], part)
 
 
-def _humans(texts: Sequence[Labelled], domain: str = "") -> list[Labelled]:
+def _humans(texts: Sequence[LabelledText], domain: str = "") -> list[LabelledText]:
     return [text for text in texts if not text.machine and text.domain.startswith(domain)]
 
 
-def parts() -> dict[str, tuple[list[Labelled], int]]:
-    """The texts to fit to, to choose by, and to audit on, each with the tokens to cut them to.
+def text_sets() -> dict[str, tuple[list[LabelledText], int]]:
+    """Load the texts to fit to, to validate on and to audit on, each set with its most tokens.
 
     No essay is fitted to, so essays show what happens in a new domain.
     """
@@ -67,40 +73,46 @@ def parts() -> dict[str, tuple[list[Labelled], int]]:
     }
 
 
-def read(reader: Reader, name: str, texts: list[Labelled], length: int) -> Scored:
-    """One part, without the texts that would get no verdict."""
-    few = reader.detector in COPYING
-    found: Scored = []
+def score_set(
+    scorer: PassageScorer, name: str, texts: list[LabelledText], max_tokens: int
+) -> ScoredCorpus:
+    """Score one of the `text_sets`, and drop the texts that would get no verdict."""
+    writes_copies = scorer.detector in COPYING
+    if writes_copies:
+        max_tokens = COPYING_TOKENS
+    scored: ScoredCorpus = []
     for text in corpus.shuffled(texts, 0):
-        if few and len(found) == FEW.get(name, 0):
+        if writes_copies and len(scored) == COPYING_SAMPLE_SIZES.get(name, 0):
             break
-        seen = finish(judging.examine(reader, text.text, COPYING_TOKENS if few else length, True))
-        found += [] if seen.objection else [(text, seen)]
-    return found
+        scored_text = finish(judging.score_text(scorer, text.text, max_tokens, public=True))
+        if not scored_text.reason_to_abstain:
+            scored.append((text, scored_text))
+    return scored
 
 
-def _audit(name: str, scored: Scored, fitted: Fitted) -> Audit:
-    sample, flagged = fitting.Sample.of(scored), {}
+def _audit(name: str, scored: ScoredCorpus, fitted: FittedDetector) -> FlaggingAudit:
+    """Count the flagged texts of a set, for every variant and false-positive rate."""
+    sample = fitting.LabelledBatch.of(scored)
+    flagged: dict[str, list[int]] = {variant: [] for variant in VARIANTS}
     for variant in VARIANTS:
         scores = fitted.score(sample.batch, variant).numpy()
-        flagged[variant] = [
-            int((scores > [fitted.threshold(variant, n, rate) for n in sample.lengths]).sum())
-            for rate in RATES
-        ]
-    return Audit(name=name, machine=scored[0][0].machine, n=len(scored), flagged=flagged)
+        for rate in RATES:
+            thresholds = [fitted.threshold(variant, length, rate) for length in sample.lengths]
+            flagged[variant].append(int((scores > thresholds).sum()))
+    return FlaggingAudit(name=name, machine=scored[0][0].machine, n=len(scored), flagged=flagged)
 
 
-def fit(detector: str, scored: dict[str, Scored]) -> Fitted:
+def fit(detector: str, scored: dict[str, ScoredCorpus]) -> FittedDetector:
     """Fit one detector, print how it validates, and audit it."""
     fitted = fitting.fit(detector, scored["train"], scored["validation"])
     audits = {name: _audit(name, part, fitted) for name, part in scored.items() if part}
-    sample, column = fitting.Sample.of(scored["validation"]), list(RATES).index(0.01)
+    sample, column = fitting.LabelledBatch.of(scored["validation"]), list(RATES).index(0.01)
     line = f"  {detector:15}"
     for variant in (RAW, VARIANTS[-1]):
         scores = fitted.score(sample.batch, variant).numpy()
-        limits = np.array([fitted.threshold(variant, n, 0.01) for n in sample.lengths])
+        thresholds = np.array([fitted.threshold(variant, n, 0.01) for n in sample.lengths])
         line += f" | {variant}: AUROC {intervals.auroc(scores, sample.machine):.3f}"
-        line += f", caught {(scores > limits)[sample.machine].mean():4.0%}"
+        line += f", caught {(scores > thresholds)[sample.machine].mean():4.0%}"
         if new := audits.get("new domain"):
             line += f", essays flagged {new.flagged[variant][column]} of {new.n}"
     print(line, flush=True)
@@ -113,12 +125,19 @@ def main(scorers: Sequence[str]) -> None:
     for scorer in scorers:
         print(f"{scorer}, on validation texts, at 1% false alarms:")
         fitted = []
-        for reading, detectors in (("binoculars", DIRECT), *((name, [name]) for name in COPYING)):
-            reader = finish(Reader.open(scorer, reading, 0))
-            scored = {name: read(reader, name, *part) for name, part in parts().items()}
+        # Binoculars' forward passes serve all the direct detectors.
+        served = {"binoculars": list(DIRECT)} | {name: [name] for name in COPYING}
+        for pass_detector, detectors in served.items():
+            passage_scorer = finish(PassageScorer.load(scorer, pass_detector, 0))
+            scored = {
+                name: score_set(passage_scorer, name, texts, max_tokens)
+                for name, (texts, max_tokens) in text_sets().items()
+            }
             fitted += [fit(detector, scored) for detector in detectors]
-        made = Calibration(calibration_format=1, scorer=scorer, about=ABOUT, detectors=fitted)
-        calibration.path(scorer).write_text(made.to_json() + "\n", encoding="utf-8")
+        calibration_file = CalibrationFile(
+            calibration_format=1, scorer=scorer, about=ABOUT, detectors=fitted
+        )
+        calibration.path(scorer).write_text(calibration_file.to_json() + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

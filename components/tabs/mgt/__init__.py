@@ -3,16 +3,19 @@
 from backend.engines.mgt.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.mgt import evaluation, examples, text, verdict
+from components.tabs.mgt import attack, claim, detect, evaluate, write
 from components.tabs.mgt.verdict import HUMAN, MACHINE
 
 _CARD = join(
     html(
         '<rect x="{}" y="{}" width="26" height="14" rx="3" fill="{}"/>',
-        *(17 + 30 * x, 10 + 19 * y + 16 * (y > 1), MACHINE if mark == "m" else HUMAN),
+        17 + 30 * i,
+        y,
+        MACHINE if token == "m" else HUMAN,
     )
-    for y, line in enumerate(["mmhmmmh", "hmhhmhh", "mmmmmmm", "hhhhhhh"])
-    for x, mark in enumerate(line)
+    # Two lines of raw tokens, and below them the same two lines after calibration.
+    for y, line in {10: "mmhmmmh", 29: "hmhhmhh", 64: "mmmmmmm", 83: "hhhhhhh"}.items()
+    for i, token in enumerate(line)
 )
 
 TAB = Tab(
@@ -23,13 +26,10 @@ TAB = Tab(
     views=(
         View(
             PAPER.experiment("detect"),
-            (
-                Html(lambda r: text.coloured(r, "raw")),
-                Html(lambda r: text.coloured(r, "calibrated")),
-            ),
-            verdict.say,
-            under=(Plot(lambda r: verdict.place(r, "raw_")), Plot(lambda r: verdict.place(r, ""))),
-            more=(Html(lambda r: text.table(r) + text.passages(r) + verdict.error_rates(r)),),
+            (Html(detect.raw_tokens), Html(detect.calibrated_tokens)),
+            detect.say,
+            under=(Plot(detect.raw_histograms), Plot(detect.calibrated_histograms)),
+            more=(Html(detect.details),),
         ),
     ),
     sections=(
@@ -37,12 +37,7 @@ TAB = Tab(
             "Write one now",
             "Have a model write, and see whether the detector above catches it. Raise the "
             "temperature and it picks rarer words. Or fetch a person's text; the seed picks which.",
-            View(
-                PAPER.experiment("write"),
-                (Html(examples.written),),
-                examples.say_written,
-                verb="Write",
-            ),
+            View(PAPER.experiment("write"), (Html(write.text),), write.say, verb="Write"),
             ("author", "topic", "temperature"),
         ),
         Section(
@@ -50,8 +45,8 @@ TAB = Tab(
             "Disguise the text in the box at the top, a little at a time, and watch its score.",
             View(
                 PAPER.experiment("attack"),
-                (Html(examples.attacked), Plot(examples.course)),
-                examples.say_attacked,
+                (Html(attack.text), Plot(attack.scores)),
+                attack.say,
                 verb="Attack",
             ),
             ("attack", "stages"),
@@ -63,17 +58,17 @@ TAB = Tab(
             "texts go in below.",
             View(
                 PAPER.experiment("evaluate"),
-                (Plot(evaluation.roc), Plot(evaluation.slices)),
-                evaluation.say,
-                under=(Plot(evaluation.neighbours), Plot(evaluation.instability)),
-                more=(Html(evaluation.tables),),
+                (Plot(evaluate.roc), Plot(evaluate.slices)),
+                evaluate.say,
+                under=(Plot(evaluate.neighbours), Plot(evaluate.instability)),
+                more=(Html(evaluate.tables),),
             ),
             ("dataset", "limit", "fit", "calibration"),
         ),
     ),
     reading=("column", "label_column", "item", "passage", "max_tokens"),
     measure="AUROC (higher is better)",
-    evidence=(Plot(evaluation.gains),),
+    evidence=(Plot(claim.gains),),
     card=_CARD,
     clears={"item": (), "passage": ()},
 )

@@ -10,7 +10,7 @@ from backend.engines.mgt.settings import DETECTORS, EXAMPLE, NON_NATIVE, SCORERS
 from backend.engines.mgt.spec import PAPER
 from components.tabs.mgt import TAB
 
-ODD = PAPER.presets[0].values["text"]
+DISGUISED = PAPER.presets[0].values["text"]
 FRENCH = (
     "Le sommeil est l'une des parties les plus importantes d'une vie saine. Il permet au corps de "
     "se reposer et à l'esprit de se remettre des tensions de la journée, avant de recommencer."
@@ -21,9 +21,9 @@ def drawn(result):
     return "".join(str(panel.draw(result)) for panel in TAB.views[0].pictures)
 
 
-def test_a_table_gets_verdicts_and_what_cannot_be_told_is_named(tmp_path):
+def test_a_table_gets_verdicts_and_texts_without_one_are_listed(tmp_path):
     wrapped = "\r\n".join(textwrap.wrap(EXAMPLE, 40))
-    texts = [EXAMPLE, "<b>Too short.", ODD, wrapped, FRENCH, None]
+    texts = [EXAMPLE, "<b>Too short.", DISGUISED, wrapped, FRENCH, None]
     pd.DataFrame({"name": list("abcdef"), "Essay": texts}).to_csv(tmp_path / "t.csv", index=False)
     result = backend.run("mgt.detect", input=tmp_path / "t.csv")
     rows = result.tables["texts"]
@@ -38,7 +38,7 @@ def test_a_table_gets_verdicts_and_what_cannot_be_told_is_named(tmp_path):
     assert "<b>Too" not in drawn(result)
 
 
-def test_a_short_text_cannot_be_told_and_a_cut_is_reported():
+def test_a_short_text_gets_no_verdict_and_truncation_is_reported():
     result = backend.run("mgt.detect", text="Hello there")
     assert result.tables["texts"][0]["verdict"] == "cannot tell"
     assert "too short: 2 tokens" in TAB.views[0].say(result)
@@ -57,7 +57,7 @@ def test_a_short_text_cannot_be_told_and_a_cut_is_reported():
         ({"scorer": "someone/other"}, "No calibration ships"),
     ],
 )
-def test_bad_settings_are_named(settings, message):
+def test_bad_settings_are_refused_with_the_reason(settings, message):
     with pytest.raises(backend.InputError, match=message):
         backend.run("mgt.detect", **settings)
 
@@ -74,16 +74,16 @@ def test_rounds_rate_and_direct_detector_need_no_new_pass(monkeypatch):
 def test_a_long_text_is_read_whole_and_its_machine_passage_stands_out(tmp_path, cache_dir):
     bland = (PAPER.assets / "template.csv").read_text("utf-8").split('"')[1]
     figures = " ".join(f"{n * 37 % 101}.{n}" for n in range(70))
-    text = " ".join([*manual.passages()[1:3], EXAMPLE, bland, ODD, figures])
+    text = " ".join([*manual.passages()[1:3], EXAMPLE, bland, DISGUISED, figures])
     (tmp_path / "thesis.txt").write_text(text, encoding="utf-8")
     result = backend.run("mgt.detect", input=tmp_path / "thesis.txt", scorer=hub.GPT2.name)
     rows, parts = result.tables["tokens"], result.tables["passages"]
     assert all(row["raw"] is not None for row in rows[1:])
     assert parts[-1]["stop"] == len(rows) == result.metrics["tokens"]
     assert (parts[-1]["reason"], parts[-1]["flagged"]) == ("not prose", None)
-    sound = [part for part in parts if not part["reason"]]
-    assert result.metrics["score"] == pytest.approx(sum(p["score"] for p in sound) / len(sound))
-    top = max(sound, key=lambda part: part["score"])
+    judged = [part for part in parts if not part["reason"]]
+    assert result.metrics["score"] == pytest.approx(sum(p["score"] for p in judged) / len(judged))
+    top = max(judged, key=lambda part: part["score"])
     assert "improve your sleep" in "".join(r["token"] for r in rows[top["start"] : top["stop"]])
     assert "Which passages stand out" in drawn(result)
     assert not list(cache_dir.rglob("*.*"))
@@ -120,5 +120,5 @@ def test_an_attack_marks_its_changes_and_lowers_a_bland_texts_score(attack):
 
 
 def test_edits_apply_in_any_order():
-    edits = [attacks.Edit(3, 4, "Z"), attacks.Edit(0, 2, "X")]
+    edits = [attacks.WordEdit(3, 4, "Z"), attacks.WordEdit(0, 2, "X")]
     assert [part["text"] for part in attacks.apply(list("abcd"), edits)] == ["X", "c", "Z"]

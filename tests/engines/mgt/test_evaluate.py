@@ -11,8 +11,8 @@ from backend.core.contract.settings import Upload
 from backend.core.models import hub
 from backend.core.runtime.jobs import Job
 from backend.engines.mgt import calibration, corpus, train
-from backend.engines.mgt.corpus import Labelled
-from backend.engines.mgt.settings import SETS, Evaluate
+from backend.engines.mgt.corpus import LabelledText
+from backend.engines.mgt.settings import SETS, MgtEvaluateSettings
 
 CHEAP = {"scorer": hub.GPT2.name, "max_tokens": 48}
 
@@ -70,13 +70,13 @@ def test_a_fitted_calibration_is_saved_and_loaded_again(table, fitted, tmp_path)
 
 def test_a_calibration_that_does_not_fit_is_refused(fitted):
     text = fitted.tables["calibration"][0]["file"]
-    gutted = json.loads(text)
-    del gutted["detectors"][0]["norms"]["3"]
+    incomplete = json.loads(text)
+    del incomplete["detectors"][0]["norms"]["3"]
     for settings, message in [
         ({"calibration": text}, "was fitted with 'openai-community/gpt2'"),
         ({"calibration": text, "scorer": hub.GPT2.name, "detector": "dna-gpt"}, "nothing for dna"),
         ({"calibration": text[:500]}, "damaged"),
-        ({"calibration": json.dumps(gutted)}, "rounds are missing"),
+        ({"calibration": json.dumps(incomplete)}, "rounds are missing"),
         ({"calibration": text.replace('format":1', 'format":2')}, "Upgrade"),
         ({"calibration": "nowhere.json"}, "cannot be read"),
     ]:
@@ -101,7 +101,7 @@ def test_a_visitor_cannot_name_a_file_as_a_calibration():
         ("text,label\na,human\nb,AI\n", CHEAP, "No text can be judged: 2 too short"),
     ],
 )
-def test_a_bad_labelled_table_is_named(tmp_path, content, settings, message):
+def test_a_bad_labelled_table_is_refused_with_the_reason(tmp_path, content, settings, message):
     (tmp_path / "t.csv").write_text(content, encoding="utf-8")
     with pytest.raises(backend.InputError, match=message):
         backend.run("mgt.evaluate", input=tmp_path / "t.csv", **settings)
@@ -118,23 +118,26 @@ def test_labels_are_read_as_people_write_them_and_a_mixed_one_is_not_guessed():
         "human-edited AI",
     ]
     content = "text,label\n" + "".join(f"text {i},{label}\n" for i, label in enumerate(labels))
-    texts, notes = corpus.labelled(Evaluate(), Upload("t.csv", content.encode()))
+    texts, notes = corpus.read_labelled(MgtEvaluateSettings(), Upload("t.csv", content.encode()))
     assert [text.machine for text in texts] == [False] * 3 + [True] * 3
     assert notes[-1].endswith("(1): 8.")
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), min_size=1), st.integers(0, 9))
 def test_halves_share_no_group_and_nothing_is_lost(rows, seed):
-    texts = [Labelled(i, "", machine, str(group)) for i, (machine, group) in enumerate(rows)]
-    first, second = corpus.halves(corpus.shuffled(texts, seed), seed)
+    texts = [LabelledText(i, "", machine, str(group)) for i, (machine, group) in enumerate(rows)]
+    first, second = corpus.split_in_half(corpus.shuffled(texts, seed), seed)
     assert not {t.group for t in first} & {t.group for t in second}
     assert sorted(t.item for t in first + second) == list(range(len(texts)))
 
 
 def test_no_reported_group_was_fitted_to_or_chosen_by(real_data):
-    groups = {name: {t.group for t in texts} for name, (texts, _) in train.parts().items()}
+    groups = {name: {t.group for t in texts} for name, (texts, _) in train.text_sets().items()}
     used = groups.pop("train") | groups.pop("validation") | groups.pop("new domain")
-    reported = [*groups.values(), *({t.group for t in corpus.named(name)[0]} for name in SETS)]
+    reported = [
+        *groups.values(),
+        *({t.group for t in corpus.held_out_set(name)[0]} for name in SETS),
+    ]
     assert all(reported)
     assert not used & set().union(*reported)
 

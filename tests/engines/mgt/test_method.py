@@ -11,9 +11,10 @@ from sklearn.metrics import roc_curve
 from backend.core.stats import intervals
 from backend.engines.mgt import calibration, copies, fitting, measures, method, passages, tokens
 from backend.engines.mgt.calibration import RAW
-from backend.engines.mgt.corpus import Labelled
-from backend.engines.mgt.judging import Examined
-from backend.engines.mgt.method import DETECTORS, Layer
+from backend.engines.mgt.corpus import LabelledText
+from backend.engines.mgt.detectors import DETECTORS
+from backend.engines.mgt.judging import ScoredText
+from backend.engines.mgt.method import CalibrationLayer
 from backend.engines.mgt.settings import DETECTORS as OFFERED
 
 
@@ -23,10 +24,10 @@ def tensor(values):
 
 BELIEFS = st.lists(st.floats(0.05, 0.9), min_size=3, max_size=12).map(tensor)
 WEIGHTS = st.lists(st.floats(0, 0.3), min_size=4, max_size=4).map(tensor)
-LAYER = Layer(-20, 0, tensor([0.2, 0.1, 0.05, 0.03]))
+LAYER = CalibrationLayer(-20, 0, tensor([0.2, 0.1, 0.05, 0.03]))
 
 
-def reading(seed, length, mean=-4.0):
+def token_stats(seed, length, mean=-4.0):
     rng = np.random.default_rng(seed)
     return {
         "log_p": tensor(np.minimum(rng.normal(mean, 1.5, length - 1), 0)),
@@ -84,49 +85,50 @@ def test_raising_a_token_lowers_none_and_reaches_one_place_a_round(p, w, rounds)
 
 @given(st.sampled_from(list(OFFERED)), st.integers(40, 90), st.integers(40, 90))
 def test_batch_mates_and_padding_change_no_score(detector, length, other):
-    mine = reading(0, length)
-    for layer in (Layer(), LAYER):
-        alone = DETECTORS[detector].score(tokens.stack([mine]), layer)[0]
-        among = DETECTORS[detector].score(tokens.stack([reading(1, other), mine]), layer)[1]
-        assert float(among) == pytest.approx(float(alone), abs=1e-9)
+    stats = token_stats(0, length)
+    for layer in (CalibrationLayer(), LAYER):
+        alone = DETECTORS[detector].score(tokens.stack([stats]), layer)[0]
+        in_batch = DETECTORS[detector].score(tokens.stack([token_stats(1, other), stats]), layer)[1]
+        assert float(in_batch) == pytest.approx(float(alone), abs=1e-9)
 
 
 def test_raw_detectors_are_their_authors_formulas():
-    r = reading(0, 60)
-    own, others = r["log_p"].mean(), r["copies"].mean(1)
+    stats = token_stats(0, 60)
+    mean_log_p, others = stats["log_p"].mean(), stats["copies"].mean(1)
     expected = {
-        "likelihood": own,
-        "log-rank": -r["rank"].log().mean(),
-        "entropy": r["mean"].mean(),
-        "fast-detectgpt": (r["log_p"] - r["mean"]).sum() / r["variance"].sum().sqrt(),
-        "binoculars": -(-own / r["cross"].mean()),
-        "detectgpt": (own - others.mean()) / (others.std() + 1e-6),
-        "dna-gpt": own - others.mean(),
+        "likelihood": mean_log_p,
+        "log-rank": -stats["rank"].log().mean(),
+        "entropy": stats["mean"].mean(),
+        "fast-detectgpt": (stats["log_p"] - stats["mean"]).sum() / stats["variance"].sum().sqrt(),
+        "binoculars": -(-mean_log_p / stats["cross"].mean()),
+        "detectgpt": (mean_log_p - others.mean()) / (others.std() + 1e-6),
+        "dna-gpt": mean_log_p - others.mean(),
     }
-    found = {name: float(DETECTORS[name].score(r, Layer())) for name in OFFERED}
+    found = {name: float(DETECTORS[name].score(stats, CalibrationLayer())) for name in OFFERED}
     assert found == pytest.approx({name: float(value) for name, value in expected.items()})
 
 
 def test_only_the_candidate_passes_through_the_field():
-    r, beta = reading(0, 60), method.position_weights(torch.ones(59))
-    q = method.mean_field((r["log_p"] + 20) / 20, beta, LAYER.w)
-    lead = (beta * (q - (r["mean"] + 20) / 20)).sum()
-    closed = lead / (beta**2 * r["variance"] / 400).sum().sqrt()
-    assert float(DETECTORS["fast-detectgpt"].score(r, LAYER)) == pytest.approx(float(closed))
-    gap = (beta * (q - (r["copies"].mean(0) + 20) / 20)).sum() / beta.sum()
-    assert float(DETECTORS["dna-gpt"].score(r, LAYER)) == pytest.approx(float(gap))
+    stats, beta = token_stats(0, 60), method.position_weights(torch.ones(59))
+    q = method.mean_field((stats["log_p"] + 20) / 20, beta, LAYER.w)
+    lead = (beta * (q - (stats["mean"] + 20) / 20)).sum()
+    closed = lead / (beta**2 * stats["variance"] / 400).sum().sqrt()
+    assert float(DETECTORS["fast-detectgpt"].score(stats, LAYER)) == pytest.approx(float(closed))
+    gap = (beta * (q - (stats["copies"].mean(0) + 20) / 20)).sum() / beta.sum()
+    assert float(DETECTORS["dna-gpt"].score(stats, LAYER)) == pytest.approx(float(gap))
 
 
 @pytest.mark.parametrize("direction", [1, -1])
 def test_fitting_finds_which_way_machines_lie_even_when_they_are_few(direction):
     def part(seed):
         for i in range(48):
-            seen = reading([seed, i], 80, -4 + direction * (i % 4 == 0))
-            text = Labelled(i, "", i % 4 == 0, str(i))
-            yield text, Examined("", 80, False, [range(80)], [seen], [""])
+            machine = i % 4 == 0
+            stats = token_stats([seed, i], 80, -4 + direction if machine else -4)
+            text = LabelledText(i, "", machine, str(i))
+            yield text, ScoredText("", 80, False, [range(80)], [stats], [""])
 
     fitted = fitting.fit("likelihood", list(part(0)), list(part(1)))
-    fresh = fitting.Sample.of(list(part(2)))
+    fresh = fitting.LabelledBatch.of(list(part(2)))
     for variant in (RAW, "10"):
         scores = fitted.score(fresh.batch, variant).numpy()
         assert intervals.auroc(scores, fresh.machine) > 0.95
@@ -151,12 +153,12 @@ def test_a_threshold_keeps_its_rate_on_new_texts(count):
 
 def test_a_threshold_serves_the_most_predictable_domain():
     rng, domains = np.random.default_rng(0), np.array(["plain"] * 100 + ["odd"] * 900)
-    scores = rng.normal(size=1000) + 3 * (domains == "plain")
+    scores = rng.normal(size=1000) + np.where(domains == "plain", 3, 0)
     assert fitting.threshold(scores, domains, 0.05) == pytest.approx(3 + 1.645, abs=0.3)
 
 
 @given(st.integers(0, 99), st.sampled_from([0.0, 0.01, 0.1, 0.35, 1.0]))
-def test_the_share_caught_is_scikit_learns(seed, rate):
+def test_the_true_positive_rate_matches_scikit_learn(seed, rate):
     rng = np.random.default_rng(seed)
     machine = np.arange(200) % 2 == 0
     scores = (rng.normal(size=200) + machine).round(1)
@@ -168,15 +170,16 @@ def test_the_observations_see_a_drifting_score_and_an_unsteady_start():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(40, 120)).cumsum(1)
     scores[:, :5] += rng.normal(0, 5, (40, 5))
-    found = measures.observations(scores, np.zeros(40, dtype=bool))
-    gaps = {row["hop"]: row["gap"] for row in found["neighbours"]}
+    machine = np.zeros(40, dtype=bool)
+    gaps = {row["hop"]: row["gap"] for row in measures.neighbour_similarity(scores, machine)}
     assert (gaps[1], gaps[10]) == pytest.approx([(2 * h / np.pi) ** 0.5 for h in (1, 10)], rel=0.1)
-    assert found["instability"][0]["gap"] > 4 * found["instability"][2]["gap"]
+    by_position = measures.initial_instability(scores, machine)
+    assert by_position[0]["gap"] > 4 * by_position[2]["gap"]
 
 
 @given(st.integers(96, 70_000), st.sampled_from(["likelihood", "dna-gpt"]))
-def test_passages_are_of_one_length_and_leave_no_token_without_a_say(count, detector):
-    found = passages.windows(count, detector)
+def test_passages_are_of_one_length_and_overlap_where_the_position_weight_is_low(count, detector):
+    found = passages.passage_ranges(count, detector)
     assert (found[0].start, found[-1].stop) == (0, count)
     assert len({len(window) for window in found}) == 1
     assert len(found[0]) <= 256
@@ -185,6 +188,6 @@ def test_passages_are_of_one_length_and_leave_no_token_without_a_say(count, dete
 
 @given(st.integers(2, 80), st.integers(0, 99))
 def test_masked_spans_fit_and_never_touch(words, seed):
-    starts = copies.spans(words, (words + 1) // 3, np.random.default_rng(seed))
+    starts = copies.random_spans(words, (words + 1) // 3, np.random.default_rng(seed))
     assert 0 <= starts[0] <= starts[-1] <= words - 2
     assert (np.diff(starts) >= 3).all()

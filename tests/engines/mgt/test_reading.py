@@ -13,8 +13,9 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from backend.core.contract.results import finish
 from backend.core.models import generation, hub
 from backend.engines.mgt import manual, prose, tokens
-from backend.engines.mgt.method import DETECTORS, Layer
-from backend.engines.mgt.passages import Reader
+from backend.engines.mgt.detectors import DETECTORS
+from backend.engines.mgt.method import CalibrationLayer
+from backend.engines.mgt.passages import PassageScorer
 from backend.engines.mgt.settings import EXAMPLE
 from tests.core.test_models import library_log_p
 
@@ -27,19 +28,19 @@ def tiny(seed):
     ).eval()
 
 
-def test_token_scores_are_torchs(gpt2):
+def test_token_statistics_match_torch(gpt2):
     ids = gpt2.encode(EXAMPLE)[:21]
-    found = tokens.read(gpt2.model, ids)
+    stats = tokens.read(gpt2.model, ids)
     logits = gpt2.model(torch.tensor([ids], device=gpt2.model.device)).logits[0, :-1].cpu()
     order = logits.argsort(descending=True).tolist()
-    assert float(found["log_p"].sum()) == pytest.approx(library_log_p(gpt2, ids, 1), abs=1e-3)
-    assert found["rank"].tolist() == [
+    assert float(stats["log_p"].sum()) == pytest.approx(library_log_p(gpt2, ids, 1), abs=1e-3)
+    assert stats["rank"].tolist() == [
         row.index(i) + 1 for row, i in zip(order, ids[1:], strict=True)
     ]
     entropy = Categorical(logits=logits).entropy()
-    torch.testing.assert_close(-found["mean"], entropy, atol=1e-3, rtol=0)
+    torch.testing.assert_close(-stats["mean"], entropy, atol=1e-3, rtol=0)
     padded = tokens.likelihoods(gpt2.model, [ids[:9], ids])
-    torch.testing.assert_close(padded, [found["log_p"][:8], found["log_p"]], atol=1e-3, rtol=0)
+    torch.testing.assert_close(padded, [stats["log_p"][:8], stats["log_p"]], atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -50,11 +51,11 @@ def test_binoculars_is_perplexity_over_cross_perplexity(threads, request):
     performer, observer, x = tiny(0), tiny(1), torch.arange(5, 45)[None]
     guesses = observer(x).logits[0].softmax(-1)
     cross = torch.nn.functional.cross_entropy(performer(x).logits[0], guesses)
-    found = tokens.read(performer, x[0].tolist(), observer)
-    score = DETECTORS["binoculars"].score(found, Layer())
+    stats = tokens.read(performer, x[0].tolist(), observer)
+    score = DETECTORS["binoculars"].score(stats, CalibrationLayer())
     assert float(score) == pytest.approx(-float(performer(x, labels=x).loss / cross), rel=1e-5)
     shorter = tokens.read(performer, x[0, :17].tolist(), observer)
-    torch.testing.assert_close(tokens.cut(found, 17), shorter, atol=1e-4, rtol=0)
+    torch.testing.assert_close(tokens.truncate(stats, 17), shorter, atol=1e-4, rtol=0)
 
 
 def test_fast_detectgpt_is_standard_normal_on_the_models_own_samples():
@@ -62,7 +63,7 @@ def test_fast_detectgpt_is_standard_normal_on_the_models_own_samples():
     ids, log_p = zip(*islice(generation.sample(model, [1], 0, copies=300), 60), strict=True)
     batch = tokens.stack([tokens.read(model, [1, *row]) for row in torch.stack(ids, 1).tolist()])
     torch.testing.assert_close(batch["log_p"].float(), torch.stack(log_p, 1), atol=1e-3, rtol=0)
-    scores = DETECTORS["fast-detectgpt"].score(batch, Layer())
+    scores = DETECTORS["fast-detectgpt"].score(batch, CalibrationLayer())
     assert (float(scores.mean()), float(scores.std())) == pytest.approx((0, 1), abs=0.2)
 
 
@@ -76,32 +77,32 @@ def test_temperature_zero_is_greedy_and_a_banned_token_is_never_drawn():
 
 @pytest.mark.parametrize("detector", ["detectgpt", "dna-gpt"])
 def test_copies_differ_and_are_less_likely_than_a_bland_original(detector):
-    reader = finish(Reader.open(hub.GPT2.name, detector, 0))
-    found = finish(reader.read(reader.scorer.encode(EXAMPLE)[:48]))
-    means = found["copies"].nanmean(1)
+    scorer = finish(PassageScorer.load(hub.GPT2.name, detector, 0))
+    stats = finish(scorer.token_stats(scorer.language_model.encode(EXAMPLE)[:48]))
+    means = stats["copies"].nanmean(1)
     assert len(set(means.tolist())) > 5
-    assert means.mean() < found["log_p"].mean()
-    assert found["copies"].shape[1] <= 47
+    assert means.mean() < stats["log_p"].mean()
+    assert stats["copies"].shape[1] <= 47
     if detector == "dna-gpt":
-        assert (found["copies"][:, :23] == found["log_p"][:23]).all()
+        assert (stats["copies"][:, :23] == stats["log_p"][:23]).all()
 
 
 @given(st.integers(14, 90), st.sampled_from(["\n", "\r\n", "\r", " \n\n\t", "\u00a0"]))
 def test_wrapping_changes_nothing(width, ending):
     text = EXAMPLE + " Well-known pre- and post-sleep habits--like tea--are half-true - at best."
-    assert prose.tidy(ending.join(textwrap.wrap(text, width))) == prose.tidy(text)
+    assert prose.normalise(ending.join(textwrap.wrap(text, width))) == prose.normalise(text)
 
 
 def test_typography_changes_nothing():
-    assert prose.tidy("half \ud83d") == "half ?"
+    assert prose.normalise("half \ud83d") == "half ?"
     assert (
-        prose.tidy("“It’s ﬁne,” she sa\u200bid, hap\u00adpily…")
+        prose.normalise("“It’s ﬁne,” she sa\u200bid, hap\u00adpily…")
         == '"It\'s fine," she said, happily...'
     )
 
 
 @pytest.mark.parametrize(
-    ("text", "objection"),
+    ("text", "reason"),
     [
         (EXAMPLE, ""),
         (EXAMPLE.upper(), ""),
@@ -130,5 +131,5 @@ def test_typography_changes_nothing():
         ("", prose.NOT_PROSE),
     ],
 )
-def test_only_english_prose_is_judged(text, objection):
-    assert prose.objection(prose.tidy(text)) == objection
+def test_only_english_prose_is_judged(text, reason):
+    assert prose.reason_to_abstain(prose.normalise(text)) == reason

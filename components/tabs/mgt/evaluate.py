@@ -1,0 +1,200 @@
+"""The pictures and sentence of `mgt.evaluate`: a detector's results on labelled texts."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.engines.mgt.outputs import (
+    EvaluateResult,
+    MgtHopRow,
+    MgtPositionRow,
+    MgtSeparation,
+    MgtSliceRow,
+)
+from backend.engines.mgt.settings import DETECTORS, RATES
+from components.draw import charts
+from components.draw.markup import html, join, titled
+from components.draw.view import or_nan
+from components.tabs.mgt.verdict import AUTHOR_COLOURS
+
+GapRow = TypeVar("GapRow", MgtHopRow, MgtPositionRow)
+_SLICE_PREFIXES = {"domain": "", "generator": "by ", "variant": "text: "}
+
+
+def _formatted(value: float | None, form: str = ".3f") -> str:
+    return "–" if value is None else format(value, form)
+
+
+def _slice_name(row: MgtSliceRow) -> str:
+    return "All" if row["kind"] == "all" else _SLICE_PREFIXES[row["kind"]] + row["name"]
+
+
+def say(result: EvaluateResult) -> Markup:
+    """State the AUROC before and after calibration, and the shares of texts that are flagged."""
+    metrics = result.metrics
+    authors = (
+        ("human", metrics["humans"], metrics["humans_flagged"]),
+        ("machine", metrics["machines"], metrics["machines_flagged"]),
+    )
+    flagged = [
+        html("<b>{:.1%}</b> of {:,} {} texts", share, count, author)
+        for author, count, share in authors
+        if count
+    ]
+    ranking = "AUROC needs both kinds of text."
+    if metrics["auroc"] is not None:
+        ranking = html(
+            "Calibration takes the AUROC of {} from {:.3f} to <b>{:.3f}</b>.",
+            DETECTORS[result.settings["detector"]],
+            metrics["raw_auroc"],
+            metrics["auroc"],
+        )
+    rate = RATES[result.settings["fpr"]]
+    return html("{} Set for {} false alarms, it flags {}.", ranking, rate, join(flagged, " and "))
+
+
+def _height(result: EvaluateResult) -> int:
+    return max(280, 105 + 19 * len(result.tables["slices"]))
+
+
+def roc(result: EvaluateResult) -> Figure:
+    """Draw the ROC curves of the raw and the calibrated score."""
+    rows = result.tables["roc"]
+    fpr = [row["fpr"] for row in rows]
+
+    def curve(
+        name: str, x: Sequence[float], y: Sequence[float | None], **line: str
+    ) -> dict[str, Any]:
+        return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": line}
+
+    return charts.figure(
+        "ROC curve",
+        [
+            curve("raw", fpr, [row["raw_tpr"] for row in rows], color=charts.BASELINE, shape="hv"),
+            curve("calibrated", fpr, [row["tpr"] for row in rows], color=charts.PAPER, shape="hv"),
+            curve("chance", [0, 1], [0, 1], color=charts.REFERENCE, dash="dot"),
+        ],
+        _height(result),
+        xaxis={"title": "human texts flagged", "tickformat": ".0%"},
+        yaxis={"title": "machine texts caught", "tickformat": ".0%", "range": [0, 1.02]},
+    )
+
+
+def slices(result: EvaluateResult) -> Figure:
+    """Draw the AUROC by domain, generator and alteration."""
+    rows = result.tables["slices"]
+
+    def dots(name: str, auroc: list[float | None], colour: str, symbol: str) -> dict[str, Any]:
+        y = list(range(len(rows)))
+        trace = charts.dots(name, auroc, y, color=colour, size=10, symbol=symbol)
+        return trace | {"hoverinfo": "x", "cliponaxis": False}
+
+    labels = [charts.label(_slice_name(row), 20) for row in rows]
+    return charts.figure(
+        "By domain, generator and paraphrase",
+        [
+            dots("raw", [row["raw_auroc"] for row in rows], charts.BASELINE, "diamond"),
+            dots("calibrated", [row["auroc"] for row in rows], charts.PAPER, "circle"),
+        ],
+        _height(result),
+        xaxis={"title": "AUROC"},
+        yaxis=charts.rows_axis(labels) | {"showgrid": True},
+    )
+
+
+def _gaps(
+    title: str, table: Sequence[GapRow], x: Callable[[GapRow], float], xaxis: dict[str, Any]
+) -> Figure:
+    """Draw each author's mean gap between token scores, with its interval."""
+    traces = []
+    for author, colour in AUTHOR_COLOURS.items():
+        rows = [row for row in table if row["author"] == author]
+        half_widths = [or_nan(row["high"]) - row["gap"] for row in rows]
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "name": author,
+                "x": [x(row) for row in rows],
+                "y": [row["gap"] for row in rows],
+                "error_y": {"array": half_widths, "width": 0, "thickness": 1},
+                "line": {"color": colour},
+            }
+        )
+    yaxis = {"title": "mean gap in score (nats)", "rangemode": "tozero"}
+    return charts.figure(title, traces, 250, xaxis=xaxis, yaxis=yaxis)
+
+
+def neighbours(result: EvaluateResult) -> Figure:
+    """Draw the paper's first observation, neighbour similarity. If it holds, lines start low."""
+    rows = result.tables["neighbours"]
+    hops = sorted({row["hop"] for row in rows})
+    axis = {"title": "tokens apart (the paper: lowest at 1)", "type": "log", "tickvals": hops}
+    return _gaps("Do neighbours score alike?", rows, lambda row: row["hop"], axis)
+
+
+def instability(result: EvaluateResult) -> Figure:
+    """Draw the paper's second observation, initial instability. If it holds, lines start high."""
+    rows = result.tables["instability"]
+    axis = {"title": "position in the text (the paper: highest at 0)"}
+    return _gaps("Is the start unsteady?", rows, lambda row: row["position"], axis)
+
+
+def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Markup:
+    head = join(html("<th>{}</th>", heading) for heading in headings)
+    body = join(html("<tr>{}</tr>", join(html("<td>{}</td>", c) for c in row)) for row in rows)
+    table = html(
+        '<div class="pp-scroll"><table class="pp-list"><tr>{}</tr>{}</table></div>', head, body
+    )
+    return html("<div>{}<br></div>", titled(title, table))
+
+
+def _raw_to_calibrated(row: MgtSeparation) -> list[str]:
+    return [
+        f"{_formatted(row['raw_auroc'])} → {_formatted(row['auroc'])}",
+        f"{_formatted(row['raw_tpr'], '.0%')} → {_formatted(row['tpr'], '.0%')}",
+    ]
+
+
+def _calibration_buttons(result: EvaluateResult) -> Markup:
+    """Offer to download and to use the calibration, if the run fitted one."""
+    if "calibration" not in result.tables:
+        return Markup()
+    file = result.tables["calibration"][0]["file"]
+    buttons = html(
+        "Your calibration is fitted."
+        '<button class="pp-action" data-save="calibration.json" data-text="{}">Download it</button>'
+        '<button class="pp-action" data-set="{}" data-reveal="view-mgt-detect">'
+        "Use it at the top</button>",
+        file,
+        json.dumps({"calibration": file}),
+    )
+    return titled(buttons, Markup("<br>"))
+
+
+def tables(result: EvaluateResult) -> Markup:
+    """List the other detectors, the ablation, and the figures behind the charts."""
+    headings = ("AUROC, raw → calibrated", "Caught at 1% on the ROC")
+    slice_rows = [
+        [
+            _slice_name(row),
+            f"{row['humans']:,} + {row['machines']:,}",
+            *_raw_to_calibrated(row),
+            _formatted(row["humans_flagged"], ".1%"),
+        ]
+        for row in result.tables["slices"]
+    ]
+    detectors = [
+        [DETECTORS[row["detector"]], *_raw_to_calibrated(row)] for row in result.tables["detectors"]
+    ]
+    ablation = [[row["method"], _formatted(row["auroc"])] for row in result.tables["ablation"]]
+    return html(
+        '{}<div class="pp-pair">{}{}</div><details><summary>All the figures</summary>{}</details>',
+        _calibration_buttons(result),
+        _table("Each detector, from the same reading", ("Detector", *headings), detectors),
+        _table("Which part helps?", ("Score", "AUROC"), ablation),
+        _table("", ("Texts", "Human + machine", *headings, "False alarms"), slice_rows),
+    )
