@@ -12,23 +12,31 @@ import backend
 from backend.core import recorded
 from backend.core.contract.errors import InputError
 from backend.core.models import generation
-from backend.engines.cxr_qba import collection, exporting, method, prompting, reports, rules
-from backend.engines.cxr_qba.rules import Mention, Sentence
-from backend.engines.cxr_qba.spec import GRADES, PAPER, Extraction
-from backend.engines.cxr_qba.vocabulary import FINDINGS, REGIONS, above
+from backend.core.stats import pairing
+from backend.engines.cxr_qba import agreement, exporting, method, prompting, reports, rules
+from backend.engines.cxr_qba.observations import GraphObservation
+from backend.engines.cxr_qba.rules import FindingMention, ReportSentence
+from backend.engines.cxr_qba.spec import GRADES, PAPER
+from backend.engines.cxr_qba.vocabulary import FINDINGS, REGIONS, ancestors
 from tests.engines.results import saved_file
 
-SENTENCES = sorted({s.text for one in reports.ours() for s in one.sentences if s.observes})
+SENTENCES = sorted(
+    {s.text for one in reports.model_written() for s in one.sentences if s.has_observations}
+)
+
+
+def mentions_of(report):
+    sentences = rules.sentences(report)
+    return [(s, rules.mentions(s.text) if s.has_observations else []) for s in sentences]
 
 
 def graph_of(report):
-    return method.assemble(
-        [(s, rules.mentions(s.text) if s.observes else []) for s in rules.sentences(report)]
-    )
+    return method.scene_graph(mentions_of(report))
 
 
 def study(report):
-    return exporting.study(rules.sentences(report), graph_of(report), Extraction())
+    graph, pairs = method.build_study(mentions_of(report), pairing.stream(0, "extras"))
+    return exporting.study_tables(rules.sentences(report), graph, pairs)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +72,7 @@ def test_swapping_the_sides_mirrors_the_boxes():
         study(f"A {side} apical nodule.")["observations"][0]["localization"][0]
         for side in ("right", "left")
     )
-    assert left == (400 - x2, y1, 400 - x1, y2)
+    assert left == [400 - x2, y1, 400 - x1, y2]
     assert x2 < 200
 
 
@@ -79,8 +87,8 @@ def test_only_what_is_present_spreads_upwards():
 
 
 def test_the_trees_have_no_cycle_and_each_box_lies_in_the_picture():
-    assert all(above(name, REGIONS)[-1:] in ([], ["chest"]) for name in REGIONS)
-    assert all(len(above(name, FINDINGS)) < 3 for name in FINDINGS)
+    assert all(ancestors(name, REGIONS)[-1:] in ([], ["chest"]) for name in REGIONS)
+    assert all(len(ancestors(name, FINDINGS)) < 3 for name in FINDINGS)
     assert all(
         0 <= x1 < x2 <= 400 and 0 <= y1 < y2 <= 400
         for x1, y1, x2, y2 in (r.box for r in REGIONS.values())
@@ -90,20 +98,18 @@ def test_the_trees_have_no_cycle_and_each_box_lies_in_the_picture():
 @given(st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=4))
 def test_every_answer_comes_from_the_graph(sentences):
     found = study("INDICATION: Cough. FINDINGS: " + " ".join(sentences))
-    nodes, pairs = (
-        {one["id"]: one for one in found["observations"]},
-        {one["id"]: one for one in found["questions"]},
-    )
+    nodes = {row["id"]: row for row in found["observations"]}
+    pairs = {row["id"]: row for row in found["questions"]}
     assert (len(nodes), len(pairs)) == (len(found["observations"]), len(found["questions"]))
     assert all(one["parent"] in (None, *nodes) for one in nodes.values())
     for name, pair in pairs.items():
         assert pair["answer"][0]["type"] == "main_answer"
         for part in pair["answer"]:
-            assert set(part["boxes"]) == {
-                box for own in part["observations"] for box in nodes[own]["localization"]
+            assert set(map(tuple, part["boxes"])) == {
+                tuple(box) for node in part["observations"] for box in nodes[node]["localization"]
             }
             assert set(part["tags"]) == {
-                tag for own in part["observations"] for tag in nodes[own]["obs_entities"]
+                tag for node in part["observations"] for tag in nodes[node]["obs_entities"]
             }
         if name.startswith("is_normal"):
             said = {
@@ -112,7 +118,8 @@ def test_every_answer_comes_from_the_graph(sentences):
             }
             assert said in ({"Yes.", "No."}, {"Possibly."})
     assert all(
-        one in exporting.good(pairs.values(), "B") for one in exporting.good(pairs.values(), "A")
+        one in exporting.at_least(pairs.values(), "B")
+        for one in exporting.at_least(pairs.values(), "A")
     )
 
 
@@ -122,7 +129,7 @@ def test_a_report_copied_from_a_pdf_reads_as_if_typed():
 
 
 def test_no_report_is_asked_one_question_twice():
-    for report in reports.ours():
+    for report in reports.model_written():
         text = " ".join(sentence.text for sentence in report.sentences)
         asked = [one["question"] for one in study(text)["questions"]]
         assert len(set(asked)) == len(asked)
@@ -172,10 +179,10 @@ def test_each_fault_has_its_grade(changed, sentence, graded):
         "side": "left",
         "regions": ["left lung"],
     }
-    one = method.Observation(
-        "O01", Mention(**said | changed), [Sentence("S01", "findings", sentence)]
+    one = GraphObservation(
+        "O01", FindingMention(**said | changed), [ReportSentence("S01", "findings", sentence)]
     )
-    grades = method.graph_grades(one) | {"entailment": method.entailment(one)}
+    grades = method.observation_grades(one) | {"entailment": method.entailment(one)}
     assert {name: grade for name, grade in grades.items() if grade != "A++"} == graded
 
 
@@ -183,24 +190,24 @@ def test_each_fault_has_its_grade(changed, sentence, graded):
 @pytest.mark.filterwarnings("ignore:A single label")
 def test_mcc_is_scikit_learns(pairs):
     found, truth = np.array(pairs).T
-    assert collection.mcc(found, truth) == pytest.approx(matthews_corrcoef(truth, found))
+    assert agreement.mcc(found, truth) == pytest.approx(matthews_corrcoef(truth, found))
 
 
 def test_the_models_line_is_parsed_and_its_faults_are_kept():
-    found = prompting.parsed(" left effusion (present); edema (absent); and so\nSentence:")
+    found = prompting.parse_answer(" left effusion (present); edema (absent); and so\nSentence:")
     assert [(m.finding, m.positive, m.side) for m in found] == [
         ("pleural effusion", True, "left"),
         ("edema", False, None),
     ]
     assert {m.issue for m in found} == {"mostly interpretable"}
-    assert prompting.parsed(" none\n") == []
-    assert prompting.parsed(" I cannot say")[0].issue == "not interpretable"
+    assert prompting.parse_answer(" none\n") == []
+    assert prompting.parse_answer(" I cannot say")[0].issue == "not interpretable"
 
 
-def test_a_shared_stem_changes_no_answer(tiny_gpt2):
-    stem, tails = [3, 4, 5], [[6], [7, 8, 9]]
-    assert generation.complete(tiny_gpt2, tails, 5, prefix=stem) == generation.complete(
-        tiny_gpt2, [stem + t for t in tails], 5
+def test_a_shared_prefix_changes_no_answer(tiny_gpt2):
+    prefix, tails = [3, 4, 5], [[6], [7, 8, 9]]
+    assert generation.complete(tiny_gpt2, tails, 5, prefix=prefix) == generation.complete(
+        tiny_gpt2, [prefix + t for t in tails], 5
     )
 
 
@@ -221,10 +228,10 @@ def test_unknown_wording_is_mapped_only_if_it_is_near():
 
 
 def test_a_table_gives_json_and_open_i_gives_no_text(real_data):
-    ours = backend.run("cxr-qba.collection", input=PAPER.assets / "template.csv", readers="rules")
-    lines = zipfile.ZipFile(io.BytesIO(saved_file(ours))).read("studies.jsonl").splitlines()
-    assert ours.metrics["rules"] == pytest.approx(1)
-    assert sum(len(json.loads(line)["questions"]) for line in lines) == ours.metrics["pairs"]
+    result = backend.run("cxr-qba.collection", input=PAPER.assets / "template.csv", readers="rules")
+    lines = zipfile.ZipFile(io.BytesIO(saved_file(result))).read("studies.jsonl").splitlines()
+    assert result.metrics["rules"] == pytest.approx(1)
+    assert sum(len(json.loads(line)["questions"]) for line in lines) == result.metrics["pairs"]
     assert (
         backend.run("cxr-qba.collection", dataset="open-i", limit=2, readers="rules").tables[
             "files"

@@ -1,58 +1,66 @@
 """A report's graph and questions as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from backend.core.contract.results import Record
-from backend.core.stats import pairing
-from backend.engines.cxr_qba import questions, rules
-from backend.engines.cxr_qba.method import Observation
-from backend.engines.cxr_qba.spec import GRADES, Extraction
-from backend.engines.cxr_qba.vocabulary import FINDINGS, REGIONS, above
+from backend.engines.cxr_qba.observations import GraphObservation
+from backend.engines.cxr_qba.outputs import (
+    CxrObservationRow,
+    CxrQuestionRow,
+    CxrRegionRow,
+    CxrSentenceRow,
+    CxrStudyTables,
+)
+from backend.engines.cxr_qba.rules import ReportSentence
+from backend.engines.cxr_qba.spec import GRADES
+from backend.engines.cxr_qba.vocabulary import REGIONS, ancestors
 
 
-def _observation(one: Observation) -> Record:
-    said = one.said
+def _observation_row(observation: GraphObservation) -> CxrObservationRow:
+    mention = observation.mention
     return {
-        "id": one.id,
-        "parent": one.id.rpartition(".")[0] or None,
-        "sentences": [sentence.id for sentence in one.sentences],
-        "from_report": bool(one.sentences),
-        "name": one.name,
-        "summary_sentence": one.summary,
-        "obs_entities": one.entities,
-        "category": FINDINGS[said.finding].category if said.finding else None,
-        "unresolved": [] if said.finding else [said.wording],
-        "regions": said.regions,
-        "default_regions": one.default_regions,
-        "laterality": said.side,
-        "positiveness": "pos" if said.positive else "neg",
-        "certainty": said.certainty,
-        "modifiers": said.modifiers,
-        "changes": said.changes,
-        "change_sentence": one.sentences[0].text if said.changes else None,
-        "localization": [REGIONS[region].box for region in one.regions],
+        "id": observation.id,
+        "parent": observation.id.rpartition(".")[0] or None,
+        "sentences": [sentence.id for sentence in observation.sentences],
+        "from_report": bool(observation.sentences),
+        "name": observation.name,
+        "summary_sentence": observation.summary,
+        "obs_entities": observation.entities,
+        "category": observation.category,
+        "unresolved": [] if mention.finding else [mention.wording],
+        "regions": mention.regions,
+        "default_regions": observation.default_regions,
+        "laterality": mention.side,
+        "positiveness": "pos" if mention.positive else "neg",
+        "certainty": mention.certainty,
+        "modifiers": mention.modifiers,
+        "changes": mention.changes,
+        "change_sentence": observation.sentences[0].text if mention.changes else None,
+        "localization": [list(REGIONS[region].box) for region in observation.regions],
     }
 
 
-def study(
-    sentences: Sequence[rules.Sentence], graph: Sequence[Observation], settings: Extraction
-) -> dict[str, list[Record]]:
-    """The tables `questions`, `sentences`, `observations` and `regions`.
-
-    Low grades are not yet dropped.
-    """
-    asked = questions.ask(sentences, graph, pairing.stream(settings.seed, "extras"))
-    used = {name for one in graph for own in one.regions for name in (own, *above(own, REGIONS))}
+def study_tables(
+    sentences: Sequence[ReportSentence],
+    graph: Sequence[GraphObservation],
+    pairs: list[CxrQuestionRow],
+) -> CxrStudyTables:
+    """The tables of one study, with only the regions that its graph needs."""
+    used = {region for observation in graph for region in observation.regions}
+    used |= {ancestor for region in used for ancestor in ancestors(region, REGIONS)}
     return {
-        "questions": questions.graded(asked, graph),
-        "sentences": [vars(sentence) for sentence in sentences],
-        "observations": list(map(_observation, graph)),
+        "questions": pairs,
+        "sentences": [CxrSentenceRow(id=s.id, section=s.section, text=s.text) for s in sentences],
+        "observations": [_observation_row(observation) for observation in graph],
         "regions": [
-            {"name": name} | vars(region) for name, region in REGIONS.items() if name in used
+            CxrRegionRow(
+                name=name, parent=region.parent, box=list(region.box), other_side=region.other_side
+            )
+            for name, region in REGIONS.items()
+            if name in used
         ],
     }
 
 
-def good(pairs: Sequence[Record], lowest: str) -> list[Record]:
-    """The pairs of that grade or better."""
+def at_least(pairs: Iterable[CxrQuestionRow], lowest: str) -> list[CxrQuestionRow]:
+    """The pairs whose grade is `lowest` or better."""
     return [pair for pair in pairs if GRADES.index(pair["grade"]) <= GRADES.index(lowest)]

@@ -7,9 +7,10 @@ from backend.core.contract.errors import InputError
 from backend.core.contract.results import Progress, Steps
 from backend.core.models import generation, language
 from backend.engines.cxr_qba import rules, vocabulary
-from backend.engines.cxr_qba.rules import Mention
+from backend.engines.cxr_qba.rules import FindingMention
 
-BATCH, MOST_TOKENS = 8, 28
+BATCH_SIZE = 8
+MOST_ANSWER_TOKENS, MOST_SENTENCE_TOKENS = 28, 400
 EXAMPLES = """List each finding of the sentence as present, absent or possible.
 
 Sentence: No pleural effusion or pneumothorax.
@@ -34,49 +35,44 @@ Sentence:"""
 _ITEM = re.compile(r"\s*([^()]+?)\s*\((present|absent|possible)\)\.?\s*")
 
 
-def parsed(answer: str) -> list[Mention]:
-    """What the model's line says.
+def parse_answer(answer: str) -> list[FindingMention]:
+    """The mentions in the first line of the model's answer.
 
-    A piece that is not in the examples' form is an issue of the others.
+    If some piece of the line is not in the examples' form, the other pieces' mentions get an issue.
     """
-    pieces = [
-        piece
-        for piece in answer.lower().partition("\n")[0].split(";")
-        if piece.strip(" .") not in ("", "none")
-    ]
+    line = answer.lower().partition("\n")[0]
+    pieces = [piece for piece in line.split(";") if piece.strip(" .") not in ("", "none")]
     items = [match for piece in pieces if (match := _ITEM.fullmatch(piece))]
-    found = []
+    if pieces and not items:
+        return [FindingMention(answer.strip(), None, positive=False, issue="not interpretable")]
+    mentions = []
     for wording, state in dict.fromkeys(item.groups() for item in items):
-        for name in vocabulary.named(wording) or [""]:
-            mention = Mention(
+        for finding in vocabulary.findings_named_in(wording) or [""]:
+            mention = FindingMention(
                 wording,
-                name or None,
-                state != "absent",
-                "uncertain" if state == "possible" else "certain",
+                finding or None,
+                positive=state != "absent",
+                certainty="uncertain" if state == "possible" else "certain",
+                issue="none" if len(items) == len(pieces) else "mostly interpretable",
             )
-            mention.issue = "none" if len(items) == len(pieces) else "mostly interpretable"
-            found.append(rules.described(mention, wording))
-    return found or [Mention(answer.strip(), None, False, issue="not interpretable")] * bool(pieces)
+            mentions.append(rules.add_details(mention, wording))
+    return mentions
 
 
-def read(sentences: Sequence[str], model: str) -> Steps[dict[str, str]]:
-    """The model's line for each different sentence."""
+def prompt_model(sentences: Sequence[str], model: str) -> Steps[dict[str, str]]:
+    """The model's answer for each different sentence."""
     scorer = yield from language.load(model)
     if scorer.model.config.is_encoder_decoder:
         raise InputError(f"{model} has an encoder. Extraction needs a model that continues text.")
-    waiting, stem, lines = (
-        sorted(dict.fromkeys(sentences), key=len),
-        scorer.encode(EXAMPLES),
-        dict[str, str](),
-    )
-    while batch := waiting[len(lines) :][:BATCH]:
-        yield Progress(
-            message=f"Sentence {len(lines) + 1} of {len(waiting)}",
-            fraction=len(lines) / len(waiting),
+    texts = sorted(dict.fromkeys(sentences), key=len)  # a batch of like lengths needs less padding
+    examples = scorer.encode(EXAMPLES)
+    answers: dict[str, str] = {}
+    for start in range(0, len(texts), BATCH_SIZE):
+        yield Progress(message=f"Sentence {start + 1} of {len(texts)}", fraction=start / len(texts))
+        batch = texts[start : start + BATCH_SIZE]
+        prompts = [scorer.encode(f" {text}\nFindings:")[-MOST_SENTENCE_TOKENS:] for text in batch]
+        completions = generation.complete(
+            scorer.model, prompts, MOST_ANSWER_TOKENS, ends=scorer.ends_line, prefix=examples
         )
-        tails = [scorer.encode(f" {text}\nFindings:")[-400:] for text in batch]
-        answers = generation.complete(
-            scorer.model, tails, MOST_TOKENS, ends=scorer.ends_line, prefix=stem
-        )
-        lines |= zip(batch, map(scorer.decode, answers), strict=True)
-    return lines
+        answers |= zip(batch, map(scorer.decode, completions), strict=True)
+    return answers

@@ -2,18 +2,26 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from backend.core.contract.errors import InputError
 from backend.core.data.reading.text import as_typed
 from backend.engines.cxr_qba.spec import MOST_SENTENCES
-from backend.engines.cxr_qba.vocabulary import FINDINGS, PLACES, REGIONS, above, pattern, sided
+from backend.engines.cxr_qba.vocabulary import (
+    FINDINGS,
+    PLACE_WORDS,
+    REGIONS,
+    ancestors,
+    pattern,
+    regions_of_place,
+)
 
 _HEADING = re.compile(
     r"\b(indications?|(?:clinical )?history|comparisons?|technique|exam(?:ination)?|findings?|"
     r"impressions?|conclusions?)\s*:",
     re.I,
 )
-_SECTIONS = {
+_SECTIONS = {  # by the first three letters of a heading
     "ind": "indication",
     "cli": "indication",
     "his": "indication",
@@ -21,31 +29,32 @@ _SECTIONS = {
     "imp": "impression",
     "con": "impression",
 }
-_STOP = re.compile(r"(?<=[.!?])(?:\s+|(?=[A-Z][a-z]))|\n\s*\n|\n(?=\s*[-•*A-Z])")
-_CLAUSE = re.compile(
-    r";|\b(?:but|however|although|though|otherwise|except|aside from|apart from)\b|(?:,|"
-    r"\band) (?=there\b)|, (?=with\b)",
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?:\s+|(?=[A-Z][a-z]))|\n\s*\n|\n(?=\s*[-•*A-Z])")
+_CLAUSE_BREAK = re.compile(
+    r";|\b(?:but|however|although|though|otherwise|except|aside from|apart from)\b|"
+    r"(?:,|\band) (?=there\b)|, (?=with\b)",
     re.I,
 )
-_PAUSE = re.compile(r",|/|\b(?:and|with|without|n?or)\b", re.I)
-_NOT_A_DENIAL = pattern(
-    r"(?:no|without|not)(?: \w+){0,2} (?:changed?|increased?|decreased?)|(?:cannot|can't|can not|"
-    r"not|difficult to)(?: \w+){0,2} "
-    r"(?:excluded?|ruled? out)|(?:partial|near|incomplete)\w*(?: \w+)? (?:resol|clear)\w+"
+_PHRASE_BREAK = re.compile(r",|/|\b(?:and|with|without|n?or)\b", re.I)
+_PSEUDO_NEGATION = pattern(
+    r"(?:no|without|not)(?: \w+){0,2} (?:changed?|increased?|decreased?)|"
+    r"(?:cannot|can't|can not|not|difficult to)(?: \w+){0,2} (?:excluded?|ruled? out)|"
+    r"(?:partial|near|incomplete)\w*(?: \w+)? (?:resol|clear)\w+"
 )
-_DENIED_BEFORE = pattern(
+_NEGATION_BEFORE = pattern(
     r"no|not|without|neither|negative for|free of|clear of|absence of|resolution of|resolved|"
     r"removal of"
 )
-_DENIED_AFTER = re.compile(
+_NEGATION_AFTER = re.compile(
     r"^[^,]{0,40}?\b(?:(?:not|no longer)(?: \w+)? (?:seen|identified|present|visible|"
     r"visuali[sz]ed|evident)|absent|resolved|cleared|removed)\b",
     re.I,
 )
-_DOUBTED = pattern(
+_UNCERTAIN_BEFORE = pattern(
     r"may|might|could|possibl[ey]|question\w*|versus|exclude|rule out|suspicious|concerning|"
     r"differential"
 )
+_UNCERTAIN_AFTER = pattern("excluded|ruled out")
 _LIKELY = pattern(
     r"likely|probabl[ey]|suggest\w*|consistent with|compatible with|favou?r\w*|suspected"
 )
@@ -53,17 +62,23 @@ _EXPLAINS = pattern(
     r"represent\w*|consistent with|compatible with|suggest\w*|reflect\w*|concerning for|"
     r"suspicious for|likely|due to"
 )
-_ORDINARY = pattern(
-    r"normal|unremarkable|intact|clear|acute|negative|recommend\w*|advised|follow-?up|stable|unchanged|limits|views?|images?"
+# A sentence with one of these words is not searched for findings that the vocabulary lacks.
+_ROUTINE = pattern(
+    r"normal|unremarkable|intact|clear|acute|negative|recommend\w*|advised|follow-?up|"
+    r"stable|unchanged|limits|views?|images?"
 )
-_FILLER = pattern(r"there|is|are|an?|the|in|of|at|on|seen|noted|present|left|right|x{4}|\d\w*")
+_STOP_WORDS = pattern(r"there|is|are|an?|the|in|of|at|on|seen|noted|present|left|right|x{4}|\d\w*")
+_LEFT = pattern("left|lingular?|retrocardiac")
+_RIGHT = pattern("right|middle lobe")
+_BILATERAL = pattern(r"both|bilateral(?:ly)?|bi(?:basi?l?a[rl]|apical)")
 CHANGES = pattern(
     r"(?:no |un)changed?|stable|new|increas\w+|decreas\w+|improv\w+|worse\w*|resol\w+|persist\w*|"
     r"again|interval"
 )
 MODIFIERS = {
     "severity": pattern(
-        r"tiny|trace|minimal|mild|small|moderate|large|marked|severe|borderline|mildly|moderately|markedly"
+        r"tiny|trace|minimal|mild|small|moderate|large|marked|severe|borderline|"
+        r"mildly|moderately|markedly"
     ),
     "temporal": pattern(r"acute|chronic|old|healed"),
     "texture": pattern(r"patchy|hazy|dense|linear|streaky|calcified|nodular|interstitial"),
@@ -72,25 +87,25 @@ MODIFIERS = {
 
 
 @dataclass(frozen=True)
-class Sentence:
-    """`section` is indication, findings, impression or other."""
+class ReportSentence:
+    """One sentence of a report. Its `section` is indication, findings, impression or other."""
 
     id: str
     section: str
     text: str
 
     @property
-    def observes(self) -> bool:
-        """Whether observations are taken from it."""
+    def has_observations(self) -> bool:
+        """Whether the sentence is in a section that observations are extracted from."""
         return self.section in ("findings", "impression")
 
 
 @dataclass
-class Mention:
+class FindingMention:
     """What an extractor found in a sentence. Its `finding` is None until its `wording` is mapped.
 
-    If it `explains` the mention before, it becomes that one's child. `issue` is a key of
-    `method.ISSUES`.
+    If it `explains` the mention before it, it becomes that mention's child. `issue` is a key of
+    `method.EXTRACTION_GRADES`.
     """
 
     wording: str
@@ -105,117 +120,140 @@ class Mention:
     issue: str = "none"
 
 
-def sentences(report: str) -> list[Sentence]:
-    """Text under no heading counts as findings."""
+ReportMentions = list[tuple[ReportSentence, list[FindingMention]]]
+
+
+def sentences(report: str) -> list[ReportSentence]:
+    """Split a report into sentences. Text under no heading counts as findings."""
     first, *parts = _HEADING.split(as_typed(report))
-    found: list[Sentence] = []
+    found: list[ReportSentence] = []
     for heading, body in [("findings", first), *zip(parts[::2], parts[1::2], strict=True)]:
-        for text in (" ".join(piece.split()) for piece in _STOP.split(body)):
-            if re.search(r"[^\W\d_]{2}", text):
-                found.append(
-                    Sentence(
-                        f"S{len(found) + 1:02}", _SECTIONS.get(heading[:3].lower(), "other"), text
-                    )
-                )
-    if len(found) > MOST_SENTENCES or any(len(one.text) > 1000 for one in found):
+        section = _SECTIONS.get(heading[:3].lower(), "other")
+        for piece in _SENTENCE_END.split(body):
+            text = " ".join(piece.split())
+            if re.search(r"[^\W\d_]{2}", text):  # it has a word of two letters or more
+                found.append(ReportSentence(f"S{len(found) + 1:02}", section, text))
+    if len(found) > MOST_SENTENCES or any(len(sentence.text) > 1000 for sentence in found):
         raise InputError(
             f"it is over {MOST_SENTENCES} sentences long, or has one of over 1,000 characters"
         )
-    if not any(one.observes for one in found):
+    if not any(sentence.has_observations for sentence in found):
         raise InputError("it has no sentence of findings or impression")
     return found
 
 
-def described(mention: Mention, text: str) -> Mention:
-    """With the side, regions and modifiers that some text gives.
+def _side(text: str) -> str | None:
+    left, right = _LEFT.search(text), _RIGHT.search(text)
+    if (left and right) or _BILATERAL.search(text):
+        return "bilateral"
+    if left:
+        return "left"
+    return "right" if right else None
 
-    Only the narrowest regions stay.
-    """
-    left, right = (
-        pattern(words).search(text)
-        for words in ("left|lingular?|retrocardiac", "right|middle lobe")
-    )
-    both = (left and right) or pattern(r"both|bilateral(?:ly)?|bi(?:basi?l?a[rl]|apical)").search(
-        text
-    )
-    mention.side = "bilateral" if both else "left" if left else "right" if right else None
-    named = [
-        name
-        for place, words in PLACES.items()
+
+def add_details(mention: FindingMention, text: str) -> FindingMention:
+    """Give a mention the side, narrowest regions and modifiers that a text names, and return it."""
+    mention.side = _side(text)
+    regions = [
+        region
+        for place, words in PLACE_WORDS.items()
         if words.search(text)
-        for name in sided(place, mention.side)
+        for region in regions_of_place(place, mention.side)
     ]
-    wider = {name for one in named for name in above(one, REGIONS)}
-    mention.regions = [name for name in named if name not in wider]
+    wider = {ancestor for region in regions for ancestor in ancestors(region, REGIONS)}
+    mention.regions = [region for region in regions if region not in wider]
     mention.modifiers = {
-        kind: m[0].lower().removesuffix("ly")
+        kind: match[0].lower().removesuffix("ly")
         for kind, words in MODIFIERS.items()
-        if (m := words.search(text))
+        if (match := words.search(text))
     }
     return mention
 
 
-def _hits(clause: str) -> list[tuple[int, int, str, bool]]:
-    """Where findings are named, and whether by a word for their absence."""
-    hits = [
-        (*m.span(), name, False)
-        for name, one in FINDINGS.items()
-        for m in one.words.finditer(clause)
-    ]
-    named = {name for _, _, name, _ in hits}
-    hits += [
-        (*m.span(), name, True)
-        for name, one in FINDINGS.items()
-        if name not in named and (m := one.normal.search(clause))
-    ]
-    return sorted(hits)
+class _FindingSpan(NamedTuple):
+    """Where a clause names a finding. It may do so by a word for its absence, such as "clear"."""
+
+    start: int
+    end: int
+    finding: str
+    says_normal: bool
 
 
-def _in_clause(clause: str, ordinary: bool) -> list[Mention]:
-    hits, found = _hits(clause), list[Mention]()
-    plain = _NOT_A_DENIAL.sub(lambda m: " " * len(m[0]), clause)
-    pauses = [m.start() for m in _PAUSE.finditer(clause)]
-    for i, (start, end, name, normal) in enumerate(hits):
-        before, after = (
-            hits[i - 1][1] if i else 0,
-            hits[i + 1][0] if i + 1 < len(hits) else len(clause),
+def _finding_spans(clause: str) -> list[_FindingSpan]:
+    spans = [
+        _FindingSpan(match.start(), match.end(), name, says_normal=False)
+        for name, finding in FINDINGS.items()
+        for match in finding.words.finditer(clause)
+    ]
+    named = {span.finding for span in spans}
+    spans += [
+        _FindingSpan(match.start(), match.end(), name, says_normal=True)
+        for name, finding in FINDINGS.items()
+        if name not in named and (match := finding.normal.search(clause))
+    ]
+    return sorted(spans)
+
+
+def _phrase(clause: str, spans: list[_FindingSpan], i: int, breaks: list[int]) -> str:
+    """The part of a clause that describes its i-th finding, up to a break on either side."""
+    span = spans[i]
+    first, last = 0, len(clause)
+    if i > 0:
+        previous_end = spans[i - 1].end
+        between = (at for at in breaks if previous_end <= at < span.start)
+        first = max(between, default=min(previous_end, span.start))
+    if i + 1 < len(spans):
+        next_start = spans[i + 1].start
+        between = (at for at in breaks if span.end <= at < next_start)
+        last = min(between, default=max(next_start, span.end))
+    return clause[first:last]
+
+
+def _certainty(clause: str, span: _FindingSpan) -> str:
+    before, after = clause[: span.start], clause[span.end :]
+    if _UNCERTAIN_BEFORE.search(before) or _UNCERTAIN_AFTER.search(after):
+        return "uncertain"
+    return "likely" if _LIKELY.search(before) else "certain"
+
+
+def _clause_mentions(clause: str, routine: bool) -> list[FindingMention]:
+    spans = _finding_spans(clause)
+    # Blank out phrases such as "no change", which look like negations. All positions stay.
+    blanked = _PSEUDO_NEGATION.sub(lambda match: " " * len(match[0]), clause)
+    if not spans:
+        if routine or _NEGATION_BEFORE.search(blanked):
+            return []
+        wording = " ".join(re.findall(r"[^\W\d_]+", _STOP_WORDS.sub("", clause)))
+        if len(wording) <= 3:
+            return []
+        return [add_details(FindingMention(wording.lower(), None, positive=True), clause)]
+
+    breaks = [match.start() for match in _PHRASE_BREAK.finditer(clause)]
+    found = []
+    for i, span in enumerate(spans):
+        negated = (
+            span.says_normal
+            or _NEGATION_BEFORE.search(blanked[: span.end])
+            or _NEGATION_AFTER.search(blanked[span.end :])
         )
-        first = (
-            max((p for p in pauses if before <= p < start), default=min(before, start)) if i else 0
+        phrase = _phrase(clause, spans, i, breaks)
+        mention = FindingMention(
+            wording=clause[span.start : span.end],
+            finding=span.finding,
+            positive=not negated,
+            certainty="certain" if negated else _certainty(clause, span),
+            changes=[word.lower() for word in CHANGES.findall(phrase)],
+            explains=i > 0 and bool(_EXPLAINS.search(clause[spans[i - 1].end : span.start])),
         )
-        last = (
-            min((p for p in pauses if end <= p < after), default=max(after, end))
-            if after < len(clause)
-            else after
-        )
-        denied = normal or _DENIED_BEFORE.search(plain[:end]) or _DENIED_AFTER.search(plain[end:])
-        doubted = _DOUBTED.search(clause[:start]) or pattern("excluded|ruled out").search(
-            clause[end:]
-        )
-        certainty = (
-            "certain"
-            if denied
-            else "uncertain"
-            if doubted
-            else "likely"
-            if _LIKELY.search(clause[:start])
-            else "certain"
-        )
-        own = clause[first:last]
-        mention = described(Mention(clause[start:end], name, not denied, certainty), own)
-        mention.changes = [m.lower() for m in CHANGES.findall(own)]
-        mention.explains = bool(i and _EXPLAINS.search(clause[before:start]))
-        found.append(mention)
-    if not hits and not ordinary and not _DENIED_BEFORE.search(plain):
-        rest = " ".join(re.findall(r"[^\W\d_]+", _FILLER.sub("", clause)))
-        found += [described(Mention(rest.lower(), None, True), clause)] * (len(rest) > 3)
+        found.append(add_details(mention, phrase))
     return found
 
 
-def mentions(sentence: str) -> list[Mention]:
-    """A denial reaches to the end of its clause.
+def mentions(sentence: str) -> list[FindingMention]:
+    """The findings that a sentence mentions. A negation reaches to the end of its clause.
 
-    A clause with no known word is left to be mapped.
+    A clause that names no known finding becomes a mention whose wording is still to be mapped.
     """
-    ordinary = bool(_ORDINARY.search(sentence))
-    return [one for clause in _CLAUSE.split(sentence) for one in _in_clause(clause, ordinary)]
+    routine = bool(_ROUTINE.search(sentence))
+    clauses = _CLAUSE_BREAK.split(sentence)
+    return [mention for clause in clauses for mention in _clause_mentions(clause, routine)]

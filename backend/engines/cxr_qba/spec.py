@@ -1,6 +1,6 @@
 """CXR-QBA: the paper, our stand-in for its claim, and its settings."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from backend.core.contract import config
 from backend.core.contract.needs import Needs
@@ -17,11 +17,18 @@ from backend.core.contract.settings import (
 from backend.core.models import hub
 
 OPEN_I = "misc/openi-reports/NLMCXR_reports.tgz"
-GRADES, MOST_SENTENCES = ("A++", "A+", "A", "B", "C", "D"), 100
-NAMES = {"rules": "Rules", "keywords": "Keywords", "model": "Language model"}
+GRADES = ("A++", "A+", "A", "B", "C", "D")  # from the best down
+MOST_SENTENCES = 100
+Extractor = Literal["rules", "keywords", "model"]
+EXTRACTOR_NAMES: dict[Extractor, str] = {
+    "rules": "Rules",
+    "keywords": "Keywords",
+    "model": "Language model",
+}
 
 
-def _writers() -> dict[str, str]:
+def _causal_models() -> dict[str, str]:
+    """The offered language models that continue text, and so can be prompted with examples."""
     return {
         name: label
         for name, label in hub.language_model_options().items()
@@ -29,12 +36,12 @@ def _writers() -> dict[str, str]:
     }
 
 
-class Extraction(Settings):
-    """How findings are read off a sentence."""
+class CxrExtractionSettings(Settings):
+    """How findings are extracted from a sentence, and which grades are kept."""
 
-    model: Annotated[str, Choice("Model", "The one that is prompted.", _writers, open=True)] = (
-        hub.SMOLLM2.name
-    )
+    model: Annotated[
+        str, Choice("Model", "The one that is prompted.", _causal_models, open=True)
+    ] = hub.SMOLLM2.name
     threshold: Annotated[
         float,
         Number("Least likeness", "For unknown wording to count as a known finding.", 0.3, 1, 0.05),
@@ -47,8 +54,8 @@ class Extraction(Settings):
     ] = "D"
 
 
-class Report(Extraction):
-    """One report."""
+class CxrQbaReportSettings(CxrExtractionSettings):
+    """The settings of `cxr-qba.report`."""
 
     report: Annotated[str, Text("Report", "With no names or numbers of real people.", lines=6)] = (
         "INDICATION: Cough and fever.\nFINDINGS: Patchy opacity in the right lower lobe, "
@@ -56,7 +63,12 @@ class Report(Extraction):
         "apical pneumothorax."
     )
     extractor: Annotated[
-        str, Choice("Read by", "Rules score better.", {n: NAMES[n] for n in ("rules", "model")})
+        str,
+        Choice(
+            "Read by",
+            "Rules score better.",
+            {"rules": EXTRACTOR_NAMES["rules"], "model": EXTRACTOR_NAMES["model"]},
+        ),
     ] = "rules"
     fault: Annotated[
         str,
@@ -76,8 +88,8 @@ class Report(Extraction):
         return Needs(0.2, (hub.MINILM,))
 
 
-class Collection(Extraction, ExampleSettings):
-    """Many reports."""
+class CxrQbaCollectionSettings(CxrExtractionSettings, ExampleSettings):
+    """The settings of `cxr-qba.collection`."""
 
     dataset: Annotated[
         str,
@@ -96,17 +108,18 @@ class Collection(Extraction, ExampleSettings):
     ] = "both"
 
     def needs(self, upload: Upload | None) -> Needs:
-        both, real = self.readers == "both", self.dataset == "open-i" and not upload
-        models = (hub.MINILM, *[hub.language_model(self.model)] * both)
-        return Needs(2 + self.limit * (0.03 + both), models, (OPEN_I,) * real)
+        files = (OPEN_I,) if self.dataset == "open-i" and not upload else ()
+        if self.readers == "both":
+            return Needs(2 + self.limit * 1.03, (hub.MINILM, hub.language_model(self.model)), files)
+        return Needs(2 + self.limit * 0.03, (hub.MINILM,), files)
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class CxrQbaClaimSettings(ClaimSettings):
+    """The settings of `cxr-qba.claim`."""
 
     def needs(self, upload: Upload | None) -> Needs:
         full = self.size == "full"
-        return Needs(30 if full else 2, (hub.MINILM,), (OPEN_I,) * full)
+        return Needs(30 if full else 2, (hub.MINILM,), (OPEN_I,) if full else ())
 
 
 PAPER = Paper(
@@ -134,12 +147,11 @@ PAPER = Paper(
             "cxr-qba.report",
             "Turn one report into a scene graph and graded questions.",
             "quick",
-            Report,
-            "single:run",
+            CxrQbaReportSettings,
             input=Input(
                 "One report",
                 f"A text, Word or PDF file in English, of at most {MOST_SENTENCES} sentences. Take "
-                f"out all that could identify a person.",
+                "out all that could identify a person.",
                 "template.txt",
                 (config.CHARACTERS,),
             ),
@@ -148,8 +160,7 @@ PAPER = Paper(
             "cxr-qba.collection",
             "Build and grade many reports' questions, and score each way of reading them.",
             "long",
-            Collection,
-            "collection:run",
+            CxrQbaCollectionSettings,
             smoke={"limit": 3, "readers": "rules"},
             input=Input(
                 "Many reports",
@@ -163,8 +174,7 @@ PAPER = Paper(
             "cxr-qba.claim",
             "Compare the rules with keyword matching.",
             "long",
-            Check,
-            "collection:claim",
+            CxrQbaClaimSettings,
             smoke={"items": 6},
         ),
     ),

@@ -8,31 +8,32 @@ from typing import Any
 
 from backend.engines.cxr_qba.spec import PAPER
 
-WIDTH, SIDES = 400, ("right", "left")
-_WRITTEN = tomllib.loads((PAPER.assets / "vocabulary.toml").read_text("utf-8"))
+CHEST_WIDTH = 400  # of the drawing that boxes lie on
+SIDES = ("right", "left")
+_VOCABULARY = tomllib.loads((PAPER.assets / "vocabulary.toml").read_text("utf-8"))
 
 
 def pattern(words: str) -> re.Pattern[str]:
-    """Whole words, in any case."""
+    """Compile an expression that matches only whole words, in any letter case."""
     return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Finding:
-    """See the file for each field."""
+class VocabularyFinding:
+    """A disease, device or artifact that reports can mention."""
 
-    words: re.Pattern[str]
-    normal: re.Pattern[str]
-    parent: str | None
+    words: re.Pattern[str]  # what names the finding
+    normal: re.Pattern[str]  # what says that it is absent without naming it
+    parent: str | None  # the more general finding
     category: str
-    regions: list[str]
-    usual: bool
-    mesh: list[str]
+    regions: list[str]  # the places where it usually is
+    usual: bool  # whether it is taken as absent from a report that does not mention it
+    mesh: list[str]  # the codes that Open-i has for it
 
 
 @dataclass(frozen=True)
-class Region:
-    """One place, with its side if it has one."""
+class ChestRegion:
+    """A place in the chest, on one side if it has two. The box is x1, y1, x2, y2."""
 
     parent: str | None
     box: tuple[int, ...]
@@ -40,31 +41,33 @@ class Region:
 
 
 def _category(row: Mapping[str, Any]) -> str:
-    return str(row.get("category") or _category(_WRITTEN["findings"][row["parent"]]))
+    """A finding's category, which is its parent's unless it names one."""
+    return str(row.get("category") or _category(_VOCABULARY["findings"][row["parent"]]))
 
 
-def sided(place: str, side: str | None) -> list[str]:
+def regions_of_place(place: str, side: str | None) -> list[str]:
     """The regions that a place stands for: both, unless a side is given."""
-    if not _WRITTEN["regions"][place].get("sided"):
+    if not _VOCABULARY["regions"][place].get("sided"):
         return [place]
-    return [f"{one} {place}" for one in SIDES if side not in SIDES or one == side]
+    return [f"{side} {place}"] if side in SIDES else [f"{each} {place}" for each in SIDES]
 
 
-def _regions() -> dict[str, Region]:
+def _regions() -> dict[str, ChestRegion]:
     found = {}
-    for place, row in _WRITTEN["regions"].items():
-        (x1, y1, x2, y2), names = row["box"], sided(place, None)
-        boxes = ((x1, y1, x2, y2), (WIDTH - x2, y1, WIDTH - x1, y2))
+    for place, row in _VOCABULARY["regions"].items():
+        x1, y1, x2, y2 = row["box"]
+        names = regions_of_place(place, None)
+        boxes = ((x1, y1, x2, y2), (CHEST_WIDTH - x2, y1, CHEST_WIDTH - x1, y2))
         for i, name in enumerate(names):
-            parent = sided(row["parent"], SIDES[i])[0] if "parent" in row else None
-            found[name] = Region(parent, boxes[i], names[1 - i] if len(names) == 2 else None)
+            parent = regions_of_place(row["parent"], SIDES[i])[0] if "parent" in row else None
+            found[name] = ChestRegion(parent, boxes[i], names[1 - i] if len(names) == 2 else None)
     return found
 
 
 REGIONS = _regions()
-PLACES = {place: pattern(row["words"]) for place, row in _WRITTEN["regions"].items()}
+PLACE_WORDS = {place: pattern(row["words"]) for place, row in _VOCABULARY["regions"].items()}
 FINDINGS = {
-    name: Finding(
+    name: VocabularyFinding(
         pattern(row["words"]),
         pattern(row.get("normal", "(?!)")),
         row.get("parent"),
@@ -73,16 +76,16 @@ FINDINGS = {
         row.get("usual", False),
         row.get("mesh", []),
     )
-    for name, row in _WRITTEN["findings"].items()
+    for name, row in _VOCABULARY["findings"].items()
 }
-CODED = [name for name, finding in FINDINGS.items() if finding.mesh]
+CODED_FINDINGS = [name for name, finding in FINDINGS.items() if finding.mesh]
 
 
-def above(name: str, tree: Mapping[str, Finding | Region]) -> list[str]:
-    """Its parent, that one's, and so on."""
-    return [parent, *above(parent, tree)] if (parent := tree[name].parent) else []
+def ancestors(name: str, tree: Mapping[str, VocabularyFinding | ChestRegion]) -> list[str]:
+    """The parent of a finding or a region, then the parent's parent, and so on."""
+    return [parent, *ancestors(parent, tree)] if (parent := tree[name].parent) else []
 
 
-def named(text: str) -> list[str]:
+def findings_named_in(text: str) -> list[str]:
     """The findings whose words are in a text, whatever is said of them."""
     return [name for name, finding in FINDINGS.items() if finding.words.search(text)]

@@ -1,0 +1,6 @@
+"""`cxr-qba.claim`: the figure that stands below the claim's verdict."""
+
+from components.draw.view import Plot
+from components.tabs.cxr_qba.agreement import agreement_by_finding
+
+EVIDENCE = (Plot(agreement_by_finding),)
