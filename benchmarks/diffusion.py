@@ -40,7 +40,7 @@ def along_a_slider(unet: Any, name: RewardName) -> tuple[float, list[float]]:
     rival = "smooth" if name == "vivid" else "vivid"
 
     def earned(share: float, strength: float = 1) -> torch.Tensor:
-        weights = [share * (each == name) + (1 - share) * (each == rival) for each in REWARDS]
+        weights = [{name: share, rival: 1 - share}.get(each, 0.0) for each in REWARDS]
         model = models.mixed("mpa", weights, strength, 0)
         *_, (_, clean) = method.sample(model, start, method.quadratic_times(STEPS), clip=True)
         return reward(clean)

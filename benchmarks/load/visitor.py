@@ -60,7 +60,7 @@ class Visitor:
         controls = [values.get(n, paper.defaults[n]) for n in experiment.settings.controls()]
         request = {
             "fn_index": self._events[name][pressed],
-            "data": [None, None, *controls, *[None] * bool(experiment.input)],
+            "data": [None, None, *controls, *([None] if experiment.input else [])],
             "session_hash": self._session,
         }
         began, lines = time.perf_counter(), []

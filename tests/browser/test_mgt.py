@@ -5,7 +5,7 @@ from backend.core.models import hub
 from backend.engines.mgt import calibration
 from backend.engines.mgt.settings import EXAMPLE
 from tests.browser.driving import press, unfold, view
-from tests.core.test_documents import word
+from tests.core.data.test_documents import word
 
 
 def choose(field, name, content):

@@ -8,11 +8,10 @@ from tests.browser.driving import FITS, PICTURE, press, unfold, view
 
 MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row", "dft": "power"}
 MOVES |= {"cxr-qba": "fault", "compressm": "keep", "perfit": "shown", "prefix-memory": "prefix"}
-# The other groups' tabs are each opened by a quick test of their own.
-GROUPS = [pytest.param(g, marks=[pytest.mark.full] * (g != "Tuning LLMs")) for g in catalog.GROUPS]
 
 
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.slow
+@pytest.mark.parametrize("group", catalog.GROUPS)
 def test_each_tab_opens_whole_follows_a_control_and_fits_a_phone(visit, subtests, group):
     page = visit()
     for tab in (tab for tab in tabs() if tab.paper.id in catalog.GROUPS[group]):

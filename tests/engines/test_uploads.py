@@ -79,11 +79,11 @@ SMALL = {
 # Their training is slow, and sees nothing of the file but what this module reads of it.
 READ_ONLY = {
     "dft.train": "dft.data",
-    "rappo.train": "rappo.live",
-    "relift.arithmetic": "relift.arithmetic",
+    "rappo.train": "rappo.experiments.train",
+    "relift.arithmetic": "relift.experiments.arithmetic",
     "prefix-memory.train": "prefix_memory.data",
     "perfit.train": "perfit.data",
-    "prompt-bandits.live": "prompt_bandits.live",
+    "prompt-bandits.live": "prompt_bandits.experiments.live",
     "cxr-qba.collection": "cxr_qba.reports",
 }
 

@@ -17,7 +17,7 @@ from backend.engines.mgt.detectors import DETECTORS
 from backend.engines.mgt.method import CalibrationLayer
 from backend.engines.mgt.passages import PassageScorer
 from backend.engines.mgt.settings import EXAMPLE
-from tests.core.test_models import library_log_p
+from tests.core.models.test_loading import library_log_p
 
 
 def tiny(seed):

@@ -16,7 +16,7 @@ from tests.engines.test_contract import VIEWS
 from tests.promises import interface
 
 HOSTILE = "\"'><img src=//x onerror=alert(1)><a href='//x'></script>"
-FOLDER = Path(__file__).parents[1] / "saved"  # by earlier releases
+FOLDER = Path(__file__).parents[2] / "saved"  # by earlier releases
 SAVED = sorted(FOLDER.glob("*.json"))
 ZIPS = [*sorted(FOLDER.glob("*.zip")), *sorted(interface.FOLDER.glob("*/results.zip"))]
 ZIPPED = [one for file in ZIPS for one in zipfile.Path(file).iterdir()]

@@ -7,7 +7,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 from backend.core.contract.results import finish
 from backend.core.models import continuations, hub, language, loading
 from backend.core.models.continuations import PromptCompletion
-from tests.core.test_models import library_log_p
+from tests.core.models.test_loading import library_log_p
 
 PROMPTS = ["Question: Who swims?\nAnswer:", "Question: Who sinks?\nAnswer:", ""]
 OPTIONS = [" fish", " a heavy grey stone", " a heavy coat", " fish"]
