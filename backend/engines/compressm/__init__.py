@@ -1,1 +1,1 @@
-"""CompreSSM: a state space model that sheds its faintest states while it trains."""
+"""CompreSSM: a state space model that drops its least important states while it trains."""

@@ -1,4 +1,7 @@
-"""A classifier of series around one linear recurrent unit (LRU)."""
+"""A classifier of series around one linear recurrent unit (LRU).
+
+The modules' attribute names are the keys of the weights that users download.
+"""
 
 from typing import Any
 
@@ -8,122 +11,145 @@ from torch import Tensor, nn
 
 from backend.core.models.seeding import seeded
 from backend.core.stats import pairing
-from backend.engines.compressm.method import System
+from backend.engines.compressm.method import Array, Complex, DiagonalSystem
 
 CHANNELS, DROPOUT = 8, 0.1
 
 
-def fresh(states: int, seed: int) -> System:
-    """The LRU's usual start: slow poles, at any angle."""
+def initial_system(states: int, seed: int) -> DiagonalSystem:
+    """Draw the LRU's usual initialisation: poles near the unit circle, at any angle."""
     rng = pairing.stream(seed, "layer")
-    sizes, angles = np.sqrt(rng.uniform(0.9**2, 0.999**2, states)), rng.uniform(0, 6.28, states)
+    magnitudes = np.sqrt(rng.uniform(0.9**2, 0.999**2, states))
+    angles = rng.uniform(0, 6.28, states)
     b, c = rng.normal(size=(2, states, CHANNELS, 2)) @ np.array([1, 1j])
-    gains = np.sqrt((1 - sizes**2) / (2 * CHANNELS))
-    return System(sizes * np.exp(1j * angles), gains[:, None] * b, c.T / np.sqrt(states))
+    gains = np.sqrt((1 - magnitudes**2) / (2 * CHANNELS))
+    poles = magnitudes * np.exp(1j * angles)
+    return DiagonalSystem(poles, gains[:, None] * b, c.T / np.sqrt(states))
 
 
-def _waves(series: Tensor) -> Tensor:
-    """Frequencies first. Padded to twice the length, so that the end does not wrap to the start."""
-    waves: Tensor = torch.fft.rfft(series, 2 * series.shape[1], 1).transpose(0, 1).contiguous()
-    return waves
+def _fft(series: Tensor) -> Tensor:
+    """Transform along time, frequencies first. Padding keeps the end from wrapping round."""
+    spectrum: Tensor = torch.fft.rfft(series, 2 * series.shape[1], 1).transpose(0, 1).contiguous()
+    return spectrum
 
 
-def _series(waves: Tensor) -> Tensor:
-    length = len(waves) - 1
-    series: Tensor = torch.fft.irfft(waves.transpose(0, 1), 2 * length, 1)[:, :length].contiguous()
-    return series
+def _inverse_fft(spectrum: Tensor) -> Tensor:
+    length = len(spectrum) - 1
+    padded: Tensor = torch.fft.irfft(spectrum.transpose(0, 1), 2 * length, 1)
+    return padded[:, :length].contiguous()
 
 
-class Convolution(torch.autograd.Function):
-    """Series x time x inputs, with a causal kernel of inputs x time x outputs.
+class CausalConvolution(torch.autograd.Function):
+    """Convolves (series, time, inputs) with a causal kernel (inputs, time, outputs), by FFT.
 
     Autograd would go back through complex transforms of the whole length, at twice the cost.
     """
 
     @staticmethod
     def forward(ctx: Any, u: Tensor, kernel: Tensor) -> Tensor:
-        ctx.save_for_backward(heard := _waves(u), response := _waves(kernel))
-        return _series(heard @ response)
+        u_spectrum, kernel_spectrum = _fft(u), _fft(kernel)
+        ctx.save_for_backward(u_spectrum, kernel_spectrum)
+        return _inverse_fft(u_spectrum @ kernel_spectrum)
 
     @staticmethod
-    def backward(ctx: Any, pull: Tensor) -> tuple[Tensor, Tensor]:
-        heard, response = (one.mH.contiguous().resolve_conj() for one in ctx.saved_tensors)
-        waves = _waves(pull)
-        return _series(waves @ response), _series(heard @ waves)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        u_adjoint, kernel_adjoint = (x.mH.contiguous().resolve_conj() for x in ctx.saved_tensors)
+        spectrum = _fft(gradient)
+        return _inverse_fft(spectrum @ kernel_adjoint), _inverse_fft(u_adjoint @ spectrum)
 
 
-class Recurrence(nn.Module):
-    """A system in weights that keep its poles inside the circle whatever their values."""
+def _parameter(values: Array) -> nn.Parameter:
+    return nn.Parameter(torch.tensor(values, dtype=torch.float32))
 
-    def __init__(self, system: System) -> None:
+
+def as_pairs(values: Complex) -> Array:
+    """Split complex numbers into their real and imaginary parts, along a new last axis."""
+    return np.stack([values.real, values.imag], -1)
+
+
+class LruLayer(nn.Module):
+    """A system as weights: λ = exp(−exp(ν) + i·exp(θ)), which is stable whatever ν and θ are.
+
+    B is the weight `b` with each row scaled by exp(`gain`).
+    """
+
+    def __init__(self, system: DiagonalSystem) -> None:
         super().__init__()
-        sizes = np.abs(system.poles).clip(1e-6, 1 - 1e-6)
-        angles, gains = (np.angle(system.poles) % (2 * np.pi)).clip(1e-6), np.sqrt(1 - sizes**2)
-        real = (np.log(-np.log(sizes)), np.log(angles), np.log(gains))
-        paired = (
-            np.stack([one.real, one.imag], -1) for one in (system.b / gains[:, None], system.c)
-        )
-        self.nu, self.theta, self.gain, self.b, self.c = (
-            nn.Parameter(torch.tensor(one, dtype=torch.float32)) for one in (*real, *paired)
-        )
+        magnitudes = np.abs(system.poles).clip(1e-6, 1 - 1e-6)
+        angles = (np.angle(system.poles) % (2 * np.pi)).clip(1e-6)
+        gains = np.sqrt(1 - magnitudes**2)
+        self.nu = _parameter(np.log(-np.log(magnitudes)))
+        self.theta = _parameter(np.log(angles))
+        self.gain = _parameter(np.log(gains))
+        self.b = _parameter(as_pairs(system.b / gains[:, None]))
+        self.c = _parameter(as_pairs(system.c))
 
-    def _parts(self) -> tuple[Tensor, Tensor, Tensor]:
-        """log λ, B and C."""
+    def _matrices(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Compute log λ, B and C from the weights."""
         b, c = torch.view_as_complex(self.b), torch.view_as_complex(self.c)
         return torch.complex(-self.nu.exp(), self.theta.exp()), self.gain.exp()[:, None] * b, c
 
     @property
-    def system(self) -> System:
-        """In double precision, which a cut needs."""
-        logs, b, c = (part.detach().numpy().astype(complex) for part in self._parts())
-        return System(np.exp(logs), b, c)
+    def states(self) -> int:
+        """The number of states."""
+        return len(self.nu)
+
+    @property
+    def system(self) -> DiagonalSystem:
+        """The layer's λ, B and C in double precision, which balancing needs."""
+        log_poles, b, c = (part.detach().numpy().astype(complex) for part in self._matrices())
+        return DiagonalSystem(np.exp(log_poles), b, c)
 
     def forward(self, u: Tensor) -> Tensor:
-        """Series x time x channels, as one convolution: the states themselves are never formed."""
-        (logs, b, c), length = self._parts(), u.shape[1]
-        times = torch.arange(length)[:, None]
-        powers = torch.polar((times * logs.real).exp(), times * logs.imag)
+        """Filter (series, time, channels) by one convolution, without forming the states."""
+        log_poles, b, c = self._matrices()
+        times = torch.arange(u.shape[1])[:, None]
+        # The kernel at step k is Re(C·Λ^k·B).
+        powers = torch.polar((times * log_poles.real).exp(), times * log_poles.imag)
         kernel = (powers @ (b[:, :, None] * c.T[:, None]).flatten(1)).real
         kernel = kernel.unflatten(1, (CHANNELS, CHANNELS)).transpose(0, 1)
-        y: Tensor = Convolution.apply(u, kernel)  # type: ignore[no-untyped-call]
+        y: Tensor = CausalConvolution.apply(u, kernel)  # type: ignore[no-untyped-call]
         return y
 
     def stepwise(self, u: Tensor) -> Tensor:
-        """The same outputs from the recurrence itself, whose cost grows with the states."""
-        logs, b, c = self._parts()
-        poles, (first, *later) = logs.exp(), (u.to(b.dtype) @ b.T).unbind(1)
+        """Give `forward`'s outputs by the recurrence itself, whose cost grows with the states."""
+        log_poles, b, c = self._matrices()
+        poles = log_poles.exp()
+        first, *later = (u.to(b.dtype) @ b.T).unbind(1)
         states = [first]
-        for stirred in later:
-            states.append(poles * states[-1] + stirred)
+        for driving_term in later:
+            states.append(poles * states[-1] + driving_term)
         return (torch.stack(states, 1) @ c.T).real
 
 
-class Network(nn.Module):
-    """The paper's block, once. Networks of one seed start alike but for their recurrence."""
+class LruClassifier(nn.Module):
+    """One of the paper's blocks. Networks of one seed start with equal weights outside `layer`."""
 
     def __init__(self, states: int, classes: int, seed: int) -> None:
         super().__init__()
         with seeded(seed):
-            self.first, self.gated = nn.Linear(1, CHANNELS), nn.Linear(CHANNELS, 2 * CHANNELS)
-            self.last, self.skip = nn.Linear(CHANNELS, classes), nn.Parameter(torch.randn(CHANNELS))
+            self.first = nn.Linear(1, CHANNELS)
+            self.gated = nn.Linear(CHANNELS, 2 * CHANNELS)
+            self.last = nn.Linear(CHANNELS, classes)
+            self.skip = nn.Parameter(torch.randn(CHANNELS))  # the direct term D
         self.norm = nn.BatchNorm1d(CHANNELS, affine=False)
-        self.layer = Recurrence(fresh(states, seed))
+        self.layer = LruLayer(initial_system(states, seed))
 
     def forward(
-        self, series: Tensor, draws: torch.Generator | None = None, stepwise: bool = False
+        self, series: Tensor, dropout_rng: torch.Generator | None = None, stepwise: bool = False
     ) -> Tensor:
-        """Each class's logit. With `draws`, for the dropout, it is in training."""
+        """Give each class's logit. With a `dropout_rng`, the network is in training mode."""
 
-        def dropped(x: Tensor) -> Tensor:
-            return (
-                x * ((torch.rand(x.shape, generator=draws) > DROPOUT) / (1 - DROPOUT))
-                if draws
-                else x
-            )
+        def dropout(x: Tensor) -> Tensor:
+            if dropout_rng is None:
+                return x
+            is_kept = torch.rand(x.shape, generator=dropout_rng) > DROPOUT
+            return x * (is_kept / (1 - DROPOUT))
 
+        self.norm.train(dropout_rng is not None)
         x = self.first(series[..., None])
-        u = self.norm.train(draws is not None)(x.flatten(0, 1)).view_as(x)
-        y = (self.layer.stepwise if stepwise else self.layer)(u) + self.skip * u
-        y = nn.functional.glu(self.gated(dropped(nn.functional.gelu(y))))
-        logits: Tensor = self.last((x + dropped(y)).mean(1))
+        u = self.norm(x.flatten(0, 1)).view_as(x)
+        y = (self.layer.stepwise(u) if stepwise else self.layer(u)) + self.skip * u
+        y = nn.functional.glu(self.gated(dropout(nn.functional.gelu(y))))
+        logits: Tensor = self.last((x + dropout(y)).mean(1))
         return logits

@@ -14,18 +14,15 @@ from backend.core.contract.settings import (
     Upload,
 )
 
-# Each method's name, and its metric. The claim compares the first two.
-KEYS = {
-    (SHRUNK := "CompreSSM"): "compressm",
-    (SMALL := "Small from the start"): "small",
-    (AFTER := "Cut afterwards"): "after",
-    (FULL := "Full size"): "full",
-}
-MOST_CHANNELS, SNAPSHOTS = 16, 10
+SHRUNK, SMALL, AFTER, FULL = "CompreSSM", "Small from the start", "Cut afterwards", "Full size"
+METHODS = (SHRUNK, SMALL, AFTER, FULL)  # the claim compares the first two
+STEPWISE, CONVOLUTION = "Step by step", "As a convolution"  # the two ways of running the layer
+MOST_CHANNELS = 16  # inputs, and outputs, of a user's system
+SNAPSHOTS = 10  # of the recorded layer, after the one before training
 
 
-class Cut(Settings):
-    """One reduction."""
+class CompressmReductionSettings(Settings):
+    """The settings of one reduction, which `compressm.reduce` and `compressm.train` share."""
 
     tolerance: Annotated[
         float, Number("Tolerance τ", "The share of the bars' sum that may go.", 0, 0.6, 0.01)
@@ -40,16 +37,16 @@ class Cut(Settings):
     ] = "largest"
 
 
-class Reduce(Cut):
-    """A recorded layer, or a user's system."""
+class CompressmReduceSettings(CompressmReductionSettings):
+    """The settings of `compressm.reduce`."""
 
     trained: Annotated[
         int, Number("Training done", "In percent, of our recorded layer's.", 0, 100, 10)
     ] = 100
 
 
-class Train(Cut, LabelledSettings):
-    """Training at a shrinking size, and at both of its ends."""
+class CompressmTrainSettings(CompressmReductionSettings, LabelledSettings):
+    """The settings of `compressm.train`: the starting size, and the schedule of reductions."""
 
     states: Annotated[int, Number("States at the start", "The full size.", 8, 128, 8)] = 64
     cuts: Annotated[int, Number("Cuts", "Evenly spaced attempts.", 1, 12)] = 4
@@ -70,8 +67,8 @@ class Train(Cut, LabelledSettings):
         return Needs(1 + 0.015 * self.steps, parallel=False)
 
 
-class Timing(Settings):
-    """A stopwatch."""
+class CompressmTimingSettings(Settings):
+    """The settings of `compressm.timing`."""
 
     repeats: Annotated[int, Number("Timed steps", "At each size. The median counts.", 1, 50)] = 9
 
@@ -79,18 +76,20 @@ class Timing(Settings):
         return Needs(0.4 * self.repeats, parallel=False)
 
 
-class Check(TrainingClaimSettings):
-    """Settings of the claim check."""
+class CompressmClaimSettings(TrainingClaimSettings):
+    """The settings of `compressm.claim`."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """How many seeds are run."""
         return self.count(quick=5, full=20)
 
     @property
     def length(self) -> int:
-        """Steps for each model."""
-        return max(self.training, 20) if self.training else 1200 if self.size == "full" else 600
+        """How many steps each model trains for."""
+        if self.training:
+            return max(self.training, 20)
+        return 1200 if self.size == "full" else 600
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(0.015 * self.runs * self.length, parallel=False)
@@ -117,8 +116,7 @@ PAPER = Paper(
             "compressm.reduce",
             "Cut a layer by balanced truncation, and measure the error between its bounds.",
             "instant",
-            Reduce,
-            "reducing:run",
+            CompressmReduceSettings,
             input=Input(
                 "A system to reduce",
                 "A NumPy .npz file of a stable system in discrete time: B, C, and either its poles "
@@ -131,8 +129,7 @@ PAPER = Paper(
             "compressm.train",
             "Train a shrinking model on series, beside a full and a small one.",
             "long",
-            Train,
-            "live:run",
+            CompressmTrainSettings,
             smoke={"steps": 20, "states": 8},
             input=Input(
                 "Your labelled series",
@@ -146,8 +143,7 @@ PAPER = Paper(
             "compressm.timing",
             "Time a training step at each number of states, on this machine.",
             "long",
-            Timing,
-            "timing:run",
+            CompressmTimingSettings,
             smoke={"repeats": 1},
             cached=False,
         ),
@@ -155,8 +151,7 @@ PAPER = Paper(
             "compressm.claim",
             "Compare shrinking with starting at the final size.",
             "long",
-            Check,
-            "claim:run",
+            CompressmClaimSettings,
             smoke={"items": 1, "training": 20},
         ),
     ),

@@ -10,42 +10,43 @@ from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import formats
-from backend.engines.compressm.method import Complex, System, balance
+from backend.engines.compressm.method import Complex, DiagonalSystem, hankel_singular_values
 from backend.engines.compressm.spec import MOST_CHANNELS, PAPER
 
-_POLES, _EDGE = ("lambda", "λ", "poles", "a"), 1 - 1e-9
+_POLE_NAMES = ("lambda", "λ", "poles", "a")
+_STABILITY_LIMIT = 1 - 1e-9
 
 
 @functools.cache
-def recorded(percent: int) -> System:
-    """The snapshot nearest to so much of the training."""
+def recorded(percent: int) -> DiagonalSystem:
+    """Load the snapshot of our layer that is nearest to this percentage of its training."""
     arrays = load_file(PAPER.assets / "layers.safetensors")
-    at = round(percent / 100 * (len(arrays["poles"]) - 1))
-    return System(*(arrays[name][at] @ np.array([1, 1j]) for name in System._fields))
-
-
-def to_npz(system: System) -> bytes:
-    """A file that `uploaded` reads."""
-    np.savez(
-        file := io.BytesIO(), allow_pickle=False, **{"lambda": system.poles}, B=system.b, C=system.c
+    snapshot = round(percent / 100 * (len(arrays["poles"]) - 1))
+    return DiagonalSystem(
+        *(arrays[name][snapshot] @ np.array([1, 1j]) for name in DiagonalSystem._fields)
     )
+
+
+def to_npz(system: DiagonalSystem) -> bytes:
+    """Write a system as a file that `uploaded` can read."""
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **{"lambda": system.poles}, B=system.b, C=system.c)
     return file.getvalue()
 
 
-def _arrays(upload: Upload) -> list[Complex]:
+def _read_arrays(upload: Upload) -> list[Complex]:
+    """Read the poles or A, then B and C, from an .npz file, whatever the case of their names."""
     try:
         formats.check_unpacked(upload.content, f"The file {quote(upload.name)}")
         with np.load(io.BytesIO(upload.content), allow_pickle=False) as file:
             names = {name.lower(): name for name in file.files}
-            wanted = (next((name for name in _POLES if name in names), "lambda"), "b", "c")
+            wanted = (next((name for name in _POLE_NAMES if name in names), "lambda"), "b", "c")
             if missing := [name for name in wanted if name not in names]:
                 listed = ", ".join(map(quote, file.files[:8])) or "nothing"
                 raise InputError(f"The file has no array named {missing[0]}. It holds {listed}.")
             arrays = [file[names[name]] for name in wanted]
-        config.STATES.check(
-            longest := max(max(a.shape, default=1) for a in arrays),
-            f"A system of {longest:,} states",
-        )
+        longest = max(max(array.shape, default=1) for array in arrays)
+        config.STATES.check(longest, f"A system of {longest:,} states")
         return [np.atleast_1d(array).astype(complex) for array in arrays]
     except InputError:
         raise
@@ -55,11 +56,17 @@ def _arrays(upload: Upload) -> list[Complex]:
         ) from None
 
 
-def uploaded(upload: Upload) -> System:
-    """One input or one output may be a plain vector, and the poles one row or column."""
-    a, b, c = arrays = _arrays(upload)
+def uploaded(upload: Upload) -> DiagonalSystem:
+    """Read and check a user's system, and make it diagonal.
+
+    With one input B may be a plain vector, and so may C with one output. The poles may be one row
+    or one column.
+    """
+    a, b, c = arrays = _read_arrays(upload)
     a = a.ravel() if a.ndim == 2 and 1 in a.shape else a
-    b, c, n = b[:, None] if b.ndim == 1 else b, c[None] if c.ndim == 1 else c, len(a)
+    b = b[:, None] if b.ndim == 1 else b
+    c = c[None] if c.ndim == 1 else c
+    n = len(a)
     if a.shape not in ((n,), (n, n)) or b.shape[:-1] != (n,) or c.shape[1:] != (n,) or n < 2:
         raise InputError(
             "With n states, two or more, lambda has n numbers (or A is n x n), B is n x inputs and "
@@ -72,14 +79,15 @@ def uploaded(upload: Upload) -> System:
     if not all((np.abs(array) < 1e30).all() for array in arrays):
         raise InputError("The system holds a NaN, or a number beyond 1e30.")
     if a.ndim == 2:
-        a, modes = np.linalg.eig(a)
-        if np.linalg.cond(modes) > 1e6:
+        a, eigenvectors = np.linalg.eig(a)
+        if np.linalg.cond(eigenvectors) > 1e6:
             raise InputError("A cannot be made diagonal: some of its poles repeat, or nearly do.")
-        b, c = np.linalg.solve(modes, b), c @ modes
-    if (reach := np.abs(a).max()) >= _EDGE:
+        b, c = np.linalg.solve(eigenvectors, b), c @ eigenvectors
+    if (radius := np.abs(a).max()) >= _STABILITY_LIMIT:
         raise InputError(
-            f"The system is not stable: a pole has size {reach:.6g}, and all must be below 1."
+            f"The system is not stable: a pole has size {radius:.6g}, and all must be below 1."
         )
-    if not balance(system := System(a, b, c))[0][0] > 1e-60:
+    system = DiagonalSystem(a, b, c)
+    if not hankel_singular_values(system)[0] > 1e-60:
         raise InputError("No input reaches an output through a state, so there is nothing to keep.")
     return system

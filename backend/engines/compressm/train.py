@@ -10,29 +10,35 @@ from safetensors.numpy import save_file
 from backend.core.data import labelled
 from backend.core.stats import pairing
 from backend.engines.compressm import systems
-from backend.engines.compressm.method import System
-from backend.engines.compressm.spec import FULL, PAPER, SNAPSHOTS, Train
-from backend.engines.compressm.training import RATES, Run
+from backend.engines.compressm.method import DiagonalSystem
+from backend.engines.compressm.network import as_pairs
+from backend.engines.compressm.spec import FULL, PAPER, SNAPSHOTS, CompressmTrainSettings
+from backend.engines.compressm.trainer import LEARNING_RATES, LruTrainer
 
 
 def record_layers() -> None:
-    """Complex numbers are stored as pairs."""
-    usual = Train()
-    run = Run(labelled.digits(), usual.states, RATES[FULL], usual.seed)
-    layers = [run.network.layer.system]
-    while run.done < usual.steps:
-        run.step(1 - run.done / usual.steps)
-        layers += [run.network.layer.system] * (run.done % (usual.steps // SNAPSHOTS) == 0)
-    parts = dict(zip(System._fields, map(np.array, zip(*layers, strict=True)), strict=True))
-    pairs = {name: np.stack([p.real, p.imag], -1).astype(np.float32) for name, p in parts.items()}
+    """Train the full model, and save snapshots of its layer, with complex numbers as pairs."""
+    settings = CompressmTrainSettings()
+    trainer = LruTrainer(labelled.digits(), settings.states, LEARNING_RATES[FULL], settings.seed)
+    snapshots = [trainer.system]
+    while trainer.steps_done < settings.steps:
+        trainer.step(remaining=1 - trainer.steps_done / settings.steps)
+        if trainer.steps_done % (settings.steps // SNAPSHOTS) == 0:
+            snapshots.append(trainer.system)
+    arrays = {
+        "poles": np.array([system.poles for system in snapshots]),
+        "b": np.array([system.b for system in snapshots]),
+        "c": np.array([system.c for system in snapshots]),
+    }
+    pairs = {name: as_pairs(values).astype(np.float32) for name, values in arrays.items()}
     save_file(pairs, PAPER.assets / "layers.safetensors")
 
 
 def write_templates() -> None:
-    """A string with twelve ever fainter overtones, and noisy waves of three speeds."""
+    """Write a string with twelve ever fainter overtones, and noisy sine waves of three speeds."""
     tones = np.arange(1, 13).repeat(2)
     poles = (1 - 0.02 * tones) * np.exp(0.22j * tones * np.tile([1, -1], 12))
-    string = System(poles, (1 / tones + 0j)[:, None], (1 / tones + 0j)[None])
+    string = DiagonalSystem(poles, (1 / tones + 0j)[:, None], (1 / tones + 0j)[None])
     (PAPER.assets / "template.npz").write_bytes(systems.to_npz(string))
     rng, speeds = pairing.stream(0, "template"), np.arange(90) % 3
     waves = np.sin(np.outer(0.4 + 0.4 * speeds, np.arange(24)) + rng.uniform(0, 7, (90, 1)))

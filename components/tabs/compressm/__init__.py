@@ -1,15 +1,15 @@
-"""CompreSSM: a layer's echo from ever fewer states, and shrinking while it trains."""
+"""CompreSSM's tab: one layer reduced to fewer states, and a model that shrinks while it trains."""
 
 from markupsafe import Markup
 
 from backend.engines.compressm.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.compressm import opening, training
+from components.tabs.compressm import reduce, timing, train
 
 _CARD = Markup(
-    '<g stroke-width="14"><path d="M30 98V14M50 98V30M70 98V42M90 98V56" stroke="#2b8cd6"/><path '
-    'd="M120 98V72M140 98V80M160 98V85M180 98V89M200 98V92" stroke="#8b929c"/></g><path '
-    'd="M105 10v92" stroke="#d55e00" stroke-width="3" stroke-dasharray="6 5"/>'
+    '<g stroke-width="14"><path d="M30 98V14M50 98V30M70 98V42M90 98V56" stroke="#2b8cd6"/>'
+    '<path d="M120 98V72M140 98V80M160 98V85M180 98V89M200 98V92" stroke="#8b929c"/></g>'
+    '<path d="M105 10v92" stroke="#d55e00" stroke-width="3" stroke-dasharray="6 5"/>'
 )
 
 TAB = Tab(
@@ -17,20 +17,20 @@ TAB = Tab(
     intro="A state space model reads a series through states that ring and fade. Control theory "
     "says exactly how much each one matters, so the faint ones can go, even in mid-training.",
     controls=("tolerance", "trained", "keep"),
-    views=(opening.VIEW,),
+    views=(reduce.VIEW,),
     sections=(
         Section(
             "Shrink while training",
             "One layer reads real handwritten digits, pixel by pixel, and is cut by the tolerance "
             "set above. Once its final size is known, the others catch up.",
-            training.VIEW,
+            train.VIEW,
             ("states", "cuts", "mode", "ask"),
         ),
         Section(
             "Does smaller mean faster?",
             "A layer can be run step by step, or all at once as a convolution, as we train it. The "
             "outputs are the same.",
-            training.TIMING,
+            timing.VIEW,
             ("repeats",),
         ),
     ),

@@ -1,0 +1,44 @@
+"""The picture of `compressm.timing`: what a smaller layer saves in time."""
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from backend.engines.compressm.outputs import TimingResult
+from backend.engines.compressm.spec import CONVOLUTION, PAPER, STEPWISE
+from components.draw import charts
+from components.draw.markup import html
+from components.draw.view import Plot, View
+
+COLOURS = {STEPWISE: charts.BASELINE, CONVOLUTION: charts.PAPER}
+
+
+def _times(result: TimingResult) -> Figure:
+    rows = result.tables["times"]
+    sizes = sorted({row["states"] for row in rows})
+    return charts.figure(
+        "Time for one training step",
+        charts.method_lines(rows, COLOURS, lambda row: (row["states"], row["milliseconds"]), True),
+        280,
+        xaxis={"title": "states", "type": "log", "tickvals": sizes},
+        yaxis={"title": "milliseconds", "rangemode": "tozero"},
+    )
+
+
+def _say(result: TimingResult) -> Markup:
+    rows = result.tables["times"]  # from the smallest size up
+
+    def speed_up(way: str) -> float:
+        times = [row["milliseconds"] for row in rows if row["method"] == way]
+        return times[-1] / times[0]
+
+    return html(
+        "From {} states down to {}, training gets <b>{:.1f}×</b> as fast step by step, and "
+        "<b>{:.1f}×</b> as a convolution.",
+        rows[-1]["states"],
+        rows[0]["states"],
+        speed_up(STEPWISE),
+        speed_up(CONVOLUTION),
+    )
+
+
+VIEW = View(PAPER.experiment("timing"), (Plot(_times),), _say, verb="Time it")
