@@ -1,67 +1,101 @@
-"""Much Ado About Noising: Dispelling the Myths of Generative Robotic Control (ICLR 2026).
+"""The minimal iterative policy (MIP): noise in training and a second pass are all that it takes.
 
-A flow policy does three things that regression does not: it fits a whole distribution, it gets
-noise at its input while training, and it makes several passes. The minimal iterative policy (MIP)
-keeps only the last two. Every variant uses one network f(observation, x, t), where x is shaped like
-the chunk of actions that is wanted.
+Pan et al., "Much Ado About Noising: Dispelling the Myths of Generative Robotic Control", ICLR 2026,
+arXiv 2512.01809.
+
+A flow policy does three things that regression does not. It fits a whole distribution of actions,
+it gets noise at its input during training, and it makes several passes. The paper finds that the
+last two are enough. MIP uses one network f(o, x, t) twice: first to guess the actions, and then to
+denoise that guess. It is trained by `train` on `mip_loss`, and it acts by `mip_passes`.
+
+An observation o is (batch, features). The target a is a flattened chunk of the expert's next
+actions, (batch, size), scaled to about [−1, 1]. The input x has the shape of a, and t is a time
+from 0 to 1.
+
+The loss is that of the authors' code. In the paper the two terms have equal weights, and the second
+pass gets t*·a in place of a. Our optimiser's schedule is linear, and we keep no moving average of
+the weights. Regression, flow and the two ablations are in `variants.py`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-Network = Callable[[Tensor, Tensor, Tensor | float], Tensor]
-LATER, FLOW_STEPS = 0.9, 9  # t*, the time of the second pass; and N
+from backend.core.contract import stopping
+from backend.core.stats import pairing
+
+PolicyFunction = Callable[[Tensor, Tensor, Tensor | float], Tensor]
+"""The network f(o, x, t)."""
+
+T_STAR = 0.9  # t*, the time of the second pass
+WEIGHT_DECAY, MAX_GRADIENT_NORM = 0.01, 10.0
 
 
-def _error(found: Tensor, wanted: Tensor) -> Tensor:
-    return (found - wanted).square().mean()
+def squared_error(predicted: Tensor, target: Tensor) -> Tensor:
+    """Give ‖predicted − target‖², as a mean over the batch and the chunk."""
+    return (predicted - target).square().mean()
 
 
-def loss(
-    variant: str,
-    f: Network,
-    seen: Tensor,
-    actions: Tensor,
-    draws: torch.Generator,
-    t: float = LATER,
+def gaussian_noise(like: Tensor, rng: torch.Generator) -> Tensor:
+    """Draw z ~ N(0, I), in the shape of a tensor."""
+    return torch.randn(like.shape, generator=rng).to(like)
+
+
+def mip_loss(
+    f: PolicyFunction, o: Tensor, a: Tensor, rng: torch.Generator, t_star: float = T_STAR
 ) -> Tensor:
-    """What each variant is trained on."""
-    zero = torch.zeros_like(actions)
-    noise = torch.randn(actions.shape, generator=draws).to(actions)
-    if variant == "flow":  # it learns the velocity of a straight path from noise to the actions
-        time = torch.rand(len(actions), 1, generator=draws).to(actions)
-        return _error(f(seen, time * actions + (1 - time) * noise, time), actions - noise)
-    if variant == "noise":  # noise, and no second pass: the paper's straight flow
-        return _error(f(seen, noise, 0.0), actions)
-    first = f(seen, zero, 0.0)
-    if variant == "iteration":  # a second pass, and no noise: its residual regression
-        return _error(first, t * actions) + _error(f(seen, first.detach(), t), actions)
-    if variant == "mip":  # the second pass learns to clean up the true actions, slightly noised
-        second = f(seen, actions + (1 - t) * noise, t)
-        return _error(first, actions) / t**2 + _error(second, actions) / (1 - t) ** 2
-    return _error(first, actions)
+    """Compute MIP's loss on a batch of observations and the expert's actions.
+
+    The second pass is given the noised true actions, and never the first pass's output.
+    """
+    z = gaussian_noise(a, rng)
+    # The first pass is regression: f(o, 0, 0) ≈ a.
+    first = f(o, torch.zeros_like(a), 0.0)
+    # The second pass is denoising: f(o, a + (1 − t*)·z, t*) ≈ a.
+    second = f(o, a + (1 - t_star) * z, t_star)
+    # L = ‖first − a‖² / t*² + ‖second − a‖² / (1 − t*)²
+    return squared_error(first, a) / t_star**2 + squared_error(second, a) / (1 - t_star) ** 2
 
 
-def passes(
-    variant: str, f: Network, seen: Tensor, x: Tensor, t: float = LATER, steps: int = FLOW_STEPS
-) -> list[Tensor]:
-    """Each pass's idea of the actions, the last being the answer. `x` starts as zeros."""
-    if variant == "flow":
-        ideas = []
-        for k in range(steps):
-            velocity = f(seen, x, k / steps)
-            ideas.append(x + (1 - k / steps) * velocity)
-            x = x + velocity / steps
-        return ideas
-    first = f(seen, x, 0.0)
-    return [first, f(seen, first, t)] if variant in ("mip", "iteration") else [first]
+def mip_passes(f: PolicyFunction, o: Tensor, zeros: Tensor, t_star: float = T_STAR) -> list[Tensor]:
+    """Predict the actions, with no randomness. Both passes are returned; the second is the answer.
+
+    `zeros` has the shape of the actions.
+    """
+    # â = f(o, f(o, 0, 0), t*)
+    first = f(o, zeros, 0.0)
+    return [first, f(o, first, t_star)]
 
 
-def off_manifold(predicted: Tensor, neighbours: Tensor) -> Tensor:
-    """How far each prediction is from any mixture of its neighbours (items x k x size)."""
-    columns = neighbours.mT
-    mixed = columns @ torch.linalg.pinv(columns) @ predicted[..., None]
-    distance: Tensor = (predicted - mixed[..., 0]).norm(dim=-1)
-    return distance
+def train(
+    network: nn.Module,
+    loss: Callable[[PolicyFunction, Tensor, Tensor, torch.Generator], Tensor],
+    observations: Tensor,
+    actions: Tensor,
+    *,
+    steps: int,
+    batch_size: int,
+    learning_rate: float,
+    seed: int,
+) -> Iterator[None]:
+    """Clone the expert's behaviour by minimising `loss` with AdamW, and yield after each step.
+
+    Policies that share a seed see the same batches. The learning rate warms up over the first
+    twentieth of the run, and then falls to 0.
+    """
+    optimiser = torch.optim.AdamW(
+        network.parameters(), learning_rate, weight_decay=WEIGHT_DECAY, fused=True
+    )
+    rng = torch.Generator().manual_seed(seed)
+    batches = pairing.batches(len(observations), batch_size, seed)
+    for step in range(steps):
+        stopping.check()
+        rows = next(batches)
+        schedule = min(20 * (step + 1) / steps, 1 - step / steps)
+        optimiser.param_groups[0]["lr"] = learning_rate * schedule
+        optimiser.zero_grad()
+        loss(network, observations[rows], actions[rows], rng).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        optimiser.step()
+        yield

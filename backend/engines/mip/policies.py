@@ -1,72 +1,83 @@
-"""The network that all variants share, and its training."""
+"""The network that all variants share. Its attribute names are the keys of the saved weights."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backend.core.contract import stopping
 from backend.core.models.seeding import seeded
-from backend.core.stats import pairing
-from backend.engines.mip import method
+from backend.engines.mip import method, variants
 from backend.engines.mip.scene import Array
 
-BLOCKS, POWERS, CLIP = 3, 4, 10.0
+BLOCKS = 3
+GAIN_TERMS = 4  # of the polynomial in t² that gives each gain
 
 
-class Policy(nn.Module):
-    """A residual MLP f(observation, x, t), and the variant that it is trained as."""
+class ActionChunkPolicy(nn.Module):
+    """A residual MLP f(o, x, t), and the variant as which it is trained and used."""
 
-    def __init__(self, variant: str, seen: int, said: int, width: int, seed: int) -> None:
+    def __init__(
+        self,
+        variant: str,
+        observation_size: int,
+        action_size: int,
+        width: int,
+        seed: int,
+        t_star: float = method.T_STAR,
+    ) -> None:
         super().__init__()
-        self.variant, self.said, self.later = variant, said, method.LATER
+        self.variant = variant
+        self.action_size = action_size
+        self.t_star = t_star
         with seeded(seed):
-            self.first = nn.Linear(seen + said + 1, width)
+            self.first = nn.Linear(observation_size + action_size + 1, width)
             self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(BLOCKS))
-            self.last = nn.Linear(width, said)
-        self.gains = nn.Parameter(torch.zeros(2, POWERS))
+            self.last = nn.Linear(width, action_size)
+        self.gains = nn.Parameter(torch.zeros(2, GAIN_TERMS))
 
-    def forward(self, seen: Tensor, x: Tensor, t: Tensor | float) -> Tensor:
-        time = t * seen.new_ones(len(seen), 1)
-        states = self.first(torch.cat([seen, x, 2 * time - 1], 1))
+    def forward(self, observations: Tensor, x: Tensor, t: Tensor | float) -> Tensor:
+        time = t * observations.new_ones(len(observations), 1)
+        hidden = self.first(torch.cat([observations, x, 2 * time - 1], 1))
         for block in self.blocks:
-            states = states + block(nn.functional.relu(states))
+            hidden = hidden + block(nn.functional.relu(hidden))
         # How much of x belongs in the answer depends on the time, which an MLP learns slowly.
-        own, given = (time ** (2 * torch.arange(POWERS)) @ self.gains.T).split(1, 1)
-        said: Tensor = (1 + own) * self.last(nn.functional.relu(states)) + given * x
-        return said
+        gains = time ** (2 * torch.arange(GAIN_TERMS)) @ self.gains.T
+        output_gain, skip_gain = gains.split(1, 1)
+        output: Tensor = (1 + output_gain) * self.last(nn.functional.relu(hidden)) + skip_gain * x
+        return output
 
     @torch.inference_mode()
-    def ideas(
-        self, seen: Array, steps: int = method.FLOW_STEPS, start: Array | None = None
+    def predict(
+        self, observations: Array, flow_steps: int = variants.FLOW_STEPS, noise: Array | None = None
     ) -> Array:
-        """Passes x items x actions.
+        """Give each pass's estimate of the actions, as (passes, items, action size).
 
-        Only flow takes a number of `steps`, or noise as its `start`.
+        Only flow takes a number of steps, or `noise` to start from in place of zeros.
         """
-        x = np.zeros((len(seen), self.said)) if start is None else start
-        given = (torch.from_numpy(one).float() for one in (seen, x))
-        found = method.passes(
-            self.variant, self.forward, next(given), next(given), self.later, steps
+        start = np.zeros((len(observations), self.action_size)) if noise is None else noise
+        o, x = torch.from_numpy(observations).float(), torch.from_numpy(start).float()
+        estimates = variants.passes(self.variant, self.forward, o, x, self.t_star, flow_steps)
+        return torch.stack(estimates).double().numpy()
+
+    def fit(
+        self,
+        observations: Array,
+        actions: Array,
+        steps: int,
+        batch_size: int,
+        learning_rate: float,
+        seed: int,
+    ) -> Iterator[None]:
+        """Train on the variant's loss, taking one step each time that the iterator is advanced."""
+        return method.train(
+            self,
+            functools.partial(variants.loss, self.variant, t_star=self.t_star),
+            torch.from_numpy(observations).float(),
+            torch.from_numpy(actions).float(),
+            steps=steps,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            seed=seed,
         )
-        return torch.stack(found).double().numpy()
-
-
-def train(
-    policy: Policy, seen: Array, actions: Array, steps: int, batch: int, rate: float, seed: int
-) -> Iterator[None]:
-    """AdamW, at a rate that warms up and then falls to nothing."""
-    inputs, targets = (torch.from_numpy(one).float() for one in (seen, actions))
-    optimiser = torch.optim.AdamW(policy.parameters(), rate, weight_decay=0.01, fused=True)
-    draws, batches = torch.Generator().manual_seed(seed), pairing.batches(len(seen), batch, seed)
-    for step, rows in zip(range(steps), batches, strict=False):
-        stopping.check()
-        optimiser.param_groups[0]["lr"] = rate * min(20 * (step + 1) / steps, 1 - step / steps)
-        optimiser.zero_grad()
-        method.loss(
-            policy.variant, policy, inputs[rows], targets[rows], draws, policy.later
-        ).backward()
-        nn.utils.clip_grad_norm_(policy.parameters(), CLIP, foreach=True)
-        optimiser.step()
-        yield

@@ -1,4 +1,4 @@
-"""The minimal iterative policy: the paper, its claim, its settings and the shape of the table."""
+"""The minimal iterative policy: the paper, its claim, its settings and Push-T's geometry."""
 
 import math
 from typing import Annotated
@@ -18,10 +18,13 @@ from backend.core.contract.settings import (
 )
 
 PUSHT = "misc/pusht/pusht_state.npz"
-CHUNK, MADE, PUSH_STEPS, MOST_ACTIONS = 16, 8, 300, 20
-PUSHER, GOAL = 15, (256.0, 256.0, math.pi / 4)
+CHUNK, EXECUTED = 16, 8  # the actions that a policy plans at once, and how many it then executes
+EPISODE_STEPS, STEPS_PER_SECOND = 300, 10
+MOST_ACTIONS = 20  # action columns in a user's table
+PUSHER_RADIUS = 15  # pixels
+GOAL = (256.0, 256.0, math.pi / 4)  # the x, y and angle at which the T should end
 OUTLINE = ((-60, 0), (60, 0), (60, 30), (15, 30), (15, 120), (-15, 120), (-15, 30), (-60, 30))
-# The claim compares the first two.
+# Each variant's name on the page. The claim compares the first two.
 NAMES = {
     "mip": "MIP",
     "regression": "Regression",
@@ -31,8 +34,8 @@ NAMES = {
 }
 
 
-class Rollout(Settings):
-    """One start."""
+class MipRolloutSettings(Settings):
+    """The settings of `mip.rollout`: the start of the episode, and the third policy."""
 
     x: Annotated[int, Number("T from the left", "In pixels, of 512.", 100, 400, 10)] = 180
     y: Annotated[int, Number("T from the top", "Or click on a table.", 100, 400, 10)] = 330
@@ -62,8 +65,8 @@ class Rollout(Settings):
         return Needs(0.5)
 
 
-class Train(TableSettings):
-    """Training all five variants."""
+class MipTrainSettings(TableSettings):
+    """The settings of `mip.train`."""
 
     dataset: Annotated[
         str,
@@ -89,12 +92,12 @@ class Train(TableSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         real = self.dataset == "pusht" and not upload
-        each = 0.025 if real or upload else 0.012
-        return Needs(1 + each * self.steps, data=(PUSHT,) * real, parallel=False)
+        step_seconds = 0.025 if real or upload else 0.012
+        return Needs(1 + step_seconds * self.steps, data=(PUSHT,) if real else (), parallel=False)
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class MipClaimSettings(ClaimSettings):
+    """The settings of `mip.claim`."""
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(0.4 * self.count(quick=50, full=500), parallel=False)
@@ -123,15 +126,13 @@ PAPER = Paper(
             "mip.rollout",
             "Let three trained policies push a T onto its outline, from a start of your choice.",
             "quick",
-            Rollout,
-            "rollout:run",
+            MipRolloutSettings,
         ),
         Experiment(
             "mip.train",
             "Train regression, MIP, flow and both ablations on demonstrations.",
             "long",
-            Train,
-            "live:run",
+            MipTrainSettings,
             smoke={"steps": 4},
             input=Input(
                 "Your demonstrations",
@@ -147,8 +148,7 @@ PAPER = Paper(
             "mip.claim",
             "Compare MIP's coverage in Push-T with regression's, and time each policy.",
             "long",
-            Check,
-            "claim:run",
+            MipClaimSettings,
             smoke={"items": 2},
             cached=False,
         ),

@@ -1,7 +1,7 @@
 """Rebuilds the Push-T policies: `python -m backend.engines.mip.train [VARIANT]...`.
 
-All learn from the same batches of people's 206 demonstrations, which `PAPERPLAY_DATA_DIR` must
-hold.
+All variants learn from the same batches of people's 206 demonstrations, which `PAPERPLAY_DATA_DIR`
+must hold.
 """
 
 import sys
@@ -10,46 +10,43 @@ import numpy as np
 import pandas as pd
 from safetensors.torch import save_file
 
-from backend.engines.mip import data, policies, pushing
-from backend.engines.mip.spec import MADE, NAMES, PAPER
+from backend.engines.mip import closed_loop, demonstrations
+from backend.engines.mip.policies import ActionChunkPolicy
+from backend.engines.mip.spec import EXECUTED, NAMES, PAPER
 
-WIDTH, BATCH, STEPS, SEED, TUNING_STARTS, TEMPLATE_STEPS = 256, 256, 12_000, 0, 60, 30
-# Each the best of 0.003, 0.01 and 0.03 by `tuning_score`, after half as many steps.
-RATES = {"mip": 0.03, "regression": 0.003, "flow": 0.01, "noise": 0.01, "iteration": 0.03}
+WIDTH, BATCH, STEPS, SEED = 256, 256, 12_000, 0
+TUNING_STARTS, TEMPLATE_STEPS = 60, 30
+# Each is the best of 0.003, 0.01 and 0.03 on the tuning starts, after half as many steps.
+LEARNING_RATES = {"mip": 0.03, "regression": 0.003, "flow": 0.01, "noise": 0.01, "iteration": 0.03}
 
 
-def taught(variant: str, rate: float, steps: int = STEPS) -> policies.Policy:
-    """One policy."""
-    seen, said = data.framed(data.people())
-    policy = policies.Policy(variant, seen.shape[1], said.shape[1], WIDTH, SEED)
-    for _ in policies.train(policy, seen, said, steps, BATCH, rate, SEED):
+def train_policy(variant: str, learning_rate: float, steps: int = STEPS) -> ActionChunkPolicy:
+    """Train one variant on all the Push-T demonstrations."""
+    observations, actions = demonstrations.pusht_pairs(demonstrations.pusht_episodes())
+    policy = ActionChunkPolicy(variant, observations.shape[1], actions.shape[1], WIDTH, SEED)
+    for _ in policy.fit(observations, actions, steps, BATCH, learning_rate, SEED):
         pass
     return policy
 
 
-def tuning_score(policy: policies.Policy) -> float:
-    """Its mean score from starts that the claim never uses."""
-    starts = np.array([pushing.start(seed) for seed in range(TUNING_STARTS)])
-    return float(np.mean([push.score for push in pushing.push(policy, starts)]))
-
-
 def write_template() -> None:
-    """The start of four episodes, played by our flow policy."""
-    starts = np.array([pushing.start(seed) for seed in range(4)])
+    """Write the upload template: the first steps of four episodes that our flow policy plays."""
+    starts = np.array([closed_loop.random_start(seed) for seed in range(4)])
+    episodes = closed_loop.roll_out(closed_loop.shipped_policy("flow"), starts)
     tables = []
-    for episode, push in enumerate(pushing.push(pushing.shipped("flow"), starts), 1):
-        actions = push.plans[:, 1, 1 : 1 + MADE].reshape(-1, 2)
-        rows = np.hstack([push.states[:TEMPLATE_STEPS], actions[:TEMPLATE_STEPS]]).round(2)
-        table = pd.DataFrame(rows, columns=[*data.STATE, "action_x", "action_y"])
-        table.insert(0, "episode", f"push {episode}")
+    for number, episode in enumerate(episodes, 1):
+        actions = episode.plans[:, 1, 1 : 1 + EXECUTED].reshape(-1, 2)
+        rows = np.hstack([episode.states[:TEMPLATE_STEPS], actions[:TEMPLATE_STEPS]]).round(2)
+        table = pd.DataFrame(rows, columns=[*demonstrations.PUSHT_COLUMNS, "action_x", "action_y"])
+        table.insert(0, "episode", f"push {number}")
         tables.append(table)
     pd.concat(tables).to_csv(PAPER.assets / "template.csv", index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
-        found = taught(name, RATES[name])
-        print(f"{name}: {tuning_score(found):.3f}", flush=True)
-        halves = {key: weight.half() for key, weight in found.state_dict().items()}
-        save_file(halves, PAPER.assets / f"{name}.safetensors")
+        trained = train_policy(name, LEARNING_RATES[name])
+        print(f"{name}: {closed_loop.mean_score(trained, TUNING_STARTS):.3f}", flush=True)
+        float16_weights = {key: weight.half() for key, weight in trained.state_dict().items()}
+        save_file(float16_weights, PAPER.assets / f"{name}.safetensors")
     write_template()
