@@ -1,4 +1,4 @@
-"""CIFAR-10H: some fifty people's votes on each picture, which is read by DINOv2."""
+"""CIFAR-10H: some fifty people's votes on each picture, with DINOv2's features of the picture."""
 
 import zipfile
 
@@ -11,9 +11,10 @@ from backend.core.contract.results import Source, Steps
 from backend.core.data import datasets
 from backend.core.data.pictures import address
 from backend.core.models import hub, vision
-from backend.engines.hadola.method import Array
+from backend.engines.hadola.linear_model import Array
+from backend.engines.hadola.method import AnnotatedItems
 from backend.engines.hadola.spec import CIFAR10H
-from backend.engines.hadola.votes import Task, Votes
+from backend.engines.hadola.votes import AnnotatedTask
 
 PICTURES = 1500
 CLASSES = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
@@ -24,7 +25,7 @@ REAL = Source(
 )
 
 
-def _opened() -> tuple[list[Image.Image], Array]:
+def _load_pictures_and_counts() -> tuple[list[Image.Image], Array]:
     try:
         with zipfile.ZipFile(datasets.path(f"{CIFAR10H}/cifar10_test_jpeg.zip")) as archive:
             pictures = [
@@ -36,40 +37,37 @@ def _opened() -> tuple[list[Image.Image], Array]:
         raise UnavailableError(f"The data in {CIFAR10H} is damaged ({error}).") from None
 
 
-def _refuse(typed: str) -> Array:
+def _refuse_question(typed: str) -> Array:
     raise InputError(
         "Models of pictures cannot be asked in words. Empty Ask the trained models (ask)."
     )
 
 
-def task() -> Steps[Task]:
-    """Nobody stated a confidence, so vote shares stand in, and tiers are thirds by rank."""
-    pictures, counts = _opened()
+def task() -> Steps[AnnotatedTask]:
+    """Load the task. Nobody stated a confidence, so vote shares stand in, and tiers are thirds."""
+    pictures, counts = _load_pictures_and_counts()
 
-    def seen() -> Steps[dict[str, Tensor]]:
+    def embed() -> Steps[dict[str, Tensor]]:
         return {"features": (yield from vision.features(pictures))}
 
-    made = [datasets.fingerprint(CIFAR10H), hub.DINOV2.revision, PICTURES]
-    x = (yield from vision.cached_features("cifar10h", made, seen))["features"].numpy()
-    x = np.hstack(
-        [2 * x / np.linalg.norm(x, axis=1, keepdims=True), np.ones((len(x), 1), np.float32)]
-    )
+    cache_key = [datasets.fingerprint(CIFAR10H), hub.DINOV2.revision, PICTURES]
+    cached = yield from vision.cached_features("cifar10h", cache_key, embed)
+    embeddings = cached["features"].numpy()
+    scaled = 2 * embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    x = np.hstack([scaled, np.ones((len(scaled), 1), np.float32)])
     shares = counts / counts.sum(1, keepdims=True)
-    every = Votes(
-        x,
-        10 * shares,
-        shares,
-        np.argsort(np.argsort(-shares.max(1), kind="stable")) * 3 // PICTURES,
+    agreement_rank = np.argsort(np.argsort(-shares.max(1), kind="stable"))
+    items = AnnotatedItems(
+        x, counts=10 * shares, confidences=shares, tier=agreement_rank * 3 // PICTURES
     )
     train, test = np.split(np.arange(PICTURES), [PICTURES * 4 // 5])
-    notes = [f"The first {PICTURES:,} pictures are used. Vote shares stand in for confidence."]
-    return Task(
-        every[train],
-        every[test],
-        CLASSES,
-        REAL,
-        1,
-        _refuse,
-        lambda i: {"picture": address(pictures[test[i]])},
-        notes=notes,
+    return AnnotatedTask(
+        train=items[train],
+        test=items[test],
+        answers=CLASSES,
+        source=REAL,
+        learning_rate_scale=1,
+        encode=_refuse_question,
+        describe=lambda i: {"picture": address(pictures[test[i]])},
+        notes=[f"The first {PICTURES:,} pictures are used. Vote shares stand in for confidence."],
     )

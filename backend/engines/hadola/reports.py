@@ -1,100 +1,143 @@
-"""What both views show of a run. Only here are the pool's hidden votes looked at."""
+"""The metrics and rows that describe a run. Only these look at the hidden votes of the pool."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from backend.core.contract.results import Record, records
-from backend.engines.hadola import loop, method
-from backend.engines.hadola.loop import Round, Run
-from backend.engines.hadola.method import Array
-from backend.engines.hadola.spec import KEYS, TIERS
-from backend.engines.hadola.votes import Task
+from backend.engines.hadola import method
+from backend.engines.hadola.learners import SeedLearner
+from backend.engines.hadola.linear_model import Array, one_hot, predict
+from backend.engines.hadola.method import SelfTrainingRound
+from backend.engines.hadola.outputs import (
+    METRIC_NAMES,
+    HadolaCalibrationRow,
+    HadolaCurveRow,
+    HadolaItemRow,
+    HadolaMethodMetrics,
+    HadolaOpinionRow,
+    HadolaRoundRow,
+    HadolaRunMetrics,
+    HadolaTestScores,
+)
+from backend.engines.hadola.spec import TIERS
+from backend.engines.hadola.votes import AnnotatedTask
 
-BINS, SHOWN = 6, 10
+CALIBRATION_BINS, MOST_ANSWERS_SHOWN = 6, 10
 
 
-def followed(name: str, run: Run, task: Task) -> tuple[list[Record], list[Round]]:
-    """Train, and give the test's marks before the first round and after each."""
-    curve, rounds = [{"method": name, "round": 0} | loop.marks(task, run.weights)], []
-    for one in run:
-        rounds.append(one)
-        curve.append({"method": name, "round": len(rounds)} | loop.marks(task, run.weights))
+def evaluate(task: AnnotatedTask, weights: Array) -> HadolaTestScores:
+    """Measure a model's HU-accuracy on the test set, and its KL from the annotators."""
+    predicted = predict(task.test.x, weights)
+    return {
+        "accuracy": float((one_hot(predicted) * task.test.hu_accuracy).sum(1).mean()),
+        "kl": float(method.kl(task.test.human_distribution, predicted).mean()),
+    }
+
+
+def train_with_curve(learner: SeedLearner) -> tuple[list[HadolaCurveRow], list[SelfTrainingRound]]:
+    """Run every round, and test the model before the first and after each."""
+
+    def point(number: int) -> HadolaCurveRow:
+        return {"method": learner.name, "round": number, **evaluate(learner.task, learner.weights)}
+
+    curve, rounds = [point(0)], []
+    for number, finished in enumerate(learner.rounds(), 1):
+        rounds.append(finished)
+        curve.append(point(number))
     return curve, rounds
 
 
-def finals(curve: Sequence[Record]) -> dict[str, float]:
-    """Each method's last marks, as metrics."""
-    return {f"{KEYS[row['method']]}_{key}": row[key] for row in curve for key in ("accuracy", "kl")}
+def method_metrics(by_method: Mapping[str, HadolaTestScores]) -> HadolaMethodMetrics:
+    """Name each method's two scores as metrics."""
+    metrics: HadolaMethodMetrics = {}
+    for name, scores in by_method.items():
+        accuracy_metric, kl_metric = METRIC_NAMES[name]
+        metrics[accuracy_metric] = scores["accuracy"]
+        metrics[kl_metric] = scores["kl"]
+    return metrics
 
 
-def funnel(task: Task, rounds: Sequence[Round]) -> list[Record]:
-    """What became of each round's items. A label is right if it is people's commonest answer."""
-    rows = []
-    for number, one in enumerate(rounds, 1):
-        right, tier = (
-            task.train.counts[one.drawn].argmax(1) == one.labels,
-            task.train.tier[one.drawn],
-        )
-        fates = {
-            "outside": ~one.windowed,
-            "triggered": one.windowed & ~one.kept,
-            "kept_wrong": one.kept & ~right,
-            "kept_right": one.kept & right,
-            "dropped_right": ~one.kept & right,
-        } | {f"kept_{name}": one.kept & (tier == i) for i, name in enumerate(TIERS)}
-        rows.append(
-            {"round": number, "drawn": len(right)}
-            | {key: int(mask.sum()) for key, mask in fates.items()}
-        )
-    return rows
-
-
-def shares(rows: Sequence[Record]) -> dict[str, float | None]:
-    """The share that was kept, and the shares of right labels in it and in the rest."""
-    drawn, right, wrong, missed = (
-        sum(r[key] for r in rows) for key in ("drawn", "kept_right", "kept_wrong", "dropped_right")
-    )
-    kept = right + wrong
+def run_metrics(
+    curve: Sequence[HadolaCurveRow], funnel: Sequence[HadolaRoundRow]
+) -> HadolaRunMetrics:
+    """Give each method's last scores, and what HaDola's gates did over all rounds."""
+    drawn = sum(row["drawn"] for row in funnel)
+    kept_right = sum(row["kept_right"] for row in funnel)
+    kept = kept_right + sum(row["kept_wrong"] for row in funnel)
+    dropped_right = sum(row["dropped_right"] for row in funnel)
     return {
+        **method_metrics({row["method"]: row for row in curve}),
         "kept": kept / drawn,
-        "kept_right": right / kept if kept else None,
-        "dropped_right": missed / (drawn - kept) if kept < drawn else None,
+        "kept_right": kept_right / kept if kept else None,
+        "dropped_right": dropped_right / (drawn - kept) if kept < drawn else None,
     }
 
 
-def calibration(task: Task, models: Mapping[str, Array]) -> list[Record]:
-    """Test items grouped by the model's confidence, with people's weight on its answer."""
+def funnel_rows(task: AnnotatedTask, rounds: Sequence[SelfTrainingRound]) -> list[HadolaRoundRow]:
+    """Count what became of each round's items."""
     rows = []
-    for name, weights in models.items():
-        chances = method.predict(task.test.x, weights)
-        sure, people = chances.max(1), task.test.humans[np.arange(len(chances)), chances.argmax(1)]
-        for group in np.array_split(np.argsort(sure, kind="stable"), min(BINS, len(sure))):
-            rows.append(
-                {"method": name, "model": sure[group].mean(), "people": people[group].mean()}
+    for number, finished in enumerate(rounds, 1):
+        kept, in_window = finished.kept, finished.in_window
+        right = task.train.counts[finished.drawn].argmax(1) == finished.labels
+        kept_tiers = task.train.tier[finished.drawn][kept]
+        rows.append(
+            HadolaRoundRow(
+                round=number,
+                drawn=len(finished.drawn),
+                outside=int((~in_window).sum()),
+                triggered=int((in_window & ~kept).sum()),
+                kept_wrong=int((kept & ~right).sum()),
+                kept_right=int((kept & right).sum()),
+                dropped_right=int((~kept & right).sum()),
+                kept_low=int((kept_tiers == method.LOW).sum()),
+                kept_medium=int((kept_tiers == method.MEDIUM).sum()),
+                kept_high=int((kept_tiers == method.HIGH).sum()),
             )
+        )
     return rows
 
 
-def opinions(task: Task, chances: Mapping[str, Array]) -> list[Record]:
-    """Each one's distribution for an item, over the few answers that get the most."""
-    shown = np.sort(np.argsort(-np.sum(list(chances.values()), 0), kind="stable")[:SHOWN])
-    names = [task.answers[i] for i in shown]
+def calibration_rows(
+    task: AnnotatedTask, models: Mapping[str, Array]
+) -> list[HadolaCalibrationRow]:
+    """Bin the test items by each model's confidence, with the weight of its answers in H."""
+    rows = []
+    for name, weights in models.items():
+        predicted = predict(task.test.x, weights)
+        confidence = predicted.max(1)
+        human_weight = task.test.human_distribution[np.arange(len(predicted)), predicted.argmax(1)]
+        order = np.argsort(confidence, kind="stable")
+        rows += [
+            HadolaCalibrationRow(
+                method=name,
+                model=float(confidence[items].mean()),
+                people=float(human_weight[items].mean()),
+            )
+            for items in np.array_split(order, min(CALIBRATION_BINS, len(order)))
+        ]
+    return rows
+
+
+def opinion_rows(task: AnnotatedTask, distributions: Mapping[str, Array]) -> list[HadolaOpinionRow]:
+    """List several distributions for one item, over the answers that they weigh most in sum."""
+    total = np.sum(list(distributions.values()), 0)
+    shown = np.sort(np.argsort(-total, kind="stable")[:MOST_ANSWERS_SHOWN]).tolist()
     return [
-        row
-        for name, own in chances.items()
-        for row in records(method=[name] * len(shown), answer=names, share=own[shown])
+        HadolaOpinionRow(method=name, answer=task.answers[i], share=float(distribution[i]))
+        for name, distribution in distributions.items()
+        for i in shown
     ]
 
 
-def one_item(task: Task, models: Mapping[str, Array], rank: int) -> dict[str, list[Record]]:
-    """The tables `item` and `opinions`, for the test item of that rank in doubt."""
-    at = np.argsort(task.test.counts.max(1), kind="stable")[min(rank, len(task.test)) - 1]
-    chances = {
-        name: method.predict(task.test.x[[at]], weights)[0] for name, weights in models.items()
-    }
-    item = task.describe(at) | {"tier": TIERS[task.test.tier[at]]}
-    return {
-        "item": [item],
-        "opinions": opinions(task, {"Annotators": task.test.humans[at]} | chances),
-    }
+def disputed_item(
+    task: AnnotatedTask, models: Mapping[str, Array], rank: int
+) -> tuple[HadolaItemRow, list[HadolaOpinionRow]]:
+    """Describe a test item, and who answers what. Rank 1 is the item with the smallest majority."""
+    by_majority = np.argsort(task.test.counts.max(1), kind="stable")
+    row = by_majority[min(rank, len(task.test)) - 1]
+    item = task.describe(row)
+    item["tier"] = TIERS[task.test.tier[row]]
+    distributions = {"Annotators": task.test.human_distribution[row]}
+    for name, weights in models.items():
+        distributions[name] = predict(task.test.x[[row]], weights)[0]
+    return item, opinion_rows(task, distributions)

@@ -16,23 +16,18 @@ from backend.core.contract.settings import (
 )
 from backend.core.models import hub
 
-VQA, CIFAR10H, FEWEST_ITEMS = "misc/vqa-v2-answers", "misc/cifar10h", 40
-# Each method's name, and its metric. The claim compares the first two.
-KEYS = {
-    (HADOLA := "HaDola"): "hadola",
-    (PLAIN := "Plain self-training"): "plain",
-    (SEED := "Seed alone"): "seed",
-    (NO_WINDOW := "No window"): "no_window",
-    (NO_TRIGGER := "No trigger"): "no_trigger",
-    (NO_TERMS := "No KL terms"): "no_terms",
-    (ALL := "All labels"): "all",
-    (COMMONEST := "Commonest answer"): "commonest",
-}
-TIERS = ("low", "medium", "high")
+VQA, CIFAR10H = "misc/vqa-v2-answers", "misc/cifar10h"
+FEWEST_ITEMS = 40  # in a user's table
+HADOLA, PLAIN, SEED = "HaDola", "Plain self-training", "Seed alone"
+NO_WINDOW, NO_TRIGGER, NO_TERMS = "No window", "No trigger", "No KL terms"
+ALL, COMMONEST = "All labels", "Commonest answer"
+# The claim compares the first two.
+METHODS = (HADOLA, PLAIN, SEED, NO_WINDOW, NO_TRIGGER, NO_TERMS, ALL, COMMONEST)
+TIERS = ("low", "medium", "high")  # of human uncertainty
 
 
-class Loop(Settings):
-    """The method's own."""
+class HadolaLoopSettings(Settings):
+    """The settings of the self-training loop, and of the annotators' confidences."""
 
     share: Annotated[float, Number("Labelled by people", "The seed's share.", 0.02, 0.3, 0.01)] = (
         0.05
@@ -60,16 +55,16 @@ class Loop(Settings):
     ] = 1.0
 
 
-class Funnel(Loop):
-    """The digits, round by round."""
+class HadolaFunnelSettings(HadolaLoopSettings):
+    """The settings of `hadola.funnel`: the loop's, and which round and digits to show."""
 
     shown: Annotated[int, Number("Round shown", "Or the last, if there are fewer.", 1, 20)] = 1
     picked: Annotated[int, Number("Digit followed", "Of that round's, in their order.", 1, 70)] = 1
     item: Annotated[int, Number("Test digit", "From the most doubtful (1) on.", 1, 500)] = 30
 
 
-class Train(Loop, ExampleSettings):
-    """The method, its ablations and its baselines."""
+class HadolaTrainSettings(HadolaLoopSettings, ExampleSettings):
+    """The settings of `hadola.train`: the loop's, the votes to train on, and a question to ask."""
 
     dataset: Annotated[
         str,
@@ -90,19 +85,17 @@ class Train(Loop, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         if upload or self.dataset == "digits":
             return Needs(10 if upload else 2, parallel=False)
-        return (
-            Needs(45, data=(VQA,))
-            if self.dataset == "vqa"
-            else Needs(100, (hub.DINOV2,), (CIFAR10H,))
-        )
+        if self.dataset == "vqa":
+            return Needs(45, data=(VQA,))
+        return Needs(100, (hub.DINOV2,), (CIFAR10H,))
 
 
-class Check(ClaimSettings):
-    """Settings of the claim check."""
+class HadolaClaimSettings(ClaimSettings):
+    """The settings of `hadola.claim`."""
 
     @property
     def runs(self) -> int:
-        """How many seeds."""
+        """How many seeds are run."""
         return self.count(quick=20, full=10)
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -135,21 +128,19 @@ PAPER = Paper(
             "hadola.funnel",
             "Follow each drawn digit through HaDola's gates.",
             "instant",
-            Funnel,
-            "funnel:run",
+            HadolaFunnelSettings,
         ),
         Experiment(
             "hadola.train",
             "Run HaDola, its ablations and its baselines on people's votes.",
             "long",
-            Train,
-            "live:run",
+            HadolaTrainSettings,
             smoke={"rounds": 2},
             input=Input(
                 "Your votes",
                 "A row for each vote: item, text, answer, and perhaps confidence (yes, maybe, no, "
                 f"or from 0 to 1). It takes {FEWEST_ITEMS} items or more. The hundred commonest "
-                f"answers are learned.",
+                "answers are learned.",
                 "template.csv",
                 (config.ROWS,),
             ),
@@ -158,8 +149,7 @@ PAPER = Paper(
             "hadola.claim",
             "Compare HaDola with plain self-training.",
             "long",
-            Check,
-            "live:claim",
+            HadolaClaimSettings,
             smoke={"items": 2},
         ),
     ),

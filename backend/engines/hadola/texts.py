@@ -1,10 +1,11 @@
-"""Votes on texts, which are read as the words in them: VQA v2's questions, or a user's."""
+"""Votes on texts, whose features are a bag of words: VQA v2's questions, or a user's table."""
 
 import functools
 import gzip
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,9 +19,10 @@ from backend.core.data.reading import examples
 from backend.core.data.reading.tables import read_table
 from backend.core.stats import pairing
 from backend.engines.hadola import method, votes
-from backend.engines.hadola.method import Features
-from backend.engines.hadola.spec import FEWEST_ITEMS, VQA, Train
-from backend.engines.hadola.votes import Tally, Task
+from backend.engines.hadola.linear_model import Features
+from backend.engines.hadola.method import AnnotatedItems
+from backend.engines.hadola.spec import FEWEST_ITEMS, VQA, HadolaTrainSettings
+from backend.engines.hadola.votes import AnnotatedTask, Tally
 
 Item = tuple[str, Tally]
 WORDS = 2000
@@ -37,104 +39,107 @@ _COLUMNS = {
 }
 
 
-def _task(train: Sequence[Item], test: Sequence[Item], source: Source, notes: list[str]) -> Task:
-    answers, total = votes.commonest([tally for _, tally in train]), len(train) + len(test)
-    train, test = (
-        [one for one in part if votes.majority(one[1]) in answers] for part in (train, test)
-    )
+def _task(
+    train: Sequence[Item], test: Sequence[Item], source: Source, notes: list[str]
+) -> AnnotatedTask:
+    """Choose the answers and the words to learn from the training items, and encode both sets."""
+    answers = votes.answer_vocabulary([tally for _, tally in train])
+    total = len(train) + len(test)
+    train = [(text, tally) for text, tally in train if votes.majority(tally) in answers]
+    test = [(text, tally) for text, tally in test if votes.majority(tally) in answers]
     if len(answers) < 2 or not test:
         raise InputError("It takes two answers or more that recur from item to item.")
-    if lost := total - len(train) - len(test):
-        notes = [
-            *notes,
-            f"{lost:,} of {total:,} items are left out: their commonest answer is too rare.",
-        ]
-    words = CountVectorizer(token_pattern=r"\w+|[^\w\s]", max_features=WORDS, binary=True).fit(
-        text for text, _ in train
+    if left_out := total - len(train) - len(test):
+        note = f"{left_out:,} of {total:,} items are left out: their commonest answer is too rare."
+        notes = [*notes, note]
+    vectoriser = CountVectorizer(token_pattern=r"\w+|[^\w\s]", max_features=WORDS, binary=True)
+    vectoriser.fit(text for text, _ in train)
+
+    def encode(texts: Sequence[str]) -> Features:
+        with_constant = sparse.hstack([vectoriser.transform(texts), np.ones((len(texts), 1))])
+        return sparse.csr_array(with_constant, dtype=np.float32)
+
+    def annotated(items: Sequence[Item]) -> AnnotatedItems:
+        x = encode([text for text, _ in items])
+        return votes.from_tallies(x, [tally for _, tally in items], answers)
+
+    return AnnotatedTask(
+        train=annotated(train),
+        test=annotated(test),
+        answers=answers,
+        source=source,
+        learning_rate_scale=0.2,
+        encode=lambda text: encode([text]),
+        describe=lambda i: {"text": test[i][0]},
+        columns=vectoriser.get_feature_names_out().tolist(),
+        notes=notes,
     )
 
-    def read(*texts: str) -> Features:
-        return sparse.csr_array(
-            sparse.hstack([words.transform(texts), np.ones((len(texts), 1))]), dtype=np.float32
-        )
 
-    first, second = (
-        votes.arranged(read(*(text for text, _ in part)), [t for _, t in part], answers)
-        for part in (train, test)
-    )
-    columns = words.get_feature_names_out().tolist()
-    return Task(
-        first, second, answers, source, 0.2, read, lambda i: {"text": test[i][0]}, columns, notes
-    )
-
-
-def _levels(maybe: float) -> dict[str, float]:
+def _confidence_levels(maybe: float) -> dict[str, float]:
     return {"yes": 0.99, "maybe": maybe, "no": 0.01}
 
 
+def _read_vqa(kind: str, split: str) -> Any:
+    """Read one split's `questions` or `annotations`, as VQA v2 publishes them."""
+    compressed = datasets.path(f"{VQA}/{kind}_{split}.json.gz").read_bytes()
+    return json.loads(gzip.decompress(compressed))[kind]
+
+
 def vqa_items(split: str, maybe: float) -> list[Item]:
-    """One split's questions."""
-    levels = _levels(maybe)
+    """Load one split's questions, each with the tally of its ten answers."""
+    levels = _confidence_levels(maybe)
+    items: list[Item] = []
     try:
-        asked, answered = (
-            json.loads(
-                gzip.decompress(datasets.path(f"{VQA}/{kind}_{split}.json.gz").read_bytes())
-            )[kind]
-            for kind in ("questions", "annotations")
-        )
-        texts = {one["question_id"]: one["question"] for one in asked}
-        return [
-            (
-                texts[one["question_id"]],
-                method.tally((a["answer"], levels[a["answer_confidence"]]) for a in one["answers"]),
-            )
-            for one in answered
-        ]
+        texts = {q["question_id"]: q["question"] for q in _read_vqa("questions", split)}
+        for annotation in _read_vqa("annotations", split):
+            cast = [(a["answer"], levels[a["answer_confidence"]]) for a in annotation["answers"]]
+            items.append((texts[annotation["question_id"]], method.tally(cast)))
     except (ValueError, KeyError, OSError, EOFError) as error:
         raise UnavailableError(f"The data in {VQA} is damaged ({error}).") from None
+    return items
 
 
 @functools.lru_cache(1)
-def vqa(maybe: float, tested: str = "valid") -> Task:
-    """The small split `test` is what we tuned on."""
+def vqa(maybe: float, tested: str = "valid") -> AnnotatedTask:
+    """Load VQA v2. Results are from the split `valid`, and we tuned on the small split `test`."""
     note = "There are no pictures: the model answers from the question's words alone."
     return _task(vqa_items("train", maybe), vqa_items(tested, maybe), REAL, [note])
 
 
-def uploaded(upload: Upload, settings: Train) -> Task:
-    """A fifth of the items are the test. A vote with no confidence counts as a sure one."""
-    table, levels = read_table(upload, settings), _levels(settings.maybe) | {"": 0.99}
+def uploaded(upload: Upload, settings: HadolaTrainSettings) -> AnnotatedTask:
+    """Read a user's votes, and test on a fifth of the items. No confidence counts as "yes"."""
+    table = read_table(upload, settings)
+    levels = _confidence_levels(settings.maybe) | {"": 0.99}
     columns = examples.find_columns(table, settings.columns, _COLUMNS, 1)
-    items: dict[str, tuple[str, list[tuple[str, float]]]] = {}
-    empty = []
+    texts: dict[str, str] = {}
+    cast: dict[str, list[tuple[str, float]]] = {}
+    incomplete_rows = []
     for i, row in enumerate(table.rows):
-        item, text, answer, sure = (
-            examples.as_key(table.columns[c][i]) if c else "" for c in columns
+        item, text, answer, stated = (
+            examples.as_key(table.columns[column][i]) if column else "" for column in columns
         )
-        confidence = levels.get(sure.lower(), -1)
+        confidence = levels.get(stated.lower(), -1)
         with suppress(ValueError):
-            confidence = float(sure.replace(",", "."))
+            confidence = float(stated.replace(",", "."))
         if not 0 <= confidence <= 1:
             raise InputError(
-                f"Row {row} has the confidence {quote(sure)}. It must be yes, maybe, no, or from 0 "
-                f"to 1."
+                f"Row {row} has the confidence {quote(stated)}. It must be yes, maybe, no, or from "
+                "0 to 1."
             )
-        if item and answer and (text or item in items):
-            items.setdefault(item, (text, []))[1].append((answer.lower(), max(confidence, 0.01)))
+        if item and answer and (text or item in texts):  # only an item's first row needs the text
+            texts.setdefault(item, text)
+            cast.setdefault(item, []).append((answer.lower(), max(confidence, 0.01)))
         else:
-            empty.append(row)
-    if len(items) < FEWEST_ITEMS:
+            incomplete_rows.append(row)
+    if len(texts) < FEWEST_ITEMS:
         raise InputError(
-            f"It takes {FEWEST_ITEMS} items with a text and an answer. The table has {len(items)}."
+            f"It takes {FEWEST_ITEMS} items with a text and an answer. The table has {len(texts)}."
         )
-    every = [(text, method.tally(own)) for text, own in items.values()]
-    every = [every[i] for i in pairing.stream(settings.seed, "items").permutation(len(every))]
-    notes = table.notes + (
-        [f"Rows left out because a cell is empty: {listing(empty)}."] if empty else []
-    )
-    return _task(
-        every[len(every) // 5 :],
-        every[: len(every) // 5],
-        upload.source,
-        notes,
-    )
+    items = [(text, method.tally(cast[item])) for item, text in texts.items()]
+    items = [items[i] for i in pairing.stream(settings.seed, "items").permutation(len(items))]
+    notes = list(table.notes)
+    if incomplete_rows:
+        notes.append(f"Rows left out because a cell is empty: {listing(incomplete_rows)}.")
+    test_count = len(items) // 5
+    return _task(items[test_count:], items[:test_count], upload.source, notes)

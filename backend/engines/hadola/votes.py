@@ -1,95 +1,58 @@
-"""Items with their votes, as arrays."""
+"""A task of items with annotators' votes, and the way from tallies of votes to its arrays."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backend.core.contract.results import Source
 from backend.engines.hadola import method
-from backend.engines.hadola.method import Array, Features
+from backend.engines.hadola.linear_model import Features
+from backend.engines.hadola.method import AnnotatedItems
+from backend.engines.hadola.outputs import HadolaItemRow
 
 Tally = Mapping[str, tuple[int, float]]
+"""One item's answers, each with its number of votes and its HaConf. See `method.tally`."""
+
 MOST_ANSWERS = 100
 
 
 @dataclass(frozen=True)
-class Votes:
-    """`x` ends in a constant. `counts` (out of ten) and `confidences` are items x answers."""
+class AnnotatedTask:
+    """Items to train and test on, with the possible answers."""
 
-    x: Features
-    counts: Array
-    confidences: Array
-    tier: NDArray[np.intp]
-
-    def __len__(self) -> int:
-        return len(self.tier)
-
-    def __getitem__(self, rows: NDArray[np.intp]) -> Self:
-        return dataclasses.replace(
-            self, **{f.name: getattr(self, f.name)[rows] for f in dataclasses.fields(self)}
-        )
-
-    @cached_property
-    def labels(self) -> Array:
-        """The commonest answer, as a one among zeros."""
-        return one_hot(self.counts)
-
-    @cached_property
-    def humans(self) -> Array:
-        """H: the confidences, as a distribution."""
-        return np.asarray(self.confidences / self.confidences.sum(1, keepdims=True))
-
-    @cached_property
-    def earned(self) -> Array:
-        """Each answer's HU-accuracy."""
-        return method.hu_accuracy(self.counts, self.confidences)
-
-
-@dataclass(frozen=True)
-class Task:
-    """`read` turns a typed question into features, and `describe` gives a test item's look."""
-
-    train: Votes
-    test: Votes
+    train: AnnotatedItems
+    test: AnnotatedItems
     answers: list[str]
     source: Source
-    rate: float  # a factor on every method's learning rate
-    read: Callable[[str], Features]
-    describe: Callable[[int], dict[str, object]]
-    columns: list[str] = field(default_factory=list)
+    learning_rate_scale: float  # a factor on every method's learning rate
+    encode: Callable[[str], Features]  # turns a typed question into one row of features
+    describe: Callable[[int], HadolaItemRow]  # says what a test item looks like
+    columns: list[str] = field(default_factory=list)  # the features' names
     notes: list[str] = field(default_factory=list)
 
 
-def one_hot(chances: Array) -> Array:
-    """Each row's largest."""
-    return np.asarray(np.eye(chances.shape[1], dtype=chances.dtype)[chances.argmax(1)])
-
-
 def majority(tally: Tally) -> str:
-    """The commonest answer."""
+    """Find the answer that has the most votes."""
     return max(tally, key=lambda answer: tally[answer][0])
 
 
-def commonest(tallies: Sequence[Tally]) -> list[str]:
-    """The answers that are learned."""
+def answer_vocabulary(tallies: Sequence[Tally]) -> list[str]:
+    """Choose the answers that are learned: those that are most often an item's majority."""
     return [answer for answer, _ in Counter(map(majority, tallies)).most_common(MOST_ANSWERS)]
 
 
-def arranged(x: Features, tallies: Sequence[Tally], answers: Sequence[str]) -> Votes:
-    """An answer that is not learned still counts towards its item's uncertainty."""
-    places, found = (
-        {answer: i for i, answer in enumerate(answers)},
-        np.zeros((2, len(tallies), len(answers)), np.float32),
-    )
+def from_tallies(x: Features, tallies: Sequence[Tally], answers: Sequence[str]) -> AnnotatedItems:
+    """Arrange tallies as arrays. An answer that is not learned still counts towards the tier."""
+    columns = {answer: column for column, answer in enumerate(answers)}
+    counts = np.zeros((len(tallies), len(answers)), np.float32)
+    confidences = np.zeros_like(counts)
     for row, tally in enumerate(tallies):
         total = sum(count for count, _ in tally.values())
-        for answer in tally.keys() & places.keys():
-            found[:, row, places[answer]] = 10 * tally[answer][0] / total, tally[answer][1]
+        for answer, (count, confidence) in tally.items():
+            if answer in columns:
+                counts[row, columns[answer]] = 10 * count / total
+                confidences[row, columns[answer]] = confidence
     hud = [sum(confidence for _, confidence in tally.values()) / len(tally) for tally in tallies]
-    return Votes(x, found[0], found[1], method.tiers(np.array(hud)))
+    return AnnotatedItems(x, counts, confidences, method.tiers(np.array(hud)))

@@ -4,11 +4,12 @@ from markupsafe import Markup
 
 from backend.engines.hadola.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.hadola import outcomes
+from components.tabs.hadola import funnel, train
 
 _CARD = Markup(
-    '<path d="M40 12h160l-26 26H66z" fill="#8b929c80"/><path d="M69 42h102l-24 26H93z" '
-    'fill="#a06be0"/><path d="M96 72h48v26H96z" fill="#009e73"/>'
+    '<path d="M40 12h160l-26 26H66z" fill="#8b929c80"/>'
+    '<path d="M69 42h102l-24 26H93z" fill="#a06be0"/>'
+    '<path d="M96 72h48v26H96z" fill="#009e73"/>'
 )
 
 TAB = Tab(
@@ -17,13 +18,13 @@ TAB = Tab(
     "model labels the rest itself, and trains on those that pass two gates: a window and a "
     "trigger.",
     controls=("share", "width", "trigger", "shown"),
-    views=(outcomes.OPENING,),
+    views=(funnel.VIEW,),
     sections=(
         Section(
             "Which part matters?",
             "The whole method beside itself with one part taken out, with the settings above, and "
             "on real people's votes if you like.",
-            outcomes.TRAINING,
+            train.VIEW,
             ("dataset", "rounds", "ask"),
         ),
     ),

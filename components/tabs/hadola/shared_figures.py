@@ -1,0 +1,123 @@
+"""The pictures and the sentence that `hadola.funnel` and `hadola.train` both show."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+from PIL import Image
+from plotly.graph_objects import Figure
+
+from backend.core.data.pictures import address
+from backend.engines.hadola.outputs import HadolaItemRow, HadolaOpinionRow, RunResult
+from backend.engines.hadola.spec import ALL, HADOLA, PLAIN, SEED
+from components.draw import answers, charts
+from components.draw.markup import html, join, titled
+
+COLOURS = {HADOLA: charts.PAPER, PLAIN: charts.BASELINE, SEED: charts.PURPLE, ALL: charts.REFERENCE}
+_LEAST_SHARE_SHOWN = 0.04  # that somebody must give an answer for it to be listed
+
+
+def digit_url(pixels: Sequence[int]) -> str:
+    """Encode a digit as the `src` of an image."""
+    return address(Image.frombytes("L", (8, 8), bytes(255 - 15 * ink for ink in pixels)))
+
+
+def fates(result: RunResult) -> Figure:
+    """Draw what became of each round's items, as stacked bars."""
+    rows = result.tables["funnel"]
+    rounds = [row["round"] for row in rows]
+    bars = [
+        charts.columns("Kept", charts.GOOD, rounds, [row["kept_right"] for row in rows]),
+        charts.columns("Kept, but wrong", charts.BAD, rounds, [row["kept_wrong"] for row in rows]),
+        charts.columns("Trigger", charts.PURPLE, rounds, [row["triggered"] for row in rows]),
+        charts.columns("Window", "rgba(139,146,156,0.5)", rounds, [row["outside"] for row in rows]),
+    ]
+    return charts.figure(
+        "Each round's items",
+        bars,
+        320,
+        xaxis={"title": "round"},
+        yaxis={"title": "items"},
+        barmode="stack",
+        legend={"traceorder": "normal"},
+    )
+
+
+def calibration(result: RunResult) -> Figure:
+    """Draw each model's confidence against the weight that annotators give to its answers."""
+    diagonal = charts.line("", charts.REFERENCE, [0, 1], [0, 1], "dot") | {"showlegend": False}
+    rows = result.tables["calibration"]
+    lines = charts.method_lines(rows, COLOURS, lambda row: (row["model"], row["people"]), dots=True)
+    return charts.figure(
+        "Is it as sure as people are?",
+        [diagonal, *lines],
+        320,
+        xaxis={"title": "the model's confidence", "tickformat": ".0%"},
+        yaxis={"title": "annotators' weight on its answer", "tickformat": ".0%"},
+    )
+
+
+def _item(item: HadolaItemRow) -> Markup:
+    if "text" in item:
+        return html("<b>{}</b>", item["text"])
+    url = digit_url(item["pixels"]) if "pixels" in item else item["picture"]
+    return html('<img src="{}" alt="The item">', url)
+
+
+def _share_cell(row: HadolaOpinionRow) -> Markup:
+    return html(
+        '<td><i style="width:{:.0%};background:{}"></i>{:.0%}</td>',
+        0.45 * row["share"],
+        COLOURS.get(row["method"], charts.GOOD),
+        row["share"],
+    )
+
+
+def opinions(result: RunResult) -> Markup:
+    """Show one item, with the annotators' and each model's distribution over its answers."""
+    if not (rows := result.tables.get("opinions")):
+        return answers.awaited("One item")
+    (item,) = result.tables["item"]
+    by_answer: dict[str, list[HadolaOpinionRow]] = {}
+    for row in rows:
+        by_answer.setdefault(row["answer"], []).append(row)
+    lines = (
+        html('<tr><th scope="row">{}</th>{}</tr>', answer, join(map(_share_cell, cells)))
+        for answer, cells in by_answer.items()
+        if any(cell["share"] > _LEAST_SHARE_SHOWN for cell in cells)
+    )
+    methods = dict.fromkeys(row["method"] for row in rows)
+    table = html(
+        '<div class="pp-item">{}<span class="pp-small">{}</span></div>'
+        '<table class="pp-list pp-opinions"><thead><tr><td></td>{}</tr></thead>'
+        "<tbody>{}</tbody></table>{}",
+        _item(item),
+        f"{item['tier']} human uncertainty" if "tier" in item else "yours",
+        join(html("<th>{}</th>", name) for name in methods),
+        join(lines),
+        answers.files(result.tables.get("files", [])),
+    )
+    return titled("One item: who answers what", table)
+
+
+def say(result: RunResult) -> Markup:
+    """State what the gates keep, and the final accuracies so far."""
+    metrics = result.metrics
+    sentence = html("The gates keep <b>{:.0%}</b> of what is drawn", metrics["kept"])
+    if metrics["kept_right"] is not None and metrics["dropped_right"] is not None:
+        sentence += html(
+            ", with {:.0%} of its labels right, against {:.0%} of the rest",
+            metrics["kept_right"],
+            metrics["dropped_right"],
+        )
+    sentence += html(
+        ". Scored by people's confidence in its answers (HU-accuracy), HaDola ends at "
+        "<b>{:.1%}</b>",
+        metrics["hadola_accuracy"],
+    )
+    if "seed_accuracy" in metrics:
+        sentence += html(
+            ", plain self-training at {:.1%}, and the seed alone at {:.1%}",
+            metrics["plain_accuracy"],
+            metrics["seed_accuracy"],
+        )
+    return sentence + "."
