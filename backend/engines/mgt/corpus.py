@@ -16,7 +16,7 @@ from backend.core.data import datasets, reading
 from backend.engines.mgt import manual, prose
 from backend.engines.mgt.columns import table_of_texts
 from backend.engines.mgt.judging import ScoredText
-from backend.engines.mgt.settings import SETS, MgtDetectSettings, MgtEvaluateSettings
+from backend.engines.mgt.settings import MANUAL, SETS, MgtDetectSettings, MgtEvaluateSettings
 from backend.engines.mgt.spec import PAPER
 
 ORIGINAL = "original"
@@ -30,7 +30,7 @@ SOURCES = {
         ("school", "OUTFOX school essays", "Koike et al., AAAI 2024; Apache-2.0"),
     ]
 }
-BUILTIN = [manual.SOURCE, Source(name="Passages on the same subjects", kind="model-written")]
+BUILTIN = [MANUAL, Source(name="Passages on the same subjects", kind="model-written")]
 _LABEL_COLUMNS = ("label", "author", "class", "generated", "is_ai", "is_machine", "machine", "ai")
 _OPTIONAL_COLUMNS = {
     "domain": ("domain", "genre"),
@@ -66,7 +66,7 @@ def has_both_authors(scored: ScoredCorpus) -> bool:
 def source_of(text: str) -> Source:
     """Say where the text in the page's box came from."""
     if text in manual.passages():
-        return manual.SOURCE
+        return MANUAL
     if PAPER.typed({"text": text}):
         return Source.typed()
     return Source(name="Paperplay's example text", kind="model-written")

@@ -3,9 +3,6 @@
 import functools
 import re
 
-from backend.core.contract.results import Source
-
-SOURCE = Source(name="Python's reference manual", kind="real", credit="Python Software Foundation")
 WORDS = 85
 
 

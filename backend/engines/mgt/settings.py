@@ -5,6 +5,7 @@ from typing import Annotated
 
 from backend.core.contract import config
 from backend.core.contract.needs import Checkpoint, Needs
+from backend.core.contract.results import Source
 from backend.core.contract.settings import (
     Choice,
     ClaimSettings,
@@ -44,6 +45,7 @@ ATTACKS = {
     "lookalikes": "Look-alike letters",
 }
 NON_NATIVE = "Essays by non-native writers"
+MANUAL = Source(name="Python's reference manual", kind="real", credit="Python Software Foundation")
 DETECTRL = "mgt/detectrl.jsonl"
 # Each set's label and files. It is offered if the first is at hand.
 SETS = {

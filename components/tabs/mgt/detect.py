@@ -6,9 +6,8 @@ from typing import Any, Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.engines.mgt import manual
 from backend.engines.mgt.outputs import DetectResult, MgtPassageRow, MgtTextRow, ScoreName
-from backend.engines.mgt.settings import DETECTORS, NON_NATIVE, RATES
+from backend.engines.mgt.settings import DETECTORS, MANUAL, NON_NATIVE, RATES
 from components.draw import charts
 from components.draw.markup import coloured_text, html, join, scale_key, tint, titled
 from components.draw.view import or_nan
@@ -262,7 +261,7 @@ def say(result: DetectResult) -> Markup:
         flagged = sum(bool(passage["flagged"]) for passage in passages)
         passage_count = f" Passages above that line: {flagged:,} of {len(passages):,}."
     caution = "A score is no proof of who wrote it."
-    if row["flagged"] and result.provenance.data == [manual.SOURCE]:
+    if row["flagged"] and result.provenance.data == [MANUAL]:
         caution += (
             " People wrote this one, in Python's manual, which the scorer may have memorised."
         )

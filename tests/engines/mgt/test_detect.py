@@ -6,7 +6,7 @@ import pytest
 import backend
 from backend.core.models import hub
 from backend.engines.mgt import attacks, calibration, manual, tokens
-from backend.engines.mgt.settings import DETECTORS, EXAMPLE, NON_NATIVE, SCORERS
+from backend.engines.mgt.settings import DETECTORS, EXAMPLE, MANUAL, NON_NATIVE, SCORERS
 from backend.engines.mgt.spec import PAPER
 from components.tabs.mgt import TAB
 
@@ -103,7 +103,7 @@ def test_writing_streams_from_the_seed_and_a_persons_text_is_the_manuals():
     assert first.provenance.data[0].kind == "model-written"
     human = backend.run("mgt.write", author="manual")
     assert human.tables["texts"][0]["text"] in manual.passages()
-    assert human.provenance.data == [manual.SOURCE]
+    assert human.provenance.data == [MANUAL]
 
 
 @pytest.mark.parametrize("attack", ["paraphrase", "reword", "typos", "lookalikes"])

@@ -13,7 +13,7 @@ from backend.core.models.language import Scorer
 from backend.engines.mgt import calibration, corpus, judging, manual, prompts
 from backend.engines.mgt.outputs import MgtDraftRow, MgtWrittenRow, WriteOutcome
 from backend.engines.mgt.passages import PassageScorer
-from backend.engines.mgt.settings import DETECTRL, MgtWriteSettings
+from backend.engines.mgt.settings import DETECTRL, MANUAL, MgtWriteSettings
 
 MOST_PROMPT = 200  # tokens
 
@@ -36,7 +36,7 @@ def _drafts(writer: Scorer, settings: MgtWriteSettings) -> Iterator[str]:
 
 def _human_text(settings: MgtWriteSettings) -> tuple[str, Source]:
     if settings.author == "manual":
-        texts, source = manual.passages(), manual.SOURCE
+        texts, source = manual.passages(), MANUAL
     elif settings.author == "detectrl":
         texts = [text.text for text in corpus.public([DETECTRL], "test") if not text.machine]
         source = corpus.SOURCES["detectrl"]
