@@ -7,20 +7,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 READY := .venv/installed
+# In the order of collection, so that the longest group, the browser's, starts first.
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: run setup test test-full lint benchmark
+.PHONY: run setup test test-slow test-full lint benchmark
 
 run: $(READY)
 	$(BIN)/python app.py
 
 setup: $(READY)
 
-# In the order of collection, so that the longest group, the browser's, starts first.
 test: $(READY)
-	$(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 test-full: $(READY)
-	$(BIN)/python -m pytest -m "full or not full"
+	$(PYTEST) -m ""
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -23,7 +23,7 @@ PLACES = {
     "tab_guess.py.in": "components/tabs/my_paper/guess.py",
     "lesson.md.in": "assets/my-paper/lesson.md",
     "tour.toml.in": "assets/my-paper/tour.toml",
-    "test.py.in": "tests/engines/my_paper/test_method.py",
+    "test.py.in": "tests/engines/my_paper/test_my_paper.py",
     "page.md.in": "docs/papers/my-paper.md",
 }
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from backend.core import catalog
 from backend.core.contract import config
 from backend.core.contract.results import finish
 from backend.core.models import hub, language
@@ -31,11 +32,17 @@ def served(item):
     return bool({"server", "browser"} & set(getattr(item, "fixturenames", ())))
 
 
+def group(item):
+    """A file's tests stay together, for their shared models. So do a paper's shared checks."""
+    paper = next((name for name in catalog.PAPERS if f"[{name}" in item.name), None)
+    return paper or f"{item.path.parent.name}-{item.path.stem}"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process has the server. A file's other tests stay together, for their shared models."""
+    """One process has the server, and runs every test that needs it."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("server" if served(item) else item.path.name))
+        item.add_marker(pytest.mark.xdist_group("server" if served(item) else group(item)))
 
 
 def pytest_runtest_setup(item):

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from plotly.graph_objects import Figure
 
-from backend.core.contract.results import Record
 from backend.core.contract.rows import NamesMethod
 
 Row = TypeVar("Row", bound=NamesMethod)
@@ -111,47 +110,6 @@ def steps_axis(total: int, title: str = "step") -> dict[str, Any]:
     return {"title": title, "range": [0, total]}
 
 
-def lines(
-    table: Sequence[Record], colours: Mapping[str, str], x: str, y: str, dots: bool = False
-) -> list[dict[str, Any]]:
-    """A line for each of the named methods that has rows in the table."""
-    own = {name: [row for row in table if row["method"] == name] for name in colours}
-    return [
-        line(name, colours[name], column(rows, x), column(rows, y), dots=dots)
-        for name, rows in own.items()
-        if rows
-    ]
-
-
-def bars(
-    title: str,
-    rows: Sequence[Record],
-    colours: Mapping[str, str],
-    value: str,
-    axis: str,
-    form: str = ".0%",
-    labels: Sequence[str] = (),
-) -> Figure:
-    """A bar for each row's `method`, which labels it unless there are `labels`."""
-    values, names = column(rows, value), column(rows, "method")
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": values,
-        "y": list(range(len(rows))),
-        "marker": {"color": [colours.get(name, REFERENCE) for name in names]},
-        "texttemplate": f"%{{x:{form}}}",
-        "textposition": "outside",
-        "cliponaxis": False,
-        "hoverinfo": "x",
-    }
-    across = {"title": axis, "tickformat": form, "range": [0, 1.2 * max(values, default=0) or 1]}
-    height = max(200, 90 + 32 * len(rows))
-    return figure(
-        title, [trace], height, xaxis=across, yaxis=rows_axis(labels or list(map(label, names)))
-    )
-
-
 def method_lines(
     table: Sequence[Row],
     colours: Mapping[str, str],
@@ -177,8 +135,23 @@ def method_bars(
     labels: Sequence[str] = (),
 ) -> Figure:
     """A bar of length `value` for each row, labelled with its method unless there are `labels`."""
-    both = [{"method": row["method"], "value": value(row)} for row in rows]
-    return bars(title, both, colours, "value", axis, form, labels)
+    values, names = list(map(value, rows)), [row["method"] for row in rows]
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": list(range(len(rows))),
+        "marker": {"color": [colours.get(name, REFERENCE) for name in names]},
+        "texttemplate": f"%{{x:{form}}}",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hoverinfo": "x",
+    }
+    across = {"title": axis, "tickformat": form, "range": [0, 1.2 * max(values, default=0) or 1]}
+    height = max(200, 90 + 32 * len(rows))
+    return figure(
+        title, [trace], height, xaxis=across, yaxis=rows_axis(labels or list(map(label, names)))
+    )
 
 
 def awaited(title: str, height: int, why: str = "Later in the run.") -> Figure:
@@ -197,8 +170,3 @@ def rule(axis: str, at: float, colour: str = REFERENCE) -> dict[str, Any]:
         "line": {"color": colour, "width": 1.5, "dash": "dash"},
         "layer": "below",
     }
-
-
-def column(table: Sequence[Record], name: str) -> list[Any]:
-    """One column of a result's table."""
-    return [row[name] for row in table]

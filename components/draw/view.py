@@ -12,13 +12,6 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.paper import Experiment, Paper
-from backend.core.contract.results import Result
-
-
-def number(result: Result, metric: str) -> float:
-    """A metric for arithmetic and formatting: NaN where the result has none."""
-    value = result.metrics.get(metric)
-    return math.nan if value is None else value
 
 
 def or_nan(value: float | None) -> float:

@@ -21,7 +21,7 @@ def test_pictures_start_by_themselves_and_the_last_move_wins(visit):
     expect(page.locator(".pp-more .pp-film img")).to_have_count(12)
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_the_operators_pipeline_gets_a_prompt_and_a_slider_per_adapter(visit, tmp_path):
     files = [tiny.save_lora(tmp_path / f"{n}.safetensors", i) for i, n in enumerate(("ink", "oil"))]
     own = {

@@ -38,7 +38,7 @@ def test_playing_scrubbing_and_posing(visit):
     expect(scrubber).to_have_value(str(download(shown, "JSON")["metrics"]["window"]))
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_an_uploaded_recording_trains_at_once(visit):
     page = visit("?tab=emg&steps=20")
     shown = view(page, "emg.zero-shot")

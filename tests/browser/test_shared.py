@@ -108,7 +108,7 @@ def test_a_long_run_streams_stops_and_runs_again(visit):
     assert download(shown, "JSON")["claim"]["n"] == 2
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_a_model_that_cannot_be_fetched_costs_only_its_own_tab(visit, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
     with serving([sys.executable, str(config.ROOT / "app.py")], offline) as server:

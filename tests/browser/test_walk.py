@@ -16,7 +16,7 @@ from components.page.block import element_id
 from components.tabs import tabs
 from tests.browser.driving import FITS, PICTURE, copy_link, download, press, view
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.slow
 AXE = "axe-core@4.14.1"
 SERIOUS = """() => axe.run({resultTypes: ['violations']}).then(({violations}) => violations
     .filter(({impact}) => ['serious', 'critical'].includes(impact))

@@ -18,7 +18,7 @@ PAPER = Paper(
     *("toy", "tests.toy", "Toy", "?", "Toy", "", ""),
     claim=ClaimSpec("", "", "", ""),
     experiments=tuple(
-        Experiment(f"toy.{name}", "", lane, Toy, "experiments:run", cached=name != "timing")
+        Experiment(f"toy.{name}", "", lane, Toy, cached=name != "timing")
         for name, lane in {
             "instant": "instant",
             "quick": "quick",

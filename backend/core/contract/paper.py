@@ -13,7 +13,7 @@ from backend.core.contract.settings import Control, Settings, Text, Upload
 from backend.core.contract.tour import Tour, read_tour
 
 Lane = Literal["instant", "quick", "long"]
-Entry = Callable[[Any, Upload | None], Steps[Outcome]]
+Entry = Callable[[Any, Upload | None], Steps[Outcome[Any, Any]]]
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Input:
 
 @dataclass(frozen=True)
 class Experiment:
-    """One thing to run. `entry` is `module:function` in the engine, imported only when it runs.
+    """One thing to run: the function `run` in its `module`, which is imported only when it runs.
 
-    The function is a generator that takes the settings and an `Upload` or None. `smoke` holds
+    That function is a generator that takes the settings and an `Upload` or None. `smoke` holds
     settings that run the real code in about two seconds. Runs that measure time set `cached` off.
     """
 
@@ -45,7 +45,6 @@ class Experiment:
     summary: str
     lane: Lane
     settings: type[Settings]
-    entry: str = ""
     smoke: Mapping[str, Any] = field(default_factory=dict)
     input: Input | None = None
     cached: bool = True

@@ -3,20 +3,19 @@
 import json
 import math
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Literal, Protocol, Self, get_args
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, Protocol, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
-from typing_extensions import TypeVar
 
 from backend.core.contract.errors import InputError
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a row of any table; engines and tabs use the types in `outputs.py`
 Verdict = Literal["holds", "unresolved", "reversed"]
 Typed = Literal["Your text", "Your question", "Your report", "Your row", "Your observation"]
 MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
-Metrics_co = TypeVar("Metrics_co", covariant=True, default=Any)
-Tables_co = TypeVar("Tables_co", covariant=True, default=Any)
+Metrics_co = TypeVar("Metrics_co", covariant=True)
+Tables_co = TypeVar("Tables_co", covariant=True)
 
 
 def plain(value: Any) -> Any:
@@ -34,12 +33,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     return value
-
-
-def records(**columns: Any) -> list[Record]:
-    """Build a table from columns of equal length."""
-    rows = zip(*(plain(column) for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 class _Immutable(BaseModel):
@@ -83,8 +76,8 @@ class Outcome(Generic[Metrics_co, Tables_co]):
     own, and NaN becomes None, so a number that can be undefined is declared as `float | None`.
     """
 
-    metrics: Metrics_co = field(default_factory=dict)  # type: ignore[assignment]
-    tables: Tables_co = field(default_factory=dict)  # type: ignore[assignment]
+    metrics: Metrics_co
+    tables: Tables_co
     claim: Claim | None = None
     notes: list[str] = field(default_factory=list)
     data: list[Source] = field(default_factory=list)
@@ -95,10 +88,6 @@ class Outcome(Generic[Metrics_co, Tables_co]):
             object.__setattr__(self, name, plain(getattr(self, name)))
         for name in ("notes", "data"):
             object.__setattr__(self, name, list(getattr(self, name)))
-
-    def model_copy(self, update: dict[str, Any]) -> Self:
-        """Untyped: use `dataclasses.replace`."""
-        return replace(self, **update)
 
 
 class Provenance(_Immutable):

@@ -21,7 +21,7 @@ _one_at_a_time = threading.Lock()
 
 def entry(job: Job) -> Entry:
     """Import the experiment's function."""
-    function: Entry = job.paper.function(job.experiment.entry or job.experiment.module + ":run")
+    function: Entry = job.paper.function(f"{job.experiment.module}:run")
     return function
 
 

@@ -101,7 +101,9 @@ class Job:
         """The models that the job would have to download."""
         return [model for model in self.needs.models if hub.local_folder(model) is None]
 
-    def result(self, outcome: Outcome, seconds: float = 0, bfloat16: bool = False) -> Result:
+    def result(
+        self, outcome: Outcome[Any, Any], seconds: float = 0, bfloat16: bool = False
+    ) -> Result:
         """Turn a whole or partial outcome into a result, with its settings and provenance."""
         models = [
             {

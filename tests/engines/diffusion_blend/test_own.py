@@ -94,7 +94,7 @@ def detached(pictures):
 """
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_a_users_reward_trains_an_adapter_that_earns_it(tmp_path, draw):
     (tmp_path / "mine.py").write_text(REWARDS)
     out = tmp_path / "blue.safetensors"

@@ -54,7 +54,7 @@ def test_one_preference_is_its_adapter_and_strength_zero_the_base():
     assert pictures(vivid=0, smooth=1)["blend"]["smooth"] > off["base"]["smooth"]
 
 
-@pytest.mark.parametrize("native", [pytest.param(True, marks=pytest.mark.full), False])
+@pytest.mark.parametrize("native", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_result_names_the_precision_that_it_ran_in(native, monkeypatch):
     monkeypatch.setenv("PAPERPLAY_DEVICE", "cpu")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
@@ -80,7 +80,7 @@ def test_rewards_on_plain_pictures():
     assert rewards.roughness(both).tolist() == [0, 0.5]
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
     """Three steps, since RGG pushes at neither the first nor the last."""
     curve = backend.run("diffusion-blend.claim", size="full", items=1, steps=3).tables["curve"]
@@ -92,7 +92,7 @@ def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
     assert [row["method"] for row in curve if row["drift"] == 0] == [comparison.BASE]
 
 
-@pytest.mark.full
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REWARDS)
 def test_a_slider_raises_its_reward_steadily_and_by_a_standard_deviation(unet, name):
     gain, means = along_a_slider(unet, name)

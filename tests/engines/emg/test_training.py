@@ -155,7 +155,7 @@ def test_a_real_person_is_recognised_and_lda_is_scikit_learns(real_data):
     assert (plain.predict(x[split.test]) == baselines.lda(split)["all"].predicted).mean() > 0.98
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_the_simulator_is_the_fit_to_the_real_people(real_data):
     people = [finish(sources.read_ninapro(number)) for number in spec.TUNING_PEOPLE]
     for name, values in vars(simulator_fit.fit(people)).items():

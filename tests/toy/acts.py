@@ -16,7 +16,7 @@ def run(settings, upload):
     print("libraries print too")
     if settings.act == "hang":
         stopping.check = lambda: None
-    yield Progress(message="started", partial=Outcome(metrics={"pid": os.getpid()}))
+    yield Progress(message="started", partial=Outcome(metrics={"pid": os.getpid()}, tables={}))
     while settings.act == "loop":
         time.sleep(0.01)
         yield Progress(message="started")
@@ -40,5 +40,6 @@ def run(settings, upload):
             "nice": int(psutil.Process().nice()),
             "draw": random.random() + np.random.random(),  # noqa: NPY002
             "bytes": len(upload.content) if upload else 0,
-        }
+        },
+        tables={},
     )

@@ -110,7 +110,7 @@ def test_at_power_0_the_two_runs_are_one_and_a_new_question_trains_nothing(monke
     assert (asked["answers"][0]["answer"], asked["files"]) == ("4", first.tables["files"])
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_dft_resists_wrong_sums_and_sft_learns_new_facts():
     m = backend.run("dft.train").metrics
     assert m["dft_sums_answer_sampled"] > m["sft_sums_answer_sampled"] + 0.1

@@ -1,0 +1,1 @@
+"""The same experiment, once for each way of running it."""

@@ -1,0 +1,3 @@
+from tests.toy.acts import run
+
+__all__ = ["run"]
