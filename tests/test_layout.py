@@ -75,4 +75,5 @@ def test_a_tab_reads_a_result_through_its_types(name):
     view = VIEWS[name]
     for draw in (view.say, *(panel.draw for panel in view.pictures)):
         hints = get_type_hints(getattr(draw, "func", draw))  # through a functools.partial
-        assert TypedResult in map(get_origin, hints.values()), draw
+        kinds = (hints["result"], *get_args(hints["result"]))  # it may be a union
+        assert TypedResult in map(get_origin, kinds), draw

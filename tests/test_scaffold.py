@@ -28,7 +28,7 @@ def test_a_new_paper_runs_and_nothing_is_overwritten(python):
         assert reason in python("scaffold", name).stderr
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_new_paper_passes_every_check(python):
     python("scaffold", "two-words")
     chosen = "two-words or two_words or test_project or test_layout or (test_tabs and people)"

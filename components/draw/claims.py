@@ -1,5 +1,7 @@
 """The claim check, drawn alike for every paper."""
 
+import functools
+
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
@@ -20,7 +22,7 @@ _COLOURS = {"holds": charts.GOOD, "reversed": charts.BAD, "unresolved": charts.R
 
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
-    panels = (Plot(lambda result: _methods(result, tab.measure), 3), Plot(_effect, 2))
+    panels = (Plot(functools.partial(_methods, measure=tab.measure), 3), Plot(_effect, 2))
     return View(tab.paper.experiment("claim"), panels, _say, more=tab.evidence)
 
 

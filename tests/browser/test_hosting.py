@@ -46,7 +46,7 @@ def replica_of(page):
     return next(c["value"] for c in page.context.cookies() if c["name"] == "paperplay-replica")
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_everything_works_under_a_sub_path_and_a_reload_survives_a_lost_replica(browser, cluster):
     url, replicas = cluster
     page, failed = browser.new_context().new_page(), []

@@ -92,7 +92,7 @@ def test_the_full_claim_counts_calls_and_uses_every_retrained_adapter():
     assert [row["method"] for row in curve if row["drift"] == 0] == [comparison.BASE]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("name", REWARDS)
 def test_a_slider_raises_its_reward_steadily_and_by_a_standard_deviation(unet, name):
     gain, means = along_a_slider(unet, name)

@@ -148,7 +148,7 @@ def test_a_real_set_gives_summaries_and_no_single_text(real_data):
     assert {row["kind"] for row in result.tables["slices"]} >= {"domain", "variant"}
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_the_default_detector_meets_its_targets_on_held_out_texts(real_data):
     def measured(name):
         return backend.run("mgt.evaluate", dataset=name, limit=750, max_tokens=256).metrics

@@ -166,7 +166,7 @@ def test_the_shipped_trace_is_the_real_models(monkeypatch):
     np.testing.assert_allclose(run.scores, traces.recorded("maths", 32).scores, atol=2e-3)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_the_preset_beyond_the_paper_is_fast_and_cheap_on_held_out_prose(real_data):
     from benchmarks.moe.quality import BEYOND_THE_PAPER, measure_rules
 
