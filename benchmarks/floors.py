@@ -41,7 +41,7 @@ def _rows(paper: str, table: str, key: str = "method") -> dict[str, Record]:
 
 
 def main() -> None:
-    """Nothing is run."""
+    """Check the recorded claims against their minimum scores, running no experiment."""
     print("As recorded, not measured now.")
     for paper, what, metric, least in FLOORS:
         metrics: dict[Any, Any] = _claim(paper).metrics

@@ -1,4 +1,4 @@
-"""Refusing what is past a limit, and growth at ten times the usual size, on the command line."""
+"""Times the refusal of oversized files, and compares runs on usual and tenfold inputs."""
 
 import io
 import json
@@ -65,7 +65,7 @@ def _recording(times: int) -> bytes:
 
 
 def _repeated(template: str, times: int) -> bytes:
-    """Each copy's first column is marked, so that no score is reused."""
+    """Repeat a table's rows, with each copy's first column changed so that no score is reused."""
     frame = pd.read_csv(config.ASSETS / template, keep_default_na=False)
     first = frame.columns[0]
     return _csv(pd.concat(frame.assign(**{first: f"{i}. " + frame[first]}) for i in range(times)))
@@ -156,7 +156,7 @@ def _run(
 
 
 def main() -> None:
-    """Refusals include starting Python. Growth is of the run's own time, and of all memory."""
+    """Measure refusals with Python's start-up, and growth by the run's time and peak memory."""
     with tempfile.TemporaryDirectory() as folder:
         for name, (experiment, write) in EXCESSES.items():
             (file := Path(folder, name)).write_bytes(write())

@@ -1,4 +1,4 @@
-"""Requests for which nothing is kept, not even in a worker's memory."""
+"""Settings that miss every cache, even those in a worker's memory."""
 
 from typing import Any
 
@@ -6,14 +6,14 @@ from backend.core.contract.paper import Experiment
 
 TEXTS = ("report", "text", "question", "prompt")
 # Where the seed does not reach all of the work: a setting that does.
-ALSO = {"mip.rollout": "angle"}
+EXTRA_SETTING = {"mip.rollout": "angle"}
 
 
 def fresh(experiment: Experiment, seed: int) -> dict[str, Any]:
-    """A new seed, which also marks the experiment's own text if it has one."""
+    """Make settings with a new seed, which is also put before the experiment's text."""
     fields, values = experiment.settings.model_fields, dict[str, Any](seed=seed)
     if text := next((name for name in TEXTS if name in fields and fields[name].default), None):
         values[text] = f"Memo {seed}. {fields[text].default}"
-    if experiment.name in ALSO:
-        values[ALSO[experiment.name]] = seed % 180
+    if experiment.name in EXTRA_SETTING:
+        values[EXTRA_SETTING[experiment.name]] = seed % 180
     return values

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
-    """A least-recently-used cache for generators, which `functools.lru_cache` cannot wrap."""
+    """A least-recently-used cache. `through` stores what a generator returns."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -31,4 +31,5 @@ class Memo(Generic[T]):
 
     def through(self, key: Hashable, work: Steps[T]) -> Steps[T]:
         """The value kept under `key`, or else what the work gives, which is then kept."""
-        return self.get(key) or self.put(key, (yield from work))
+        found = self.get(key)
+        return self.put(key, (yield from work)) if found is None else found

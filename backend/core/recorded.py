@@ -52,7 +52,7 @@ def matching(job: Job) -> Result | None:
 
 
 def summarise(result: Result) -> dict[str, float]:
-    """Reduce a result to its metrics, its claim's effect, and each numeric column's mean size."""
+    """Reduce a result to its metrics, its effect, and each column's mean absolute value."""
     numbers = {name: value for name, value in result.metrics.items() if value is not None}
     if result.claim:
         numbers["claim.effect"] = result.claim.effect

@@ -137,6 +137,6 @@ async def _measure(server: Server) -> None:
 
 
 def main() -> None:
-    """About a quarter of an hour."""
+    """Run the whole load test, which takes about a quarter of an hour."""
     with serving([sys.executable, str(config.ROOT / "app.py")]) as server:
         asyncio.run(_measure(server))

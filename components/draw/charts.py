@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from plotly.graph_objects import Figure
 
-from backend.core.contract.rows import NamesMethod
+from backend.core.contract.rows import RowWithMethod
 
-Row = TypeVar("Row", bound=NamesMethod)
+Row = TypeVar("Row", bound=RowWithMethod)
 
 PAPER = "#2b8cd6"  # the paper's method, always
 BASELINE = "#e69f00"

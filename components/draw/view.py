@@ -85,19 +85,17 @@ class Section:
 class Tab:
     """A paper's tab. `views` stand beside the main `controls` and follow them.
 
-    `reading` names its own settings that belong with an upload; any setting named nowhere goes
-    under "More settings". `measure` is the axis of the claim's `methods` table, and `evidence`
-    holds further pictures of the claim. `card` is SVG for Home, in a box of 240 by 110. `clears`
-    maps a setting to the settings whose change makes it meaningless; so does a change of file.
+    A setting that is named nowhere goes under "More settings".
     """
 
     paper: Paper
     intro: str
     controls: tuple[str, ...]
     views: tuple[View, ...]
-    measure: str
-    card: Markup
+    measure: str  # the title of the axis on which the claim check compares the methods
+    card: Markup  # SVG for Home, in a box of 240 by 110
     sections: tuple[Section, ...] = ()
-    evidence: tuple[Panel, ...] = ()
-    reading: tuple[str, ...] = ()
+    evidence: tuple[Panel, ...] = ()  # further pictures of the claim check
+    reading: tuple[str, ...] = ()  # the settings that say how to read an upload
+    # Resets a setting when one of the listed settings changes, or the file does.
     clears: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -40,7 +40,7 @@ def write(
     Defaults are spelled out, so that a link outlives a change of them; default texts are too long.
     """
     defaults, controls = paper.defaults, paper.controls
-    private = [] if with_typed else paper.typed(values)
+    private = [] if with_typed else paper.user_texts(values)
     pairs = {
         name: str(value).lower() if isinstance(value, bool) else value
         for name, value in values.items()

@@ -39,19 +39,24 @@ class Setters:
         )
         reset = '<button class="pp-tool" data-does="reset">Reset tab</button>'
         markup(html("<b>Try this</b>{}" + reset, presets), "pp-buttons pp-presets")
-        self._back, self._set_aside = button("Bring back my text", visible=False), gr.State({})
-        self._ask, self.hidden = button("Set", "pp-set"), gr.State({})
+        self._restore_button, self._replaced_text = (
+            button("Bring back my text", visible=False),
+            gr.State({}),
+        )
+        self._request_button, self.hidden = button("Set", "pp-set"), gr.State({})
         self._files: list[gr.File] = []
 
     def wire(self, files: Iterable[gr.File], reopened: gr.State) -> None:
         """Answer requests, and reset each of the tab's `clears` when what it refers to changes."""
         self._files, controls = list(files), list(self._controls.values())
-        inputs = [gr.Textbox(visible=False), reopened, self.hidden, self._set_aside, *controls]
-        outputs = [self._set_aside, self._back, *controls, *self._files]
-        asking: dict[str, Any] = SERVER | {"js": "(_, ...rest) => [paperplay.asked(), ...rest]"}
+        inputs = [gr.Textbox(visible=False), reopened, self.hidden, self._replaced_text, *controls]
+        outputs = [self._replaced_text, self._restore_button, *controls, *self._files]
+        options: dict[str, Any] = SERVER | {"js": "(_, ...rest) => [paperplay.asked(), ...rest]"}
         for event in (
-            self._ask.click(self._asked, inputs, outputs, trigger_mode="always_last", **asking),
-            self._back.click(self._restore, self._set_aside, outputs, **SERVER),
+            self._request_button.click(
+                self._handle_request, inputs, outputs, trigger_mode="always_last", **options
+            ),
+            self._restore_button.click(self._restore, self._replaced_text, outputs, **SERVER),
         ):  # a control in a closed fold reports no change of its own
             event.then(**in_browser(f"() => paperplay.refresh('{self._paper.id}')"))
         changes = [event for file in self._files for event in (file.upload, file.clear)]
@@ -81,60 +86,64 @@ class Setters:
     def _set(self, values: Mapping[str, Any], replaced: Mapping[str, str] | None) -> Update:
         update: Update = {self._controls[name]: value for name, value in values.items()}
         if replaced is not None:
-            update |= {self._set_aside: replaced, self._back: gr.Button(visible=bool(replaced))}
+            update |= {
+                self._replaced_text: replaced,
+                self._restore_button: gr.Button(visible=bool(replaced)),
+            }
         return update
 
-    def _wanted(
-        self, asked: dict[str, Any], typed: dict[str, str], hidden: dict[str, Any]
+    def _resolve_values(
+        self, change: dict[str, Any], typed: dict[str, str], hidden: dict[str, Any]
     ) -> dict[str, Any]:
         """Work out a request's values. A preset resets what it does not name, except typed text.
 
         The tour is the teacher's own script, so it alone may move hidden controls.
         """
         paper = self._paper
-        if "@reset" in asked:
+        if "@reset" in change:
             return paper.defaults | hidden
-        if "@step" in asked and paper.tour:
-            step, predicted = asked["@step"]
+        if "@step" in change and paper.tour:
+            step, predicted = change["@step"]
             return {**paper.defaults, **paper.tour.steps[step].states[predicted]}
-        if "@preset" in asked:
-            values: dict[str, Any] = dict(paper.presets[asked["@preset"]].values)
+        if "@preset" in change:
+            values: dict[str, Any] = dict(paper.presets[change["@preset"]].values)
             rest = paper.defaults | typed | hidden
         else:
-            values, rest = {n: paper.owners[n].parse_one(n, v) for n, v in asked.items()}, {}
+            values, rest = {n: paper.owners[n].parse_one(n, v) for n, v in change.items()}, {}
         if fixed := [
             paper.controls[n].label for n in hidden if values.get(n, hidden[n]) != hidden[n]
         ]:
             raise InputError(f"The link that you opened keeps this as it is: {', '.join(fixed)}.")
         return rest | values
 
-    def _asked(
+    def _handle_request(
         self,
         request: gr.Request,
         text: str,
         reopened: Reopened,
         hidden: dict[str, Any],
-        set_aside: dict[str, str],
+        replaced_text: dict[str, str],
         *sent: Any,
     ) -> Any:
-        asked, now = dict(json.loads(text)), dict(zip(self._controls, sent, strict=True))
-        typed = {n: now[n] for n in self._paper.typed(now) if n not in self._tab.clears}
+        """Apply one request from the page, and set aside any typed text that it overwrites."""
+        change, now = dict(json.loads(text)), dict(zip(self._controls, sent, strict=True))
+        typed = {n: now[n] for n in self._paper.user_texts(now) if n not in self._tab.clears}
         try:
-            values = self._wanted(asked, typed, hidden)
+            values = self._resolve_values(change, typed, hidden)
         except InputError as error:
             gr.Warning(html("{}", error))
             return gr.skip()
-        afresh = "@reset" in asked or "@step" in asked
-        if afresh:
+        starts_over = "@reset" in change or "@step" in change
+        if starts_over:
             reopened.result = None
-            for experiment in self._paper.experiments if "@reset" in asked else ():
+            for experiment in self._paper.experiments if "@reset" in change else ():
                 self._runner.stop(request.session_hash or "", experiment.name)
-        lost = any(values.get(name, words) != words for name, words in typed.items())
+        overwrites_text = any(values.get(name, words) != words for name, words in typed.items())
         # After several picks in a row, it is the words from before the first that come back.
-        picked_before = set_aside and not (afresh or "@preset" in asked)
+        picked_before = replaced_text and not (starts_over or "@preset" in change)
         changed = {name: value for name, value in values.items() if value != now[name]}
-        update = self._set(changed, typed if lost and not picked_before else None)
-        return update | dict.fromkeys(self._files if afresh else ()) or gr.skip()
+        update = self._set(changed, typed if overwrites_text and not picked_before else None)
+        return update | dict.fromkeys(self._files if starts_over else ()) or gr.skip()
 
-    def _restore(self, set_aside: dict[str, str]) -> Update:
-        return self._set(set_aside, {})
+    def _restore(self, replaced_text: dict[str, str]) -> Update:
+        return self._set(replaced_text, {})

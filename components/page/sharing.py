@@ -85,7 +85,7 @@ def place(tab: Tab, copy: gr.Button, controls: Mapping[str, Component], hidden: 
         if len(query) > LONGEST_LINK:
             gr.Warning("The text is too long for a link, and was left out.")
             query = links.write(paper, values, False, *extras)
-        return str(_shown(options["base"] + query, bool(paper.typed(values))))
+        return str(_shown(options["base"] + query, bool(paper.user_texts(values))))
 
     script = f"(_, ...rest) => [paperplay.linkOptions('{paper.id}'), ...rest]"
     inputs = [gr.Textbox(visible=False), hidden, *controls.values()]

@@ -58,7 +58,7 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     styles = [STATIC / "style.css", *sorted(STATIC.glob("tab-*.css")), STATIC / "classroom.css"]
     with closing(Runner()) as runner:
         try:
-            shortcuts.built(lambda: shell.build(runner)).launch(
+            shortcuts.patch_gradio_and_build(lambda: shell.build(runner)).launch(
                 server_name=host,
                 server_port=port,
                 auth=_admits if config.password() else None,

@@ -31,14 +31,14 @@ class _Standin:
         return getattr(vars(self)["_module"], name)
 
 
-def replace(user: str, module: str, **functions: Any) -> None:
-    """Replace a module's functions for the one module of Gradio's that is named as their `user`."""
-    names = vars(import_module(user))
+def replace(importer: str, module: str, **functions: Any) -> None:
+    """Replace a module's functions, but only as the module `importer` sees them."""
+    names = vars(import_module(importer))
     names[module] = _Standin(names[module], functions)
 
 
 def _copied(value: Any) -> Any:
-    """Several times as fast as `copy.deepcopy`. Only the server's own description is pickled."""
+    """Deep-copy the page's own description by pickling, which is several times as fast."""
     try:
         return pickle.loads(pickle.dumps(value))
     except Exception:
@@ -54,9 +54,9 @@ class FastBlocks(gr.Blocks):
 
 
 class _Session(state_holder.SessionState):
-    """Gradio describes every component for each new visitor, while all the others wait.
+    """A session that skips Gradio's description of every component for each new visitor.
 
-    Only its deep links, which we do not use, read that, and it fills in whatever an event needs.
+    Only Gradio's deep links, which we do not use, need them all. An event adds those that it uses.
     """
 
     def __init__(self, blocks: gr.Blocks) -> None:
@@ -64,8 +64,11 @@ class _Session(state_holder.SessionState):
         super().__init__(undescribed)
 
 
-def built(build: Callable[[], gr.Blocks]) -> gr.Blocks:
-    """What is built lasts as long as the server, so the garbage collector may pass it by."""
+def patch_gradio_and_build(build: Callable[[], gr.Blocks]) -> gr.Blocks:
+    """Install these patches for the whole process, and build the page.
+
+    The page lasts as long as the server, so the garbage collector is told to skip it.
+    """
     remembered = functools.lru_cache(1024)
     replace("gradio.blocks", "inspect", signature=remembered(inspect.signature))
     replace("gradio.component_meta", "inspect", getfullargspec=remembered(inspect.getfullargspec))
@@ -81,7 +84,7 @@ def built(build: Callable[[], gr.Blocks]) -> gr.Blocks:
 
 
 def head() -> Route:
-    """Gradio asks for the page's headers as it starts, and would write the whole page for them."""
+    """Answer Gradio's HEAD request at start-up without rendering the whole page."""
 
     async def answer(_: Request) -> HTMLResponse:
         return HTMLResponse()

@@ -132,7 +132,7 @@ class Paper:
         """Every setting's default."""
         return {n: f.default for e in self.experiments for n, f in e.settings.model_fields.items()}
 
-    def typed(self, values: Mapping[str, Any]) -> list[str]:
+    def user_texts(self, values: Mapping[str, Any]) -> list[str]:
         """Name the private text settings whose values are neither the default nor an example."""
         shipped = [self.defaults, *self.examples]
         return [

@@ -12,13 +12,13 @@ class NoMetrics(TypedDict):
     """The metrics of an experiment that reports only tables."""
 
 
-class NamesMethod(TypedDict):
+class RowWithMethod(TypedDict):
     """The base of any row that belongs to one of the methods being compared."""
 
     method: str
 
 
-class MethodRow(NamesMethod):
+class MethodRow(RowWithMethod):
     """A method's score in a claim check, with its 95% interval. One item gives no interval."""
 
     role: Role
@@ -46,7 +46,7 @@ def file_row(label: str, name: str, content: bytes) -> FileRow:
     return FileRow(label=label, name=name, base64=base64.b64encode(content).decode())
 
 
-class AnswerRow(NamesMethod):
+class AnswerRow(RowWithMethod):
     """A trained model's answer to a prompt. `right` is None if the true answer is unknown."""
 
     prompt: str

@@ -94,7 +94,7 @@ class Job:
     @property
     def private(self) -> bool:
         """Whether the job holds a user's file, or text that is no default or preset."""
-        return self.upload is not None or bool(self.paper.typed(dict(self.settings)))
+        return self.upload is not None or bool(self.paper.user_texts(dict(self.settings)))
 
     @property
     def missing_models(self) -> list[Checkpoint]:

@@ -36,7 +36,10 @@ def batches(
 def methods(
     scores: Mapping[str, Sequence[float]], method: str, references: Sequence[str] = ()
 ) -> list[MethodRow]:
-    """Build a claim check's `methods` table, even before the paper's `method` has a score."""
+    """Build a claim check's `methods` table, even before the paper's `method` has a score.
+
+    `references` are shown only for context. Every other method is a baseline.
+    """
     roles: dict[str, Role] = {method: "paper"}
     roles.update(dict.fromkeys(references, "reference"))
     return [

@@ -4,8 +4,8 @@ Nguyen and others, ICLR 2026, OpenReview LvllbDxKZt.
 
 Sharpness-aware minimisation (SAM) perturbs the weights θ uphill by ε, and updates θ with the
 gradient that it finds there. Align-SAM perturbs uphill for the main batch B_t and, at once,
-downhill for a smaller auxiliary batch B_a of the same training set. With g_t and g_a for the
-two batches' gradients, to first order
+downhill for a smaller auxiliary batch B_a, drawn independently from the same training set. With
+g_t and g_a for their gradients, a radius ρ and a factor λ on the main batch, to first order
 
     L(θ + ε; B_t) = L(θ; B_t) + λρ·‖g_t‖ − ρ·g_t·g_a/‖g_a‖,
 

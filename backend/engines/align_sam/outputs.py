@@ -8,7 +8,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, ClassifierTables, NamesMethod
+from backend.core.contract.rows import ClaimTables, ClassifierTables, RowWithMethod
 
 
 class AlignSamLandscapeMetrics(TypedDict):
@@ -29,7 +29,7 @@ class AlignSamLandscapeMetrics(TypedDict):
     align_from_sam: float
 
 
-class AlignSamEndRow(NamesMethod):
+class AlignSamEndRow(RowWithMethod):
     """Where an optimiser ends: the valley's width, the training loss and the loss on new data."""
 
     width: float
@@ -37,7 +37,7 @@ class AlignSamEndRow(NamesMethod):
     test: float
 
 
-class AlignSamStepRow(NamesMethod):
+class AlignSamStepRow(RowWithMethod):
     """One update on the landscape. Every vector has two entries.
 
     `place` is the weights before the update, `main` and `auxiliary` are the batches' gradients,
@@ -90,7 +90,7 @@ class AlignSamTrainMetrics(TypedDict):
     align_sharpness: NotRequired[float | None]
 
 
-class AlignSamCurveRow(NamesMethod):
+class AlignSamCurveRow(RowWithMethod):
     """A network after some updates.
 
     `accuracy` is on the clean test rows. `memorised` is the share of wrong labels that it predicts,
@@ -104,7 +104,7 @@ class AlignSamCurveRow(NamesMethod):
     agreement: float | None
 
 
-class AlignSamSliceRow(NamesMethod):
+class AlignSamSliceRow(RowWithMethod):
     """The training loss at a distance from the trained weights, along the sharpest direction."""
 
     distance: float

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, ClassifierTables, FileRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, ClassifierTables, FileRow, RowWithMethod
 
 
 class CompressmErrorRow(TypedDict):
@@ -86,7 +86,7 @@ class CompressmTrainMetrics(CompressmAccuracies):
     chance: float
 
 
-class CompressmCurveRow(NamesMethod):
+class CompressmCurveRow(RowWithMethod):
     """A model's size and test accuracy. An attempt to reduce has a row before and one after."""
 
     step: int
@@ -141,7 +141,7 @@ TimingMetric = Literal[
 ]
 
 
-class CompressmTimeRow(NamesMethod):
+class CompressmTimeRow(RowWithMethod):
     """The median time of a training step. `method` is the way of running the layer."""
 
     states: int

@@ -59,6 +59,7 @@ class PrototypeCalibrator(nn.Module):
     def __init__(self, width: int, name_width: int) -> None:
         super().__init__()
         # U₁ and U₂ compare how a class and a part look, and U₃ and U₄ what their names mean.
+        # The stored weights fix these two names: `self.means` holds U₃ and U₄, and no class means.
         self.looks = nn.ModuleList(nn.Linear(width, KEY_WIDTH, bias=False) for _ in range(2))
         self.means = nn.ModuleList(nn.Linear(name_width, KEY_WIDTH, bias=False) for _ in range(2))
         self.encode = nn.Sequential(nn.Linear(width, width // 2), nn.ReLU())
@@ -109,6 +110,7 @@ class PartMemory(nn.Module):
         estimates, attention = self.calibrator(means, names, has_part, self.parts, self.words)
         # p′ = α·p + (1 − α)·p̂
         means = alpha * means + (1 - alpha) * estimates
+        # A new class borrows the spread of similar base classes:
         # σ′ = 0.6·(σ + Σ_b v_b·σ_b), where v = softmax over base classes b of 16·cos(p′, μ_b)
         similarity = (16 * normalize(means) @ normalize(self.means).T).softmax(1)
         return means, 0.6 * (spreads + similarity @ self.spreads), attention

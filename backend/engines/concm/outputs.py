@@ -9,7 +9,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
 
 
 class ConcmAccuracies(TypedDict, total=False):
@@ -32,7 +32,7 @@ class ConcmAccuracies(TypedDict, total=False):
     plain_novel: float
 
 
-class ConcmStageRow(NamesMethod):
+class ConcmStageRow(RowWithMethod):
     """A method's accuracies after one stage. Stage 0 has only base classes."""
 
     stage: int

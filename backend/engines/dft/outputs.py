@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, NamesMethod
+from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
 
 
 class DftWeightsMetrics(TypedDict):
@@ -57,7 +57,7 @@ class DftAccuracies(TypedDict):
     cross_entropy: float
 
 
-class DftScoreRow(NamesMethod, DftAccuracies):
+class DftScoreRow(RowWithMethod, DftAccuracies):
     """A method's accuracies on one test set. In the claim check they are means over seeds."""
 
     set: str
@@ -69,7 +69,7 @@ class DftCurveRow(DftScoreRow):
     step: int
 
 
-class DftHistogramRow(NamesMethod):
+class DftHistogramRow(RowWithMethod):
     """The share of training tokens whose probability is from `low` to `low` + 0.1."""
 
     step: int

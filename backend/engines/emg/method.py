@@ -7,13 +7,15 @@ a pose encoder is frozen and an EMG encoder is trained to match it, on pairs and
 A new gesture then needs only example poses. The method has three stages:
 
 1. `pretrain_encoders`: each signal's encoder is trained as a masked autoencoder.
-2. `align`: a Q-Former turns the EMG tokens of a window into M query embeddings. It is trained with
-   the EMG encoder on L = L_InfoNCE + L_CASCLe + L_MPRL, while the pose encoder stays frozen.
+2. `align`: a Q-Former (a small transformer whose M learned queries attend to the EMG tokens) turns
+   a window into M embeddings. It is trained with the EMG encoder, while the pose encoder stays
+   frozen, on three losses: InfoNCE, a community-aware soft contrastive loss (CASCLe), and a
+   masked pose reconstruction loss (MPRL).
 3. `classify`: zero-shot, a window of EMG gets the gesture that its k nearest example poses have.
 
-A window is one second of either signal, as a tensor (patches, features). Shapes below use B for
-the windows of a batch, M for the queries and d for the embedding's width. The layers are in
-`networks.py`.
+A window is one second of either signal, as a tensor (patches, features): each patch describes every
+channel over a fifth of that second. Shapes below use B for the windows of a batch, M for the
+queries (4 here) and d for the embedding's width (48). The layers are in `networks.py`.
 
 The paper's text was not available to us. The constants, the equal weights of the three losses,
 the augmentation, and each detail marked "our choice" are our reading.
@@ -34,7 +36,7 @@ from backend.engines.emg.features import PATCHES, EmgPosePairs
 from backend.engines.emg.networks import EmbridgeModel, PatchDecoder, PatchEncoder, QFormer
 from backend.engines.emg.optimiser import ScheduledAdamW
 
-TEMPERATURE = 0.3  # τ, tuned; the baseline CPEP does as well with it as with 0.1
+TEMPERATURE = 0.3  # τ, tuned; CPEP, the contrastive baseline, does as well with it as with 0.1
 SOFT_TEMPERATURE = 0.1  # τ_s
 COMMUNITIES = 32  # N_c
 KEPT_COMMUNITIES = 5  # k_c
@@ -68,7 +70,7 @@ def best_query(queries: Tensor, poses: Tensor) -> Tensor:
 
 def similarities(emg: Tensor, poses: Tensor) -> Tensor:
     """Compare each EMG embedding with each pose embedding, as logits (B, B)."""
-    # q_ij = softmax over j of u_i·v_j / τ
+    # u_i·v_j / τ. The losses take its softmax over j, which is q_ij.
     return emg @ poses.T / TEMPERATURE
 
 
@@ -196,6 +198,7 @@ def align(
     for _ in range(steps):
         rows = torch.randint(len(pose_embeddings), (BATCH,), generator=batch_rng)
         target = pose_embeddings[rows] if parts.frozen else model.pose.cls_token(pairs.pose[rows])
+        # Mixup blends pairs, and so also blends the pose embeddings that they should match.
         emg, pose, target = augment(pairs.emg[rows], pairs.pose[rows], target - centre, batch_rng)
 
         queries = model(emg)  # Q′ = Q-Former(EMG encoder(x)), (B, M, d)
@@ -209,9 +212,9 @@ def align(
             losses.append(parts.contrastive_loss(logits))
         if centroids is not None:
             losses.append(cascle(logits, soft_targets(affinities(v, centroids))))
-        if parts.mprl and isinstance(model.top, QFormer):
+        if parts.mprl and isinstance(model.top, QFormer):  # `top` follows the EMG encoder
             # Masked pose reconstruction: [Q′; pose tokens, some hidden] go through the Q-Former's
-            # self-attention, and L_MPRL = mean over hidden m of ‖g(h_m) − P[m]‖².
+            # self-attention, and L_MPRL is the mean squared error of the hidden pose patches.
             hidden = random_mask(BATCH, PATCHES, mask_rng)
             predicted = model.top.reconstruct(queries, model.pose, pose, hidden)
             losses.append(masked_error(predicted, pose, hidden))

@@ -9,7 +9,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, MethodRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, MethodRow, RowWithMethod
 
 GestureGroup = Literal["seen", "unseen", "all"]
 """A set of gestures that are told apart among themselves."""
@@ -121,8 +121,8 @@ class EmgZeroShotMetrics(TypedDict):
     model before any training, so a run from scratch lacks it. `probe_` and `lda_` are given
     labelled EMG of every gesture, and come only with the final result.
 
-    A recording without poses has only the last three, which are over all gestures, and None for
-    the four that are always present.
+    A recording without poses has None for `seen`, `unseen`, `ridge_seen` and `ridge_unseen`, and
+    otherwise only the accuracies over all gestures, which end this list.
     """
 
     seen: float | None
@@ -193,7 +193,7 @@ class EmgClaimMetrics(TypedDict):
     effect: NotRequired[float]
 
 
-class EmgScoreRow(NamesMethod, EmgAccuracies):
+class EmgScoreRow(RowWithMethod, EmgAccuracies):
     """A method's accuracies, averaged over each person's folds and then over people."""
 
 

@@ -76,10 +76,10 @@ class SeedLearner:
         for finished in method.self_train(
             features=self.task.train.x,
             seed_rows=self._seed_rows,
-            seed=self.seed_items,
+            seed_set=self.seed_items,
             validation=self._validation,
             draws=draws[: self._settings.rounds],
-            reference=self.weights,
+            reference_weights=self.weights,
             options=self._options,
         ):
             self.weights = finished.weights_after

@@ -53,7 +53,10 @@ def tally(votes: Iterable[tuple[str, float]]) -> dict[str, tuple[int, float]]:
 
 
 def tiers(hud: Array) -> Indices:
-    """Sort items into tiers by HUD, the mean of HaConf over an item's distinct answers."""
+    """Sort items into tiers of uncertainty by HUD, the mean of HaConf over their distinct answers.
+
+    The paper's HUD is a mean confidence, so a high HUD means low uncertainty.
+    """
     hud = hud.round(9)
     return np.select([hud >= 0.66, hud > 0.33], [LOW, MEDIUM], HIGH).astype(np.intp)
 
@@ -121,15 +124,19 @@ def window(seed_scores: Array, tier: Indices, width: float) -> tuple[float, floa
 # Stage 3: the error trigger
 
 
-def gradient_consistency(x: Features, labels: Array, weights: Array, seed: AnnotatedItems) -> Array:
+def gradient_consistency(
+    x: Features, labels: Array, weights: Array, seed_set: AnnotatedItems
+) -> Array:
     """Measure how far each item's gradient points the way of the seed's mean gradient."""
     # s_g = cos(g(θ_t), g_ref(θ_t))
-    _, cosines = gradient_alignment(x, weights, labels, gradient(seed.x, weights, seed.labels))
+    _, cosines = gradient_alignment(
+        x, weights, labels, gradient(seed_set.x, weights, seed_set.labels)
+    )
     return cosines
 
 
 def tracin(
-    x: Features, labels: Array, reference: Array, weights: Array, validation: AnnotatedItems
+    x: Features, labels: Array, reference_weights: Array, weights: Array, validation: AnnotatedItems
 ) -> Array:
     """Estimate each item's influence on the validation loss, at the first and present weights."""
 
@@ -139,7 +146,7 @@ def tracin(
         return products
 
     # s_tr = g(θ₀)·∇L_val(θ₀) + g(θ_t)·∇L_val(θ_t)
-    return influence(reference) + influence(weights)
+    return influence(reference_weights) + influence(weights)
 
 
 class ErrorTrigger(NamedTuple):
@@ -171,14 +178,14 @@ def error_trigger(
 
 
 def soft_targets(
-    labels: Array, reference: Array, humans: Array, beta: float, lambda_: float
+    labels: Array, reference_predictions: Array, humans: Array, beta: float, lambda_: float
 ) -> Array:
     """Give the targets whose cross-entropy is the paper's loss, up to a constant.
 
-    `reference` is M_HU's prediction. `humans` is H, or zeros for an item that nobody annotated.
+    `reference_predictions` are M_HU's. `humans` is H, or zeros for an item that nobody annotated.
     """
     # L = CE(y, M) + β·KL(M_HU ‖ M) + λ·[KL(H ‖ M) − KL(H ‖ M_HU)] = CE(y + β·M_HU + λ·H, M) + const
-    return np.asarray(labels + beta * reference + lambda_ * humans)
+    return np.asarray(labels + beta * reference_predictions + lambda_ * humans)
 
 
 def fit_to_humans(items: AnnotatedItems, lambda_: float, learning_rate: float) -> Array:
@@ -225,34 +232,37 @@ class SelfTrainingRound:
 def self_train(
     features: Features,
     seed_rows: Indices,
-    seed: AnnotatedItems,
+    seed_set: AnnotatedItems,
     validation: AnnotatedItems,
     draws: Iterable[Indices],
-    reference: Array,
+    reference_weights: Array,
     options: SelfTrainingOptions,
 ) -> Iterator[SelfTrainingRound]:
     """Run a round of HaDola for each of the `draws`, starting from the weights of M_HU.
 
-    `features` has a row for every item. `seed_rows` are the rows of the annotated `seed`, and each
+    `features` has a row for every item. `seed_rows` are those of the annotated `seed_set`, and each
     draw holds rows of the unlabelled pool, whose votes this function is never given. `validation`
     is a few more annotated items, which only the trigger uses.
     """
     # The seed items of low and medium uncertainty set every threshold.
-    clear_rows = np.flatnonzero(seed.tier != HIGH)
-    clear = seed[clear_rows] if len(clear_rows) else seed
-    human_profile = confidence_profile(clear.human_distribution).mean(0)  # h_ω
+    clear_rows = np.flatnonzero(seed_set.tier != HIGH)
+    clear = seed_set[clear_rows] if len(clear_rows) else seed_set
+    # h_ω: how people spread their confidence over an item's answers, on average
+    human_profile = confidence_profile(clear.human_distribution).mean(0)
 
     def score(x: Features, weights: Array) -> Array:
         # KL(h_ω ‖ M(u))
         return kl(human_profile, confidence_profile(predict(x, weights)))
 
     def targets_for(x: Features, labels: Array, humans: Array) -> Array:
-        return soft_targets(labels, predict(x, reference), humans, options.beta, options.lambda_)
+        return soft_targets(
+            labels, predict(x, reference_weights), humans, options.beta, options.lambda_
+        )
 
-    low, high = window(score(clear.x, reference), clear.tier, options.window_width)
-    weights = reference
+    low, high = window(score(clear.x, reference_weights), clear.tier, options.window_width)
+    weights = reference_weights
     train_rows = seed_rows
-    train_targets = targets_for(seed.x, seed.labels, seed.human_distribution)
+    train_targets = targets_for(seed_set.x, seed_set.labels, seed_set.human_distribution)
     for drawn in draws:
         x = features[drawn]
 
@@ -269,10 +279,12 @@ def self_train(
         trigger, kept = None, in_window
         if options.use_trigger:
             trigger = error_trigger(
-                cosines=gradient_consistency(x, labels, weights, seed),
-                influences=tracin(x, labels, reference, weights, validation),
-                seed_cosines=gradient_consistency(clear.x, clear.labels, weights, seed),
-                seed_influences=tracin(clear.x, clear.labels, reference, weights, validation),
+                cosines=gradient_consistency(x, labels, weights, seed_set),
+                influences=tracin(x, labels, reference_weights, weights, validation),
+                seed_cosines=gradient_consistency(clear.x, clear.labels, weights, seed_set),
+                seed_influences=tracin(
+                    clear.x, clear.labels, reference_weights, weights, validation
+                ),
                 reverse=options.reverse_trigger,
             )
             kept = in_window & trigger.passed

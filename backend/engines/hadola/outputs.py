@@ -9,7 +9,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
 from backend.engines.hadola.spec import (
     ALL,
     COMMONEST,
@@ -103,7 +103,7 @@ class HadolaTestScores(TypedDict):
     kl: float
 
 
-class HadolaCurveRow(NamesMethod, HadolaTestScores):
+class HadolaCurveRow(RowWithMethod, HadolaTestScores):
     """A method's scores after a round. Round 0 is its first fit, before any self-annotation."""
 
     round: int
@@ -154,7 +154,7 @@ class HadolaLimitsRow(TypedDict):
     trace: NotRequired[float]
 
 
-class HadolaCalibrationRow(NamesMethod):
+class HadolaCalibrationRow(RowWithMethod):
     """A bin of test items: the `model`'s mean confidence, and the weight of its answers in H."""
 
     model: float
@@ -173,7 +173,7 @@ class HadolaItemRow(TypedDict, total=False):
     tier: str
 
 
-class HadolaOpinionRow(NamesMethod):
+class HadolaOpinionRow(RowWithMethod):
     """The probability that a model, or the annotators, give to one answer for that item."""
 
     answer: str

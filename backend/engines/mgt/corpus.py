@@ -67,7 +67,7 @@ def source_of(text: str) -> Source:
     """Say where the text in the page's box came from."""
     if text in manual.passages():
         return MANUAL
-    if PAPER.typed({"text": text}):
+    if PAPER.user_texts({"text": text}):
         return Source.typed()
     return Source(name="Paperplay's example text", kind="model-written")
 

@@ -2,8 +2,10 @@
 
 Wu, Cheung, Zhang, Han and Lian, ICLR 2026, arXiv 2602.08031. Formulas follow the authors' code.
 
-A detector scores every token, averages, and perhaps compares that average with a reference. Single
-scores are noisy, above all at the start of a text, where the language model has no context yet.
+A detector scores every token, averages, and perhaps compares that average with a reference, such
+as the scores of rewritten copies. Single scores are noisy, above all at the start of a text, where
+the language model has no context yet.
+
 The paper puts a layer before the average. It treats "human or machine" as a hidden label on each
 token, in a Markov random field whose neighbours tend to agree, and it discounts the first tokens.
 
@@ -47,7 +49,8 @@ def mean_field(p: Tensor, beta: Tensor, w: Tensor, iterations: int = ITERATIONS)
 
     One iteration is Q ← softmax(ln Q − A·Q·W), where Q_i = (1 − q_i, q_i). The coupling is
     W = [[−|w00|, |w01|], [|w10|, −|w11|]], and `w` holds (w00, w01, w10, w11). With two labels,
-    that is an addition to the log-odds of q, which is how it is computed here.
+    that is an addition to the log-odds of q, which is how it is computed here. A is the adjacency
+    matrix of neighbouring tokens, weighted by the position weights β.
     """
     u = w[2:].abs().sum()  # |w10| + |w11|, the pull of a belief in "machine"
     v = w[:2].abs().sum()  # |w00| + |w01|, the pull of a belief in "human"
@@ -154,8 +157,8 @@ def fit_coupling(
             stopping.check()
             batch = {name: values[rows] for name, values in train_stats.items()}
             scores = detector.score(batch, replace(layer, w=w))
-            # Unless the scores are standardised, in so few steps a serves as a second bias, and
-            # can turn the field the wrong way.
+            # With uncentred scores, the slope a would act as an intercept in so few steps, and
+            # could learn the wrong sign.
             scores = (scores - scores.mean()) / (scores.detach().std(correction=0) + EPSILON)
             # P(machine) = sigmoid(a·S + b)
             loss = binary_cross_entropy_with_logits(a * scores + b, train_labels[rows].double())

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired, final
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, MethodRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, MethodRow, RowWithMethod
 
 Author = Literal["human", "machine"]
 ScoreName = Literal["raw_score", "score"]
@@ -230,7 +230,7 @@ class MgtDetectorRow(MgtSeparation):
     detector: str
 
 
-class MgtAblationRow(NamesMethod):
+class MgtAblationRow(RowWithMethod):
     """The AUROC with a part of the calibration left out, with none of it, or with all of it."""
 
     auroc: float | None

@@ -9,7 +9,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, NamesMethod
+from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
 
 ScoreMetric = Literal[
     "mip_score", "regression_score", "flow_score", "noise_score", "iteration_score"
@@ -43,7 +43,7 @@ class MipRolloutMetrics(MipScoreMetrics, total=False):
     iteration_seconds: float
 
 
-class MipScoreRow(NamesMethod):
+class MipScoreRow(RowWithMethod):
     """A policy's score in Push-T."""
 
     score: float
@@ -55,7 +55,7 @@ class MipRolloutRow(MipScoreRow):
     seconds: float
 
 
-class MipEpisodeRow(NamesMethod):
+class MipEpisodeRow(RowWithMethod):
     """One episode in full, at ten steps a second. Positions are in pixels.
 
     `plans` has an entry for every eighth step: the sixteen planned (x, y) after the first pass, and
@@ -89,7 +89,7 @@ class MipTrainMetrics(MipScoreMetrics):
     iteration_off: float
 
 
-class MipCurveRow(NamesMethod):
+class MipCurveRow(RowWithMethod):
     """Mean distances on held-out items, in scaled units.
 
     `error` is the distance from the expert's actions, and `off` is the off-manifold error.
@@ -100,7 +100,7 @@ class MipCurveRow(NamesMethod):
     off: float
 
 
-class MipToyCurveRow(NamesMethod):
+class MipToyCurveRow(RowWithMethod):
     """The first of the toy's eight outputs at each test input `c`: the truth, or a policy's."""
 
     c: list[float]

@@ -15,9 +15,11 @@ One layer, from its router's scores to its output:
 3. `gates` weighs the kept pairs, and the model computes y_i = Σ_j g_ij·E_j(x_i). A token that lost
    every expert gets y_i = 0, and goes on through the residual connection.
 
+`rules.py` calls these steps on recorded scores, and `hook.py` inside a real model's layers.
+
 Where we depart from the paper: C is rounded up, as in the authors' code, and devices are simulated
 by splitting tokens and experts into consecutive blocks. A capacity that a device's experts share is
-our reading of the conference version. The paper's baselines are in `baselines.py`, and our own
+our reading of the ICLR version. The paper's baselines are in `baselines.py`, and our own
 variants in `rules.py`.
 """
 
@@ -37,6 +39,7 @@ Counts = NDArray[np.integer]
 
 def dropless(scores: Scores, top_k: int) -> Mask:
     """Ordinary routing, with no capacity: each token goes to its k best experts."""
+    # `mark_highest` marks the given number of largest entries in each row.
     return mark_highest(scores, np.full(len(scores), top_k))
 
 
@@ -73,6 +76,7 @@ def drop_over_capacity(
     queues = ExpertQueues(tokens, experts, sources, expert_groups)
     # C_d = ⌈m·γ·k·t_d/n⌉, for the t_d tokens of source d and a group of m experts
     capacities = queues.from_sizes(lambda t_d, m: capacity(gamma, t_d, top_k, experts, m))
+    # `split` rearranges the pairs into one row for each queue, and `merge` undoes that.
     waiting = queues.split(np.where(candidates, priority, -np.inf))  # (queues, pairs in a queue)
 
     kept = waiting > -np.inf

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, NamesMethod
+from backend.core.contract.rows import ClaimTables, RowWithMethod
 
 BeforeOrAfter = Literal["before", "after"]
 
@@ -178,7 +178,7 @@ class MoeClaimMetrics(TypedDict):
     expanded_perplexity: float
 
 
-class MoePolicyRow(NamesMethod):
+class MoePolicyRow(RowWithMethod):
     """One policy's perplexity over all passages, and its mean speed-up by load alone."""
 
     perplexity: float

@@ -9,7 +9,7 @@ from typing import Literal, NotRequired, Required
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, NamesMethod
+from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
 
 # The edits with which a reader's headlines are sorted: the collective edit alone, or with the
 # reader's own edit or another reader's on top.
@@ -133,7 +133,7 @@ class PerfitComparisonMetrics(TypedDict, total=False):
     shift_control_rank_95: int
 
 
-class PerfitScoreRow(NamesMethod):
+class PerfitScoreRow(RowWithMethod):
     """A method's mean accuracy over users, and the weights that it trains for each user."""
 
     accuracy: float

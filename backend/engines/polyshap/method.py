@@ -59,8 +59,8 @@ def sample_coalitions(
     `paired` follows each coalition with its complement. Order 1 then gives the same values as
     order 2 (the paper's Theorem 5.1).
     """
-    remaining = min(budget, 2**d) - 2  # R
-    open_sizes = list(range(1, d))  # there are L of them
+    remaining = min(budget, 2**d) - 2  # R: the budget that is left
+    open_sizes = list(range(1, d))  # L counts these: the sizes not yet listed in full
     rows = [np.zeros(d, bool), np.ones(d, bool)]
     weights = []
 

@@ -6,7 +6,7 @@ Shapley values and interactions have the unit of the model's output, and errors 
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, NamesMethod
+from backend.core.contract.rows import ClaimTables, RowWithMethod
 
 
 class PolyShapFitMetrics(TypedDict):
@@ -166,7 +166,7 @@ class PolyShapClaimMetrics(TypedDict):
     median_times_less_error: float
 
 
-class PolyShapCurveRow(NamesMethod):
+class PolyShapCurveRow(RowWithMethod):
     """The mean log10 of relative squared error over `n` predictions, with its 95% interval."""
 
     table: str

@@ -1,7 +1,7 @@
 """The metrics and tables of PrefixMemory's experiments. The tab reads results through these types.
 
-A prefix's share is its part of the attention of the token that answers. A memory's share is the
-length of its term, over that length plus the length of attention's own output.
+A prefix's share is its part of the attention of the token that answers. A memory's share is
+‖memory output‖ / (‖memory output‖ + ‖attention output‖).
 """
 
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, NamesMethod
+from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
 
 TokenKind = Literal["prefix", "filler", "request"]
 
@@ -28,7 +28,7 @@ class PrefixMemoryAttentionMetrics(TypedDict):
 class PrefixMemoryLengthRow(TypedDict):
     """The shares after `filler` tokens of filler. `even` is the prefix's under equal attention."""
 
-    filler: int
+    filler: int  # tokens
     prefix: float
     memory: float
     even: float
@@ -39,7 +39,7 @@ class PrefixMemoryLayerRow(TypedDict):
 
     layer: int
     prefix: float
-    filler: float
+    filler: float  # a share of attention
     memory: float
 
 
@@ -81,28 +81,28 @@ class PrefixMemoryTrainMetrics(TypedDict, total=False):
     chance: float
 
 
-class PrefixMemoryAccuracyRow(NamesMethod):
+class PrefixMemoryAccuracyRow(RowWithMethod):
     """A method's test accuracy after so many steps."""
 
     step: int
     accuracy: float
 
 
-class PrefixMemoryLossRow(NamesMethod):
+class PrefixMemoryLossRow(RowWithMethod):
     """A method's cross-entropy on one step's batch, in nats."""
 
     step: int
     loss: float
 
 
-class PrefixMemoryFillerRow(NamesMethod):
+class PrefixMemoryFillerRow(RowWithMethod):
     """A trained method's test accuracy when so many tokens of filler precede each text."""
 
     filler: int
     accuracy: float
 
 
-class PrefixMemorySpectrumRow(NamesMethod):
+class PrefixMemorySpectrumRow(RowWithMethod):
     """One principal direction of a method's shift of the last layer, and its share of variance."""
 
     rank: int

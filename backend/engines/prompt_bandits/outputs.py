@@ -8,7 +8,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, NamesMethod
+from backend.core.contract.rows import ClaimTables, RowWithMethod
 
 
 class PromptBanditsQuality(TypedDict):
@@ -91,7 +91,7 @@ class PromptBanditsReplayTables(TypedDict):
     axes: list[PromptBanditsAxisRow]
 
 
-class PromptBanditsMeanRow(NamesMethod):
+class PromptBanditsMeanRow(RowWithMethod):
     """A variant's `PromptBanditsQuality`, as means over seeds.
 
     `low` to `high` is the 95% interval of the hypervolume or the reward. One seed gives none.

@@ -5,17 +5,19 @@ Zhu, Shi, Peng, Liu, Yan and Wei, ICLR 2026, OpenReview LrHfYPFTtg.
 A pair is a prompt x with a chosen answer y_w and a rejected answer y_l. A model's margin on the
 pair is Δ = log π(y_w|x) − log π(y_l|x), where each log-probability is the sum over the answer's
 tokens. Direct preference optimisation (DPO) raises the margin Δθ of the trained policy above the
-margin Δref of a frozen reference model.
+margin Δref of a frozen reference model. The larger β is, the nearer the policy stays to that model.
 
 The pairs of largest loss pull hardest on the policy, and a wrong label makes a large loss. So RAPPO
-drops the q pairs of largest loss from every batch, but only among pairs that the reference model
-does not support either. With q = 0 it is DPO. `training_step` is the whole algorithm, and training
-repeats that step on one random batch after another.
+looks in each batch at the pairs that the reference model does not support either (the gate). If
+there are more than q, it drops the q of largest loss, and otherwise none.
+
+With q = 0 it is DPO. `training_step` is the whole algorithm, and training repeats that step
+on one random batch after another.
 
 Where we depart from the paper: its policies are whole language models, and ours are a linear layer
 on distilgpt2 (`linear_policy.py`) and a LoRA adapter (`lora_policy.py`). The rule below follows a
 published summary of the paper. The authors' code differs a little; that version, and our two
-controls, are in `variants.py`.
+ablations, are in `variants.py`.
 """
 
 from dataclasses import dataclass
@@ -36,7 +38,7 @@ def dpo_losses(margin_gains: Array, beta: float) -> Array:
 
 
 def dpo_gradients(margin_gains: Array, beta: float) -> Array:
-    """The derivative of each pair's loss by its margin. A larger loss has a steeper slope."""
+    """The derivative of each pair's loss by its margin, for a policy that has no autograd."""
     # ∂ℓ/∂Δθ = −β·σ(−β·(Δθ − Δref))
     return -beta * np.exp(-dpo_losses(-margin_gains, beta))
 
@@ -68,12 +70,12 @@ class RappoRule:
 
     def loss_weights(self, dropped: Mask) -> Array:
         """Each pair's weight in the batch's loss, which is the mean over the pairs that stay."""
-        # L = 1/(s − q) · Σ_{i not dropped} ℓ_i
+        # L = 1/(pairs kept) · Σ_{i not dropped} ℓ_i
         return ~dropped / (len(dropped) - int(dropped.sum()))
 
 
 class DroppingRule(Protocol):
-    """What a training step needs of `RappoRule`, or of a control in its place."""
+    """What a training step needs of `RappoRule`, or of an ablation in its place."""
 
     def dropped(self, losses: Array, reference_margins: Array) -> Mask: ...
     def loss_weights(self, dropped: Mask) -> Array: ...
@@ -83,7 +85,7 @@ class PreferencePolicy(Protocol[Batch_contra]):
     """The model π_θ that is trained, with its optimiser."""
 
     def forward(self, batch: Batch_contra, beta: float) -> Array:
-        """Compute Δθ − Δref for each pair of the batch, and return the pairs' DPO losses ℓ."""
+        """Compute Δθ − Δref for each pair of the batch, and return the pairs' `dpo_losses`."""
 
     def descend(self, loss_weights: Array) -> None:
         """Take one gradient step on L = Σ_i loss_weights_i·ℓ_i, for the last `forward`'s losses."""

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
 
 Fate = Literal["dropped", "kept", "safe"]
 
@@ -47,7 +47,7 @@ class RappoDroppedPairRow(RappoLabelledPair):
     dropped: int  # how many times
 
 
-class RappoMethodRow(NamesMethod):
+class RappoMethodRow(RowWithMethod):
     """A method's accuracy, and what it dropped in training. A share of no pairs is None."""
 
     accuracy: float
@@ -93,14 +93,14 @@ class RappoTrainMetrics(TypedDict, total=False):
     rappo_positive: float
 
 
-class RappoLossRow(NamesMethod):
+class RappoLossRow(RowWithMethod):
     """A method's mean DPO loss on one batch, before any pair is dropped."""
 
     step: int
     loss: float
 
 
-class RappoSampleRow(NamesMethod):
+class RappoSampleRow(RowWithMethod):
     """One sampled continuation, with a sentiment model's probability that it is positive."""
 
     prompt: str
@@ -125,7 +125,7 @@ class RappoClaimMetrics(TypedDict):
     noisy_effect: float  # the difference at the largest share of flipped labels so far
 
 
-class RappoNoiseRow(NamesMethod):
+class RappoNoiseRow(RowWithMethod):
     """A mean over seeds with its 95% interval, when a share `noise` of the labels is flipped."""
 
     role: Literal["", "paper"]

@@ -45,11 +45,11 @@ class RandomBufferLearner(ReliftLearner):
         super().__init__(model, task, recipe, seed)
         self._shuffling = sampling.generator(seed, "buffer")
 
-    def to_buffer(
+    def select_for_buffer(
         self, questions: Sequence[VerifiableQuestion], unsolved: Tensor
     ) -> list[VerifiableQuestion]:
         shuffled = unsolved[torch.randperm(len(unsolved), generator=self._shuffling)]
-        return super().to_buffer(questions, shuffled)
+        return super().select_for_buffer(questions, shuffled)
 
 
 def make_learner(

@@ -38,8 +38,8 @@ RL_GRADIENT_CLIP = 0.7
 class ReliftRecipe:
     """The method's hyperparameters."""
 
-    rollouts: int  # N
-    threshold: int  # M
+    rollouts: int  # N, the answers sampled for each question
+    threshold: int  # M, the buffered questions that trigger a fine-tuning step
     rl_learning_rate: float
     ft_learning_rate: float
     alpha: float = 1e-4  # α, the weight of the entropy bonus
@@ -54,7 +54,10 @@ def advantages(rewards: Tensor, normalise: bool = False) -> Tensor:
 
 
 def rl_loss(log_p: Tensor, old_log_p: Tensor, advantage: Tensor, tokens: int) -> Tensor:
-    """Return GRPO's loss. `tokens` counts all rollouts' tokens, so any with A = 0 may be absent."""
+    """Return GRPO's loss.
+
+    Rollouts with no advantage may be left out of `log_p`, but still count among the `tokens`.
+    """
     # ρ = π_θ / π_old, for each token
     ratio = (log_p - old_log_p).exp()
     clipped = ratio.clamp(1 - RATIO_CLIP, 1 + RATIO_CLIP)
@@ -113,7 +116,9 @@ class ReliftLearner:
         # 2. Each question whose N rollouts all failed goes to the buffer, if its demonstration
         #    ends in the right answer.
         unsolved = hardest(rewards)
-        self.buffer.add(self.task.with_right_demonstration(self.to_buffer(questions, unsolved)))
+        self.buffer.add(
+            self.task.with_right_demonstration(self.select_for_buffer(questions, unsolved))
+        )
         waiting = len(self.buffer.items)
 
         # 3. Once the buffer holds M questions, one FT step on M of them. The rest stay.
@@ -125,7 +130,7 @@ class ReliftLearner:
             "tuned": bool(ready),
         }
 
-    def to_buffer(
+    def select_for_buffer(
         self, questions: Sequence[VerifiableQuestion], unsolved: Tensor
     ) -> list[VerifiableQuestion]:
         """Choose the questions that get a demonstration: in ReLIFT, the unsolved ones."""

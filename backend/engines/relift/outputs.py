@@ -5,7 +5,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, NamesMethod
+from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
 
 
 class ReliftRolloutsMetrics(TypedDict):
@@ -61,7 +61,7 @@ class ReliftAccuracies(TypedDict):
     hardest: float | None
 
 
-class ReliftCurveRow(NamesMethod, ReliftAccuracies):
+class ReliftCurveRow(RowWithMethod, ReliftAccuracies):
     """A model's accuracies after some iterations, and the demonstrations that it has used."""
 
     iteration: int
@@ -133,7 +133,7 @@ class ReliftClaimMetrics(TypedDict):
     effect: float
 
 
-class ReliftClaimScoreRow(NamesMethod, ReliftAccuracies):
+class ReliftClaimScoreRow(RowWithMethod, ReliftAccuracies):
     """A method's accuracies and the demonstrations that it used, as means over the seeds."""
 
     demonstrations: float

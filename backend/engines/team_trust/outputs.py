@@ -9,7 +9,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, NamesMethod
+from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
 
 
 class TeamTrustWatchMetrics(TypedDict):
@@ -28,7 +28,7 @@ class TeamTrustWatchMetrics(TypedDict):
     teams: int
 
 
-class TeamTrustRoundRow(NamesMethod):
+class TeamTrustRoundRow(RowWithMethod):
     """One round's mean score, and the mean share of influence that the assistant gets in it."""
 
     round: int
@@ -122,7 +122,7 @@ class TeamTrustErrorRow(TypedDict):
     error: float
 
 
-class TeamTrustGainRow(NamesMethod):
+class TeamTrustGainRow(RowWithMethod):
     """The running score with an assistant, less that with none, and its 95% interval."""
 
     round: int

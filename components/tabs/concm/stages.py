@@ -5,7 +5,7 @@ import math
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.rows import NamesMethod
+from backend.core.contract.rows import RowWithMethod
 from backend.engines.concm.outputs import ConcmClassRow, ConcmFrameRow, StagesResult
 from backend.engines.concm.spec import CONCM, FIXED, PAPER
 from components.draw import charts
@@ -99,7 +99,7 @@ def _prototype_errors(result: StagesResult) -> Figure:
     }
     return charts.method_bars(
         "How wrong a new prototype is",
-        [NamesMethod(method=name) for name in errors],
+        [RowWithMethod(method=name) for name in errors],
         {"Calibrated": charts.PAPER},
         lambda row: errors[row["method"]],
         "1 − cosine with the true mean",

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.rows import NamesMethod
+from backend.core.contract.rows import RowWithMethod
 from backend.engines.concm.outputs import ConcmGuessRow, ConcmPhotoRow, TeachResult
 from backend.engines.concm.spec import CONCM, PAPER, PLAIN
 from components.draw import answers, charts
@@ -57,7 +57,7 @@ def _part_attention(result: TeachResult) -> Figure:
     weights = {row["part"]: row["weight"] for row in rows}
     return charts.method_bars(
         title,
-        [NamesMethod(method=part) for part in weights],
+        [RowWithMethod(method=part) for part in weights],
         {rows[0]["part"]: charts.PAPER},
         lambda bar: weights[bar["method"]],
         "attention",

@@ -93,6 +93,6 @@ def card() -> Markup:
     shipped = cast("ImagesResult | None", recorded.read(PAPER, "diffusion-blend.images"))
     picture = '<image x="{}" y="{}" width="50" height="50" href="data:image/png;base64,{}"/>'
     return join(
-        html(picture, 14 + 54 * row["image"], 3 + 54 * (row["model"] == "blend"), row["png"])
+        html(picture, 14 + 54 * row["image"], 57 if row["model"] == "blend" else 3, row["png"])
         for row in (shipped.tables["images"] if shipped else [])
     )

@@ -2,7 +2,7 @@
 
 from plotly.graph_objects import Figure
 
-from backend.core.contract.rows import NamesMethod
+from backend.core.contract.rows import RowWithMethod
 from backend.engines.hadola.outputs import METRIC_NAMES, TrainResult
 from backend.engines.hadola.spec import PAPER
 from components.draw import answers, charts
@@ -18,7 +18,7 @@ def _final_accuracies(result: TrainResult) -> Figure:
     }
     figure = charts.method_bars(
         "After the last round",
-        [NamesMethod(method=name) for name in accuracies],
+        [RowWithMethod(method=name) for name in accuracies],
         shared_figures.COLOURS,
         lambda row: accuracies[row["method"]],
         "HU-accuracy",

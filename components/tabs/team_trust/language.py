@@ -3,7 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.rows import NamesMethod
+from backend.core.contract.rows import RowWithMethod
 from backend.engines.team_trust.outputs import LanguageResult
 from components.draw import charts
 from components.draw.markup import html
@@ -28,7 +28,7 @@ def scores(result: LanguageResult) -> Figure:
         title = "Score so far"
         values = (metrics["language_early"], metrics["teammates_early"], metrics["equal_early"])
     by_method = dict(zip(COLOURS, values, strict=True))
-    rows = [NamesMethod(method=name) for name in by_method]
+    rows = [RowWithMethod(method=name) for name in by_method]
     return charts.method_bars(
         title, rows, COLOURS, lambda row: by_method[row["method"]], "per person"
     )

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from backend.core.contract.rows import NamesMethod
+from backend.core.contract.rows import RowWithMethod
 from backend.engines.team_trust.outputs import StudyResult, TeamTrustAlarmRow
 from components.draw import answers, charts
 from components.draw.markup import figures, html, tint, titled
@@ -17,7 +17,7 @@ def errors(result: StudyResult) -> Figure:
     by_model = {row["model"]: row["error"] for row in result.tables["errors"]}
     return charts.method_bars(
         "Error in predicting held-out teams",
-        [NamesMethod(method=name) for name in by_model],
+        [RowWithMethod(method=name) for name in by_model],
         _MODEL_COLOURS,
         lambda row: by_model[row["method"]],
         "in a share of influence (RMS)",

@@ -81,7 +81,8 @@ def test_prepare_caches_presets_and_goes_on_after_a_failure(capsys, monkeypatch)
 
 def test_building_the_page_and_its_instant_views_imports_no_torch():
     script = (
-        "import sys, backend; from components import shell; shell.build(shell.Runner());"
+        "import sys, backend; from components.server import shell;"
+        "shell.build(shell.Runner());"
         "backend.run('moe.latency'); backend.run('diffusion-blend.plane');"
         "backend.run('polyshap.theorem');"
         "assert not {'torch', 'sklearn', 'shap'} & set(sys.modules)"

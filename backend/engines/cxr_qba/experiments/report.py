@@ -35,7 +35,7 @@ def _plant_error(graph: method.Graph, fault: str) -> str:
 def _source(settings: CxrQbaReportSettings, upload: Upload | None) -> Source:
     if upload:
         return upload.source
-    if "report" in PAPER.typed(dict(settings)):
+    if "report" in PAPER.user_texts(dict(settings)):
         return Source.typed("Your report")
     return reports.MODEL_WRITTEN_SOURCE
 

@@ -71,5 +71,5 @@ def run(settings: DftWeightsSettings, upload: Upload | None) -> Steps[WeightsOut
             ],
             "curve": _curve(power, floor),
         },
-        data=[Source.typed() if PAPER.typed(dict(settings)) else _EXAMPLE],
+        data=[Source.typed() if PAPER.user_texts(dict(settings)) else _EXAMPLE],
     )

@@ -51,7 +51,7 @@ def _token_rows(
 def _source(settings: MoeQualitySettings, upload: Upload | None) -> Source:
     if upload:
         return upload.source
-    return Source.typed() if PAPER.typed(dict(settings)) else traces.EXAMPLE_TEXTS
+    return Source.typed() if PAPER.user_texts(dict(settings)) else traces.EXAMPLE_TEXTS
 
 
 def run(settings: MoeQualitySettings, upload: Upload | None) -> Steps[QualityOutcome]:

@@ -138,5 +138,5 @@ def _source(settings: NpsqQuestionSettings) -> Source:
         (settings.question, settings.options) == (entry.item.question, entry.item.choices)
         for entry in question_sets.built_in().entries
     )
-    typed = {"question", "choices"} & set(PAPER.typed(dict(settings)))
+    typed = {"question", "choices"} & set(PAPER.user_texts(dict(settings)))
     return Source.typed("Your question") if typed and not is_built_in else question_sets.BUILT_IN

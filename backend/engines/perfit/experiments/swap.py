@@ -78,5 +78,7 @@ def run(settings: PerfitSwapSettings, upload: Upload | None) -> Steps[SwapOutcom
             "borrowed": accuracy("borrowed"),
         },
         tables={"headlines": headlines, "chances": chances},
-        data=[data.SIMULATED, Source.typed()] if PAPER.typed(dict(settings)) else [data.SIMULATED],
+        data=[data.SIMULATED, Source.typed()]
+        if PAPER.user_texts(dict(settings))
+        else [data.SIMULATED],
     )

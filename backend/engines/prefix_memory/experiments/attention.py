@@ -152,5 +152,5 @@ def run(settings: PrefixMemoryAttentionSettings, upload: Upload | None) -> Steps
             ),
             "tokens": _token_rows(scorer, settings, prompt, token_attention),
         },
-        data=[Source.typed() if PAPER.typed(dict(settings)) else data.HOME_REQUESTS],
+        data=[Source.typed() if PAPER.user_texts(dict(settings)) else data.HOME_REQUESTS],
     )

@@ -174,5 +174,5 @@ def run(settings: PromptBanditsLiveSettings, upload: Upload | None) -> Steps[Liv
         PromptBanditsAnswerRow(prompt=prompt, text=text, answer=answer)
         for prompt, answer in zip(chosen, answers, strict=True)
     ]
-    sources = [*outcome.data, Source.typed()] if PAPER.typed(dict(settings)) else outcome.data
+    sources = [*outcome.data, Source.typed()] if PAPER.user_texts(dict(settings)) else outcome.data
     return replace(outcome, tables=tables, data=sources)
