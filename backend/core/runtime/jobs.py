@@ -142,7 +142,9 @@ class Job:
         experiment = paper.experiment(message["experiment"].partition(".")[2])
         sent = message["upload"]
         upload = Upload(sent[0], base64.b64decode(sent[1])) if sent else None
-        return cls(paper, experiment, experiment.settings.parse(message["settings"]), upload)
+        # The settings are valid already. Parsed again, text that spells a list would become one.
+        settings = experiment.settings.model_construct(**message["settings"])
+        return cls(paper, experiment, settings, upload)
 
 
 def _resolve_saved(control: Control | None, value: Any) -> Any:

@@ -82,3 +82,8 @@ def test_any_values_are_refused_briefly_or_give_settings_that_survive_json(name,
         assert job.needs.seconds > 0
         return
     assert 0 < len(message.encode()) < 1000
+
+
+def test_a_worker_gets_text_that_spells_a_list_as_text():
+    job = Job.create("emg.zero-shot", {"emg_columns": ["[1]"]})
+    assert Job.from_message(job.to_message()).settings.emg_columns == "[1]"
