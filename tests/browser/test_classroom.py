@@ -3,6 +3,7 @@
 import io
 import json
 
+import pytest
 import zxingcpp
 from PIL import Image
 from playwright.sync_api import expect
@@ -11,6 +12,8 @@ import backend
 from backend.engines.moe.spec import PAPER
 from tests.browser.driving import copy_link, download, press, upload, view
 from tests.browser.test_shared import HOSTILE
+
+pytestmark = pytest.mark.slow
 
 
 def reopen(page, content):

@@ -8,6 +8,8 @@ from benchmarks.server import serving
 from tests.browser.driving import download, press, view
 from tests.engines.diffusion_blend import tiny
 
+pytestmark = pytest.mark.slow
+
 
 def test_pictures_start_by_themselves_and_the_last_move_wins(visit):
     page = visit("?tab=diffusion-blend&images=1&steps=6")
@@ -21,7 +23,6 @@ def test_pictures_start_by_themselves_and_the_last_move_wins(visit):
     expect(page.locator(".pp-more .pp-film img")).to_have_count(12)
 
 
-@pytest.mark.slow
 def test_the_operators_pipeline_gets_a_prompt_and_a_slider_per_adapter(visit, tmp_path):
     files = [tiny.save_lora(tmp_path / f"{n}.safetensors", i) for i, n in enumerate(("ink", "oil"))]
     own = {

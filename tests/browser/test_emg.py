@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from backend.engines.emg.spec import PAPER
 from tests.browser.driving import download, press, upload, view
 
+pytestmark = pytest.mark.slow
+
 
 def test_playing_scrubbing_and_posing(visit):
     page = visit("?tab=emg&moment=0")
@@ -38,7 +40,6 @@ def test_playing_scrubbing_and_posing(visit):
     expect(scrubber).to_have_value(str(download(shown, "JSON")["metrics"]["window"]))
 
 
-@pytest.mark.slow
 def test_an_uploaded_recording_trains_at_once(visit):
     page = visit("?tab=emg&steps=20")
     shown = view(page, "emg.zero-shot")

@@ -7,12 +7,13 @@ from backend.engines.mgt.settings import EXAMPLE
 from tests.browser.driving import press, unfold, view
 from tests.core.data.test_documents import word
 
+pytestmark = pytest.mark.slow
+
 
 def choose(field, name, content):
     field.set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 
 
-@pytest.mark.slow
 def test_an_attacked_text_opens_at_the_top(visit):
     page = visit("?tab=mgt&attack=typos&stages=2")
     shown = view(page, "mgt.detect")
@@ -36,7 +37,6 @@ def test_a_document_is_judged_and_stays_text(visit):
     expect(page.locator(".pp-error")).to_have_count(0)
 
 
-@pytest.mark.slow
 def test_a_calibration_is_fitted_downloaded_and_loaded_again(visit):
     page = visit(f"?tab=mgt&scorer={hub.GPT2.name}&max_tokens=48&fit=true&limit=64")
     shown = view(page, "mgt.detect")

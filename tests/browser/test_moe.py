@@ -1,8 +1,11 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import download, press, view
+
+pytestmark = pytest.mark.slow
 
 
 def test_pictures_set_the_layer_the_skew_and_the_hardware(visit):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import press, upload, view
+
+pytestmark = pytest.mark.slow
 
 SET = b"""question,A,B,answer
 <img src=x> Which?,yes,zq vx kj wq pf,A

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from backend.core import catalog
 from tests.browser.driving import press, saved, upload, view
+
+pytestmark = pytest.mark.slow
 
 
 def test_hadola_learns_a_users_votes_and_answers_their_text(visit):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import download, press, upload, view
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_row_is_edited_by_keyboard_and_the_edits_go_with_their_table(visit):

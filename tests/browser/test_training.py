@@ -2,10 +2,13 @@
 
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from backend.core import catalog
 from tests.browser.driving import press, saved, trained, unfold, upload, view
+
+pytestmark = pytest.mark.slow
 
 
 def click_at(place, across, down):

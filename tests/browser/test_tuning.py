@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from tests.browser.driving import press, saved, trained, upload, view
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_group_keeps_its_place_and_the_address_follows(visit):
     page = visit("?tab=rappo&q=3")
@@ -18,7 +20,6 @@ def test_a_group_keeps_its_place_and_the_address_follows(visit):
     view(page, "relift.rollouts")
 
 
-@pytest.mark.slow
 def test_dft_trains_answers_and_explains_a_bad_upload(visit):
     page = visit("?tab=dft&steps=2&ask=4 %2B 4 =")
     shown = trained(page, "dft.train")
@@ -31,7 +32,6 @@ def test_dft_trains_answers_and_explains_a_bad_upload(visit):
     expect(shown.get_by_role("alert")).to_contain_text("no column for the response")
 
 
-@pytest.mark.slow
 def test_rappo_continues_the_visitors_opening(visit):
     page = visit("?tab=rappo&steps=1&batch=4&tested=4&ask=The soup was")
     trained(page, "rappo.train")
@@ -39,7 +39,6 @@ def test_rappo_continues_the_visitors_opening(visit):
     assert zipfile.is_zipfile(saved(page, "Download the RAPPO adapter"))
 
 
-@pytest.mark.slow
 def test_relift_trains_and_gives_its_weights(visit):
     page = visit("?tab=relift&iterations=4&ask=copy 31415")
     trained(page, "relift.train")
@@ -47,7 +46,6 @@ def test_relift_trains_and_gives_its_weights(visit):
     assert b"transformer.wte.weight" in saved(page, "Download ReLIFT's weights").read_bytes()
 
 
-@pytest.mark.slow
 def test_prefix_memory_trains_answers_and_explains_a_bad_upload(visit):
     page = visit("?tab=prefix-memory&steps=1&shots=13&stretch=false&ask=Play some jazz")
     shown = view(page, "prefix-memory.attention")
@@ -61,7 +59,6 @@ def test_prefix_memory_trains_answers_and_explains_a_bad_upload(visit):
     expect(shown.get_by_role("alert")).to_contain_text("2 to 10 labels")
 
 
-@pytest.mark.slow
 def test_perfit_swaps_edits_and_trains_new_ones(visit):
     page = visit("?tab=perfit&lender=4&steps=1&users=2&history=8&rivals=false&ask=Owls at night")
     expect(view(page, "perfit.swap")).to_contain_text("With 4's edit")

@@ -123,7 +123,7 @@ def test_a_run_repeats_with_nothing_remembered_of_the_first(experiment):
     assert (results[0].metrics, results[0].tables) == (results[1].metrics, results[1].tables)
 
 
-@pytest.mark.parametrize("experiment", list(cases(lambda e: e.input)))
+@pytest.mark.parametrize("experiment", list(cases(lambda e: e.input, lambda e: e.lane == "long")))
 def test_the_template_is_accepted(experiment):
     template = catalog.find(experiment.name)[0].assets / experiment.input.template
     result = finish(execution.execute(Job.create(experiment.name, experiment.smoke, template)))
