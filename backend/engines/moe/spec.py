@@ -31,6 +31,7 @@ POLICIES = {
 CURVE_GAMMAS = (3.0, 2.0, 1.5, 1.25, 1.0)  # the capacities that `moe.quality` also tries
 SECONDS_PER_PASS, SECONDS_PER_TOKEN = 0.3, 0.007
 
+MIN_TOKEN_US = 0.0001
 _MEASURED = {"fixed_us": 461.0, "token_us": 8.49, "dense_us": 180.0}  # by the recorded moe.costs
 HARDWARE = {
     "Our CPU, 10 Gbit/s": _MEASURED | {"link_gbits": 10.0, "link_us": 50.0},
@@ -96,7 +97,7 @@ class MoeHardwareSettings(Settings):
         float, Number("Expert start, µs", "What an expert with any token costs.", 0, 10**6, None)
     ] = _MEASURED["fixed_us"]
     token_us: Annotated[
-        float, Number("Expert, µs a token", "What each token adds.", 0.0001, 10**6, None)
+        float, Number("Expert, µs a token", "What each token adds.", MIN_TOKEN_US, 10**6, None)
     ] = _MEASURED["token_us"]
     dense_us: Annotated[
         float, Number("The rest, µs a token", "Attention and all else, per layer.", 0, 10**6, None)

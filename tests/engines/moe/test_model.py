@@ -10,6 +10,7 @@ from backend.core.contract.needs import Checkpoint
 from backend.core.contract.results import finish
 from backend.core.models import language
 from backend.engines.moe import granite, hook, passages, route, traces
+from backend.engines.moe.experiments import costs as costs_experiment
 from backend.engines.moe.rules import RoutingRule
 
 COMMON = {
@@ -153,6 +154,12 @@ def test_the_long_experiments_run_on_the_same_architecture(tiny):
     by_score, by_order = claim.tables["policies"][1:3]
     assert (claim.claim.n, by_score["speed_up"]) == (2, pytest.approx(by_order["speed_up"]))
     costs = backend.run("moe.costs", rounds=3).metrics
+    assert backend.run("moe.latency", **costs).settings.items() >= costs.items()
+
+
+def test_timings_that_hardly_grow_still_give_costs_that_latency_takes():
+    flat = [50 + 1e-5 * load for load in costs_experiment.LOADS]
+    costs = costs_experiment._outcome([flat], dense_us=1.0).metrics
     assert backend.run("moe.latency", **costs).settings.items() >= costs.items()
 
 

@@ -15,7 +15,7 @@ from backend.core.contract.settings import Upload
 from backend.core.models import language
 from backend.engines.moe import granite, traces
 from backend.engines.moe.outputs import CostsOutcome, MoeTimingRow
-from backend.engines.moe.spec import MoeCostsSettings
+from backend.engines.moe.spec import MIN_TOKEN_US, MoeCostsSettings
 
 LOADS = (9, 23, 45, 70, 101, 134, 187, 251, 330)  # no round numbers, which kernels favour
 DENSE_TOKENS = 256
@@ -68,7 +68,8 @@ def _outcome(rounds: list[list[float]], dense_us: float | None = None) -> CostsO
     """Fit time = fixed_us + token_us · load to the median of each load's timings."""
     medians, loads = np.median(rounds, axis=0), np.array(LOADS)
     token_us, fixed_us = np.polyfit(loads, medians, 1)
-    if fixed_us < 0 or token_us <= 0:  # no cost can be negative, so fit a line through the origin
+    # Noise can give costs that `moe.latency` would refuse. Then fit a line through the origin.
+    if fixed_us < 0 or token_us < MIN_TOKEN_US:
         token_us, fixed_us = medians @ loads / (loads @ loads), 0.0
     timings = [
         MoeTimingRow(load=load, median_us=median)
