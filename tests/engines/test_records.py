@@ -6,6 +6,7 @@ import pytest
 
 from backend.core import catalog, recorded
 from backend.core.contract.results import finish
+from backend.engines.align_sam import method as align_sam
 
 RECORDED = [
     experiment.name
@@ -13,6 +14,9 @@ RECORDED = [
     for experiment in paper.experiments
     if experiment.cached and recorded.read(paper, experiment.name)
 ]
+# Processors round differently. In these runs that flips a sampled token or a predicted class.
+MAGNIFY_ROUNDING = ("relift.train", "concm.compare", "concm.claim", "hadola.claim")
+TIGHT, LOOSE = {"rel": 1e-3, "abs": 1e-5}, {"rel": 0.05, "abs": 0.02}
 
 
 def stale_numbers(name):
@@ -22,11 +26,11 @@ def stale_numbers(name):
     assert stored["fingerprint_format"] == 1
     assert stored["numbers"]
     now = finish(recorded.smoke_numbers(name, stored["settings"]))
-    # Processors and libraries round differently, and a few steps of training magnify that.
+    tolerance = LOOSE if name in MAGNIFY_ROUNDING else TIGHT
     return {
         key: (value, now.get(key))
         for key, value in stored["numbers"].items()
-        if now.get(key) != pytest.approx(value, rel=1e-3, abs=1e-5)
+        if now.get(key) != pytest.approx(value, **tolerance)
     }
 
 
@@ -36,3 +40,10 @@ def test_the_code_still_computes_what_was_recorded(name):
     command = recorded.read(catalog.find(name)[0], name).provenance.recorded
     again = command.replace("paperplay run", "python -m backend.core.recorded")
     assert stale_numbers(name) == {}, f"The record is stale. Run: {again.replace(' --set', '')}"
+
+
+def test_a_change_in_the_mathematics_is_noticed(monkeypatch):
+    assert stale_numbers("align-sam.claim") == {}
+    right = align_sam.perturbation
+    monkeypatch.setattr(align_sam, "perturbation", lambda *given: 1.1 * right(*given))
+    assert stale_numbers("align-sam.claim")
