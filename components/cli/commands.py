@@ -14,7 +14,8 @@ from typing import TypeVar
 
 from backend.core import catalog, recorded
 from backend.core.contract import config
-from backend.core.contract.errors import InputError, PaperplayError, counted, quote
+from backend.core.contract.errors import InputError, PaperplayError, quote
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Progress, Result, Steps, finish
 from backend.core.runtime import execution, preparing
 from backend.core.runtime.jobs import Job

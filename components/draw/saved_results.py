@@ -8,7 +8,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core import catalog
-from backend.core.contract.errors import counted
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Record, Result
 from components.draw import charts
 from components.draw.markup import html, join, titled

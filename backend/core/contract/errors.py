@@ -36,12 +36,3 @@ def quote(value: object, width: int = 60) -> str:
 def listing(numbers: Sequence[int]) -> str:
     """List the first ten numbers, for a message."""
     return ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")
-
-
-def counted(number: int, noun: str) -> str:
-    """Write a count with its noun, whose plural ends in s.
-
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
