@@ -10,6 +10,7 @@ from scipy.io import loadmat
 import backend
 from backend.core import catalog
 from backend.core.data.reading.examples import read_examples
+from backend.core.runtime.jobs import Job
 
 
 def recording():
@@ -135,3 +136,23 @@ def reading(request, tmp_path_factory):
 def test_it_gives_the_clean_files_result(reading, form):
     outcome, clean = reading
     assert outcome(form, FORMS[form]) == clean
+
+
+INPUTS = [e for paper in catalog.papers() for e in paper.experiments if e.input]
+
+
+@pytest.mark.parametrize("experiment", INPUTS, ids=lambda experiment: experiment.name)
+def test_no_planted_error_or_made_up_name_touches_a_file_unless_it_is_asked_for(experiment):
+    file = catalog.find(experiment.name)[0].assets / experiment.input.template
+    usual, neutral = experiment.settings().model_dump(), experiment.input.neutral
+    assert {*neutral, *experiment.input.replaces} <= usual.keys()
+    assert Job.create(experiment.name, {}, file).settings.model_dump() == usual | neutral
+    asked = {name: usual[name] for name in neutral}
+    assert Job.create(experiment.name, asked, file).settings.model_dump() == usual
+
+
+def test_a_users_labels_are_trained_on_as_they_are():
+    file = catalog.paper("align-sam").assets / "template.csv"
+    result = backend.run("align-sam.train", input=file, updates=1)
+    assert result.settings["noise"] == 0
+    assert result.metrics == backend.run("align-sam.train", input=file, updates=1, noise=0).metrics

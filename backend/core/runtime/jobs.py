@@ -48,9 +48,11 @@ class Job:
             values = {
                 n: _resolve_saved(paper.controls.get(n), value) for n, value in values.items()
             }
+        if file is not None:
+            if experiment.input is None:
+                raise InputError(f"{name} takes no input file.")
+            values = {**experiment.input.neutral, **values}
         settings = experiment.settings.parse(values, trusted)
-        if file is not None and experiment.input is None:
-            raise InputError(f"{name} takes no input file.")
         upload = file if file is None or isinstance(file, Upload) else read_upload(Path(file))
         job = cls(paper, experiment, settings, upload)
         job._screen()

@@ -119,6 +119,7 @@ PAPER = Paper(
                 "template.csv",
                 (config.ROWS, config.FEATURES),
                 "screening:screen",
+                neutral={"noise": 0.0},
             ),
         ),
         Experiment(

@@ -123,6 +123,7 @@ PAPER = Paper(
                 f"as lambda or a square A. At most {MOST_CHANNELS} inputs and outputs.",
                 "template.npz",
                 (config.STATES,),
+                replaces=("trained",),
             ),
         ),
         Experiment(

@@ -135,6 +135,7 @@ PAPER = Paper(
                 (config.PHOTOS,),
                 "photos:screen",
                 many=config.PHOTOS,
+                neutral={"name": "", "parts": ""},
             ),
         ),
         Experiment(

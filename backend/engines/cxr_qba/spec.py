@@ -154,6 +154,8 @@ PAPER = Paper(
                 "out all that could identify a person.",
                 "template.txt",
                 (config.CHARACTERS,),
+                replaces=("report",),
+                neutral={"fault": "none"},
             ),
         ),
         Experiment(
@@ -168,6 +170,7 @@ PAPER = Paper(
                 "parted by semicolons.",
                 "template.csv",
                 (config.ROWS,),
+                replaces=("dataset",),
             ),
         ),
         Experiment(

@@ -130,6 +130,7 @@ PAPER = Paper(
                 "become spaces.",
                 "template.csv",
                 (config.ROWS, config.EXAMPLE_TOKENS),
+                replaces=("dataset", "noise", "facts"),
             ),
         ),
         Experiment(

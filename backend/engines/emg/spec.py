@@ -277,6 +277,7 @@ PAPER = Paper(
                 "template.mat",
                 (config.UNPACKED_MB, config.SAMPLES, config.COLUMNS),
                 "matlab:screen",
+                replaces=("recording",),
             ),
         ),
         Experiment(

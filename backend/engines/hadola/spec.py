@@ -143,6 +143,7 @@ PAPER = Paper(
                 "answers are learned.",
                 "template.csv",
                 (config.ROWS,),
+                replaces=("dataset",),
             ),
         ),
         Experiment(

@@ -52,6 +52,7 @@ PAPER = Paper(
                 "template.csv",
                 (config.ROWS, config.UPLOADED_TEXT),
                 "columns:screen",
+                replaces=("text",),
             ),
         ),
         Experiment(
@@ -81,6 +82,7 @@ PAPER = Paper(
                 "labelled.csv",
                 (config.ROWS, config.UPLOADED_TEXT),
                 "columns:screen",
+                replaces=("dataset",),
             ),
         ),
         Experiment(

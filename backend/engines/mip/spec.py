@@ -142,6 +142,7 @@ PAPER = Paper(
                 "template.csv",
                 (config.ROWS, config.FEATURES),
                 "screening:screen",
+                replaces=("dataset",),
             ),
         ),
         Experiment(

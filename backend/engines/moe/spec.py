@@ -186,6 +186,7 @@ TRACE = Input(
     "and perhaps “tokens” and a “mask” that is 0 for padding.",
     "template.json",
     (config.TRACE,),
+    replaces=("trace", "batch", "skew"),
 )
 DOCUMENT = Input(
     "A text for the model",
@@ -193,6 +194,7 @@ DOCUMENT = Input(
     "prose.txt",
     (config.TOKENS,),
     "screening:screen",
+    replaces=("text",),
 )
 
 PAPER = Paper(

@@ -45,6 +45,7 @@ PAPER = Paper(
                 "index, a letter or the text); or a file as ARC, HellaSwag or MMLU publish it.",
                 "template.csv",
                 (config.ROWS, config.TOKENS),
+                replaces=("dataset",),
             ),
         ),
         Experiment(

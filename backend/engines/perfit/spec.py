@@ -207,6 +207,7 @@ PAPER = Paper(
                 f"An input's first {TEXT_TOKENS} tokens are read.",
                 "template.csv",
                 (config.ROWS,),
+                replaces=("dataset",),
             ),
         ),
         Experiment(

@@ -166,6 +166,7 @@ PAPER = Paper(
                 "A table of text and label, with 2 to 10 labels and two texts or more of each.",
                 "template.csv",
                 (config.ROWS, config.EXAMPLE_TOKENS),
+                replaces=("dataset",),
             ),
         ),
         Experiment(

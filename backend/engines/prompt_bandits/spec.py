@@ -128,6 +128,7 @@ _TABLE = Input(
     "scores in which higher is better.",
     "scores.csv",
     (config.ROWS, config.PROMPTS),
+    replaces=("table",),
 )
 
 PAPER = Paper(

@@ -131,10 +131,12 @@ PAPER = Paper(
             smoke={"steps": 1, "batch": 4, "tested": 4},
             input=Input(
                 "Your pairs",
-                "A table of prompt, chosen and rejected, with ten rows or more. “Wrong labels” "
-                "flips some of yours too, so set it to 0 to train on them as they are.",
+                "A table of prompt, chosen and rejected, with ten rows or more. None of your "
+                "labels is flipped unless you raise the label noise.",
                 "template.csv",
                 (config.ROWS, config.EXAMPLE_TOKENS),
+                replaces=("dataset",),
+                neutral={"noise": 0.0},
             ),
         ),
         Experiment(
