@@ -10,7 +10,7 @@ from pathlib import Path
 from backend.core.catalog import PAPERS
 from benchmarks import report
 
-NAMES: tuple[str, ...] = ("floors", "startup", "lanes", "load", "limits")
+NAMES: tuple[str, ...] = ("floors", "startup", "opening", "lanes", "load", "limits")
 NAMES += ("diffusion", "polyshap", "npsq", "mgt", "emg", "moe", "prepared")
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -11,14 +11,14 @@ import httpx
 from backend.core import catalog
 from backend.core.contract import config
 from backend.core.runtime import preparing
-from benchmarks.load.visitor import Visitor, events
+from benchmarks.load.visitor import Visitor, page_component
 from benchmarks.report import report, timed
 from benchmarks.server import Server, serving
 
 
 async def _measure(server: Server) -> None:
     async with httpx.AsyncClient(base_url=server.url, timeout=600) as client:
-        visitor = Visitor(client, events((await client.get("/config")).json()))
+        visitor = Visitor(client, await page_component(client))
         jobs = [job for paper in catalog.papers() for job in preparing.preset_jobs(paper)]
         answers = [
             await visitor.ask(job.experiment.name, dict(job.settings), pressed=True)

@@ -56,10 +56,13 @@ def answers(port: int, path: str = "/") -> bool:
 
 @contextmanager
 def serving(
-    command: Sequence[str], environment: Mapping[str, str] | None = None, cwd: Path | None = None
+    command: Sequence[str],
+    environment: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    port: int | None = None,
 ) -> Iterator[Server]:
     """Run a Gradio program, with a cache and an upload folder of its own."""
-    port = free_port()
+    port = port or free_port()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         log = Path(folder) / "server.log"
         own = {

@@ -13,7 +13,7 @@ from backend.core import catalog
 from backend.core.contract import config
 from backend.core.contract.results import TypedResult
 from backend.core.runtime import execution
-from components.server import shell
+from components.server import calls
 from tests.engines.declared import declared_types
 from tests.engines.test_contract import VIEWS
 
@@ -50,7 +50,7 @@ def test_an_engine_has_the_usual_files(paper):
 
 def test_modules_that_are_named_in_strings_exist():
     assert find_spec(execution.MODEL_LOADER)
-    assert find_spec(shell.PRELOADED)
+    assert find_spec(calls.PRELOADED)
     for paper in catalog.papers():
         screens = [e.input.screen for e in paper.experiments if e.input and e.input.screen]
         assert all(callable(paper.function(screen)) for screen in screens)

@@ -1,6 +1,8 @@
 """Results that ship with Paperplay, so that a tab can show them before anything has run.
 
-Record one with `python -m backend.core.recorded polyshap.claim size=full`.
+Record one with `python -m backend.core.recorded polyshap.claim size=full`. An experiment may also
+have examples: the results that its tab opens on and that its presets give. Record those with
+`python -m backend.core.recorded --examples polyshap.explain`.
 
 A record takes up to an hour to make, so no test repeats it. Beside it lies a fingerprint: numbers
 from a smoke run of the same code. The tests repeat that run, and so notice a stale record.
@@ -12,43 +14,82 @@ import os
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from backend.core import catalog
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.paper import Paper
 from backend.core.contract.results import Result, Steps, finish
+from backend.core.contract.settings import ClaimSettings, Text
 from backend.core.files import write_whole
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
 
 
-def _path(paper: Paper, experiment: str) -> Path:
-    return paper.assets / "recorded" / f"{experiment.partition('.')[2]}.json"
+def _path(paper: Paper, experiment: str, examples: bool = False) -> Path:
+    """Where a record is. An experiment's examples share one file, with a result in each line."""
+    ending = ".examples.jsonl" if examples else ".json"
+    return paper.assets / "recorded" / (experiment.partition(".")[2] + ending)
 
 
-def fingerprint_path(paper: Paper, experiment: str) -> Path:
-    """Where the fingerprint of an experiment's record is stored."""
-    return _path(paper, experiment).with_suffix(".fingerprint.json")
+def fingerprint_path(paper: Paper, experiment: str, examples: bool = False) -> Path:
+    """Where the fingerprint of an experiment's record, or of its examples, is stored."""
+    return _path(paper, experiment, examples).with_suffix(".fingerprint.json")
 
 
 @functools.cache
-def _open(path: Path) -> Result | None:
-    return Result.from_json(path.read_bytes()) if path.exists() else None
+def _open(path: Path) -> tuple[Result, ...]:
+    return tuple(map(Result.from_json, path.read_bytes().splitlines())) if path.exists() else ()
 
 
 def read(paper: Paper, experiment: str) -> Result | None:
     """The experiment's recorded result, if it has one."""
-    return _open(_path(paper, experiment))
+    return next(iter(_open(_path(paper, experiment))), None)
+
+
+def examples(paper: Paper, experiment: str) -> tuple[Result, ...]:
+    """The experiment's recorded examples."""
+    return _open(_path(paper, experiment, examples=True))
+
+
+def _all(paper: Paper, experiment: str) -> tuple[Result, ...]:
+    return _open(_path(paper, experiment)) + examples(paper, experiment)
+
+
+def first(experiment: str) -> Result | None:
+    """The experiment's record, or else its first example."""
+    return next(iter(_all(catalog.find(experiment)[0], experiment)), None)
 
 
 def matching(job: Job) -> Result | None:
-    """The recorded result, if it was made with this job's settings."""
-    found = read(job.paper, job.experiment.name)
-    same = found and job.upload is None and found.settings == job.settings.model_dump()
-    return found if same else None
+    """The record or example that was made with this job's settings, if there is one."""
+    shipped = () if job.upload else _all(job.paper, job.experiment.name)
+    settings = job.settings.model_dump()
+    return next((result for result in shipped if result.settings == settings), None)
+
+
+def wanted_examples(experiment: str) -> list[Job]:
+    """The jobs that a tab needs recorded to open at once, other than that of the main record.
+
+    They are the defaults, and for a view that follows the controls, every preset.
+    """
+    paper, found = catalog.find(experiment)
+    if found.lane == "instant" or not found.cached or issubclass(found.settings, ClaimSettings):
+        return []
+    follows = found.lane == "quick" or (paper.tour and experiment in paper.tour.also)
+    fields, main = found.settings.model_fields, read(paper, experiment)
+    jobs = [
+        Job.create(experiment, {name: value for name, value in values.items() if name in fields})
+        for values in [{}, *(preset.values for preset in paper.presets if follows)]
+    ]
+    return [
+        job
+        for i, job in enumerate(jobs)
+        if job not in jobs[:i] and not (main and main.settings == job.settings.model_dump())
+    ]
 
 
 def summarise(result: Result) -> dict[str, float]:
@@ -79,24 +120,52 @@ def _fingerprint(job: Job) -> Steps[bytes]:
     return json.dumps(content, indent=1).encode() + b"\n"
 
 
-def record(name: str, assignments: list[str]) -> Steps[None]:
-    """Run an experiment afresh, and write its result and fingerprint.
+def _write(path: Path, commands: Sequence[tuple[Job, str]]) -> Steps[None]:
+    """Run jobs of one experiment afresh, and write their results and the fingerprint.
 
     An experiment that measures time gives other numbers in each run, and so has no fingerprint.
     """
-    job = Job.create(name, dict(assignment.split("=", 1) for assignment in assignments))
-    if not os.access(job.paper.assets, os.W_OK):
-        raise UnavailableError(f"The record cannot be written to {job.paper.assets}.")
-    fingerprint = (yield from _fingerprint(job)) if job.experiment.cached else None
-    result = yield from execution.execute(job)
-    command = " --set ".join([f"paperplay run {name}", *assignments])
-    provenance = result.provenance.model_copy(update={"recorded": command})
-    text = result.model_copy(update={"provenance": provenance}).to_json()
-    write_whole(_path(job.paper, name), text.encode() + b"\n")
+    leading, lines = commands[0][0], []
+    if not os.access(leading.paper.assets, os.W_OK):
+        raise UnavailableError(f"The record cannot be written to {leading.paper.assets}.")
+    fingerprint = (yield from _fingerprint(leading)) if leading.experiment.cached else None
+    for job, command in commands:
+        result = yield from execution.execute(job)
+        provenance = result.provenance.model_copy(update={"recorded": command})
+        lines.append(result.model_copy(update={"provenance": provenance}).to_json() + "\n")
+    write_whole(path, "".join(lines).encode())
     if fingerprint:
-        write_whole(fingerprint_path(job.paper, name), fingerprint)
+        write_whole(path.with_suffix(".fingerprint.json"), fingerprint)
     _open.cache_clear()
 
 
+def record(name: str, assignments: list[str]) -> Steps[None]:
+    """Record an experiment with these settings, each written as `name=value`."""
+    job = Job.create(name, dict(assignment.split("=", 1) for assignment in assignments))
+    command = " --set ".join([f"paperplay run {name}", *assignments])
+    yield from _write(_path(job.paper, name), [(job, command)])
+
+
+def _command(job: Job) -> str:
+    """The command that repeats a job. A text is left as a placeholder, for its length."""
+    changed = [
+        f"{name}={'…' if isinstance(job.paper.controls[name], Text) else value}"
+        for name, value in job.settings
+        if value != job.paper.defaults[name]
+    ]
+    return " --set ".join([f"paperplay run {job.experiment.name}", *changed])
+
+
+def record_examples(name: str) -> Steps[None]:
+    """Record the examples that an experiment needs, if it needs any."""
+    if jobs := wanted_examples(name):
+        commands = [(job, _command(job)) for job in jobs]
+        yield from _write(_path(jobs[0].paper, name, examples=True), commands)
+
+
 if __name__ == "__main__":
-    finish(record(sys.argv[1], sys.argv[2:]))
+    if sys.argv[1] == "--examples":
+        for named in sys.argv[2:] or [e.name for p in catalog.papers() for e in p.experiments]:
+            finish(record_examples(named))
+    else:
+        finish(record(sys.argv[1], sys.argv[2:]))

@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    """Thirty visitors, then more until they are too many, then closing pages."""
+    """Thirty visitors, then more until they are too many, then stopping runs."""
     from benchmarks.load import crowd
 
     crowd.main()

@@ -17,7 +17,7 @@ import numpy as np
 from backend.core import catalog
 from backend.core.contract import config
 from benchmarks import moves
-from benchmarks.load.visitor import Visitor, events
+from benchmarks.load.visitor import Visitor, page_component
 from benchmarks.report import report
 from benchmarks.server import Server, memory_gb, serving
 
@@ -47,10 +47,12 @@ class Tally:
         """Make one move. Its seed, which the page shows, tells whose result came back."""
         seed = next(_seeds)
         answer = await visitor.ask(name, _fresh(name, seed), pressed=lane == "long")
-        if answer.computing is None or "pp-error" in answer.text:
+        if answer.computing is None:
             self.errors += 1
             return
-        self.mixed_up += set(re.findall(r"(?:Seed:|Memo) (\d+)", answer.text)) != {str(seed)}
+        picture = answer.frame["picture"]
+        memos = {int(memo) for memo in re.findall(r"Memo (\d+)", str(picture))}
+        self.mixed_up += {picture["settings"]["seed"], *memos} != {seed}
         self.times[lane].append((answer.seconds, max(answer.seconds - answer.computing, 0)))
 
     def p95(self, lane: str) -> float:
@@ -63,13 +65,12 @@ async def _crowd(server: Server, new: Callable[[], Visitor], count: int, seconds
 
     async def attend(lane: str, names: list[str], due: float) -> None:
         visitor = new()
-        async with visitor.present():
-            for name in itertools.cycle(names):
-                await asyncio.sleep(due - time.monotonic())
-                if time.monotonic() >= end:
-                    return
-                await tally.move(visitor, name, lane)
-                due += PAUSE
+        for name in itertools.cycle(names):
+            await asyncio.sleep(due - time.monotonic())
+            if time.monotonic() >= end:
+                return
+            await tally.move(visitor, name, lane)
+            due += PAUSE
 
     async def watch() -> None:
         while time.monotonic() < end:
@@ -99,30 +100,30 @@ def _report(tally: Tally) -> None:
     print("its peak in each minute:", ", ".join(f"{peak:.2f}" for peak in peaks))
 
 
-async def _leaving(client: httpx.AsyncClient, new: Callable[[], Visitor]) -> None:
-    """From closing the page, three seconds into a long run, until its worker is free."""
+async def _stopping(client: httpx.AsyncClient, new: Callable[[], Visitor]) -> None:
+    """From Stop, three seconds into a long run, until its worker is free."""
     waits = {}
     for name in _lane("long"):
         visitor = new()
-        async with visitor.present():
-            run = asyncio.create_task(visitor.ask(name, _fresh(name, next(_seeds)), pressed=True))
-            await asyncio.sleep(3)
-            run.cancel()
+        run = asyncio.create_task(visitor.ask(name, _fresh(name, next(_seeds)), pressed=True))
+        await asyncio.sleep(3)
         began = time.perf_counter()
+        await visitor.call("stop", experiment=name)
+        await run
         while (await client.get("/health")).json()["lanes"]["long"]["running"]:
             await asyncio.sleep(0.02)
         waits[name] = time.perf_counter() - began
     slowest = max(waits, key=lambda name: waits[name])
-    report(f"a closed page frees its worker, worst: {slowest}", waits[slowest], 2, "s")
+    report(f"Stop frees its worker, worst: {slowest}", waits[slowest], 2, "s")
 
 
 async def _measure(server: Server) -> None:
     unbounded = httpx.Limits(max_connections=None, max_keepalive_connections=0)
     async with httpx.AsyncClient(base_url=server.url, timeout=600, limits=unbounded) as client:
-        known = events((await client.get("/config")).json())
+        component = await page_component(client)
 
         def new() -> Visitor:
-            return Visitor(client, known)
+            return Visitor(client, component)
 
         for name in (*_lane("instant"), *_lane("quick"), *LONG):  # as a teacher would, beforehand
             await new().ask(name, {}, pressed=True)
@@ -133,7 +134,7 @@ async def _measure(server: Server) -> None:
             print(f"{count} visitors: p95 {instant:.2f} s instant, {quick:.2f} s quick", flush=True)
             if tally.errors or instant > 1 or quick > PAUSE:
                 break
-        await _leaving(client, new)
+        await _stopping(client, new)
 
 
 def main() -> None:

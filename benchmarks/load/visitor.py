@@ -3,8 +3,7 @@
 import re
 import time
 import uuid
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,60 +14,49 @@ from backend.core import catalog
 
 @dataclass(frozen=True)
 class Answer:
-    """All that the server sent for one request, and how long that took."""
+    """The last frame that the server sent for one request, and how long that took."""
 
-    text: str
+    frame: dict[str, Any]
     seconds: float
 
     @property
     def computing(self) -> float | None:
         """The seconds that the page reports for the run, or None if it shows no result."""
-        found = re.search(r"Computed on this server in ([\d.]+) (m?s)", self.text)
+        found = re.search(
+            r"Computed on this server in ([\d.]+) (m?s)", self.frame.get("status", "")
+        )
         return found and float(found[1]) / (1000 if found[2] == "ms" else 1)
 
 
-def events(config: dict[str, Any]) -> dict[str, tuple[int, int]]:
-    """For each experiment, the page's events for a move and for Run."""
-    ids = {component["id"]: component["props"].get("elem_id") for component in config["components"]}
-    streams = [event for event in config["dependencies"] if event["types"]["generator"]]
-    found = {}
-    for paper in catalog.papers():
-        for experiment in paper.experiments:
-            wanted = [f"{paper.id}-{name}" for name in experiment.settings.controls()]
-            move, run = (
-                e["id"] for e in streams if [n for i in e["inputs"] if (n := ids[i])] == wanted
-            )
-            found[experiment.name] = (move, run)
-    return found
+async def page_component(client: httpx.AsyncClient) -> int:
+    """Gradio's number for the component that holds the page."""
+    components = (await client.get("/config")).json()["components"]
+    return next(int(component["id"]) for component in components if component["type"] == "html")
 
 
 class Visitor:
     """One open page."""
 
-    def __init__(self, client: httpx.AsyncClient, known: Mapping[str, tuple[int, int]]) -> None:
-        self._client, self._events, self._session = client, known, uuid.uuid4().hex
+    def __init__(self, client: httpx.AsyncClient, component: int) -> None:
+        self._client, self._component, self._window = client, component, uuid.uuid4().hex
 
-    @asynccontextmanager
-    async def present(self) -> AsyncIterator[None]:
-        """Keep the page open."""
-        async with self._client.stream("GET", f"/gradio_api/heartbeat/{self._session}"):
-            yield
+    async def call(self, name: str, **fields: Any) -> dict[str, Any]:
+        """Make one of the calls of `components.server.calls`."""
+        request = {
+            "data": {"name": name, "window": self._window, **fields},
+            "component_id": self._component,
+            "fn_name": "call",
+            "session_hash": self._window,
+        }
+        response = await self._client.post("/gradio_api/component_server/", json=request)
+        return dict(response.raise_for_status().json())
 
     async def ask(self, name: str, values: Mapping[str, Any], pressed: bool = False) -> Answer:
         """Move the controls or press Run, and wait for the last picture."""
         paper, experiment = catalog.find(name)
-        controls = [values.get(n, paper.defaults[n]) for n in experiment.settings.controls()]
-        request = {
-            "fn_index": self._events[name][pressed],
-            "data": [None, None, *controls, *([None] if experiment.input else [])],
-            "session_hash": self._session,
-        }
-        began, lines = time.perf_counter(), []
-        (await self._client.post("/gradio_api/queue/join", json=request)).raise_for_status()
-        address = f"/gradio_api/queue/data?session_hash={self._session}"
-        async with self._client.stream("GET", address) as stream:
-            async for line in stream.aiter_lines():
-                lines.append(line)
-                if line.startswith('data: {"msg":"process_completed"'):
-                    ended = time.perf_counter()
-        return Answer("".join(lines), ended - began)
+        controls = {n: values.get(n, paper.defaults[n]) for n in experiment.settings.controls()}
+        began, run = time.perf_counter(), {"experiment": name, "token": uuid.uuid4().hex}
+        frame = await self.call("ask", values=controls, pressed=pressed, **run)
+        while frame.get("state") == "running":
+            frame = await self.call("follow", **run)
+        return Answer(frame, time.perf_counter() - began)

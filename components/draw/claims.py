@@ -5,6 +5,7 @@ import functools
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number
 from backend.core.contract.results import MIN_ITEMS, TypedResult
 from backend.core.contract.rows import ClaimTables
 from components.draw import charts
@@ -44,12 +45,17 @@ def _say(result: AnyClaimResult) -> Markup:
     verdict, reason = _WORDS[claim.verdict]
     if claim.n < MIN_ITEMS:
         reason = f"A verdict takes {MIN_ITEMS} pairs or more."
-    interval = "" if claim.low is None else f"95% interval {claim.low:+.3g} to {claim.high:+.3g}, "
     return html(
-        '<span class="pp-verdict pp-{}">{}</span> In this {} run the effect is <b>{:+.3g}</b> '
-        "({}n = {}). {}",
-        *(claim.verdict, verdict, result.settings["size"], claim.effect, interval, claim.n, reason),
+        '<span class="pp-verdict pp-{}">{}</span> In this {} run the effect is <b>{}</b> ({}). {}',
+        *(claim.verdict, verdict, result.settings["size"], number(claim.effect, signed=True)),
+        *(interval(claim.low, claim.high, claim.n, "95% interval "), reason),
     )
+
+
+def interval(low: float | None, high: float | None, n: int, lead: str = "") -> str:
+    """Write an effect's interval, if it has one, and its number of items."""
+    ends = f"{lead}{number(low, signed=True)} to {number(high, signed=True)}, "
+    return f"{'' if low is None else ends}n = {n:,}"
 
 
 def dot(
@@ -64,7 +70,7 @@ def dot(
         "x": [value],
         "y": [y],
         "mode": "markers+text",
-        "texttemplate": "%{x:.3~g}",
+        "text": [number(value)],
         "textposition": "top center",
         "cliponaxis": False,
         "marker": {"color": colour, "size": 11},

@@ -91,7 +91,11 @@ def field(name: str, control: Control, value: float) -> Markup:
     return html(
         '<label title="{0.help}"><span>{0.label}</span><output>{1}</output><input type="{2}" '
         'data-sets name="{3}" min="{0.low}" max="{0.high}" step="{4}" value="{5:.10g}"></label>',
-        *(control, f"{value:g}" if control.step else "", "range" if control.step else "number"),
+        *(
+            control,
+            control.written(value) if control.step else "",
+            "range" if control.step else "number",
+        ),
         *(name, control.step or "any", value),
     )
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core import catalog
-from backend.core.contract.numerals import counted
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Record, Result
 from components.draw import charts
 from components.draw.markup import html, join, titled
@@ -53,7 +53,7 @@ def sentence(view: View, result: Result) -> Markup:
 
 
 def _cell(value: Any) -> str:
-    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    text = "" if value is None else number(value, 6) if isinstance(value, float) else str(value)
     return text if len(text) <= WIDEST_CELL else text[:WIDEST_CELL] + "…"
 
 

@@ -1,4 +1,4 @@
-"""What a tab file declares. `components.page` turns it into controls, events and layout.
+"""What a tab file declares. `components.page` turns it into controls and layout.
 
 A function that draws takes its experiment's `TypedResult`, named in the engine's `outputs.py`.
 """
@@ -51,7 +51,7 @@ class Handover:
 class View:
     """One experiment on the page: a row of `panels`, perhaps one `under` it, and a sentence.
 
-    `more` pictures stand below the presets. All get partial results too, if there are any.
+    `more` pictures stand beneath these. All get partial results too, if there are any.
     `verb` is on the button that starts it.
     """
 
@@ -72,7 +72,7 @@ class View:
 
 @dataclass(frozen=True)
 class Section:
-    """A view below the main one, with its own controls. Unless it `follows`, it waits for Run."""
+    """A further view on a sub-tab, with its own controls. Unless it `follows`, it waits for Run."""
 
     title: str
     intro: str
@@ -97,5 +97,7 @@ class Tab:
     sections: tuple[Section, ...] = ()
     evidence: tuple[Panel, ...] = ()  # further pictures of the claim check
     reading: tuple[str, ...] = ()  # the settings that say how to read an upload
+    own_data: Markup = field(default_factory=Markup)  # said under Your data, before any upload
     # Resets a setting when one of the listed settings changes, or the file does.
     clears: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    game: tuple[str, ...] = ()  # the settings that hold a game in play, which presets leave alone

@@ -1,6 +1,5 @@
 """A result as a file: CSV, JSON, the Python that repeats it, or a self-contained HTML report."""
 
-import json
 import keyword
 from collections.abc import Callable
 from pathlib import PurePath
@@ -84,7 +83,7 @@ def report(view: View, result: Result) -> str:
         claim=claim or "",
         sentence=saved_results.sentence(view, result),
         pictures=pictures,
-        about=status.about(result, {}),
+        about=status.about(result),
         numbers=saved_results.numbers(result),
         python=python(result),
         scripts=join(html("<script>{}</script>", script) for script in scripts),
@@ -106,7 +105,7 @@ KINDS: dict[str, Callable[[View, Result], tuple[str, str]]] = {
 }
 
 
-def as_download(kind: str, view: View, result: Result) -> str:
-    """Wrap an export in JSON for the browser to save, so that none is left in a served folder."""
+def as_download(kind: str, view: View, result: Result) -> dict[str, str]:
+    """An export's name and text, for the browser to save. None is left in a served folder."""
     ending, text = KINDS[kind](view, result)
-    return json.dumps({"name": result.experiment + ending, "text": text})
+    return {"name": result.experiment + ending, "text": text}

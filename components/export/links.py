@@ -11,21 +11,23 @@ from backend.core.contract.paper import Paper
 from backend.core.contract.settings import Text
 
 HOME = "home"
-MODES = ("projector", "tour", "claim")  # `=1` switches one on; `classroom.js` does the rest
-RESERVED = ("tab", "hide", *MODES)
+MODES = ("projector", "tour", "claim")  # `=1` switches one on; the browser does the rest
+RESERVED = ("tab", "hide", "without", *MODES)
 
 
 @dataclass(frozen=True)
 class Link:
     """The tab that a link opens, the values that it sets, and what in it could not be used.
 
-    `hidden` holds the values of the controls that it hides.
+    `hidden` holds the values of the controls that it hides. `without` names what its maker had and
+    it does not hold: settings with typed text, and experiments that read a file.
     """
 
     tab: str
     values: dict[str, Any] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
     hidden: dict[str, Any] = field(default_factory=dict)
+    without: list[str] = field(default_factory=list)
 
 
 def write(
@@ -76,4 +78,6 @@ def read(query: str) -> Link:
             link.hidden[setting] = link.values.setdefault(setting, paper.defaults[setting])
         else:
             link.faults.append(f"This tab has no setting {quote(setting)} to hide.")
+    known = {*paper.controls, *(e.name for e in paper.experiments if e.input)}
+    link.without.extend(name for name in pairs.get("without", "").split(",") if name in known)
     return link

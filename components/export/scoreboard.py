@@ -6,8 +6,10 @@ from typing import Any
 from markupsafe import Markup
 
 from backend.core import recorded
+from backend.core.contract.numerals import number
 from backend.core.contract.paper import Paper
 from backend.core.runtime.jobs import Job
+from components.draw import claims
 from components.draw.markup import duration, html, join
 from components.export import links
 
@@ -32,8 +34,11 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
 
 
 def _interval(row: dict[str, Any]) -> str:
-    reach = "" if row["low"] is None else f"{row['low']:+.3g} to {row['high']:+.3g}, "
-    return f"{reach}n = {row['n']:,}"
+    return claims.interval(row["low"], row["high"], row["n"])
+
+
+def _effect(row: dict[str, Any]) -> str:
+    return number(row["effect"], signed=True)
 
 
 def _data(row: dict[str, Any]) -> str:
@@ -44,8 +49,7 @@ def markdown(board: list[dict[str, Any]]) -> str:
     """The scoreboard as a table."""
     heads = ["Paper", "Verdict at this scale", "Effect", "95% interval", "Data", "The paper's own"]
     cells = [
-        [r["name"], r["verdict"], f"{r['effect']:+.3g}", _interval(r), _data(r), r["theirs"]]
-        for r in board
+        [r["name"], r["verdict"], _effect(r), _interval(r), _data(r), r["theirs"]] for r in board
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *cells))
 
@@ -56,7 +60,7 @@ def section(papers: Sequence[Paper]) -> Markup:
         html(
             '<tr><th scope="row"><b>{name}</b>{statement}</th>'
             '<td><span class="pp-verdict pp-{verdict}">{0}</span></td>'
-            '<td title="{measure}"><b>{effect:+.3g}</b><small>{1}</small></td>'
+            '<td title="{measure}"><b>{4}</b><small>{1}</small></td>'
             '<td data-head="Data">{2}</td><td data-head="The paper\'s own figure">{theirs}</td>'
             '<td><a href="{link}" aria-label="Rerun {name}">Rerun</a>'
             "<small>about {3}</small></td></tr>",
@@ -65,6 +69,7 @@ def section(papers: Sequence[Paper]) -> Markup:
                 _interval(row),
                 _data(row),
                 duration(row["rerun_seconds"]),
+                _effect(row),
             ),
             **row,
         )

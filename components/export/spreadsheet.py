@@ -2,9 +2,12 @@
 
 import csv
 import io
+import re
 from typing import Any
 
 from backend.core.contract.results import Record
+
+_NUMBER = re.compile(r"[+-]?([0-9][0-9,]*\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?")
 
 
 def to_csv(table: list[Record]) -> str:
@@ -18,6 +21,6 @@ def to_csv(table: list[Record]) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + cell
-    return cell
+    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
+        return cell
+    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,1 +1,1 @@
-"""The Gradio page: each tab's layout, its controls and the events between them."""
+"""What the browser is sent: each tab's HTML and description, and what each view shows next."""

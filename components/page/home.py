@@ -24,7 +24,7 @@ ROUTE = (
 def _stop(name: str, label: str, teaser: str) -> Markup:
     paper = catalog.paper(name)
     preset = next(preset for preset in paper.presets if preset.label == label)
-    query = links.write(paper, paper.defaults | dict(preset.values))
+    query = links.write(paper, preset.values)
     return html('<li><a href="{}"><b>{}</b><span>{}</span></a></li>', query, paper.short, teaser)
 
 

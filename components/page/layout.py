@@ -1,128 +1,181 @@
-"""Lays out one paper's tab, in the order that all tabs share."""
+"""One paper's tab as HTML, in the four parts that all tabs share.
 
-import functools
-from collections.abc import Iterable
+The tab is one column of blocks. A block's `data-in` lists the places in which it is shown, so that
+a view that takes a file is the same element under Explore and under Your data.
+"""
 
-import gradio as gr
+from collections.abc import Iterable, Mapping, Sequence
+
+from markupsafe import Markup
 
 from backend.core.contract import config
 from backend.core.contract.paper import Input
-from backend.core.contract.settings import READER_SETTINGS, Saved
-from backend.core.runtime.runner import Runner
 from components.draw import claims
-from components.draw.markup import html
-from components.draw.view import Tab, View
-from components.page import controls, lessons, sharing, tours
-from components.page.block import ViewBlock
-from components.page.controls import button, markup
-from components.page.events import SERVER, in_browser
-from components.page.setters import Setters
+from components.draw.markup import html, join
+from components.page import blocks, placement, sharing, tours
+from components.page.controls import ControlWriter
+from components.page.placement import PlacedView
+
+MORE = "explore:more"
+_HEAD = """<div class="pp-head"><h2>{question}</h2><div class="pp-parts-row">{parts}
+<div class="pp-bar"><button class="pp-undo" data-does="undo" hidden></button>{tour}
+<button class="pp-tool" data-does="share">Copy link</button>
+<button class="pp-tool" data-does="reset">Reset tab</button></div></div></div>"""
+_UPLOAD = """<div class="pp-prose"><h3>{wanted.label}</h3><p>{wanted.help}</p>
+<p class="pp-small">Limits: {limits}. Nobody else sees your file, and the server deletes it after \
+about an hour.</p></div>
+<div class="pp-upload" data-input="{index}"><div class="pp-bar">
+<button class="pp-run" data-does="choose">{choose}</button>
+<input type="file" aria-label="{wanted.label}" hidden{multiple}><span>or drop {it} here</span>
+<button class="pp-tool pp-template" data-does="template">Download a template (made-up data)</button>
+</div><ul class="pp-files"></ul></div>{reading}"""
 
 
-class PaperPage:
-    """One paper's tab, placed as it is created. `group` is the id of its group's first paper."""
+def _block(places: Iterable[str], body: Markup, classes: str = "") -> Markup:
+    template = '<div class="pp-block {}" data-in="{}" hidden>{}</div>'
+    return html(template, classes, " ".join(places), body) if body else Markup()
 
-    def __init__(self, tab: Tab, runner: Runner, reopened: gr.State, group: str = "") -> None:
-        self.tab, self.paper, self._runner = tab, tab.paper, runner
-        self.controls = {
-            name: controls.build(control, self.paper.defaults[name], f"{self.paper.id}-{name}")
-            for name, control in self.paper.controls.items()
-        }
-        self._lesson = lessons.sections(self.paper)
-        self._blocks: list[ViewBlock] = []
-        self._files: dict[Input | None, gr.File] = {}
-        with gr.Tab(self.paper.short, id=self.paper.id, elem_id=f"tab-{self.paper.id}") as item:
-            self._main()
-            for section in tab.sections:
-                heading = html("<h3>{}</h3><p>{}</p>", section.title, section.intro)
-                self._section(heading, section.view, section.controls, section.follows)
-            self._section(claims.heading(tab), claims.view(tab), ("size",), claim=True)
-            self._folded()
-            self._setters.wire(self._files.values(), reopened)
-            for block in self._blocks:
-                block.wire(self.controls, self._files, reopened)
-        self.views = [block.id for block in self._blocks]
-        script = f"() => paperplay.opened('{self.paper.id}', {self.views}, '{group}')"
-        item.select(**in_browser(script))
 
-    def _place(self, names: Iterable[str]) -> None:
-        for name in names:
-            self.controls[name].render()
-            if isinstance(self.paper.controls[name], Saved):
-                self._setters.offer_file(name)
+def _tabs(label: str, places: Mapping[str, str], classes: str) -> Markup:
+    buttons = (
+        html('<button role="tab" data-does="go" data-place="{}">{}</button>', *one)
+        for one in places.items()
+    )
+    template = '<div class="{}" role="tablist" aria-label="{}">{}</div>'
+    return html(template, classes, label, join(buttons))
 
-    def _main(self) -> None:
-        head = html('<h2>{}</h2><p class="pp-intro">{}</p>', self.paper.question, self.tab.intro)
-        tour = self.paper.tour
-        markup(tours.START + head + tours.steps(tour) if tour else head, "pp-head")
-        with gr.Row(elem_classes="pp-main"):
-            with gr.Column(scale=0, min_width=300, elem_classes="pp-controls"):
-                self._place(self.tab.controls)
-            with gr.Column(min_width=300), gr.Row():
-                self._blocks += [ViewBlock(view, self._runner, True) for view in self.tab.views]
-        with gr.Row(elem_classes="pp-try"):
-            self._setters = Setters(self.tab, self.controls, self._runner)
-            copy = button("Copy link", "pp-copy")
-        self.hidden = self._setters.hidden
-        sharing.place(self.tab, copy, self.controls, self.hidden)
-        for block in self._blocks:
-            block.place_more()
 
-    def _section(
-        self,
-        heading: str,
-        view: View,
-        names: Iterable[str],
-        follows: bool = False,
-        claim: bool = False,
-    ) -> None:
-        with gr.Column(elem_classes="pp-section"):
-            markup(heading, "pp-prose")
-            with gr.Row(elem_classes="pp-main"):
-                with gr.Column(scale=0, min_width=300, elem_classes="pp-controls"):
-                    self._place(names)
-                    if claim:
-                        markup(html('<p class="pp-small">{}</p>', self.paper.claim.quick))
-                self._blocks.append(ViewBlock(view, self._runner, follows))
-            self._blocks[-1].place_more()
-            if claim:
-                gr.Markdown(self._lesson[lessons.READING], elem_classes="pp-lesson")
+def _fold(title: str, controls: Markup) -> Markup:
+    template = (
+        '<details class="pp-fold"><summary>{}</summary><div class="pp-grid">{}</div></details>'
+    )
+    return html(template, title, controls) if controls else Markup()
 
-    def _folded(self) -> None:
-        waiting = [name for name, control in self.controls.items() if not control.is_rendered]
-        reading = [name for name in (*self.tab.reading, *READER_SETTINGS) if name in waiting]
-        rest = [name for name in waiting if name not in reading]
-        with gr.Accordion("More settings", open=False), gr.Row(elem_classes="pp-grid"):
-            self._place(rest)
-        if inputs := dict.fromkeys(e.input for e in self.paper.experiments if e.input):
-            with gr.Accordion("Your own data", open=False):
-                for wanted in inputs:
-                    self._own_data(wanted)
-                with gr.Row(elem_classes="pp-grid"):
-                    self._place(reading)
-        with gr.Accordion(lessons.HOW, open=False) as how:
-            gr.Markdown(self._lesson[lessons.HOW], elem_classes="pp-lesson")
-            code = markup()
-        how.expand(functools.partial(lessons.source, self.paper), outputs=code, **SERVER)
-        with gr.Accordion(lessons.DIFFERS, open=False):
-            gr.Markdown(self._lesson[lessons.DIFFERS], elem_classes="pp-lesson")
-        if tour := self.paper.tour:
-            with gr.Accordion("For the teacher", open=False):
-                markup(tours.notes(self.paper, tour), "pp-notes")
-        with gr.Accordion("Citation", open=False):
-            gr.Markdown(lessons.citation(self.paper))
 
-    def _own_data(self, wanted: Input) -> None:
-        limits = ", ".join(map(str, (config.UPLOAD_MB, *wanted.limits)))
-        text = (
-            "<p>{} Limits: {}. Nobody else sees your file, and it is deleted after about an hour. "
-            "Remove it to return to the built-in data.</p>"
+class TabLayout:
+    """Writes the tab of one paper."""
+
+    def __init__(self, paper: str) -> None:
+        self._tab, self._inputs = placement.tab(paper), placement.inputs(paper)
+        self._paper = self._tab.paper
+        *others, self._claim = placement.views(paper)
+        count = len(self._tab.views)
+        self._main, self._sections = others[:count], others[count:]
+        self._controls = ControlWriter(self._paper)
+
+    def write(self) -> Markup:
+        """The whole tab. The lesson's parts are empty until one is opened."""
+        tour = self._paper.tour
+        head = html(
+            _HEAD,
+            question=self._paper.question,
+            parts=_tabs("Parts of this tab", placement.PARTS, "pp-part-tabs"),
+            tour=tours.START if tour else "",
         )
-        markup(html(text, wanted.help, limits), "pp-prose")
-        self._files[wanted] = gr.File(
-            label=wanted.label, height=130, file_count="multiple" if wanted.many else "single"
+        # Controls beside a view are written first, so that they get the plain ids.
+        main, *sections, claim = (
+            self._beside(group) for group in (self._main, *zip(self._sections), [self._claim])
         )
-        template = str(self.paper.assets / wanted.template)
-        gr.DownloadButton(
-            "Download a template (made-up data)", template, size="sm", elem_classes="pp-template"
+        intro = html('<p class="pp-intro">{}</p>', self._tab.intro)
+        return join(
+            [
+                head,
+                sharing.box(self._tab),
+                tours.steps(tour) if tour else "",
+                _block(["explore"], intro),
+                self._uploads(),
+                self._main_blocks(main),
+                self._section_blocks(sections),
+                self._claim_block(claim),
+                _block(["how"], html('<div data-lesson="how"></div>')),
+            ]
+        )
+
+    def _data_places(self, group: Sequence[PlacedView]) -> list[str]:
+        taken = [p.experiment.input for p in group]
+        return [f"data:{i}" for i, wanted in enumerate(self._inputs) if wanted in taken]
+
+    def _beside(self, group: Sequence[PlacedView]) -> Markup:
+        """Views, with their controls in a column beside them."""
+        note = self._paper.claim.quick if group[0] is self._claim else ""
+        return html(
+            '<div class="pp-main"><div class="pp-controls">{}{}</div>'
+            '<div class="pp-views">{}</div></div>',
+            self._controls.write(group[0].controls),
+            note and html('<p class="pp-help">{}</p>', note),
+            join(map(blocks.view, group)),
+        )
+
+    def _other_settings(self, group: Sequence[PlacedView]) -> Markup:
+        """All else that these views depend on, but for how a file is read."""
+        placed = set(group[0].controls)
+        for wanted in filter(None, (p.experiment.input for p in group)):
+            placed.update(placement.reading(self._paper.id, wanted))
+        names = dict.fromkeys(n for p in group for n in p.experiment.settings.controls())
+        return _fold("More settings", self._controls.write(n for n in names if n not in placed))
+
+    def _main_blocks(self, beside: Markup) -> Markup:
+        presets = join(
+            html('<button class="pp-preset" data-does="preset" value="{}">{}</button>', i, p.label)
+            for i, p in enumerate(self._paper.presets)
+        )
+        with_data, more = self._data_places(self._main), join(map(blocks.more, self._main))
+        subtabs = {MORE: "A closer look"} if more else {}
+        for placed, section in zip(self._sections, self._tab.sections, strict=True):
+            subtabs[placed.place] = section.title
+        return join(
+            [
+                _block(["explore", *with_data], beside),
+                _block(["explore"], html("<b>Try this</b>{}", presets), "pp-bar pp-presets"),
+                _block(["explore", *with_data], self._other_settings(self._main)),
+                _block(["explore"], _tabs("More to explore", subtabs, "pp-subtabs"))
+                if subtabs
+                else "",
+                _block([MORE, *with_data], more),
+            ]
+        )
+
+    def _section_blocks(self, besides: Sequence[Markup]) -> Markup:
+        return join(
+            _block(
+                [placed.place, *self._data_places([placed])],
+                html('<div class="pp-prose"><h3>{0.title}</h3><p>{0.intro}</p></div>', section)
+                + beside
+                + self._other_settings([placed])
+                + blocks.more(placed),
+                "pp-section",
+            )
+            for placed, section, beside in zip(
+                self._sections, self._tab.sections, besides, strict=True
+            )
+        )
+
+    def _claim_block(self, beside: Markup) -> Markup:
+        body = html(
+            '<div class="pp-prose">{}</div>{}{}{}<div data-lesson="claims"></div>',
+            claims.heading(self._tab),
+            beside,
+            self._other_settings([self._claim]),
+            blocks.more(self._claim),
+        )
+        return _block(["claims"], body)
+
+    def _uploads(self) -> Markup:
+        labels = {f"data:{i}": wanted.label for i, wanted in enumerate(self._inputs)}
+        subtabs = _tabs("Kinds of file", labels, "pp-subtabs") if len(labels) > 1 else Markup()
+        note = self._tab.own_data and html('<div class="pp-prose">{}</div>', self._tab.own_data)
+        boxes = (_block([f"data:{i}"], self._upload(i, one)) for i, one in enumerate(self._inputs))
+        return _block(["data"], subtabs + note) + join(boxes)
+
+    def _upload(self, index: int, wanted: Input) -> Markup:
+        reading = self._controls.write(placement.reading(self._paper.id, wanted))
+        return html(
+            _UPLOAD,
+            wanted=wanted,
+            index=index,
+            limits=", ".join(map(str, (config.UPLOAD_MB, *wanted.limits))),
+            choose="Choose files" if wanted.many else "Choose a file",
+            it="them" if wanted.many else "it",
+            multiple=" multiple" if wanted.many else "",
+            reading=_fold("Correct how it is read", reading),
         )

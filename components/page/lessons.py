@@ -2,14 +2,19 @@
 
 import re
 from importlib import resources
+from typing import Any
 
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
 from markupsafe import Markup
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from backend.core.contract.paper import Paper
-from components.draw.markup import html
+from components.draw.markup import html, join
+from components.page import tours
 
 HOW = "How it works"
 DIFFERS = "How this differs from the paper"
@@ -23,19 +28,45 @@ def sections(paper: Paper) -> dict[str, str]:
     return {title: body.strip() for title, body in zip(parts[::2], parts[1::2], strict=True)}
 
 
-def source(paper: Paper) -> str:
-    """`method.py` as HTML. Gradio's own view of code has colours that are too faint to read."""
+def _formula(latex: str, _options: dict[str, Any]) -> str:
+    # A wide formula scrolls, so the keyboard must reach it.
+    return f'<span class="pp-formula" tabindex="0">{convert(latex, display="block")}</span>'
+
+
+def _rendered(markdown: str) -> Markup:
+    parser = MarkdownIt().enable("table")
+    parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=_formula)
+    return Markup(parser.render(markdown))
+
+
+def _source(paper: Paper) -> Markup:
     text = (resources.files(paper.engine) / "method.py").read_text(encoding="utf-8")
     coloured = Markup(highlight(text, PythonLexer(), HtmlFormatter(nowrap=True)))
-    return str(
-        html(
-            '<div class="pp-title">method.py<button class="pp-action" data-save="method.py" '
-            'data-text="{}">Download</button></div><pre class="pp-code" tabindex="0">{}</pre>',
-            *(text, coloured),
-        )
+    return html(
+        '<div class="pp-title">method.py<button class="pp-action" data-save="method.py" '
+        'data-text="{}">Download</button></div><pre class="pp-code" tabindex="0">{}</pre>',
+        *(text, coloured),
     )
 
 
-def citation(paper: Paper) -> str:
-    """The paper's reference, in Markdown."""
-    return f"{paper.authors}. *{paper.title}.* ICLR 2026. <{paper.url}>"
+def _citation(paper: Paper) -> Markup:
+    template = '<p>{0.authors}. <i>{0.title}.</i> ICLR 2026. <a href="{0.url}">{0.url}</a></p>'
+    return html(template, paper)
+
+
+def _titled(parts: dict[str, Markup]) -> Markup:
+    template = '<div class="pp-lesson"><h3>{}</h3>{}</div>'
+    return join(html(template, title, body) for title, body in parts.items() if body)
+
+
+def write(paper: Paper) -> dict[str, Markup]:
+    """The lesson's HTML for two of the tab's parts, `claims` and `how`."""
+    lesson = {title: _rendered(text) for title, text in sections(paper).items()}
+    how = {
+        HOW: lesson[HOW],
+        DIFFERS: lesson[DIFFERS],
+        "The code that runs": _source(paper),
+        "For the teacher": tours.notes(paper, paper.tour) if paper.tour else Markup(),
+        "Citation": _citation(paper),
+    }
+    return {"claims": _titled({READING: lesson[READING]}), "how": _titled(how)}

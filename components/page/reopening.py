@@ -1,45 +1,37 @@
 """Opening an exported result again: its settings go to the controls, and its view shows it."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from backend.core import catalog
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Result
-from backend.core.runtime.jobs import saved_text
 
 
-@dataclass
+@dataclass(frozen=True)
 class Reopened:
-    """A visitor's opened result. Its view shows it in place of a run until a control moves."""
+    """What the controls need to show for a saved result.
 
-    result: Result | None = None
-    values: dict[str, Any] = field(default_factory=dict)
-    shown: bool = False
+    A setting that the result lacks, or that is not offered here, has its default in `values`.
+    `lost` names those of the second kind, and `file` the file that the result was made from.
+    """
 
-    def open(self, path: Path) -> str:
-        """Read a result, and return its tab. A setting not offered here gets its default."""
-        result = Result.from_json(saved_text(path))
+    tab: str
+    experiment: str
+    values: dict[str, Any]
+    lost: list[str]
+    file: str | None
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """Read them off a result."""
         paper, experiment = catalog.find(result.experiment)
-        values = {name: paper.defaults[name] for name in experiment.settings.model_fields}
-        for name in values.keys() & result.settings.keys():
+        defaults = {name: paper.defaults[name] for name in experiment.settings.model_fields}
+        saved, usable = [name for name in defaults if name in result.settings], {}
+        for name in saved:
             with suppress(InputError):
-                values[name] = experiment.settings.parse_one(name, result.settings[name])
-        self.result, self.values, self.shown = result, values, False
-        return paper.id
-
-    def instead_of(
-        self, experiment: str, values: Mapping[str, Any], pressed: bool
-    ) -> Result | None:
-        """Return the opened result if this request has its settings, which may arrive late."""
-        if not self.result or self.result.experiment != experiment:
-            return None
-        if values == self.values and not pressed:
-            self.shown = True
-            return self.result
-        if self.shown or pressed:
-            self.result = None
-        return None
+                usable[name] = experiment.settings.parse_one(name, result.settings[name])
+        files = (s.name for s in result.provenance.data if s.is_file and experiment.input)
+        lost = [name for name in saved if name not in usable]
+        return cls(paper.id, experiment.name, defaults | usable, lost, next(files, None))

@@ -1,4 +1,4 @@
-"""A tab's guided tour, which `classroom.js` steps through, and its notes for the teacher."""
+"""A tab's guided tour, which `tour.js` steps through, and its notes for the teacher."""
 
 import json
 
@@ -9,7 +9,7 @@ from backend.core.contract.tour import Step, Tour
 from components.draw.markup import html, join
 from components.export import links
 
-START = Markup('<button class="pp-start" data-does="start">Take the tour</button>')
+START = Markup('<button class="pp-start" data-does="startTour">Take the tour</button>')
 
 
 def _step(step: Step, index: int, count: int) -> Markup:
@@ -23,8 +23,8 @@ def _step(step: Step, index: int, count: int) -> Markup:
     )
     return html(
         '<div class="pp-step" tabindex="-1" hidden><header><b>Step {} of {}: {}</b>'
-        '<button data-does="back"{}>Back</button><button data-does="next">{}</button>'
-        '<button data-does="close">Close</button></header><p>{}</p><div class="pp-options">'
+        '<button data-does="previousStep"{}>Back</button><button data-does="nextStep">{}</button>'
+        '<button data-does="closeTour">Close</button></header><p>{}</p><div class="pp-options">'
         '<b>{}</b>{}</div><p class="pp-why" role="status" hidden><b></b> {}</p></div>',
         index + 1,
         count,

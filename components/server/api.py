@@ -16,7 +16,7 @@ from backend.core.contract.results import finish
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.runner import Runner
 from components import reference
-from components.page import uploads
+from components.server import uploads
 
 _instant_slots = threading.Semaphore(2)  # a flood of calls must leave the server to the page too
 

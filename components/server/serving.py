@@ -2,10 +2,13 @@
 
 import os
 import secrets
-from contextlib import closing
+import sys
+from contextlib import closing, redirect_stderr
 from typing import Any
 
 import gradio as gr
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
@@ -16,7 +19,8 @@ from backend.core.contract.errors import InputError
 from backend.core.runtime import logs
 from backend.core.runtime.runner import Runner
 from components.export.formats import STATIC
-from components.server import indexing, shell, shortcuts
+from components.server import scripts, shell
+from components.server.caching import ImmutableFiles
 
 # A result that is opened from a file cannot make the page fetch a picture from another host.
 _OWN_PICTURES = '<meta http-equiv="Content-Security-Policy" content="img-src \'self\' data: blob:">'
@@ -34,11 +38,15 @@ def _health(runner: Runner) -> Route:
     return Route("/health", answer)
 
 
-def _keep_logs_private() -> None:
-    """Stop Gradio from printing whole exceptions, which can quote a visitor's request."""
-    logs.keep_private()
-    for module in ("gradio.queueing", "gradio.routes"):
-        shortcuts.replace(module, "traceback", print_exc=logs.fault)
+def _app_options(runner: Runner) -> dict[str, Any]:
+    """Our routes and middleware, for the FastAPI app that Gradio makes."""
+    return {
+        "routes": [_health(runner), scripts.route()],
+        "middleware": [
+            Middleware(ImmutableFiles, folders=[scripts.FOLDER, "assets", "static/fonts"]),
+            Middleware(GZipMiddleware, compresslevel=5),
+        ],
+    }
 
 
 def serve(host: str | None = None, port: int | None = None) -> None:
@@ -49,24 +57,23 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     threadpool_limits(1)  # idle BLAS threads spin, on cores that the workers need
     for limit in config.LIMITS:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
-    _keep_logs_private()
+    logs.keep_private()
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
-    files = [STATIC / name for name in ("page.js", "classroom.js", "access.js")]
-    files += sorted(STATIC.glob("pictures/*.js"))
-    scripts = "".join(f"<script>{file.read_text(encoding='utf-8')}</script>" for file in files)
-    styles = [STATIC / "style.css", *sorted(STATIC.glob("tab-*.css")), STATIC / "classroom.css"]
-    with closing(Runner()) as runner:
+    styles = [STATIC / name for name in ("style.css", "page.css", "home.css", "classroom.css")]
+    styles += sorted(STATIC.glob("tab-*.css"))
+    # Gradio prints whole exceptions, which can quote a visitor's request.
+    with closing(Runner()) as runner, redirect_stderr(logs.PrivateStream(sys.stderr)):
         try:
-            shortcuts.patch_gradio_and_build(lambda: shell.build(runner)).launch(
+            shell.build(runner).launch(
                 server_name=host,
                 server_port=port,
                 auth=_admits if config.password() else None,
                 auth_message="Type any name, and the password that you were given.",
-                app_kwargs={"routes": [_health(runner), shortcuts.head(), *indexing.routes()]},
+                app_kwargs=_app_options(runner),
                 theme=gr.themes.Base(primary_hue="sky", neutral_hue="slate", font=font),
                 css_paths=styles,
-                head=_OWN_PICTURES + scripts,
+                head=_OWN_PICTURES + scripts.head(),
                 favicon_path=STATIC / "icon.svg",
                 footer_links=["api", "settings"],
                 max_file_size=config.UPLOAD_MB.value * 1_000_000,

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 90_000
+# What the browser itself logs when a test cuts the network or stops the server.
+DROPPED = ("ERR_INTERNET_DISCONNECTED", "ERR_CONNECTION_", "ERR_EMPTY_RESPONSE")
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -24,6 +26,10 @@ def visit(browser, server):
     """Opens an address as a new visitor. Any console error or outside request fails the test."""
     contexts, faults = [], []
 
+    def note(line):
+        if line.type == "error" and not any(words in line.text for words in DROPPED):
+            faults.append(line.text)
+
     def open_page(query="", url=server.url, width=1366):
         def block(route):
             faults.append(route.request.url)
@@ -34,7 +40,7 @@ def visit(browser, server):
         contexts[-1].route(lambda address: not address.startswith(url), block)
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("console", note)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.goto(f"{url}/{query}")
         return page

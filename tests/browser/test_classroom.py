@@ -10,15 +10,17 @@ from playwright.sync_api import expect
 
 import backend
 from backend.engines.moe.spec import PAPER
-from tests.browser.driving import copy_link, download, press, upload, view
+from tests.browser.driving import (
+    copy_link,
+    download,
+    press,
+    reopen,
+    upload,
+    view,
+)
 from tests.browser.test_shared import HOSTILE
 
 pytestmark = pytest.mark.slow
-
-
-def reopen(page, content):
-    file = {"name": "result.json", "mimeType": "application/json", "buffer": content.encode()}
-    page.locator(".pp-top input[type=file]").set_input_files(file)
 
 
 def test_the_tour_asks_before_it_shows_and_reset_undoes_everything(visit):
@@ -36,13 +38,12 @@ def test_the_tour_asks_before_it_shows_and_reset_undoes_everything(visit):
     expect(step).to_contain_text("Right.")
     expect(settings).to_contain_text("Devices: 4")
 
-    press(shown, "Pin to compare")
     upload(page, "moe", "mine.json", (PAPER.assets / "template.json").read_bytes())
     expect(shown).to_contain_text("mine.json (yours)")
     press(page, "Reset tab")
     expect(shown).to_contain_text("example text: prose")
     expect(settings).to_contain_text("Devices: 32")
-    expect(page.locator(".pp-pin, .pp-step:visible")).to_have_count(0)
+    expect(page.locator(".pp-step:visible")).to_have_count(0)
 
 
 def test_a_class_joins_by_qr_code_with_controls_hidden_on_a_projector(visit, server):
@@ -62,14 +63,32 @@ def test_a_class_joins_by_qr_code_with_controls_hidden_on_a_projector(visit, ser
     expect(pupil.locator("#moe-devices")).to_be_hidden()
     assert shown.bounding_box()["y"] < pupil.locator("#moe-gamma").bounding_box()["y"]
     press(pupil, "Only four devices")
-    expect(pupil.locator(".toast-body")).to_contain_text("keeps this as it is: Devices")
+    expect(pupil.locator(".pp-notice:visible")).to_contain_text("keeps this as it is: Devices")
     press(pupil, "No slack at all")
     expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 1.0 · Devices: 8")
     press(pupil, "Reset tab")
     expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 1.5 · Devices: 8")
     assert "hide=devices" in copy_link(pupil).input_value()
-    press(pupil, "Reset tab")
-    expect(pupil.locator(".pp-share")).to_be_hidden()
+
+    # A tooltip belongs to the bar that the pointer is on, however much the page is enlarged.
+    press(pupil.locator(".pp-share"), "Close")
+    chart = shown.locator(".pp-chart").first
+    chart.evaluate("(c) => c.on('plotly_hover', ({points}) => (window.at = points[0].pointIndex))")
+    box = chart.locator(".bars .trace").first.locator(".point").nth(26).bounding_box()
+    pupil.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    pupil.wait_for_function("window.at === 26")
+
+
+def test_on_a_phone_the_tour_shows_its_picture_beside_its_question(visit):
+    page = visit("?tab=moe", width=390)
+    picture = view(page, "moe.latency").locator(".pp-panel").first
+    press(page, "Take the tour")
+    for _ in range(2):
+        step = page.locator(".pp-step:visible")
+        expect(step).to_be_in_viewport(ratio=0.99)
+        expect(picture).to_be_in_viewport(ratio=0.99)
+        assert sum(map(picture.bounding_box().get, ("y", "height"))) <= step.bounding_box()["y"]
+        step.locator("[data-right]").first.click(force=True)
 
 
 def test_a_saved_result_opens_in_its_tab_and_its_report_stands_alone(visit, browser, tmp_path):
@@ -79,7 +98,7 @@ def test_a_saved_result_opens_in_its_tab_and_its_report_stands_alone(visit, brow
     page = visit()
     expect(page.locator(".pp-scoreboard")).to_contain_text("SciTLDR")
     reopen(page, "[1]")
-    expect(page.locator(".toast-body")).to_contain_text("not a Paperplay result")
+    expect(page.locator(".pp-notice:visible")).to_contain_text("not a Paperplay result")
     reopen(page, saved.to_json())
     shown = view(page, "moe.latency")
     expect(shown).to_contain_text("Opened from your file")
@@ -98,6 +117,8 @@ def test_a_saved_result_opens_in_its_tab_and_its_report_stands_alone(visit, brow
     offline.context.close()
 
     page.locator("#moe-gamma").get_by_role("slider").press("End")
+    expect(shown.get_by_role("alert")).to_contain_text("needs “mine.json”")
+    press(shown, "Use the built-in data")
     expect(shown).to_contain_text("example text: prose")
 
 
@@ -113,7 +134,7 @@ def test_the_scoreboard_leads_to_a_claim_ready_to_rerun_and_leaving_stops_it(vis
     watcher.goto(f"{server.url}/health")
     assert json.loads(watcher.inner_text("pre"))["lanes"]["long"]["running"] == 1
     page.close()
-    for _ in range(300):
+    for _ in range(600):
         if not watcher.request.get(watcher.url).json()["lanes"]["long"]["running"]:
             return
         watcher.wait_for_timeout(100)

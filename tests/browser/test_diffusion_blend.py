@@ -5,7 +5,13 @@ from playwright.sync_api import expect
 
 from backend.core.contract import config
 from benchmarks.server import serving
-from tests.browser.driving import download, press, view
+from tests.browser.driving import (
+    download,
+    element,
+    run,
+    state,
+    view,
+)
 from tests.engines.diffusion_blend import tiny
 
 pytestmark = pytest.mark.slow
@@ -18,7 +24,7 @@ def test_pictures_start_by_themselves_and_the_last_move_wins(visit):
     box.fill("0.5")
     expect(shown).to_contain_text("So far")
     box.fill("1")
-    expect(shown.locator(".pp-done")).to_be_visible()
+    state(shown, "current")
     assert download(shown, "JSON")["settings"]["vehicle"] == 1
     expect(page.locator(".pp-more .pp-film img")).to_have_count(12)
 
@@ -31,11 +37,10 @@ def test_the_operators_pipeline_gets_a_prompt_and_a_slider_per_adapter(visit, tm
     }
     with serving([sys.executable, str(config.ROOT / "app.py")], own) as server:
         page = visit("?tab=diffusion-blend&adapter_2=0.9&own_steps=3", url=server.url)
+        shown = element(page, "diffusion-blend.own")
         expect(page.locator("#diffusion-blend-adapter_2")).to_contain_text("oil")
         page.locator("#diffusion-blend-prompt textarea").fill("a boat")
-        press(page.locator("#view-diffusion-blend-own"), "Run")
-        shown = view(page, "diffusion-blend.own")
-        expect(shown.locator("img")).to_have_count(2)
+        expect(run(shown).locator("img")).to_have_count(2)
         settings = download(shown, "JSON")["settings"]
         assert (settings["prompt"], settings["adapter_2"]) == ("a boat", 0.9)
         page.close()

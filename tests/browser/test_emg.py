@@ -4,7 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from backend.engines.emg.spec import PAPER
-from tests.browser.driving import download, press, upload, view
+from tests.browser.driving import (
+    download,
+    press,
+    run,
+    state,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -40,10 +47,10 @@ def test_playing_scrubbing_and_posing(visit):
     expect(scrubber).to_have_value(str(download(shown, "JSON")["metrics"]["window"]))
 
 
-def test_an_uploaded_recording_trains_at_once(visit):
+def test_an_uploaded_recording_waits_for_its_button(visit):
     page = visit("?tab=emg&steps=20")
     shown = view(page, "emg.zero-shot")
     upload(page, "emg", "me.mat", (PAPER.assets / "template.mat").read_bytes())
-    expect(shown.locator(".pp-done")).to_be_visible()
-    expect(shown).to_contain_text("me.mat (yours)")
+    expect(shown.get_by_role("status")).to_contain_text("A run takes about")
+    expect(run(state(shown, "stale"))).to_contain_text("me.mat (yours)")
     expect(shown).to_contain_text("Linear probe")

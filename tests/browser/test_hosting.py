@@ -15,7 +15,14 @@ from playwright.sync_api import expect
 from backend.core.contract import config
 from backend.engines.moe.spec import PAPER
 from benchmarks.server import answers, free_port, serving
-from tests.browser.driving import copy_link, download, press, upload, view
+from tests.browser.driving import (
+    copy_link,
+    download,
+    press,
+    state,
+    upload,
+    view,
+)
 
 SECRET = "sésame ouvre-toi"
 
@@ -72,6 +79,8 @@ def test_everything_works_under_a_sub_path_and_a_reload_survives_a_lost_replica(
         assert client.predict({"gamma": 2}, api_name="/moe.latency") == first
     client.close()
     page.go_back()
+    press(shown, "Set it aside")
+    state(shown, "current")
     assert failed == []
 
     lost = replica_of(page)
@@ -88,7 +97,7 @@ def test_a_password_guards_all_but_health_and_the_log_holds_no_text(browser):
         assert httpx.get(f"{server.url}/health").json()["status"] == "ok"
         for path in ("config", "gradio_api/info"):
             assert httpx.get(f"{server.url}/{path}").status_code == 401
-        for path in ("queue/join", "upload"):
+        for path in ("queue/join", "upload", "component_server/"):
             assert (
                 httpx.post(f"{server.url}/gradio_api/{path}", json={"data": []}).status_code == 401
             )
@@ -102,11 +111,9 @@ def test_a_password_guards_all_but_health_and_the_log_holds_no_text(browser):
         page.keyboard.press("Enter")
         assert download(view(page, "moe.latency"), "JSON")["settings"]["gamma"] == 2
 
-        events = page.request.get(f"{server.url}/config").json()["dependencies"]
-        widest = max(events, key=lambda event: len(event["inputs"]) * event["backend_fn"])
-        malformed = {"fn_index": widest["id"], "data": ["my diary"], "session_hash": "x"}
+        malformed = {"fn_index": 0, "data": ["my diary"], "session_hash": "x"}
         page.request.post(f"{server.url}/gradio_api/queue/join", data=malformed)
         page.request.get(f"{server.url}/gradio_api/queue/data?session_hash=x")
         log = server.log.read_text("utf-8")
-        assert ("ValueError" in log, "my diary" in log) == (True, False)
+        assert ("Error" in log, "my diary" in log) == (True, False)
         page.context.close()

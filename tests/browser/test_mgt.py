@@ -4,14 +4,16 @@ from playwright.sync_api import expect
 from backend.core.models import hub
 from backend.engines.mgt import calibration
 from backend.engines.mgt.settings import EXAMPLE
-from tests.browser.driving import press, unfold, view
+from tests.browser.driving import (
+    as_file,
+    press,
+    run,
+    upload,
+    view,
+)
 from tests.core.data.test_documents import word
 
 pytestmark = pytest.mark.slow
-
-
-def choose(field, name, content):
-    field.set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 
 
 def test_an_attacked_text_opens_at_the_top(visit):
@@ -19,9 +21,7 @@ def test_an_attacked_text_opens_at_the_top(visit):
     shown = view(page, "mgt.detect")
     expect(shown.locator(".pp-verdict")).to_have_text("Flagged")
     attack = view(page, "mgt.attack")
-    press(attack, "Attack")
-    expect(attack.locator(".pp-done")).to_be_visible()
-    press(attack, "Open it at the top")
+    run(attack).locator("[data-reveal]").click()
     expect(shown.locator(".pp-verdict")).to_have_text("Not flagged")
 
 
@@ -29,23 +29,24 @@ def test_a_document_is_judged_and_stays_text(visit):
     page = visit("?tab=mgt")
     shown = view(page, "mgt.detect")
     expect(shown).to_contain_text("essays by non-native writers")
-    unfold(page, "Your own data")
     essay = word(f"<w:r><w:t>&lt;img src=x&gt; {EXAMPLE}</w:t></w:r>")
-    choose(page.locator("#tab-mgt .block input[type=file]").first, "essay.docx", essay)
+    upload(page, "mgt", "essay.docx", essay)
     expect(shown).to_contain_text("essay.docx")
     expect(shown.locator(".pp-text").first).to_contain_text("<img src=x> Sleep")
-    expect(page.locator(".pp-error")).to_have_count(0)
+    expect(page.locator(".pp-error:visible")).to_have_count(0)
 
 
 def test_a_calibration_is_fitted_downloaded_and_loaded_again(visit):
     page = visit(f"?tab=mgt&scorer={hub.GPT2.name}&max_tokens=48&fit=true&limit=64")
     shown = view(page, "mgt.detect")
-    press(view(page, "mgt.evaluate"), "Run")
+    run(view(page, "mgt.evaluate"))
     with page.expect_download(timeout=120_000) as started:
         page.get_by_role("button", name="Download it").click(timeout=120_000)
-    saved = started.value.path().read_bytes()
-    assert calibration.parse(saved.decode()).scorer == hub.GPT2.name
-    choose(page.locator("#tab-mgt .pp-section input[type=file]"), "calibration.json", saved)
+    fitted = started.value.path().read_bytes()
+    assert calibration.parse(fitted.decode()).scorer == hub.GPT2.name
+    page.locator("#mgt-calibration [type=file]").set_input_files(
+        as_file("calibration.json", fitted)
+    )
     expect(shown).to_contain_text("Judged with your calibration")
     press(page, "Empty it")
     expect(shown).not_to_contain_text("Judged with your calibration")

@@ -3,7 +3,11 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import download, press, view
+from tests.browser.driving import (
+    download,
+    press,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -28,11 +32,11 @@ def test_a_runs_trace_downloads_opens_above_and_can_be_removed(visit):
     page = visit("?tab=moe")
     shown, quality = view(page, "moe.latency"), view(page, "moe.quality")
     trace = json.loads(download(quality, "Download its router trace"))
-    press(quality, "Open its trace above")
+    quality.locator("[data-does=handOver]").click()
     expect(shown).to_contain_text("trace.json (yours)")
     expect(page.locator("#tab-moe .pp-more .pp-text")).to_contain_text("A bridge has to carry")
     page.locator("#moe-gamma").get_by_role("slider").press("Home")
     expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 0.5")
     assert download(shown, "JSON")["metrics"]["tokens"] == len(trace["tokens"])
-    press(shown, "Remove the file")
+    press(shown, "Set it aside")
     expect(shown).to_contain_text("example text: prose")

@@ -1,7 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import press, upload, view
+from tests.browser.driving import (
+    press,
+    run,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +26,7 @@ def test_a_question_is_picked_and_an_audited_item_opens_above(visit):
     expect(shown).to_contain_text("Tokyo")
 
     upload(page, "npsq", "mine.csv", SET)
-    expect(audit).to_contain_text("Row 3 was skipped")
+    expect(run(audit)).to_contain_text("Row 3 was skipped")
     page.locator(".pp-items button", has_text="<img src=x>").click()
     expect(shown).to_contain_text("log-likelihood still picks “yes”")
     expect(shown).to_be_in_viewport()

@@ -6,17 +6,24 @@ import pytest
 from playwright.sync_api import expect
 
 from backend.core import catalog
-from tests.browser.driving import press, saved, upload, view
+from tests.browser.driving import (
+    press,
+    run,
+    saved,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
 
 def test_hadola_learns_a_users_votes_and_answers_their_text(visit):
     page = visit("?tab=hadola&rounds=2&ask=<b>My parcel")
-    view(page, "hadola.train")
+    shown = view(page, "hadola.train")
     upload(
         page, "hadola", "mine.csv", (catalog.paper("hadola").assets / "template.csv").read_bytes()
     )
+    run(shown)
     expect(page.locator("#tab-hadola .pp-item").last).to_contain_text("<b>My parcel")
     assert b"delivery" in saved(page, "Download HaDola's model").read_bytes()
 

@@ -1,7 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import download, press, upload, view
+from tests.browser.driving import (
+    download,
+    press,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -31,15 +36,16 @@ def test_a_row_is_edited_by_keyboard_and_the_edits_go_with_their_table(visit):
     expect(shown).to_contain_text("Read 40 rows")
     shown.get_by_role("slider").press("Home")
     expect(shown).to_contain_text("Your edits")
-    expect(shown.locator(".pp-error, img")).to_have_count(0)
+    expect(shown.locator(".pp-error:visible, img")).to_have_count(0)
 
 
 def test_the_theorem_follows_its_switch_and_a_sentence_runs(visit):
     page = visit("?tab=polyshap&rows=1")
-    theorem, words = view(page, "polyshap.theorem"), view(page, "polyshap.text")
+    theorem = view(page, "polyshap.theorem")
     expect(theorem).to_contain_text("agree to")
     page.get_by_role("checkbox", name="Paired sampling").uncheck()
     expect(theorem).to_contain_text("60 of 60 pairs broken")
+    words = view(page, "polyshap.text")
     page.locator("#polyshap-text textarea").fill("<b>never</b> dull")
     expect(words.get_by_role("status")).to_contain_text("about 1 s")
     press(words, "Run")

@@ -7,8 +7,17 @@ from playwright.sync_api import expect
 
 import backend
 from backend.core.contract import config
+from backend.engines.moe.spec import PAPER
 from benchmarks.server import serving
-from tests.browser.driving import copy_link, download, press, unfold, upload, view
+from tests.browser.driving import (
+    copy_link,
+    download,
+    field,
+    press,
+    run,
+    upload,
+    view,
+)
 
 HOSTILE = '<img src="/x" onerror="alert(1)"> {{a}} ${b}'
 
@@ -31,7 +40,7 @@ def test_a_copied_link_restores_settings_even_folded_ones(visit, server):
 
 def test_a_damaged_link_says_so_and_opens(visit):
     page = visit("?tab=moe&gamma=<i>99</i>")
-    expect(page.locator(".toast-body")).to_contain_text("not '<i>99</i>'")
+    expect(page.locator(".pp-notice:visible")).to_contain_text("not '<i>99</i>'")
     assert download(view(page, "moe.latency"), "JSON")["settings"]["gamma"] == 1.5
 
 
@@ -70,6 +79,8 @@ def test_a_pin_stays_while_the_picture_moves_on(visit):
     pin = shown.locator(".pp-pin")
     expect(pin).to_contain_text(sentence)
     expect(pin).to_contain_text("Capacity γ: 1.5")
+    expect(pin).to_contain_text(PAPER.controls["policy"].written(PAPER.defaults["policy"]))
+    page.reload()
     expect(pin.locator(".js-plotly-plot")).to_have_count(2)
     press(pin, "Unpin")
     expect(pin).to_have_count(0)
@@ -80,15 +91,15 @@ def test_a_bad_upload_is_explained_and_a_good_one_works(visit):
     shown = view(page, "polyshap.explain")
     upload(page, "polyshap", "bad.csv", b"<b>,<b>\n1,2\n")
     expect(shown.get_by_role("alert")).to_contain_text("Two columns are called '<b>'")
-    expect(shown.get_by_role("alert")).to_be_in_viewport()
-    page.locator("#tab-polyshap").get_by_label("Clear").click()
+    expect(shown.get_by_role("button", name="Download", exact=True)).to_be_disabled()
+    page.get_by_label("Remove bad.csv").click()
     expect(shown.get_by_role("alert")).to_have_count(0)
 
     with page.expect_download() as started:
         page.get_by_text("Download a template").click()
     upload(page, "polyshap", "flats.csv", started.value.path().read_bytes())
     expect(shown).to_contain_text("Read 120 rows from 'flats.csv'")
-    page.locator("#polyshap-target input, #polyshap-target textarea").fill("lift")
+    field(page, "polyshap", "target").fill("lift")
     expect(shown).to_contain_text("probability that lift is yes")
 
 
@@ -100,12 +111,9 @@ def test_a_long_run_streams_stops_and_runs_again(visit):
     expect(shown).to_contain_text("So far")
     press(shown, "Stop")
     expect(shown.get_by_role("status")).to_have_text("Stopped.")
-    unfold(page, "More settings")
-    page.locator("#npsq-items input").fill("2")
+    field(page, "npsq", "items").fill("2")
     expect(shown.get_by_role("status")).to_contain_text("about 1 s")
-    press(shown, "Run")
-    expect(shown.locator(".pp-done")).to_be_visible()
-    assert download(shown, "JSON")["claim"]["n"] == 2
+    assert download(run(shown), "JSON")["claim"]["n"] == 2
 
 
 @pytest.mark.slow
@@ -113,8 +121,11 @@ def test_a_model_that_cannot_be_fetched_costs_only_its_own_tab(visit, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
     with serving([sys.executable, str(config.ROOT / "app.py")], offline) as server:
         page = visit("?tab=npsq", url=server.url)
-        expect(page.locator("#view-npsq-question .pp-error")).to_contain_text("paperplay prepare")
+        shown = view(page, "npsq.question")
+        expect(shown.get_by_role("status")).to_contain_text("Recorded earlier, and not computed")
+        field(page, "npsq", "question").fill("Is this mine?")
+        expect(shown.get_by_role("alert")).to_contain_text("paperplay prepare")
         for tab, experiment in (("PolySHAP", "polyshap.explain"), ("MoE latency", "moe.latency")):
             page.get_by_role("tab", name=tab).click()
-            expect(view(page, experiment).locator(".pp-done")).to_be_visible()
+            expect(view(page, experiment)).to_contain_text("Computed on this server")
         page.close()

@@ -3,8 +3,17 @@ from playwright.sync_api import expect
 
 from backend.core import catalog
 from backend.core.contract.settings import Choice
+from components.page import placement
 from components.tabs import tabs
-from tests.browser.driving import FITS, PICTURE, press, unfold, view
+from tests.browser.driving import (
+    FITS,
+    PICTURE,
+    control,
+    go,
+    press,
+    state,
+    view,
+)
 
 MOVES = {"npsq": "plant", "mgt": "iterations", "emg": "noise", "polyshap": "row", "dft": "power"}
 MOVES |= {"cxr-qba": "fault", "compressm": "keep", "perfit": "shown", "prefix-memory": "prefix"}
@@ -25,27 +34,38 @@ def try_out(page, group, tab):
     for name in filter(None, (group, tab.paper.short)):
         page.get_by_role("tab", name=name).click()
     shown = [view(page, v.experiment.name) for v in tab.views]
-    for above_the_fold in (page.locator(f"#tab-{tab.paper.id} .pp-controls").first, *shown):
+    own = page.locator(f"#tab-{tab.paper.id}")
+    for above_the_fold in (own.locator(".pp-presets"), *shown):
         box = above_the_fold.bounding_box()
         assert box["y"] + box["height"] <= 768
+    for placed in placement.views(tab.paper.id):
+        state(view(page, placed.experiment.name), "current")
+        if placed.place.startswith("explore"):
+            assert (
+                sum(map(own.bounding_box().get, ("y", "height"))) + page.evaluate("scrollY")
+                <= 2 * 768
+            )
     expect(view(page, f"{tab.paper.id}.claim")).to_contain_text("at this scale")
+    expect(control(page, tab.paper.id, "size").get_by_label("Full")).to_be_checked()
+    go(page, tab.paper.id, "explore")
 
     before = [(v.evaluate(PICTURE), v.locator(".pp-sentence p").inner_text()) for v in shown]
     name = MOVES.get(tab.paper.id, tab.controls[0])
-    control = page.locator(f"#{tab.paper.id}-{name}")
+    moved = page.locator(f"#{tab.paper.id}-{name}")
     if isinstance(tab.paper.controls[name], Choice):
-        control.get_by_role("radio", checked=False).first.check()
+        moved.get_by_role("radio", checked=False).first.check()
     else:
-        control.get_by_role("slider").press("Home" if tab.paper.defaults[name] else "End")
+        moved.get_by_role("slider").press("Home" if tab.paper.defaults[name] else "End")
     for one, (picture, sentence) in zip(shown, before, strict=True):
         changed = f"([view, before]) => ({PICTURE})(view) !== before"
         page.wait_for_function(changed, arg=[one.element_handle(), picture])
         expect(one.locator(".pp-sentence p")).not_to_have_text(sentence)
 
-    unfold(page, "How it works")
-    expect(page.locator(".katex").filter(visible=True).first).to_be_visible()
-    expect(page.locator(f"#tab-{tab.paper.id} .pp-code")).to_contain_text("ICLR 2026")
-    expect(page.locator(".katex-error, .pp-error")).to_have_count(0)
+    go(page, tab.paper.id, "how")
+    expect(own.locator("math").first).to_be_visible()
+    expect(own.locator(".pp-code")).to_contain_text("ICLR 2026")
+    expect(own.locator('[data-state="error"]')).to_have_count(0)
+    go(page, tab.paper.id, "explore")
 
     page.set_viewport_size({"width": 390, "height": 768})
     page.wait_for_function(FITS)

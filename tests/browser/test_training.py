@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from backend.core import catalog
-from tests.browser.driving import press, saved, trained, unfold, upload, view
+from tests.browser.driving import (
+    field,
+    go,
+    press,
+    run,
+    saved,
+    state,
+    trained,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -50,12 +60,17 @@ def test_mip_plays_and_moves_the_t(visit):
 def test_concm_learns_from_several_photos_chosen_together(visit):
     page = visit("?tab=concm&name=<i>Pip")
     shown = view(page, "concm.teach")
-    unfold(page, "Your own data")
+    go(page, "concm", "data")
     with zipfile.ZipFile(catalog.paper("concm").assets / "template.zip") as archive:
         photos = [archive.read(name) for name in archive.namelist()[:4]]
     files = [
         {"name": f"{i}.png", "mimeType": "image/png", "buffer": one} for i, one in enumerate(photos)
     ]
     page.locator("#tab-concm input[type=file]").first.set_input_files(files)
-    expect(shown.locator(".pp-photos img")).to_have_count(4)
-    expect(shown.locator(".pp-sentence p")).to_contain_text("photo for “<i>Pip”")
+    expect(shown).to_contain_text("Source: your 4 files")
+    expect(field(page, "concm", "parts")).to_have_value("")
+    expect(run(shown).locator(".pp-photos img")).to_have_count(4)
+    expect(shown.locator(".pp-sentence p")).to_contain_text("“<i>Pip”")
+    page.get_by_label("Remove 2.png").click()
+    expect(state(shown, "stale").get_by_role("status")).to_contain_text("made with 4 files")
+    expect(run(shown).locator(".pp-photos img")).to_have_count(3)

@@ -6,7 +6,13 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import press, saved, trained, upload, view
+from tests.browser.driving import (
+    press,
+    saved,
+    trained,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +35,7 @@ def test_dft_trains_answers_and_explains_a_bad_upload(visit):
         in zipfile.ZipFile(saved(page, "Download the DFT adapter")).namelist()
     )
     upload(page, "dft", "mine.csv", b"prompt,reply\na,b\n")
+    shown.locator(".pp-run").click()
     expect(shown.get_by_role("alert")).to_contain_text("no column for the response")
 
 
@@ -56,6 +63,7 @@ def test_prefix_memory_trains_answers_and_explains_a_bad_upload(visit):
     expect(page.locator("#tab-prefix-memory .pp-answers")).to_contain_text("PrefixMemory")
     assert b'"memory"' in saved(page, "Download the memory").read_bytes()
     upload(page, "prefix-memory", "mine.csv", b"text,label\na,x\nb,x\nc,x\nd,x\n")
+    shown.locator(".pp-run").click()
     expect(shown.get_by_role("alert")).to_contain_text("2 to 10 labels")
 
 

@@ -10,11 +10,21 @@ import tarfile
 import pytest
 from playwright.sync_api import expect
 
-from components.draw import claims
 from components.export import formats
-from components.page.block import element_id
+from components.page import placement
 from components.tabs import tabs
-from tests.browser.driving import FITS, PICTURE, copy_link, download, press, view
+from tests.browser.driving import (
+    FITS,
+    PICTURE,
+    copy_link,
+    download,
+    go,
+    press,
+    settle,
+    state,
+    upload,
+    view,
+)
 
 pytestmark = pytest.mark.slow
 AXE = "axe-core@4.14.1"
@@ -34,31 +44,29 @@ def axe(tmp_path_factory):
         return package.extractfile("package/axe.min.js").read().decode()
 
 
-def settle(tab):
-    tab.page.wait_for_timeout(1000)  # a burst of changes makes one request, after a pause
-    expect(tab.locator(".pp-running, .pp-starting")).to_have_count(0)
-    assert tab.locator(".pp-error").all_inner_texts() == []
+def settle_well(tab):
+    settle(tab.page)
+    assert tab.get_by_role("alert").all_inner_texts() == []
 
 
-def look(page, axe, folder):
-    """Light and dark, wide and narrow."""
+def look(page, axe, folder, name):
+    """Wide and light, then narrow and dark."""
     page.evaluate(axe)
     faults = []
-    for width, dark in ((1366, False), (1366, True), (390, True), (390, False)):
+    for width, dark in ((1366, False), (390, True)):
         page.set_viewport_size({"width": width, "height": 768})
         page.evaluate("(dark) => document.body.classList.toggle('dark', dark)", dark)
         page.wait_for_function(FITS)
-        page.wait_for_timeout(500)  # colours fade from one mode to the other
-        page.screenshot(path=folder / f"{width}-{'dark' if dark else 'light'}.png", full_page=True)
+        page.wait_for_function("document.getAnimations().length === 0")
+        page.screenshot(path=folder / f"{name}-{width}.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        if dark == (width == 390):
-            faults += page.evaluate(SERIOUS)
+        faults += page.evaluate(SERIOUS)
     page.set_viewport_size({"width": 1366, "height": 768})
-    (folder / "axe.txt").write_text("\n".join(" ".join(f.split()) for f in faults), "utf-8")
-    return faults
+    page.evaluate("document.body.classList.remove('dark')")
+    return [" ".join(fault.split()) for fault in faults]
 
 
-def saved(button):
+def as_saved(button):
     with button.page.expect_download() as started:
         button.click()
     content = started.value.path().read_bytes()
@@ -69,36 +77,36 @@ def saved(button):
 def take_the_tour(own, paper):
     press(own, "Take the tour")
     for number, step in enumerate(paper.tour.steps, 1):
-        settle(own)
+        settle_well(own)
         press(shown := own.locator(".pp-step:visible"), step.answer)
         expect(shown).to_contain_text("Right.")
-        settle(own)
+        settle_well(own)
         press(shown, "Next" if number < len(paper.tour.steps) else "Finish")
 
 
-def download_everything(own, views):
-    for experiment in (one.experiment for one in views):
-        shown = own.locator(f"#{element_id(experiment.name)}")
-        if shown.locator(".pp-sentence p").count():
-            files = {kind: download(shown, kind) for kind in formats.KINDS}
-            assert files["JSON"]["experiment"] == experiment.name
-            assert len(files["CSV"].splitlines()) > 1
-            assert "has no data for this picture" not in files["Report"]
-            compile(files["Python"], "exported", "exec")
-    for button in own.locator("[data-save]").all():
-        saved(button)
+def download_everything(own, experiment):
+    shown = state(view(own.page, experiment), "current")
+    files = {kind: download(shown, kind) for kind in formats.KINDS}
+    assert files["JSON"]["experiment"] == experiment
+    assert len(files["CSV"].splitlines()) > 1
+    assert "has no data for this picture" not in files["Report"]
+    compile(files["Python"], "exported", "exec")
+    for button in own.locator("[data-save]:visible").all():
+        as_saved(button)
 
 
 def upload_the_templates(own, paper):
-    """Each is taken, and starts to give results."""
-    inputs = dict.fromkeys(e.input for e in paper.experiments if e.input)
-    for template, wanted in zip(own.locator(".pp-template").all(), inputs, strict=True):
-        field = own.locator(".block", has=own.page.get_by_text(wanted.label, exact=True)).last
-        field.locator("input[type=file]").set_input_files(saved(template))
-        expect(own.locator(".pp-view:has(.pp-with-file)", has_text="(yours)").first).to_be_visible()
-        assert own.locator(".pp-error").all_inner_texts() == []
+    """Each is taken. A view that follows shows its result, and any other waits for its button."""
+    for index, wanted in enumerate(placement.inputs(paper.id)):
+        go(own.page, paper.id, f"data:{index}")
+        template = as_saved(own.locator(".pp-template:visible"))
+        upload(own.page, paper.id, template["name"], template["buffer"], index)
+        for placed in (p for p in placement.views(paper.id) if p.experiment.input == wanted):
+            shown = own.locator(f"#{placed.id}")
+            expect(shown).to_contain_text("(yours)" if placed.follows else "A run takes about")
+            state(shown, "current" if placed.follows else "stale")
         press(own, "Reset tab")
-        expect(own.locator(".pp-with-file")).to_have_count(0)
+        expect(own.locator(".pp-source", has_text="your file")).to_have_count(0)
 
 
 @pytest.mark.parametrize("tab", tabs(), ids=lambda tab: tab.paper.id)
@@ -108,7 +116,7 @@ def test_a_tab(visit, server, axe, tmp_path, tab):
     for number, preset in enumerate(paper.presets):
         before = first.evaluate(PICTURE)
         press(own, preset.label)
-        settle(own)
+        settle_well(own)
         changed = f"([view, before]) => ({PICTURE})(view) !== before"
         page.wait_for_function(changed, arg=[first.element_handle(), before])
         page.screenshot(path=tmp_path / f"preset-{number}.png")
@@ -121,14 +129,17 @@ def test_a_tab(visit, server, axe, tmp_path, tab):
 
     take_the_tour(own, paper)
     press(own, "Reset tab")
-    settle(own)
-    download_everything(own, [*tab.views, *(s.view for s in tab.sections), claims.view(tab)])
-    press(own, "Take the tour")
-    for fold in own.locator("button.label-wrap").all():
-        fold.click()
+    press(own.locator(".pp-share"), "Close")
+    faults = []
+    for placed in placement.views(paper.id):
+        download_everything(own, placed.experiment.name)
+        faults += look(page, axe, tmp_path, placed.experiment.name)
+    go(page, paper.id, "how")
     expect(own.locator(f'a[href="{paper.url}"]').last).to_be_visible()
-    settle(own)
-    faults = look(page, axe, tmp_path)
+    faults += look(page, axe, tmp_path, "how")
+    go(page, paper.id, "data")
+    settle(page)
+    faults += look(page, axe, tmp_path, "data")
     upload_the_templates(own, paper)
     assert faults == []
 
@@ -136,4 +147,4 @@ def test_a_tab(visit, server, axe, tmp_path, tab):
 def test_home(visit, axe, tmp_path):
     page = visit()
     expect(page.locator(".pp-scoreboard tbody tr")).to_have_count(len(tabs()))
-    assert look(page, axe, tmp_path) == []
+    assert look(page, axe, tmp_path, "home") == []

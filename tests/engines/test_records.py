@@ -8,20 +8,17 @@ from backend.core import catalog, recorded
 from backend.core.contract.results import finish
 from backend.engines.align_sam import method as align_sam
 
-RECORDED = [
-    experiment.name
-    for paper in catalog.papers()
-    for experiment in paper.experiments
-    if experiment.cached and recorded.read(paper, experiment.name)
-]
+EXPERIMENTS = [(paper, e) for paper in catalog.papers() for e in paper.experiments if e.cached]
+RECORDED = [e.name for paper, e in EXPERIMENTS if recorded.read(paper, e.name)]
+WITH_EXAMPLES = [e.name for paper, e in EXPERIMENTS if recorded.examples(paper, e.name)]
 # Processors round differently. In these runs that flips a sampled token or a predicted class.
 MAGNIFY_ROUNDING = ("relift.train", "concm.compare", "concm.claim", "hadola.claim")
 TIGHT, LOOSE = {"rel": 1e-3, "abs": 1e-5}, {"rel": 0.05, "abs": 0.02}
 
 
-def stale_numbers(name):
+def stale_numbers(name, examples=False):
     """The numbers of the record's fingerprint that today's code gives differently."""
-    path = recorded.fingerprint_path(catalog.find(name)[0], name)
+    path = recorded.fingerprint_path(catalog.find(name)[0], name, examples)
     stored = json.loads(path.read_text("utf-8"))
     assert stored["fingerprint_format"] == 1
     assert stored["numbers"]
@@ -40,6 +37,20 @@ def test_the_code_still_computes_what_was_recorded(name):
     command = recorded.read(catalog.find(name)[0], name).provenance.recorded
     again = command.replace("paperplay run", "python -m backend.core.recorded")
     assert stale_numbers(name) == {}, f"The record is stale. Run: {again.replace(' --set', '')}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_the_code_still_computes_the_recorded_examples(name):
+    again = f"python -m backend.core.recorded --examples {name}"
+    assert stale_numbers(name, examples=True) == {}, f"The examples are stale. Run: {again}"
+
+
+def test_the_recorded_examples_are_those_of_todays_defaults_and_presets():
+    for paper, experiment in EXPERIMENTS:
+        wanted = [job.settings.model_dump() for job in recorded.wanted_examples(experiment.name)]
+        found = [result.settings for result in recorded.examples(paper, experiment.name)]
+        assert found == wanted, f"Run: python -m backend.core.recorded --examples {experiment.name}"
 
 
 def test_a_change_in_the_mathematics_is_noticed(monkeypatch):

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
@@ -44,6 +45,10 @@ class Control:
         """The allowed values, in words."""
         return "true or false"
 
+    def written(self, value: Any) -> str:
+        """A value as its control shows it."""
+        return ("on" if value else "off") if isinstance(value, bool) else str(value)
+
 
 @dataclass(frozen=True)
 class Number(Control):
@@ -65,7 +70,12 @@ class Number(Control):
             raise ValueError(f"must be {self.allowed()}{hint}")
 
     def allowed(self) -> str:
-        return f"from {self.low:,} to {self.high:,}"
+        return f"from {self.written(self.low)} to {self.written(self.high)}"
+
+    def written(self, value: Any) -> str:
+        if not isinstance(value, int | float):
+            return str(value)
+        return f"{Decimal(str(value + 0)).normalize():,f}"
 
 
 @dataclass(frozen=True)
@@ -85,7 +95,13 @@ class Choice(Control):
             raise ValueError(f"must be {self.allowed()}")
 
     def allowed(self) -> str:
-        return "one of " + ", ".join(map(str, self.options))
+        return "one of " + ", ".join(
+            label if label == str(value) else f"“{label}” ({value})"
+            for value, label in self.options.items()
+        )
+
+    def written(self, value: Any) -> str:
+        return next((label for one, label in self.options.items() if one == value), str(value))
 
 
 @dataclass(frozen=True)
@@ -283,7 +299,9 @@ class ExampleSettings(TableSettings):
 
     columns: Annotated[
         str,
-        Text("Columns", "Their names, in the order above and parted by commas. Empty finds them."),
+        Text(
+            "Columns", "Their names, in the template's order, parted by commas. Empty finds them."
+        ),
     ] = ""
 
 
@@ -297,7 +315,7 @@ class LabelledSettings(TableSettings):
         str,
         Text(
             "Ask the trained models",
-            "Draw a digit below, or type a row of your table. Run again: nothing is retrained.",
+            "Draw a digit on the pad, or type a row of your table. Running again retrains nothing.",
         ),
     ] = ""
 

@@ -38,6 +38,11 @@ class Step(BaseModel):
         return self
 
     @property
+    def experiment(self) -> str:
+        """The experiment that shows the answer, without its paper. Empty means the tab's first."""
+        return self.check.split()[0].rpartition(".")[0]
+
+    @property
     def states(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The settings before the prediction, and after it."""
         return self.start, self.start | self.change

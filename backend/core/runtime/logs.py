@@ -4,17 +4,43 @@ Warnings, log records and exceptions of the libraries may quote a column's name 
 only their kind and their place in the code are written.
 """
 
+import io
 import logging
 import sys
+import threading
 import traceback
 import warnings
-from typing import Any
+from typing import Any, TextIO
 
 
-def fault(error: BaseException | None = None) -> None:
-    """Log where an exception came from: this one, or the one being handled."""
-    if error := error or sys.exception():
-        print("".join(traceback.format_tb(error.__traceback__)), type(error), file=sys.stderr)
+def _place(error: BaseException) -> str:
+    return f"{''.join(traceback.format_tb(error.__traceback__))} {type(error)}"
+
+
+def fault(error: BaseException) -> None:
+    """Log where an exception came from."""
+    print(_place(error), file=sys.stderr)
+
+
+class PrivateStream(io.TextIOBase):
+    """Stands in for stderr, to which libraries print whole exceptions as they handle them.
+
+    Whatever is written while an exception is being handled becomes that exception's place, once.
+    """
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self._last = stream, threading.local()
+
+    def write(self, text: str) -> int:
+        if (error := sys.exception()) is None:
+            self._stream.write(text)
+        elif getattr(self._last, "seen", None) != (seen := (id(error), _place(error))):
+            self._last.seen = seen
+            self._stream.write(seen[1] + "\n")
+        return len(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
 
 
 def _warning(_: Any, category: type[Warning], filename: str, lineno: int, *__: Any) -> None:
@@ -25,7 +51,7 @@ def _record(*args: Any, **kwargs: Any) -> logging.LogRecord:
     record = logging.LogRecord(*args, **kwargs)
     place = f"{record.name} logged at {record.filename}:{record.lineno}"
     if record.exc_info and (error := record.exc_info[1]):
-        place += f"\n{''.join(traceback.format_tb(error.__traceback__))} {type(error)}"
+        place += f"\n{_place(error)}"
     record.msg, record.args, record.exc_info = place, (), None
     return record
 

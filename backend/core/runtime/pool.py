@@ -20,7 +20,7 @@ _numbers = itertools.count()
 
 @dataclass(eq=False)
 class Ticket:
-    """A job on its way through a lane. `changed` is set at each new report.
+    """A job on its way through a lane.
 
     `owner` is the browser or program behind the visitor: never an address, which a class may share.
     A ticket `from_api` waits in an overflow list when the queue is full, where a page's is refused.
@@ -34,7 +34,8 @@ class Ticket:
     arrived: float = field(default_factory=time.monotonic)
     progress: Progress = field(default_factory=lambda: Progress(message="Starting"))
     outcome: Result | errors.PaperplayError | None = None
-    changed: threading.Event = field(default_factory=threading.Event)
+    _changed: threading.Event = field(default_factory=threading.Event)
+    _ended: threading.Event = field(default_factory=threading.Event)
 
     @property
     def priority(self) -> tuple[float, int]:
@@ -45,12 +46,19 @@ class Ticket:
         """Replace the latest progress, keeping the last partial result if this has none."""
         partial = progress.partial or self.progress.partial
         self.progress = progress.model_copy(update={"partial": partial})
-        self.changed.set()
+        self._changed.set()
 
     def end(self, outcome: Result | errors.PaperplayError) -> None:
         """Settle the ticket. The first outcome stands."""
         self.outcome = self.outcome or outcome
-        self.changed.set()
+        self._ended.set()
+        self._changed.set()
+
+    def wait(self, most: float, least: float = 0) -> None:
+        """Wait for the end, or `most` seconds. After `least` of them, a new report will do too."""
+        if not self._ended.wait(least):
+            self._changed.wait(most - least)
+            self._changed.clear()
 
 
 class Pool:
@@ -91,7 +99,7 @@ class Pool:
         """Say why a ticket cannot be queued now, if so. API calls leave half the queue to pages."""
         half = max(config.QUEUE.value // 2, 1)
         if sum(other.owner == ticket.owner for other in self._waiting) >= min(PER_OWNER, half):
-            return "You have several runs waiting in other windows. Stop one, or let it finish."
+            return "You have several runs waiting already. Stop one, or let it finish."
         crowded = ticket.from_api and sum(other.from_api for other in self._waiting) >= half
         return _FULL if crowded or len(self._waiting) >= config.QUEUE.value else ""
 

@@ -4,7 +4,7 @@ import threading
 
 from backend.core.contract.errors import PaperplayError, StoppedError, SupersededError
 from backend.core.contract.paper import Lane
-from backend.core.contract.results import Progress, Result, Steps
+from backend.core.contract.results import Progress, Result, Steps, finish
 from backend.core.runtime import cache, execution, machine
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.pool import Pool, Ticket
@@ -16,7 +16,7 @@ HEARTBEAT_SECONDS = 0.5
 
 
 class Runner:
-    """Serves many visitors. Each has at most one job in each lane."""
+    """Serves many visitors. Each has at most one job of each experiment."""
 
     def __init__(self) -> None:
         self._private = cache.PrivateResults()
@@ -35,35 +35,45 @@ class Runner:
 
         `Ticket` explains `owner`, which is the visitor unless given, and `from_api`.
         """
-        if found := self.recall(job, visitor):
-            self.supersede(visitor, job.experiment.name)
-            return found
-        if job.lane == "instant":
-            result = yield from execution.execute(job)
-            self._store(job, visitor, result)
-            return result
-        pool, ticket = self._pools[job.lane], Ticket(job, visitor, owner or visitor, from_api)
-        with self._admitting:
-            self.supersede(visitor, job.experiment.name)
-            for other in (t for t in pool.tickets() if t.visitor == visitor):
-                why = StoppedError("Stopped, because you started another run.")
-                pool.cancel(other, why, SUPERSEDE_SECONDS)
-            pool.submit(ticket)
+        ticket = self.start(job, visitor, owner, from_api)
         try:
             while True:
-                ticket.changed.wait(HEARTBEAT_SECONDS)
-                ticket.changed.clear()
+                ticket.wait(HEARTBEAT_SECONDS)
                 if isinstance(ticket.outcome, PaperplayError):
                     raise ticket.outcome
                 if ticket.outcome:
                     return ticket.outcome
-                ahead = pool.ahead_of(ticket)
-                yield (
-                    Progress(message=f"Waiting: {ahead} ahead of you") if ahead else ticket.progress
-                )
+                yield self.progress(ticket)
         finally:
-            if ticket.outcome is None:
-                pool.cancel(ticket, StoppedError("Stopped."), STOP_SECONDS)
+            self.cancel(ticket)
+
+    def start(self, job: Job, visitor: str, owner: str = "", from_api: bool = False) -> Ticket:
+        """Queue a job in place of the visitor's last of that experiment, and do not wait for it.
+
+        The ticket of a cached or an instant job comes back with its result.
+        """
+        ticket = Ticket(job, visitor, owner or visitor, from_api)
+        if found := self.recall(job, visitor):
+            self.supersede(visitor, job.experiment.name)
+            ticket.end(found)
+        elif job.lane == "instant":
+            self._store(job, visitor, result := finish(execution.execute(job)))
+            ticket.end(result)
+        else:
+            with self._admitting:
+                self.supersede(visitor, job.experiment.name)
+                self._pools[job.lane].submit(ticket)
+        return ticket
+
+    def progress(self, ticket: Ticket) -> Progress:
+        """A ticket's latest report, or its place in the queue."""
+        ahead = self._pools[ticket.job.lane].ahead_of(ticket)
+        return Progress(message=f"Waiting: {ahead} ahead of you") if ahead else ticket.progress
+
+    def cancel(self, ticket: Ticket, why: str = "Stopped.") -> None:
+        """Stop a ticket's job, unless it has ended."""
+        if ticket.outcome is None:
+            self._pools[ticket.job.lane].cancel(ticket, StoppedError(why), STOP_SECONDS)
 
     def supersede(self, visitor: str, experiment: str) -> None:
         """Drop the visitor's run of an experiment, since they have asked for another."""

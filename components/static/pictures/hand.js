@@ -77,7 +77,7 @@
 
     constructor() {
       super();
-      this.attachShadow({ mode: "open" }); // Gradio updates HTML in place, and would remove children
+      this.attachShadow({ mode: "open" });
       this.onpointerdown = (event) => this.setPointerCapture(event.pointerId);
       this.onpointermove = (event) => this.hasPointerCapture(event.pointerId) && turn(-event.movementX / 60, event.movementY / 90);
       this.onkeydown = (event) => {

@@ -26,28 +26,17 @@
     return found.join(",");
   }
 
-  // The run starts once the server has put the numbers in their field.
-  function ask(source, text) {
-    const tab = source.closest('[id^="tab-"]');
-    const field = tab.querySelector('[id$="-ask"] :is(textarea, input)');
-    const wait = (tries) => {
-      if (field.value === text) tab.querySelector('.pp-view[id$="-train"] button.pp-run').click();
-      else if (tries) setTimeout(wait, 100, tries - 1);
-    };
-    paperplay.set(source, { ask: text });
-    wait(100);
-  }
-
   customElements.define("pp-pad", class extends HTMLElement {
     connectedCallback() {
-      if (!window.paperplay?.set) return;
+      if (!window.paperplay?.run) return;
       this.innerHTML = `<canvas width="${SIDE}" height="${SIDE}" aria-label="A pad to draw on"></canvas>
         <button class="pp-action">Classify</button> <button class="pp-action">Wipe</button>`;
       const [canvas, classify, wipe] = this.children;
       const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: "#2b8cd6" });
       let strokes = [];
       const extend = (event) => {
-        strokes.at(-1).push([event.offsetX, event.offsetY].map((at) => (at * SIDE) / canvas.clientWidth));
+        const { left, top, width } = canvas.getBoundingClientRect();
+        strokes.at(-1).push([event.clientX - left, event.clientY - top].map((at) => (at * SIDE) / width));
         trace(pen, strokes.slice(-1), 12);
       };
       canvas.onpointerdown = (event) => {
@@ -56,7 +45,7 @@
         extend(event);
       };
       canvas.onpointermove = (event) => canvas.hasPointerCapture(event.pointerId) && extend(event);
-      classify.onclick = () => strokes.length && ask(this, counts(strokes));
+      classify.onclick = () => strokes.length && paperplay.run(this, { ask: counts(strokes) });
       wipe.onclick = () => {
         strokes = [];
         pen.clearRect(0, 0, SIDE, SIDE);

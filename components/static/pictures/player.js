@@ -54,7 +54,6 @@
     pause();
     if (!stops) return play(view, +target.dataset.plays || FRAME_MS);
     tell(inside(view, "[data-scrubs]")[0]);
-    paperplay.keepFocus(target);
   });
   document.addEventListener("input", ({ target }) => {
     if (!target.matches?.("[data-scrubs]")) return;
@@ -64,6 +63,5 @@
   document.addEventListener("change", ({ target }) => {
     if (!target.matches?.("[data-scrubs]")) return;
     tell(target);
-    paperplay.keepFocus(target);
   });
 })();

@@ -1,5 +1,5 @@
 // A report has no server: its charts are drawn here, and what would set a control is put to rest.
-window.paperplay = { set() {}, keepFocus() {} };
+window.paperplay = { set() {} };
 for (const chart of document.querySelectorAll("[data-figure]")) {
   const { data, layout } = JSON.parse(chart.dataset.figure);
   window.Plotly.newPlot(chart, data, layout, { responsive: true, displayModeBar: false });

@@ -1,6 +1,7 @@
 """Diffusion Blend: pictures from one noise before and after, beside the flat world."""
 
 from backend.engines.diffusion_blend.spec import PAPER
+from components.draw.markup import html
 from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.diffusion_blend import claim, images, own, plane, strip
 
@@ -46,4 +47,13 @@ TAB = Tab(
     measure="weighted reward (higher is better)",
     evidence=(Plot(claim.trade_off), Html(claim.costs)),
     card=images.card(),
+    own_data=html(
+        "<h3>Your own reward, or your own adapters</h3><p>This tab takes no upload, since tuning "
+        "an adapter takes minutes. On your own computer you can tune one for any reward that you "
+        "can write as a Python function, and start Paperplay with it. Each adapter then gets a "
+        "slider under Explore.</p><p><code>python -m backend.engines.diffusion_blend.train "
+        "mine.py:blue --out blue.safetensors</code></p><p><code>PAPERPLAY_DIFFUSION_ADAPTERS="
+        "blue.safetensors paperplay serve</code></p><p>LoRA files of Stable Diffusion 1 or 2 work "
+        "too. The steps are in <code>docs/papers/diffusion-blend.md</code>.</p>"
+    ),
 )

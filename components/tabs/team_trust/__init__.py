@@ -57,5 +57,6 @@ TAB = Tab(
         ),
     ),
     measure="score after round 10 (lower is more harm)",
+    game=("moves", "seed"),
     card=_CARD,
 )

@@ -11,6 +11,8 @@ from backend.core import catalog, recorded
 from backend.core.contract.results import Result
 from components.draw import saved_results
 from components.export import formats
+from components.export.spreadsheet import to_csv
+from components.page import presenter
 from components.page.reopening import Reopened
 from tests.engines.test_contract import VIEWS
 from tests.promises import interface
@@ -57,16 +59,17 @@ def test_the_python_lines_take_nothing_typed_for_a_file(name, typed):
 def test_a_result_of_an_earlier_release_opens_whole(saved, tmp_path, monkeypatch):
     monkeypatch.setattr("plotly.offline.get_plotlyjs", lambda: "")
     (path := tmp_path / saved.name).write_bytes(saved.read_bytes())
-    stored, reopened = json.loads(path.read_bytes()), Reopened()
-    assert reopened.open(path) == path.stem.partition(".")[0]
-    assert reopened.result.to_dict() == stored
+    stored, result = json.loads(path.read_bytes()), Result.from_json(path.read_bytes())
+    reopened = Reopened.of(result)
+    assert (reopened.tab, reopened.lost) == (path.stem.partition(".")[0], [])
+    assert result.to_dict() == stored
     assert reopened.values.items() >= stored["settings"].items()
-    assert len(formats.KINDS["CSV"](VIEWS[path.stem], reopened.result)[1].splitlines()) > 1
-    page = formats.report(VIEWS[path.stem], reopened.result)
+    assert len(formats.KINDS["CSV"](VIEWS[path.stem], result)[1].splitlines()) > 1
+    page = formats.report(VIEWS[path.stem], result)
     assert all(f"Table “{name}”" in page for name, rows in stored["tables"].items() if rows)
     assert all(f"<td>{name}</td>" in page for name in stored["metrics"])
-    said = saved_results.sentence(VIEWS[path.stem], reopened.result)
-    assert re.search(r"<b>.+</b>", said) or said == VIEWS[path.stem].say(reopened.result)
+    said = saved_results.sentence(VIEWS[path.stem], result)
+    assert re.search(r"<b>.+</b>", said) or said == VIEWS[path.stem].say(result)
 
 
 def test_a_saved_round_without_the_gates_readings_still_shows_every_digit():
@@ -76,13 +79,17 @@ def test_a_saved_round_without_the_gates_readings_still_shows_every_digit():
     assert picture.count("<img") == len(result.tables["drawn"]) > 0
 
 
-def test_an_opened_result_waits_for_its_controls_and_yields_to_a_move():
-    reopened = Reopened()
-    reopened.open(path := SAVED[0])
-    assert reopened.instead_of(path.stem, {}, pressed=False) is None
-    assert reopened.instead_of(path.stem, reopened.values, pressed=False)
-    assert reopened.instead_of(path.stem, {}, pressed=False) is None
-    assert reopened.instead_of(path.stem, reopened.values, pressed=False) is None
+def test_a_saved_setting_that_is_not_offered_here_makes_the_picture_foreign():
+    result = recorded.first("npsq.benchmark")
+    assert not presenter.saved(result).foreign
+    other = result.model_copy(update={"settings": result.settings | {"model": "some/other"}})
+    assert (Reopened.of(other).lost, presenter.saved(other).foreign) == (["model"], True)
+
+
+def test_a_number_written_as_text_stays_a_number_in_a_csv_and_a_formula_does_not_run():
+    cells = ["-4.9", "+1e-3", "-12%", -4.9, "-4.9+A1", "=1", "-"]
+    written = to_csv([{"cell": cell} for cell in cells]).split()
+    assert written == ["cell", "-4.9", "+1e-3", "-12%", "-4.9", "'-4.9+A1", "'=1", "'-"]
 
 
 def tampered(result):

@@ -6,7 +6,7 @@ from gradio_client.exceptions import AppError
 
 import backend
 from backend.core import catalog
-from components.page import uploads
+from components.server import uploads
 
 TEMPLATE = catalog.paper("polyshap").assets / "template.csv"
 

@@ -117,13 +117,13 @@ def test_a_new_request_supersedes_only_the_same_visitors(runner):
     assert finish(bobs).settings["seed"] == 1
 
 
-def test_another_experiment_in_the_lane_says_why_it_stopped_this_one(runner):
+def test_another_experiment_in_the_lane_waits_and_stops_nothing(runner):
     old, _ = started(runner, "ann", "long", act="loop")
     assert ask(runner, "ann", "quick")
+    other = queued(runner, "ann", "other")
     assert next(old)
-    ask(runner, "ann", "other")
-    with pytest.raises(errors.StoppedError, match="started another run"):
-        finish(old)
+    runner.stop("ann", job("long").experiment.name)
+    assert finish(other).metrics
 
 
 def test_short_jobs_go_first_and_equal_jobs_run_once(runner):

@@ -1,13 +1,11 @@
 """Finding the file that a visitor uploaded."""
 
 import io
+import os
 import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
-
-import gradio as gr
-from gradio.utils import get_upload_folder
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError
@@ -16,27 +14,36 @@ from backend.core.contract.settings import Upload
 KEPT_SECONDS = 3600
 
 
+class ExpiredError(InputError):
+    """The server does not have a file that a request names."""
+
+
+def folder() -> Path:
+    """Where Gradio keeps uploads, as its documentation of `GRADIO_TEMP_DIR` gives it."""
+    return Path(os.environ.get("GRADIO_TEMP_DIR") or Path(tempfile.gettempdir(), "gradio"))
+
+
 def locate(sent: Any) -> Path | None:
     """The path behind Gradio's description of a file. It comes from the visitor, so is checked."""
     if sent is None:
         return None
     named = sent.get("path") if isinstance(sent, dict) else None
     if isinstance(named, str) and "\0" not in named:
-        path, folder = Path(named), Path(get_upload_folder())
+        path, kept = Path(named), folder()
         # Compared before resolving too: on Windows, resolving a network path contacts its host.
-        inside = path.is_relative_to(folder) or path.is_relative_to(folder.resolve())
-        if inside and path.resolve().is_relative_to(folder.resolve()) and path.is_file():
+        inside = path.is_relative_to(kept) or path.is_relative_to(kept.resolve())
+        if inside and path.resolve().is_relative_to(kept.resolve()) and path.is_file():
             return path
-    raise InputError(
+    raise ExpiredError(
         "The input is not an uploaded file, or it has expired (uploads last an hour). "
         "Upload it again; with gradio_client, wrap its path in handle_file()."
     )
 
 
-def gather(sent: Any, most: config.Limit | None) -> Path | Upload | None:
+def gather(sent: list[Any], most: config.Limit | None) -> Path | Upload | None:
     """Locate a visitor's upload. Up to `most` files become one zip that keeps their order."""
-    if not (most and isinstance(sent, list)):
-        return locate(sent)
+    if not most:
+        return locate(next(iter(sent), None))
     most.check(len(sent), f"An upload of {len(sent):,} files")
     if len(paths := list(filter(None, map(locate, sent)))) < 2:
         return next(iter(paths), None)
@@ -45,10 +52,3 @@ def gather(sent: Any, most: config.Limit | None) -> Path | Upload | None:
         for i, path in enumerate(paths, 1):
             archive.writestr(zipfile.ZipInfo(f"{i}. {path.name}"), path.read_bytes())
     return Upload(f"{len(paths)} files", packed.getvalue())
-
-
-def place(field: gr.File, name: str, content: bytes) -> str | None:
-    """Keep content as if the visitor had uploaded it to `field`, so that it expires alike."""
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, name)).write_bytes(content)
-        return field.move_resource_to_block_cache(path)

@@ -1,0 +1,45 @@
+"""What surrounds the tabs: the name, the rows of tabs and the buttons. It is the first HTML."""
+
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from backend.core import catalog
+from components.draw.markup import html, join
+from components.export import links
+
+_FRAME = """<div id="pp-app"><header class="pp-top"><h1>Paperplay</h1>
+<div class="pp-tabs" role="tablist" aria-label="Papers">{top}</div>
+<div class="pp-bar"><button class="pp-tool" data-does="choose">Open a result</button>
+<input type="file" id="pp-opener" aria-label="A saved result" hidden>
+<button class="pp-tool" data-does="project" aria-pressed="false">Projector</button></div></header>
+{groups}<div id="pp-pages"></div>
+<div id="pp-notices"><p id="pp-offline" class="pp-notice" role="alert" hidden>The server cannot be \
+reached. Your work is kept, and the page carries on when the server is back.
+<button class="pp-action" data-does="reload">Reload</button></p></div></div>"""
+
+_GROUP = """<div class="pp-tabs pp-group" role="tablist" aria-label="{}" data-tabs="{}" hidden>{}
+</div>"""
+
+
+def _tab(label: str, members: Iterable[str]) -> Markup:
+    template = '<button role="tab" data-does="open" data-tabs="{}">{}</button>'
+    return html(template, " ".join(members), label)
+
+
+def _papers(names: Iterable[str]) -> Markup:
+    return join(_tab(catalog.paper(name).short, [name]) for name in names)
+
+
+def write() -> Markup:
+    """The frame. A group of papers has one tab in the top row, and a row of its own."""
+    top = (
+        _tab(heading, names) if heading else _papers(names)
+        for heading, names in catalog.GROUPS.items()
+    )
+    groups = (
+        html(_GROUP, heading, " ".join(names), _papers(names))
+        for heading, names in catalog.GROUPS.items()
+        if heading
+    )
+    return html(_FRAME, top=_tab("Home", [links.HOME]) + join(top), groups=join(groups))

@@ -1,0 +1,79 @@
+"""Which views a tab has, and in which of its parts each stands.
+
+A place is a part, such as `claims`, or one of a part's sub-tabs, such as `explore:more`.
+"""
+
+import functools
+from dataclasses import dataclass
+
+from backend.core import catalog
+from backend.core.contract.paper import Experiment, Input
+from backend.core.contract.settings import READER_SETTINGS
+from components.draw import claims
+from components.draw.view import Tab, View
+from components.tabs import tabs
+
+PARTS = {"explore": "Explore", "data": "Your data", "claims": "The claims", "how": "How it works"}
+
+
+@dataclass(frozen=True)
+class PlacedView:
+    """A view with the controls beside it. If it `follows`, it runs by itself when that is cheap."""
+
+    view: View
+    controls: tuple[str, ...]
+    follows: bool
+    place: str
+
+    @property
+    def experiment(self) -> Experiment:
+        """The experiment that it draws."""
+        return self.view.experiment
+
+    @property
+    def id(self) -> str:
+        """The id of its element."""
+        return "view-" + self.experiment.name.replace(".", "-")
+
+
+@functools.cache
+def tab(paper: str) -> Tab:
+    """The tab of the paper with this id."""
+    wanted = catalog.paper(paper)
+    return next(one for one in tabs() if one.paper is wanted)
+
+
+@functools.cache
+def views(paper: str) -> tuple[PlacedView, ...]:
+    """A tab's main views, then those of its sections, then its claim check."""
+    declared = tab(paper)
+    return (
+        *(PlacedView(view, declared.controls, True, "explore") for view in declared.views),
+        *(
+            PlacedView(s.view, s.controls, s.follows, f"explore:{s.view.experiment.name}")
+            for s in declared.sections
+        ),
+        PlacedView(claims.view(declared), ("size",), False, "claims"),
+    )
+
+
+def view(experiment: str) -> PlacedView:
+    """The view of an experiment."""
+    paper, found = catalog.find(experiment)
+    return next(placed for placed in views(paper.id) if placed.experiment is found)
+
+
+def inputs(paper: str) -> list[Input]:
+    """The kinds of file that a tab takes. The browser knows each by its place in this list."""
+    return list(dict.fromkeys(p.experiment.input for p in views(paper) if p.experiment.input))
+
+
+def reading(paper: str, wanted: Input) -> list[str]:
+    """The settings that say how to read one kind of file."""
+    takers = [p for p in views(paper) if p.experiment.input == wanted]
+    return [
+        name
+        for name in dict.fromkeys((*tab(paper).reading, *READER_SETTINGS))
+        if any(name in p.experiment.settings.model_fields for p in takers)
+        and not any(name in p.controls for p in takers)
+    ]

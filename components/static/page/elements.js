@@ -1,0 +1,47 @@
+// Small helpers for the document. Text always goes in as text.
+
+/** Make an element with these properties and children. */
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/** Make a button whose press runs the action that it `does`. */
+export function button(does, text, value = "", className = "pp-action") {
+  const element = make("button", { className, value }, text);
+  element.dataset.does = does;
+  return element;
+}
+
+/** Set an element's text, unless it has it already, since a screen reader announces every change. */
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Replace an element's children only when `key` changes, so that a button in it keeps the focus. */
+export function fill(element, key, children) {
+  if (element.filledFor === key) return;
+  element.filledFor = key;
+  element.replaceChildren(...children());
+}
+
+/** Have the browser save text, or bytes written in base 64, under a name. */
+export function save({ name, text, base64 }) {
+  const content = text ?? Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const link = make("a", { href: URL.createObjectURL(new Blob([content])), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+}
+
+/** Show a message until it is closed, or for twenty seconds. */
+export function notify(text) {
+  const notices = document.getElementById("pp-notices");
+  [...notices.children].find((other) => other.firstChild.textContent === text)?.remove();
+  const notice = make("p", { className: "pp-notice", role: "alert" }, text, button("dismiss", "Close"));
+  notices.append(notice);
+  setTimeout(() => notice.remove(), 20000);
+}
+
+export const quoted = (text) => `“${text}”`;
+export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

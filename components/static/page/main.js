@@ -1,0 +1,18 @@
+// Starts the page, once Gradio has placed its frame.
+import "../pictures/hand.js";
+import "../pictures/pad.js";
+import "../pictures/player.js";
+import * as actions from "./actions.js";
+import * as handles from "./handles.js";
+import * as navigation from "./navigation.js";
+import { call, connect } from "./server.js";
+
+const WARM_AFTER_MS = 2000; // so that the worker's imports do not hold up the first picture
+
+export async function start(element, server, upload) {
+  connect(server, upload);
+  actions.listen(element);
+  handles.listen(element);
+  await navigation.start();
+  setTimeout(call, WARM_AFTER_MS, "warm");
+}

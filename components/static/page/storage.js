@@ -1,0 +1,32 @@
+// What this browser tab remembers across a reload. It goes when the browser tab is closed, since
+// school computers are shared. A browser that refuses storage loses only that memory.
+import { randomId } from "./elements.js";
+
+const PREFIX = "paperplay-format-1:";
+
+export function load(name) {
+  try {
+    return JSON.parse(sessionStorage.getItem(PREFIX + name));
+  } catch {
+    return null;
+  }
+}
+
+/** Remember a value, and say whether there was room for it. */
+export function store(name, value) {
+  try {
+    sessionStorage.setItem(PREFIX + name, JSON.stringify(value));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// A duplicated browser tab starts with a copy of the storage, in which the first is still open.
+export const isDuplicate = Boolean(load("open"));
+/** The name under which the server keeps this browser tab's runs and private results. */
+export const windowId = (!isDuplicate && load("window")) || randomId();
+store("window", windowId);
+store("open", true);
+addEventListener("pageshow", () => store("open", true));
+addEventListener("pagehide", () => store("open", false));
