@@ -5,8 +5,29 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from backend.core.contract.results import TypedResult
-from backend.core.contract.rows import AnswerTables, ClassifierTables, FileRow
+from backend.core.contract.rows import AnswerRow, AnswerTables, ClassifierTables, FileRow
 from components.draw.markup import html, join, titled
+
+_WHITE_SPACE = str.maketrans({"\n": "↵", "\r": "↵", "\t": "⇥", " ": "␣"})
+
+
+def marked_space(text: str) -> str:
+    """Replace the white space at the start of a text by signs that can be seen.
+
+    >>> marked_space("\\n 7 + 5")
+    '↵␣7 + 5'
+    """
+    rest = text.lstrip()
+    return text.removesuffix(rest).translate(_WHITE_SPACE) + rest
+
+
+def written(answer: str) -> Markup:
+    """Draw a model's answer so that it never looks blank."""
+    if answer.strip():
+        return html("{}", marked_space(answer))
+    return Markup(
+        '<i class="pp-small">No text: the model ended its line or its answer at once.</i>'
+    )
 
 
 def files(rows: Sequence[FileRow]) -> Markup:
@@ -25,7 +46,7 @@ def files(rows: Sequence[FileRow]) -> Markup:
 
 def take_away(rows: Sequence[FileRow], words: str) -> Markup:
     """A panel that says what the result's `files` hold, and offers them."""
-    return titled("Take it away", html('<p class="pp-small">{}</p>{}', words, files(rows)))
+    return titled("Download the result", html('<p class="pp-small">{}</p>{}', words, files(rows)))
 
 
 def awaited(title: str) -> Markup:
@@ -35,21 +56,26 @@ def awaited(title: str) -> Markup:
 
 def answers(result: TypedResult[object, AnswerTables]) -> Markup:
     """Each model's likeliest answer to one prompt, once training is over."""
-    if not (rows := result.tables.get("answers")):
+    return answer_table(result.tables.get("answers", []), result.tables.get("files", []))
+
+
+def answer_table(rows: Sequence[AnswerRow], downloads: Sequence[FileRow]) -> Markup:
+    """Draw the answers under their prompt, with a button for each trained model's file."""
+    if not rows:
         return awaited("Their answers")
     marks = {True: " ✓", False: " ✗", None: ""}
     body = join(
         html(
             '<tr><th scope="row">{}</th><td>{}{}</td></tr>',
             r["method"],
-            r["answer"],
+            written(r["answer"]),
             marks[r.get("right")],
         )
         for r in rows
     )
     table = html(
         '<p class="pp-label">{}</p><table class="pp-list pp-answers"><tbody>{}</tbody></table>{}',
-        *(rows[0]["prompt"], body, files(result.tables.get("files", []))),
+        *(rows[0]["prompt"], body, files(downloads)),
     )
     return titled("Their likeliest answers", table)
 

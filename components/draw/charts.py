@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number
 from backend.core.contract.rows import RowWithMethod
 
 Row = TypeVar("Row", bound=RowWithMethod)
@@ -134,19 +135,22 @@ def method_bars(
     form: str = ".0%",
     labels: Sequence[str] = (),
 ) -> Figure:
-    """A bar of length `value` for each row, labelled with its method unless there are `labels`."""
+    """A bar of length `value` for each row, labelled with its method unless there are `labels`.
+
+    `form` is Plotly's format for values of a known scale. Leave it empty for values of any size.
+    """
     values, names = list(map(value, rows)), [row["method"] for row in rows]
-    trace = {
+    trace: dict[str, Any] = {
         "type": "bar",
         "orientation": "h",
         "x": values,
         "y": list(range(len(rows))),
         "marker": {"color": [colours.get(name, REFERENCE) for name in names]},
-        "texttemplate": f"%{{x:{form}}}",
         "textposition": "outside",
         "cliponaxis": False,
         "hoverinfo": "x",
     }
+    trace |= {"texttemplate": f"%{{x:{form}}}"} if form else {"text": list(map(number, values))}
     across = {"title": axis, "tickformat": form, "range": [0, 1.2 * max(values, default=0) or 1]}
     height = max(200, 90 + 32 * len(rows))
     return figure(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import number
 from backend.core.contract.settings import Control, Number
 from components.draw.markup import html, join
 
@@ -62,15 +63,15 @@ class Plane:
     def _axes(self, across: str, up: str) -> Markup:
         columns = (
             html(
-                '<path d="M{0} 0v{1}"/><text x="{0}" y="{2}">{3:.4g}</text>',
-                *(self.x(at), self.height, self.height + 15, at),
+                '<path d="M{0} 0v{1}"/><text x="{0}" y="{2}">{3}</text>',
+                *(self.x(at), self.height, self.height + 15, number(at, 4)),
             )
             for at in _ticks(*self.across)
         )
         rows = (
             html(
-                '<path d="M0 {0}h{1}"/><text class="pp-end" x="-5" y="{0}" dy="4">{2:.4g}</text>',
-                *(self.y(at), self.width, at),
+                '<path d="M0 {0}h{1}"/><text class="pp-end" x="-5" y="{0}" dy="4">{2}</text>',
+                *(self.y(at), self.width, number(at, 4)),
             )
             for at in _ticks(*self.up)
         )
