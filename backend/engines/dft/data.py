@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data import datasets
@@ -126,7 +127,10 @@ def uploaded(scorer: Scorer, upload: Upload, settings: DftTrainSettings) -> Fine
     prompts = {prompt for prompt, _ in held_out}
     if not (train := [encoded for prompt, encoded in rows if prompt not in prompts]):
         raise InputError("No prompt is left to train on once some are held out. Add other prompts.")
-    notes.append(f"{len(held_out)} rows are held out, and no row with their prompts is trained on.")
+    notes.append(
+        f"The test has {counted(len(held_out), 'held-out row')}. No row with a held-out prompt is "
+        "trained on."
+    )
     tests = {"responses": [encoded for _, encoded in held_out]}
     return FineTuningTask(train, tests, 4, QUESTION, held_out[0][0], upload.source, notes)
 

@@ -24,10 +24,17 @@ class DftWeightingSettings(Settings):
 
     power: Annotated[
         float,
-        Number("Power γ", "A token's weight is p to this power: 0 is SFT, 1 is DFT.", 0, 2, 0.05),
+        Number(
+            "Weight exponent γ",
+            "A token's weight is its probability to this power: 0 is SFT, 1 is DFT.",
+            0,
+            2,
+            0.05,
+        ),
     ] = 1.0
     floor: Annotated[
-        float, Number("Least weight", "Above 0, no token is ignored.", 0, 0.5, 0.01)
+        float,
+        Number("Weight floor", "The least weight. Above 0, no token is ignored.", 0, 0.5, 0.01),
     ] = 0.0
 
 
@@ -38,7 +45,12 @@ class DftWeightsSettings(DftWeightingSettings):
         "A baker has 24 rolls and sells 9 of them. How many rolls are left?"
     )
     response: Annotated[
-        str, Text("Demonstration", "With the question, 256 tokens at most.", lines=4)
+        str,
+        Text(
+            "Demonstration",
+            "The answer to imitate. With the question, 256 tokens at most.",
+            lines=4,
+        ),
     ] = (
         "The baker starts with 24 rolls. Happily, customers snap up 9 of them, so we subtract: "
         "24 - 9 = 15. That leaves 15 rolls."
@@ -54,13 +66,31 @@ class DftTrainSettings(DftWeightingSettings, ExampleSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Examples", "GSM8K needs the real data.", {"toy": "Sums and facts", "gsm8k": "GSM8K"}
+            "Training set",
+            "GSM8K, a set of maths problems, needs the real data.",
+            {"toy": "Sums and facts", "gsm8k": "GSM8K"},
         ),
     ] = "toy"
     noise: Annotated[
-        float, Number("Wrong sums", "The share taught with a wrong answer.", 0, 0.8, 0.05)
+        float,
+        Number(
+            "Label noise",
+            "The share of our sums that are taught with a wrong answer.",
+            0,
+            0.8,
+            0.05,
+        ),
     ] = 0.4
-    facts: Annotated[float, Number("New facts", "Their share of the examples.", 0, 0.8, 0.05)] = 0.4
+    facts: Annotated[
+        float,
+        Number(
+            "Share of new facts",
+            "Invented facts, which the model cannot know, among our examples.",
+            0,
+            0.8,
+            0.05,
+        ),
+    ] = 0.4
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 60
     ask: Annotated[
         str, Text("Ask the trained models", "Such as “7 + 5 =”. Run again: nothing is retrained.")
@@ -127,7 +157,7 @@ PAPER = Paper(
             input=Input(
                 "Your examples",
                 "A table of prompt and response, with five rows or more. A response's line breaks "
-                "become spaces.",
+                "become spaces. No wrong sums or invented facts are added.",
                 "template.csv",
                 (config.ROWS, config.EXAMPLE_TOKENS),
                 replaces=("dataset", "noise", "facts"),

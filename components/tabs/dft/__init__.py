@@ -28,10 +28,10 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Train with both",
+            "Train with SFT and DFT",
             "SmolLM2 learns sums, some taught with wrong answers, and facts that we invented. To "
             "the model, a wrong answer and a new fact look alike: both are surprising. DFT uses "
-            "the power and least weight set above.",
+            "the weight exponent and weight floor of the main view.",
             View(
                 PAPER.experiment("train"),
                 (Plot(train.accuracy), Plot(train.histogram)),
@@ -43,6 +43,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Html(scores.table),),
-    measure="held-out tokens guessed (higher is better)",
+    measure="held-out token accuracy (higher is better)",
     card=_CARD,
 )

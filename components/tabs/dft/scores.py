@@ -2,15 +2,16 @@
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.dft.outputs import ClaimResult, DftScoreRow, TrainResult
 from components.draw.markup import figures, titled
 
 SHORT_ANSWER_SETS = {"sums": "new sums", "facts": "taught facts"}  # with their labels
 _HEADS = (
-    "Token: top guess",
-    "Token: sampled",
-    "Whole answer: top guess",
-    "Whole answer: sampled",
+    "Token accuracy: greedy",
+    "Token accuracy: sampled",
+    "Exact match: greedy",
+    "Exact match: sampled",
     "Cross-entropy",
 )
 
@@ -26,11 +27,11 @@ def table(result: TrainResult | ClaimResult) -> Markup:
     cells = [
         [
             label(row["method"], row["set"]),
-            f"{row['token_top']:.1%}",
-            f"{row['token_sampled']:.1%}",
-            f"{row['answer_top']:.1%}",
-            f"{row['answer_sampled']:.1%}",
-            f"{row['cross_entropy']:.2f}",
+            percent(row["token_top"], 1),
+            percent(row["token_sampled"], 1),
+            percent(row["answer_top"], 1),
+            percent(row["answer_sampled"], 1),
+            fixed(row["cross_entropy"]),
         ]
         for row in sorted(rows, key=lambda row: row["set"], reverse=True)
     ]

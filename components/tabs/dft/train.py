@@ -5,6 +5,7 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.dft.outputs import TrainResult
 from components.draw import charts
 from components.draw.markup import html
@@ -41,7 +42,7 @@ def accuracy(result: TrainResult) -> Figure:
         300,
         xaxis=charts.steps_axis(result.settings["steps"]),
         yaxis={
-            "title": "sampled answers that are right" if whole else "held-out tokens guessed",
+            "title": "exact match of sampled answers" if whole else "held-out token accuracy",
             "tickformat": ".0%",
         },
     )
@@ -57,7 +58,7 @@ def histogram(result: TrainResult) -> Figure:
             middles = [low + 0.05 for low in shares]
             bars.append(charts.columns(name, colour, middles, list(shares.values())))
     return charts.figure(
-        "DFT splits the tokens to both ends",
+        "Probabilities of the training tokens",
         bars,
         300,
         xaxis={"title": "probability of a training token", "range": [0, 1]},
@@ -70,18 +71,18 @@ def say(result: TrainResult) -> Markup:
     scores, measure = result.tables["scores"], _measure(result)
     accuracies = {(row["method"], row["set"]): row[measure] for row in scores}
     sentence = html(
-        "Untrained, it gives these answers' tokens a mean probability of {:.0%}.",
-        scores[0]["token_sampled"],
+        "Untrained, the model gives the held-out answers' tokens a mean probability of {}.",
+        percent(scores[0]["token_sampled"]),
     )
     whole = measure == "answer_sampled"
     test_sets = SHORT_ANSWER_SETS if whole else {scores[0]["set"]: "held-out tokens"}
     for test_set, name in test_sets.items():
         if ("DFT", test_set) in accuracies:
             sentence += html(
-                " On {}, SFT's {} are right <b>{:.0%}</b> of the time and DFT's <b>{:.0%}</b>.",
+                " On {}, SFT's {} are right <b>{}</b> of the time and DFT's <b>{}</b>.",
                 name,
-                "samples" if whole else "guesses",
-                accuracies["SFT", test_set],
-                accuracies["DFT", test_set],
+                "samples" if whole else "top guesses",
+                percent(accuracies["SFT", test_set]),
+                percent(accuracies["DFT", test_set]),
             )
     return sentence

@@ -75,7 +75,7 @@ def test_the_view_shows_the_librarys_probabilities(smollm):
     ).loss
     assert result.metrics["sft_loss"] == pytest.approx(loss.item(), abs=1e-4)
     assert [row["token"] for row in result.tables["tokens"]] == [" Deep", " blue"]
-    for bad, cause in ((" ", "Type both"), ("word " * 300, "EXAMPLE_TOKENS")):
+    for bad, cause in ((" ", "Fill in both"), ("word " * 300, "EXAMPLE_TOKENS")):
         with pytest.raises(backend.InputError, match=cause):
             backend.run("dft.weights", response=bad)
 

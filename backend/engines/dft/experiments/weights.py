@@ -23,7 +23,7 @@ def _score_response(prompt: str, response: str) -> Steps[tuple[list[str], Tensor
     if cached := _scored_responses.get((prompt, response)):
         return cached
     if not (prompt and response):
-        raise InputError("Type both a question and its answer.")
+        raise InputError("Fill in both “Question” and “Demonstration”.")
     scorer = yield from language.load(hub.SMOLLM2.name)
     try:
         example = data.example(scorer, data.QUESTION.format(prompt), response)
