@@ -26,21 +26,42 @@ class RappoDroppingSettings(Settings):
     """Noisy labels, and what RAPPO drops from each batch."""
 
     noise: Annotated[
-        float, Number("Wrong labels", "The share of training pairs that we flip.", 0, 0.5, 0.05)
+        float,
+        Number(
+            "Label noise",
+            "The share of training labels that we flip. With your file it starts at 0.",
+            0,
+            0.5,
+            0.05,
+        ),
     ] = 0.2
-    q: Annotated[int, Number("Dropped per batch, q", "0 is plain DPO.", 0, 8)] = 2
+    q: Annotated[
+        int,
+        Number(
+            "Pairs dropped per batch, q", "Those with the largest loss go. 0 is plain DPO.", 0, 8
+        ),
+    ] = 2
     gate: Annotated[
         float,
-        Number("Gate, ln τ", "A pair with a margin above it stays.", -30, 30, 1),
+        Number(
+            "Alignment threshold ln τ",
+            "The gate: a pair whose reference margin is above it is never dropped.",
+            -30,
+            30,
+            1,
+        ),
     ] = 0.0
-    batch: Annotated[int, Number("Batch", "Pairs in each step.", 4, 32)] = 16
+    batch: Annotated[int, Number("Batch size", "Pairs in each step.", 4, 32)] = 16
     beta: Annotated[
-        float, Number("β", "Lower lets the model move further from the reference.", 0.05, 1, 0.05)
+        float,
+        Number(
+            "DPO strength β", "Lower lets the model move further from the reference.", 0.05, 1, 0.05
+        ),
     ] = 0.1
     rule: Annotated[
         str,
         Choice(
-            "Rule",
+            "Dropping rule",
             "The authors' code also drops when few pairs are unaligned, and averages otherwise.",
             {"paper": "The paper's", "code": "The code's"},
         ),
@@ -49,16 +70,16 @@ class RappoDroppingSettings(Settings):
     @model_validator(mode="after")
     def _leaves_a_pair_to_train_on(self) -> Self:
         if self.q >= self.batch:
-            raise ValueError("Dropped per batch (q) must be less than Batch (batch).")
+            raise ValueError("“Pairs dropped per batch, q” must be less than “Batch size”.")
         return self
 
 
 class RappoPairsSettings(RappoDroppingSettings):
     """The settings of `rappo.pairs`, which trains the linear policy and shows one of its steps."""
 
-    step: Annotated[int, Number("Step shown", "Each draws another batch.", 1, LINEAR_STEPS)] = (
-        LINEAR_STEPS // 2
-    )
+    step: Annotated[
+        int, Number("Step shown", "Each training step draws another batch.", 1, LINEAR_STEPS)
+    ] = LINEAR_STEPS // 2
 
 
 class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
@@ -66,14 +87,18 @@ class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
 
     dataset: Annotated[
         str,
-        Choice("Pairs", "IMDb needs the real data.", {"generated": "Generated", "imdb": "IMDb"}),
+        Choice(
+            "Preference pairs",
+            "IMDb needs the real data.",
+            {"generated": "Generated", "imdb": "IMDb"},
+        ),
     ] = "generated"
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 10
     tested: Annotated[
-        int, Number("Pairs tested", "At most this many are held out.", 4, 400, None)
+        int, Number("Held-out pairs", "At most this many are kept for the test.", 4, 400, None)
     ] = 48
     ask: Annotated[
-        str, Text("An opening to continue", "Run again after a change: nothing is retrained.")
+        str, Text("Prompt to continue", "Run again after a change: nothing is retrained.")
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -132,7 +157,7 @@ PAPER = Paper(
             input=Input(
                 "Your pairs",
                 "A table of prompt, chosen and rejected, with ten rows or more. None of your "
-                "labels is flipped unless you raise the label noise.",
+                "labels is flipped unless you raise “Label noise”.",
                 "template.csv",
                 (config.ROWS, config.EXAMPLE_TOKENS),
                 replaces=("dataset",),

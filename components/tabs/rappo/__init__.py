@@ -25,9 +25,10 @@ TAB = Tab(
     views=(pairs.VIEW,),
     sections=(
         Section(
-            "Tune the model itself",
-            "The view above trains one layer on top of distilgpt2. Here its last block is trained "
-            "with LoRA, under the settings above, so that you can read what it then writes.",
+            "Fine-tune with LoRA",
+            "The main view trains one layer on top of distilgpt2. Here its last block is trained "
+            "with LoRA, with the same label noise, q and threshold, so that you can read what it "
+            "then writes.",
             train.VIEW,
             ("dataset", "steps", "batch", "ask"),
         ),

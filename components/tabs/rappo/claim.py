@@ -23,7 +23,7 @@ def _by_noise(result: ClaimResult) -> Figure:
         "With flipped labels, and 95% intervals",
         [_with_intervals(name, [row for row in rows if row["method"] == name]) for name in COLOURS],
         300,
-        xaxis={"title": "training labels flipped", "tickformat": ".0%", "dtick": 0.1},
+        xaxis={"title": "label noise (training labels flipped)", "tickformat": ".0%", "dtick": 0.1},
         yaxis={"title": "held-out accuracy", "tickformat": ".1%"},
     )
 
@@ -34,8 +34,8 @@ def _gains(result: ClaimResult) -> Figure:
         [_with_intervals("RAPPO", result.tables["gains"])],
         300,
         showlegend=False,
-        xaxis={"title": "training labels flipped", "tickformat": ".0%", "dtick": 0.1},
-        yaxis={"title": "difference in accuracy", "tickformat": "+.1%"},
+        xaxis={"title": "label noise (training labels flipped)", "tickformat": ".0%", "dtick": 0.1},
+        yaxis={"title": "difference in accuracy", "tickformat": ".1%"},
         shapes=[charts.rule("y", 0)],
     )
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.rappo.outputs import (
     ComparisonResult,
     Fate,
@@ -26,7 +27,7 @@ MOST_DROPPED_SHOWN = 6
 _FATES: dict[Fate, tuple[str, str]] = {  # the word beside a pair's bar, and the bar's colour
     "dropped": ("dropped", charts.PAPER),
     "kept": ("", charts.BASELINE),
-    "safe": ("safe", charts.REFERENCE),
+    "safe": ("aligned", charts.REFERENCE),
 }
 
 
@@ -41,7 +42,7 @@ def accuracy(result: ComparisonResult) -> Figure:
         "x": [value - 0.5 for value in accuracies],
         "base": 0.5,
         "width": 0.55,
-        "text": [f"{value:.1%}" for value in accuracies],
+        "text": [percent(value, 1) for value in accuracies],
         "textposition": "outside",
         "cliponaxis": False,
         "marker": {"color": [COLOURS[row["method"]] for row in rows]},
@@ -79,7 +80,7 @@ def most_dropped(pairs: Sequence[RappoPairRow | RappoDroppedPairRow]) -> Markup:
     )
     table = html(
         '<div class="pp-scroll" tabindex="0"><table class="pp-list pp-answers"><thead><tr>'
-        "<th>Opening</th><th>Labelled better</th><th>Labelled worse</th><td></td>"
+        "<th>Prompt</th><th>Chosen</th><th>Rejected</th><td></td>"
         "</tr></thead><tbody>{}</tbody></table></div>",
         body,
     )
@@ -89,16 +90,16 @@ def most_dropped(pairs: Sequence[RappoPairRow | RappoDroppedPairRow]) -> Markup:
 def _batch_line(row: RappoBatchRow, largest_loss: float) -> Markup:
     word, colour = _FATES[row["fate"]]
     return html(
-        '<div class="pp-{fate}" title="{prompt}… Better: {chosen} Worse: {rejected} '
-        'Loss {loss:.2f}, margin {margin:+.1f}.">'
+        '<div class="pp-{fate}" title="{prompt}… Chosen: {chosen} Rejected: {rejected} '
+        'Loss {loss}, reference margin {margin}.">'
         "<b>{mark}</b><span>{chosen}</span><span>{rejected}</span>"
         '<p><i style="width:{width:.0%};background:{colour}"></i>{word}</p></div>',
         fate=row["fate"],
         prompt=row["prompt"],
         chosen=row["chosen"],
         rejected=row["rejected"],
-        loss=row["loss"],
-        margin=row["reference"],
+        loss=fixed(row["loss"]),
+        margin=fixed(row["reference"], 1, signed=True),
         mark="✗" if row["flipped"] else "",
         width=0.55 * row["loss"] / largest_loss,
         colour=colour,
@@ -111,15 +112,17 @@ def batch(result: ComparisonResult) -> Markup:
     rows = sorted(result.tables["batch"], key=lambda row: -row["loss"])
     largest_loss = max(2 * math.log(2), rows[0]["loss"])
     key = {
-        "hardest: dropped": charts.PAPER,
+        "largest loss: dropped": charts.PAPER,
         "trained on": charts.BASELINE,
-        "safe: the untrained model agrees": charts.REFERENCE,
+        "aligned: the reference model agrees": charts.REFERENCE,
     }
     body = html(
         '<div class="pp-batch" tabindex="0"><div class="pp-small"><b></b>'
-        "<span>Labelled more cheerful</span><span>Labelled less</span><p>Loss</p></div>{}</div>{}",
+        "<span>Chosen (labelled better)</span><span>Rejected</span><p>Loss</p></div>{}</div>{}",
         join(_batch_line(row, largest_loss) for row in rows),
         legend(key),
     )
-    title = Markup("One batch, hardest first<small>✗: we flipped it. RAPPO is not told.</small>")
+    title = Markup("One batch, by loss")
+    if result.settings["noise"]:
+        title += Markup("<small>✗: we flipped its label. RAPPO is not told.</small>")
     return titled(title, body)

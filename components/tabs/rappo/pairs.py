@@ -5,6 +5,7 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, percent
 from backend.engines.rappo.outputs import PairsResult, RappoPairRow
 from backend.engines.rappo.spec import PAPER
 from components.draw import charts
@@ -41,8 +42,8 @@ def _loss_by_margin(result: PairsResult) -> Figure:
             _dots(dropped, "Mostly dropped", **ring),
         ],
         380,
-        xaxis={"title": "margin: how far the untrained model agrees", "zeroline": False},
-        yaxis={"title": "loss", "rangemode": "tozero"},
+        xaxis={"title": "reference margin (above 0, it agrees)", "zeroline": False},
+        yaxis={"title": "DPO loss", "rangemode": "tozero"},
         shapes=[charts.rule("x", gate)],
         annotations=sides,
     )
@@ -52,46 +53,47 @@ def _most_dropped(result: PairsResult) -> Markup:
     return comparison.most_dropped(result.tables["pairs"])
 
 
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}"
-
-
 def _accuracy_by_alignment(result: PairsResult) -> Markup:
     rows = [
         [
             row["method"],
-            _percent(row["aligned"]),
-            _percent(row["unaligned"]),
-            _percent(row["dropped_flipped"]),
-            f"{row['dropped']:,}",
+            percent(row["aligned"]),
+            percent(row["unaligned"]),
+            percent(row["dropped_flipped"]),
+            fixed(row["dropped"], 0),
         ]
         for row in result.tables["methods"]
     ]
     heads = [
-        "Right where the reference agreed",
-        "Where it did not",
+        "Accuracy on aligned pairs",
+        "On unaligned pairs",
         "Drops that were flipped",
         "Drops",
     ]
-    return titled("Who gains", figures(heads, rows))
+    return titled("Accuracy and drops, by method", figures(heads, rows))
 
 
 def _say(result: PairsResult) -> Markup:
-    metrics = result.metrics
+    metrics, batch = result.metrics, result.tables["batch"]
     scores = html(
-        "RAPPO gets <b>{:.1%}</b> of the held-out pairs right, and DPO <b>{:.1%}</b>.",
-        metrics["rappo"],
-        metrics["dpo"],
+        " Its held-out accuracy is <b>{}</b>, and DPO's <b>{}</b>.",
+        percent(metrics["rappo"], 1),
+        percent(metrics["dpo"], 1),
     )
     if metrics["dropped_flipped"] is None:
-        return scores + " Nothing was dropped."
-    if not metrics["flipped"]:
-        return scores + " No label was flipped, so it drops pairs that are merely hard."
-    return scores + html(
-        " {:.0%} of the labels were flipped, but <b>{:.0%}</b> of those that it dropped.",
-        metrics["flipped"],
-        metrics["dropped_flipped"],
+        return html("RAPPO drops nothing in this run.") + scores
+    dropped = sum(row["fate"] == "dropped" for row in batch)
+    shown = html(
+        "RAPPO drops {} of this batch's {}.", dropped or "none", counted(len(batch), "pair")
     )
+    if not metrics["flipped"]:
+        return shown + " No label was flipped, so it drops pairs that are merely hard." + scores
+    found = html(
+        " Over the run, flipped pairs (✗) are {} of all pairs and <b>{}</b> of its drops.",
+        percent(metrics["flipped"]),
+        percent(metrics["dropped_flipped"]),
+    )
+    return shown + found + scores
 
 
 VIEW = View(

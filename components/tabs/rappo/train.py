@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.rappo.outputs import RappoSampleRow, TrainResult
 from backend.engines.rappo.spec import PAPER
 from components.draw import answers, charts
@@ -20,7 +21,7 @@ def _losses(result: TrainResult) -> Figure:
         charts.method_lines(rows, COLOURS, lambda row: (row["step"], row["loss"]), first_step),
         360,
         xaxis=charts.steps_axis(result.settings["steps"]),
-        yaxis={"title": "loss"},
+        yaxis={"title": "DPO loss"},
     )
 
 
@@ -31,7 +32,8 @@ def _most_dropped(result: TrainResult) -> Markup:
 def _sample_line(row: RappoSampleRow) -> Markup:
     colour = charts.GOOD if row["positive"] > 0.5 else charts.PURPLE
     background = tint(colour, abs(row["positive"] - 0.5))
-    return html('<p style="background:{}">…{}</p>', background, row["text"])
+    text = row["text"] if row["text"].strip() else answers.written(row["text"])
+    return html('<p style="background:{}">…{}</p>', background, text)
 
 
 def _samples(result: TrainResult) -> Markup:
@@ -46,10 +48,10 @@ def _samples(result: TrainResult) -> Markup:
     }
     columns = join(
         html(
-            '<div><p class="pp-label"><b>{}</b>: {:.0%} positive</p>'
-            '<div class="pp-lines" tabindex="0">{}</div></div>',
+            '<div><p class="pp-label"><b>{}</b>: {} positive</p><div class="pp-lines" '
+            'tabindex="0">{}</div></div>',
             name,
-            positive,
+            percent(positive),
             join(_sample_line(row) for row in rows if row["method"] == name),
         )
         for name, positive in mean_sentiment.items()
@@ -68,12 +70,12 @@ def _samples(result: TrainResult) -> Markup:
 
 def _say(result: TrainResult) -> Markup:
     if "dpo" not in result.metrics:
-        return html("The four are training on the same batches.")
+        return html("The four methods are training on the same batches.")
     return html(
-        "RAPPO gets <b>{:.0%}</b> of the held-out pairs right, and DPO <b>{:.0%}</b>. With so few "
-        "pairs and steps, a gap of under ten points may well be luck.",
-        result.metrics["rappo"],
-        result.metrics["dpo"],
+        "RAPPO gets <b>{}</b> of the held-out pairs right, and DPO <b>{}</b>. With so few pairs "
+        "and steps, a gap of under ten points may well be luck.",
+        percent(result.metrics["rappo"]),
+        percent(result.metrics["dpo"]),
     )
 
 

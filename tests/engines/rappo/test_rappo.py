@@ -133,7 +133,7 @@ def test_with_nothing_dropped_all_four_are_one_and_start_at_ln_2():
     curve = backend.run("rappo.train", q=0, steps=2, batch=4, tested=4).tables["curve"]
     assert [row["loss"] for row in curve[:4]] == pytest.approx([math.log(2)] * 4, abs=1e-4)
     assert len({row["loss"] for row in curve[4:]}) == 1
-    with pytest.raises(backend.InputError, match="less than Batch"):
+    with pytest.raises(backend.InputError, match="less than “Batch size”"):
         backend.run("rappo.pairs", q=4, batch=4)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from backend.core.contract.numerals import fixed, percent
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
 from backend.core.models import hub, language
@@ -84,7 +85,8 @@ def _outcome(correct: dict[float, dict[str, Mask]], source: Source, seed: int) -
         notes=[
             "The policy is the linear one, with each method's rate tuned.",
             f"The seeds share their {over_pairs.n} test pairs. Over those pairs instead, the "
-            f"interval is {over_pairs.low:+.3f} to {over_pairs.high:+.3f}.",
+            f"interval is {fixed(over_pairs.low, 3, signed=True)} to "
+            f"{fixed(over_pairs.high, 3, signed=True)}.",
         ],
         data=[source],
     )
@@ -105,7 +107,9 @@ def run(settings: RappoClaimSettings, upload: Upload | None) -> Steps[ClaimOutco
     for done, noise in enumerate(NOISES):
         correct[noise] = {}
         for name in variants.METHODS:
-            yield Progress(message=f"{name}, with {noise:.0%} flipped", fraction=done / len(NOISES))
+            yield Progress(
+                message=f"{name}, with {percent(noise)} label noise", fraction=done / len(NOISES)
+            )
             rate = _best_learning_rate(train, name, noise)
             runs = [_train_and_test(train, test, name, noise, rate, seed) for seed in seeds]
             correct[noise][name] = np.array(runs)

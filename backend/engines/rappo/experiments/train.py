@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.examples import read_examples
@@ -77,7 +78,10 @@ def _read_pairs(
     train = [pair for pair in pairs if pair.prompt not in test_prompts]
     if not train:
         raise InputError("No prompt is left to train on once some are held out. Add other prompts.")
-    notes.append(f"{len(test)} pairs are held out, and no pair with their prompts is trained on.")
+    notes.append(
+        f"The test has {counted(len(test), 'held-out pair')}. No pair with a held-out prompt is "
+        "trained on."
+    )
     return PreferenceData(train, test, upload.source, notes)
 
 
