@@ -24,10 +24,15 @@ SECONDS_PER_ITERATION = 0.1  # of all four methods, at 8 rollouts
 class ReliftSamplingSettings(Settings):
     """How a question's answers are sampled and compared."""
 
-    rollouts: Annotated[int, Number("Tries, N", "Answers sampled for each question.", 2, 16)] = 8
+    rollouts: Annotated[
+        int, Number("Rollouts per question, N", "A rollout is one try: a sampled answer.", 2, 16)
+    ] = 8
     normalise: Annotated[
         bool,
-        Control("Normalise advantages", "By their spread, as the paper does and its code not."),
+        Control(
+            "Normalise advantages",
+            "Divides them by their standard deviation, as the paper does. Its code does not.",
+        ),
     ] = False
 
 
@@ -35,7 +40,14 @@ class ReliftDigitTaskSettings(ReliftSamplingSettings):
     """The mix of digit tasks."""
 
     unseen: Annotated[
-        float, Number("Share to reverse", "The task that the model was never shown.", 0, 1, 0.05)
+        float,
+        Number(
+            "Share of the unseen task",
+            "Questions that ask to reverse digits, which the model was never shown.",
+            0,
+            1,
+            0.05,
+        ),
     ] = 0.25
 
 
@@ -45,8 +57,8 @@ class ReliftRolloutsSettings(ReliftDigitTaskSettings):
     stage: Annotated[
         str,
         Choice(
-            "Model",
-            "Before training, or after it.",
+            "Checkpoint",
+            "The model before training, or after it.",
             {"base": "Untrained", "rl": "After RL", "relift": "After ReLIFT"},
         ),
     ] = "base"
@@ -65,9 +77,9 @@ class ReliftTrainingSettings(ReliftSamplingSettings):
     trigger: Annotated[
         str,
         Choice(
-            "What is buffered",
-            "The paper's ablation takes as many questions, but at random.",
-            {"hardest": "The hardest", "random": "Any"},
+            "Questions buffered",
+            "The hardest have no right rollout. The paper's ablation takes as many at random.",
+            {"hardest": "Hardest", "random": "Random"},
         ),
     ] = "hardest"
 
@@ -79,10 +91,20 @@ class ReliftTrainSettings(ReliftTrainingSettings, ReliftDigitTaskSettings):
         int, Number("Iterations", "Each has 32 questions.", 1, config.TRAINING_STEPS, None)
     ] = 150
     threshold: Annotated[
-        int, Number("Buffer size, M", "This many set off a supervised step.", 4, 128, 4)
+        int,
+        Number(
+            "Buffer size, M", "This many buffered questions set off a supervised step.", 4, 128, 4
+        ),
     ] = 16
     errors: Annotated[
-        float, Number("Teacher's errors", "A wrong demonstration is thrown away.", 0, 1, 0.05)
+        float,
+        Number(
+            "Teacher's error rate",
+            "The share of demonstrations that are wrong, and so thrown away.",
+            0,
+            1,
+            0.05,
+        ),
     ] = 0.0
     ask: Annotated[
         str,
@@ -104,13 +126,13 @@ class ReliftArithmeticSettings(ReliftTrainingSettings, ExampleSettings):
 
     method: Annotated[str, Choice("Method", "One for each run.", METHODS)] = "relift"
     rounds: Annotated[
-        int, Number("Rounds", "Iterations of 8 questions.", 1, config.TRAINING_STEPS, None)
+        int, Number("LoRA iterations", "Each has 8 questions.", 1, config.TRAINING_STEPS, None)
     ] = 10
     tested: Annotated[
-        int, Number("Questions tested", "At most this many are held out.", 2, 80, None)
+        int, Number("Held-out questions", "At most this many are kept for the test.", 2, 80, None)
     ] = 16
     question: Annotated[
-        str, Text("Ask it afterwards", "Run again after a change: nothing is retrained.")
+        str, Text("Ask the trained model", "Run again after a change: nothing is retrained.")
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:

@@ -42,8 +42,9 @@ _ARITHMETIC = View(
 
 TAB = Tab(
     paper=PAPER,
-    intro="Reinforcement learning (RL) moves a model towards its better tries, so it needs one to "
-    "succeed. ReLIFT asks a teacher for a demonstration only where every try fails.",
+    intro="Reinforcement learning (RL) moves a model towards its better tries (rollouts), so it "
+    "needs one to succeed. ReLIFT asks a teacher for a demonstration only where every rollout "
+    "fails.",
     controls=("stage", "rollouts", "unseen", "seed"),
     views=(
         View(
@@ -54,17 +55,18 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Train it four ways",
-            "The small model above copies well, adds 1 to each digit and rotates sloppily, and has "
-            "never seen reversing. SFT (supervised fine-tuning) gets a demonstration for every "
-            "question. The mix of tasks and the number of tries are as set above.",
+            "Train with four methods",
+            "The small model of the main view copies well, adds 1 to each digit and rotates "
+            "sloppily, and has never seen reversing. SFT (supervised fine-tuning) gets a "
+            "demonstration for every question. The mix of tasks and the number of rollouts are the "
+            "main view's.",
             _TRAIN,
             ("iterations", "threshold", "trigger", "errors", "ask"),
         ),
         Section(
-            "On a real language model",
+            "Train a real language model",
             "The same code trains SmolLM2 with LoRA, on sums and products or on questions that you "
-            "add under “Your own data”. Its buffer holds eight.",
+            "add under “Your data”. Its buffer holds eight.",
             _ARITHMETIC,
             ("method", "rounds", "question"),
         ),

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import counted, percent
 from backend.engines.relift.outputs import ArithmeticResult
 from backend.engines.relift.spec import METHODS
 from components.draw.markup import html
@@ -14,9 +15,9 @@ def say(result: ArithmeticResult) -> Markup:
         return html("Supervised steps taken: {}. The test comes at the end.", steps)
     untrained, trained = result.tables["scores"]
     return html(
-        "With {} and {:,} demonstrations, held-out accuracy goes from {:.0%} to <b>{:.0%}</b>.",
+        "With {} and {}, held-out accuracy goes from {} to <b>{}</b>.",
         METHODS[result.settings["method"]],
-        trained["demonstrations"],
-        untrained["accuracy"],
-        trained["accuracy"],
+        counted(trained["demonstrations"], "demonstration"),
+        percent(untrained["accuracy"]),
+        percent(trained["accuracy"]),
     )

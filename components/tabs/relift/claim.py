@@ -2,13 +2,10 @@
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.relift.outputs import ClaimResult
 from components.draw.markup import figures, titled
 from components.tabs.relift.training_charts import TIERS
-
-
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
 
 
 def scores(result: ClaimResult) -> Markup:
@@ -16,11 +13,11 @@ def scores(result: ClaimResult) -> Markup:
     rows = [
         [
             row["method"],
-            _percent(row["accuracy"]),
-            *(_percent(row[tier]) for tier in TIERS),
-            f"{row['demonstrations']:,.0f}",
+            percent(row["accuracy"], 1),
+            *(percent(row[tier], 1) for tier in TIERS),
+            fixed(row["demonstrations"], 0),
         ]
         for row in result.tables["scores"]
     ]
     heads = ["All", *map(str.capitalize, TIERS), "Demonstrations"]
-    return titled("Mean accuracy by difficulty, and its price", figures(heads, rows))
+    return titled("Mean accuracy by difficulty, and demonstrations used", figures(heads, rows))

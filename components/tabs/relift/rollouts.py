@@ -6,6 +6,7 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, percent
 from backend.engines.relift.outputs import ReliftRolloutRow, RolloutsResult
 from components.draw import charts
 from components.draw.markup import html, join, titled
@@ -28,9 +29,9 @@ def _kind(rollouts: list[ReliftRolloutRow]) -> _Kind:
 def _question(rollouts: list[ReliftRolloutRow]) -> Markup:
     cells = join(
         html(
-            '<span class="pp-{0}" title="{0}, advantage {1:+.2f}">{2}</span>',
+            '<span class="pp-{0}" title="{0}, advantage {1}">{2}</span>',
             "right" if row["reward"] else "wrong",
-            row["advantage"],
+            fixed(row["advantage"], signed=True),
             row["answer"],
         )
         for row in rollouts
@@ -52,7 +53,7 @@ def questions(result: RolloutsResult) -> Markup:
     groups = groupby(result.tables["rollouts"], lambda row: row["question"])
     lines = join(_question(list(rollouts)) for _, rollouts in groups)
     return titled(
-        html("Twelve questions, and the model's tries<small>Wrong ones are struck out.</small>"),
+        html("Twelve questions, and the model's rollouts<small>Wrong ones are struck out.</small>"),
         html('<div class="pp-tries" tabindex="0">{}</div>', lines),
     )
 
@@ -66,7 +67,7 @@ def tasks(result: RolloutsResult) -> Figure:
         for kind, (name, colour) in _KINDS.items()
     ]
     return charts.figure(
-        "What the tries can teach",
+        "What the rollouts can teach",
         bars,
         380,
         barmode="stack",
@@ -77,10 +78,18 @@ def tasks(result: RolloutsResult) -> Figure:
 
 def say(result: RolloutsResult) -> Markup:
     """State the accuracy, and the share of questions from which RL learns nothing."""
-    return html(
-        "Over {} questions, <b>{:.0%}</b> of the tries are right. On <b>{:.0%}</b> of the "
-        "questions every try fails, so rewards alone can teach nothing about them.",
-        result.metrics["questions"],
-        result.metrics["accuracy"],
-        result.metrics["all_wrong"],
+    metrics = result.metrics
+    sentence = html(
+        "Over {}, <b>{}</b> of the rollouts are right.",
+        counted(metrics["questions"], "question"),
+        percent(metrics["accuracy"]),
+    )
+    if not metrics["all_wrong"]:
+        return sentence + " Every question has a right rollout, so none goes to the buffer."
+    hardest = max(result.tables["tasks"], key=lambda row: row["all_wrong"])
+    return sentence + html(
+        " On <b>{}</b> of the questions every rollout fails, most often in the task “{}”. Rewards "
+        "teach nothing there, so ReLIFT sends them to the buffer.",
+        percent(metrics["all_wrong"]),
+        hardest["task"],
     )

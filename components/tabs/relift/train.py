@@ -8,6 +8,7 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, percent
 from backend.engines.relift.outputs import TrainResult
 from components.draw import charts
 from components.draw.markup import html
@@ -34,20 +35,19 @@ def by_iteration(result: TrainResult) -> Figure:
 
 def by_demonstrations(result: TrainResult) -> Figure:
     """Plot each method's held-out accuracy against the demonstrations that it has used."""
-    title = "What the teacher's help buys"
+    title = "Accuracy by demonstrations used"
     return _accuracy(result, "demonstrations", title, "demonstrations used")
 
 
 def say(result: TrainResult) -> Markup:
     """Compare ReLIFT's accuracy and demonstrations with those of RL and SFT."""
     if "sft_accuracy" not in result.metrics:
-        return html("The four are training on the same questions.")
+        return html("The four methods are training on the same questions.")
     return html(
-        "ReLIFT gets <b>{:.0%}</b> right with <b>{:,}</b> demonstrations. "
-        "RL gets {:.0%} with none, and SFT {:.0%} with {:,}.",
-        result.metrics["relift_accuracy"],
-        result.metrics["relift_demonstrations"],
-        result.metrics["rl_accuracy"],
-        result.metrics["sft_accuracy"],
-        result.metrics["sft_demonstrations"],
+        "ReLIFT gets <b>{}</b> right with <b>{}</b>. RL gets {} with none, and SFT {} with {}.",
+        percent(result.metrics["relift_accuracy"]),
+        counted(result.metrics["relift_demonstrations"], "demonstration"),
+        percent(result.metrics["rl_accuracy"]),
+        percent(result.metrics["sft_accuracy"]),
+        fixed(result.metrics["sft_demonstrations"], 0),
     )

@@ -37,8 +37,8 @@ def tiers(result: TrainResult) -> Figure:
         "Held-out accuracy by difficulty",
         bars,
         300,
-        xaxis={"title": "tier for the untrained model (questions)", "visible": bool(bars)},
-        yaxis={"title": "sampled answers right", "tickformat": ".0%", "range": [0, 1]},
+        xaxis={"title": "difficulty before training (questions)", "visible": bool(bars)},
+        yaxis={"title": "accuracy of sampled answers", "tickformat": ".0%", "range": [0, 1]},
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import AnswerRow
 from backend.core.contract.settings import Upload
@@ -112,7 +113,8 @@ def _train(
     if wrong := len(train) - len(task.with_right_demonstration(train)):
         notes.append(f"Solutions that do not end in their answer, and are never taught: {wrong}.")
     notes.append(
-        f"Only {len(held_out)} questions are held out: expect to see the mechanism, not a gain."
+        f"The test has only {counted(len(held_out), 'held-out question')}: expect to see the "
+        "mechanism, not a gain."
     )
 
     frozen = FrozenBlocks(scorer.model, ADAPTED_BLOCKS)

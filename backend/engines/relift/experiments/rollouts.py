@@ -14,7 +14,7 @@ from backend.engines.relift.spec import ReliftRolloutsSettings
 
 SHOWN_QUESTIONS = 12
 FURTHER_QUESTIONS = 96  # which count only towards the shares
-_TRAINED_NOTE = "The models after training are ours, trained with the defaults below."
+_TRAINED_NOTE = "We trained this checkpoint with the defaults of “Train with four methods”."
 
 
 def run(settings: ReliftRolloutsSettings, upload: Upload | None) -> Steps[RolloutsOutcome]:
