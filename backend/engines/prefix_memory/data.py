@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data import datasets
@@ -115,11 +116,14 @@ def _draw_task(
         train += [IntentExample(text, prompt(scorer, text), label) for text in train_texts]
         test += [IntentExample(text, prompt(scorer, text), label) for text in test_texts]
         if len(train_texts) < shots:
-            notes.append(f"{quote(name)} has only {len(train_texts)} to train on.")
+            notes.append(f"{quote(name)} has only {counted(len(train_texts), 'text')} to train on.")
     if labels.words != labels.names:
         pairs = (f"{name} → {word}" for name, word in zip(labels.names, labels.words, strict=True))
         notes.append(f"Each label is one token: {', '.join(pairs)}.")
-    notes.append(f"{len(train)} examples are trained on, and {len(test)} others are tested.")
+    notes.append(
+        f"Training uses {counted(len(train), 'example')}, and the test "
+        f"{counted(len(test), 'other')}."
+    )
     return IntentTask(labels, train, test, source, notes)
 
 
@@ -153,11 +157,13 @@ def uploaded(scorer: Scorer, upload: Upload, settings: PrefixMemoryTrainSettings
     groups = _texts_by_label(rows)
     notes += spelled_alike(groups)
     if not 2 <= len(groups) <= MOST_LABELS:
-        raise InputError(f"It takes 2 to {MOST_LABELS} labels; the table has {len(groups)}.")
+        raise InputError(
+            f"It takes 2 to {MOST_LABELS} labels; the table has {number(len(groups))}."
+        )
     if lone := next((name for name, texts in groups.items() if len(texts) < 2), None):
         raise InputError(f"The label {quote(lone)} has one text. Each needs two different ones.")
     if repeats := len(rows) - sum(map(len, groups.values())):
-        notes.append(f"{repeats} rows repeat another's text, and are left out.")
+        notes.append(f"Left out for repeating another row's text: {counted(repeats, 'row')}.")
     task = _draw_task(scorer, groups, settings.shots, MOST_TESTED, settings.seed, upload.source)
     task.notes[:0] = notes
     return task

@@ -27,6 +27,7 @@ LORA: Final = "LoRA"
 UNTRAINED: Final = "Untrained"
 LONGEST_FILLER, FILLER_STEP = 256, 32  # in tokens
 PREFIX_LENGTHS = (4, 32, 96)
+EXAMPLE_REQUEST, EXAMPLE_INTENT = "Will I need a coat this evening?", "weather"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class PrefixLengthSettings(Settings):
         int,
         Choice(
             "Prefix length",
-            "At 32 it has as many weights as the memory.",
+            "In trained tokens. At 32 it has as many weights as the memory.",
             {length: str(length) for length in PREFIX_LENGTHS},
         ),
     ] = 32
@@ -58,16 +59,20 @@ class PrefixLengthSettings(Settings):
 class PrefixMemoryAttentionSettings(PrefixLengthSettings):
     """The settings of `prefix-memory.attention`."""
 
-    text: Annotated[str, Text("Request", "To a home assistant.", lines=2)] = (
-        "Will I need a coat this evening?"
-    )
+    text: Annotated[
+        str, Text("Request", "To a home assistant. The model names its intent.", lines=2)
+    ] = EXAMPLE_REQUEST
     filler: Annotated[
         int,
         _SteppedNumber(
-            "Filler before the request", "Tokens of unrelated text.", 0, LONGEST_FILLER, FILLER_STEP
+            "Filler tokens",
+            "Unrelated text before the request, which makes the input longer.",
+            0,
+            LONGEST_FILLER,
+            FILLER_STEP,
         ),
     ] = 128
-    layer: Annotated[int, Number("Layer", "For the curves. 0 is the mean of all six.", 0, 6)] = 0
+    layer: Annotated[int, Number("Layer", "For the main view. 0 is the mean of all six.", 0, 6)] = 0
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(0.5, (hub.DISTILGPT2,))
@@ -79,18 +84,20 @@ class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Intents",
+            "Data set",
             "Banking77 needs the real data; the seed draws eight of its intents.",
             {"intents": "Home assistant", "banking77": "Banking77"},
         ),
     ] = "intents"
-    shots: Annotated[int, Number("Examples per label", "To train on.", 1, 32)] = 4
+    shots: Annotated[
+        int, Number("Shots per label", "The training examples of each label.", 1, 32)
+    ] = 4
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 30
     start: Annotated[
         str,
         Choice(
-            "The prefix starts from",
-            "peft's default is random.",
+            "Prefix initialisation",
+            "What the prefix starts from. The peft library's default is random.",
             {"text": "An instruction", "random": "Random numbers"},
         ),
     ] = "text"

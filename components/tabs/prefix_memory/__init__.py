@@ -21,9 +21,9 @@ TAB = Tab(
     views=(attention.VIEW,),
     sections=(
         Section(
-            "Train all three",
+            "Train a memory, a prefix and LoRA",
             "distilgpt2 learns to name a request's intent from a few examples: with a memory, with "
-            "a prefix of the length set above, and with LoRA, the usual small adapter.",
+            "a prefix of the main view's length, and with LoRA, the usual small adapter.",
             train.VIEW,
             ("dataset", "shots", "start", "ask"),
         ),

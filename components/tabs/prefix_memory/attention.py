@@ -7,8 +7,15 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, percent
 from backend.engines.prefix_memory.outputs import AttentionResult, PrefixMemoryTokenRow, TokenKind
-from backend.engines.prefix_memory.spec import MEMORY, PAPER, PREFIX
+from backend.engines.prefix_memory.spec import (
+    EXAMPLE_INTENT,
+    EXAMPLE_REQUEST,
+    MEMORY,
+    PAPER,
+    PREFIX,
+)
 from components.draw import charts
 from components.draw.markup import html, join, legend, tint, titled
 from components.draw.view import Html, Plot, View
@@ -30,10 +37,11 @@ def _legend() -> Markup:
 def _bar(share: float, colour: str, labelled_from: float) -> Markup:
     """A bar as wide as the share, with the share written in it if it is wide enough."""
     return html(
-        '<i style="width:{0:.2%};background:{1}" title="{0:.0%}">{2}</i>',
+        '<i style="width:{0:.2%};background:{1}" title="{2}">{3}</i>',
         max(share, 0),
         tint(colour, 1),
-        f"{share:.0%}" if share >= labelled_from else "",
+        percent(max(share, 0)),
+        percent(share) if share >= labelled_from else "",
     )
 
 
@@ -68,7 +76,9 @@ def _layers(result: AttentionResult) -> Markup:
         join(rows),
         _legend(),
     )
-    return titled(Markup("Layer by layer<small>Click one to see it above.</small>"), body)
+    return titled(
+        Markup("Layer by layer<small>Click one to show it in the main view.</small>"), body
+    )
 
 
 def _shares_by_length(result: AttentionResult) -> Figure:
@@ -82,7 +92,7 @@ def _shares_by_length(result: AttentionResult) -> Figure:
         [
             charts.line("Memory's part", charts.PAPER, filler, memory, dots=True),
             charts.line("Prefix's share", charts.BASELINE, filler, prefix, dots=True),
-            charts.line("If all tokens were equal", charts.REFERENCE, filler, even, "dot"),
+            charts.line("Under uniform attention", charts.REFERENCE, filler, even, "dot"),
         ],
         370,
         xaxis={"title": "tokens of filler before the request"},
@@ -111,42 +121,61 @@ def _intents(result: AttentionResult) -> Figure:
         for name, heights in probabilities.items()
     ]
     axis = charts.SHARE | {"title": "probability", "range": [0, 1.12]}
-    return charts.figure("What each takes the request for", bars, 330, yaxis=axis)
+    return charts.figure("The predicted intent", bars, 330, yaxis=axis)
 
 
-def _say(result: AttentionResult) -> Markup:
+def _shares_sentence(result: AttentionResult) -> Markup:
     metrics, filler = result.metrics, result.settings["filler"]
     if not filler:
         return html(
-            "With no filler the prefix takes <b>{:.0%}</b> of the attention, and leaves the "
-            "request the rest. The memory takes none, yet makes <b>{:.0%}</b> of the output.",
-            metrics["prefix_share"],
-            metrics["memory_share"],
+            "With no filler the prefix takes <b>{}</b> of the attention. The memory takes none, "
+            "yet makes <b>{}</b> of the output.",
+            percent(metrics["prefix_share"]),
+            percent(metrics["memory_share"]),
         )
     return html(
-        "With {} tokens of filler, the prefix's share of attention goes from {:.0%} to "
-        "<b>{:.0%}</b>, and the memory's part of the output from {:.0%} to <b>{:.0%}</b>.",
-        filler,
-        metrics["prefix_share_short"],
-        metrics["prefix_share"],
-        metrics["memory_share_short"],
-        metrics["memory_share"],
+        "With {} of filler, the prefix's share of attention goes from {} to <b>{}</b>, and the "
+        "memory's part of the output from {} to <b>{}</b>.",
+        counted(filler, "token"),
+        percent(metrics["prefix_share_short"]),
+        percent(metrics["prefix_share"]),
+        percent(metrics["memory_share_short"]),
+        percent(metrics["memory_share"]),
     )
+
+
+def _intents_sentence(result: AttentionResult) -> Markup:
+    """Name both predictions. The right intent is known for the example request alone."""
+    prefix = max(result.tables["intents"], key=lambda row: row["prefix"])["intent"]
+    memory = max(result.tables["intents"], key=lambda row: row["memory"])["intent"]
+    if prefix == memory:
+        return html("Both predict the intent “{}”.", prefix)
+    if result.settings["text"] == EXAMPLE_REQUEST and prefix == EXAMPLE_INTENT:
+        return html(
+            "Yet here <b>the memory is wrong</b>: it predicts “{}”, and the prefix rightly “{}”.",
+            memory,
+            prefix,
+        )
+    return html("They disagree: the prefix predicts “{}”, and the memory “{}”.", prefix, memory)
+
+
+def _say(result: AttentionResult) -> Markup:
+    return join((_shares_sentence(result), _intents_sentence(result)), " ")
 
 
 def _token(row: PrefixMemoryTokenRow) -> Markup:
     return html(
-        '<span class="pp-{}" style="background:{}" title="{:.1%}">{}</span>',
+        '<span class="pp-{}" style="background:{}" title="{}">{}</span>',
         row["kind"],
         tint(_KIND_COLOURS[row["kind"]], (row["attention"] / DARKEST_ATTENTION) ** 0.5),
-        row["attention"],
+        percent(row["attention"], 1),
         row["token"].replace("\n", " "),
     )
 
 
 def _likeliest_intent(result: AttentionResult, model: Literal["prefix", "memory"]) -> Markup:
     best = max(result.tables["intents"], key=lambda row: row[model])
-    return html("<span>→ <b>{}</b> {:.0%}</span>", best["intent"], best[model])
+    return html("<span>→ <b>{}</b> {}</span>", best["intent"], percent(best[model]))
 
 
 def _tokens(result: AttentionResult) -> Markup:

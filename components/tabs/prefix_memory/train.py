@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number, percent
 from backend.engines.prefix_memory.outputs import TrainResult
 from backend.engines.prefix_memory.spec import PAPER, UNTRAINED
 from components.draw import answers, charts
@@ -13,7 +14,7 @@ from components.tabs.prefix_memory.colours import COLOURS
 
 def _accuracy(result: TrainResult) -> Figure:
     return charts.figure(
-        "Accuracy on other texts",
+        "Held-out accuracy",
         charts.method_lines(
             result.tables["curve"],
             COLOURS | {UNTRAINED: charts.REFERENCE},
@@ -44,7 +45,7 @@ def _accuracy_after_filler(result: TrainResult) -> Figure:
     if not (rows := result.tables["filler"]):
         if result.settings["stretch"]:
             return charts.awaited(title, 280)
-        return charts.awaited(title, 280, "Switched off.")
+        return charts.awaited(title, 280, "“Test after filler too” is off.")
     lines = charts.method_lines(
         rows, COLOURS, lambda row: (row["filler"], row["accuracy"]), dots=True
     )
@@ -52,29 +53,37 @@ def _accuracy_after_filler(result: TrainResult) -> Figure:
 
 
 def _spectra(result: TrainResult) -> Figure:
-    title = "How many directions each one uses"
+    title = "Spectrum: the directions that each uses"
     if not (rows := result.tables["spectra"]):
         return charts.awaited(title, 280)
     return charts.figure(
         title,
         charts.method_lines(rows, COLOURS, lambda row: (row["rank"], row["share"])),
         280,
-        xaxis={"title": "direction of the last layer's shift"},
-        yaxis={"title": "share of its variance", "type": "log", "dtick": 1},
+        xaxis={"title": "principal component of the last layer's shift"},
+        yaxis={
+            "title": "share of its variance",
+            "type": "log",
+            "dtick": 1,
+            "exponentformat": "power",
+        },
     )
+
+
+def _score(accuracy: float, weights: int) -> Markup:
+    return html(" gets <b>{}</b> with {}", percent(accuracy), number(weights))
 
 
 def _say(result: TrainResult) -> Markup:
     metrics = result.metrics
-    untrained = html("Untrained, distilgpt2 gets {:.0%} right.", metrics["untrained"])
+    untrained = html("Untrained, distilgpt2 gets {} right.", percent(metrics["untrained"]))
     if "lora" not in metrics:
         return untrained
-    score = " gets <b>{:.0%}</b> with {:,}"
     return untrained + html(
         " PrefixMemory{} trained weights, prefix tuning{}, and LoRA{}.",
-        html(score, metrics["memory"], metrics["memory_weights"]),
-        html(score, metrics["prefix"], metrics["prefix_weights"]),
-        html(score, metrics["lora"], metrics["lora_weights"]),
+        _score(metrics["memory"], metrics["memory_weights"]),
+        _score(metrics["prefix"], metrics["prefix_weights"]),
+        _score(metrics["lora"], metrics["lora_weights"]),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from backend.core.contract.numerals import percent
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import AnswerRow
 from backend.core.contract.settings import Upload
@@ -168,7 +169,7 @@ def run(settings: PrefixMemoryTrainSettings, upload: Upload | None) -> Steps[Tra
             AnswerRow(
                 method=name,
                 prompt=question or example.text,
-                answer=f"{labels.names[label]} ({probability:.0%})",
+                answer=f"{labels.names[label]} ({percent(float(probability))})",
                 right=None if question else int(label) == example.label,
             )
         )
