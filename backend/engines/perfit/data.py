@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data import datasets
@@ -74,7 +75,7 @@ def visitors_prompt(scorer: Scorer, text: str) -> Ids:
     if not text.strip():
         raise InputError("Type a text to label.")
     if (count := len(_tokens(scorer, text))) > TEXT_TOKENS:
-        raise InputError(f"The text makes {count:,} tokens, and the most is {TEXT_TOKENS}.")
+        raise InputError(f"The text makes {number(count)} tokens, and the most is {TEXT_TOKENS}.")
     return prompt(scorer, text)
 
 
@@ -96,7 +97,7 @@ def _task(
     ]
     cut = sum(len(_tokens(scorer, text)) > TEXT_TOKENS for text, _ in items)
     if cut:
-        notes = [*notes, f"{cut} texts are cut to their first {TEXT_TOKENS} tokens."]
+        notes = [*notes, f"Cut to the first {TEXT_TOKENS} tokens: {counted(cut, 'text')}."]
     return PersonalisationTask(labels, users, source, list(notes))
 
 
@@ -143,13 +144,13 @@ def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> P
     if not 2 <= (kinds := len({label for *_, label in rows})) <= MOST_LABELS:
         raise InputError(
             f"The outputs must be 2 to {MOST_LABELS} different labels, such as categories or "
-            f"ratings; the table has {kinds:,}. Free text cannot be trained on here."
+            f"ratings; the table has {number(kinds)}. Free text cannot be trained on here."
         )
     by_user: dict[str, dict[str, str]] = {}
     for user, text, label in rows:
         by_user.setdefault(user, {}).setdefault(" ".join(text.split()), label)
     if repeats := len(rows) - sum(map(len, by_user.values())):
-        notes.append(f"{repeats} rows repeat a text of the same user, and are left out.")
+        notes.append(f"Left out for repeating a text of the same user: {counted(repeats, 'row')}.")
     most_rows_first = sorted(by_user, key=lambda name: (-len(by_user[name]), name))
     eligible = [name for name in most_rows_first if len(by_user[name]) >= FEWEST_ROWS]
     if len(eligible) < FEWEST_USERS:
@@ -164,8 +165,8 @@ def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> P
         splits[name] = (items[held_out:][: settings.history], items[:held_out])
     used = sum(len(part) for split in splits.values() for part in split)
     notes.append(
-        f"Users (users) and History (history) allow {used} rows, of {len(splits)} of the "
-        f"{len(by_user)} users: {', '.join(map(quote, splits))}."
+        f"“Users” and “History size” allow {counted(used, 'row')}, of {len(splits)} of the "
+        f"{counted(len(by_user), 'user')}: {', '.join(map(quote, splits))}."
     )
     return _task(scorer, splits, upload.source, notes)
 

@@ -64,7 +64,12 @@ _READERS = {user: str(user) for user in range(1, READERS_WITH_EDITS + 1)}
 class PerfitLayerSettings(Settings):
     """The layer whose hidden state is analysed or edited."""
 
-    layer: Annotated[int, Number("Layer", "After which of distilgpt2's six blocks.", 1, 5)] = 3
+    layer: Annotated[
+        int,
+        Number(
+            "Layer", "The hidden state is read after this one of distilgpt2's six blocks.", 1, 5
+        ),
+    ] = 3
 
 
 class PerfitShiftsSettings(PerfitLayerSettings):
@@ -73,24 +78,28 @@ class PerfitShiftsSettings(PerfitLayerSettings):
     shown: Annotated[
         int,
         Choice(
-            "History in the prompt",
+            "History items in the prompt",
             "Headlines that the reader sorted before.",
             {n: str(n) for n in RETRIEVED_COUNTS},
         ),
     ] = 3
-    crowd: Annotated[int, Number("Readers", "How many to compare.", 3, READERS_WITH_SHIFTS)] = (
-        READERS_WITH_SHIFTS
-    )
+    crowd: Annotated[
+        int, Number("Readers", "How many simulated users to compare.", 3, READERS_WITH_SHIFTS)
+    ] = READERS_WITH_SHIFTS
     centred: Annotated[
-        bool, Control("Take away the common shift", "Leaves only what is personal.")
+        bool, Control("Subtract the collective shift", "Leaves only each reader's personal shift.")
     ] = False
 
 
 class PerfitSwapSettings(Settings):
     """The settings of `perfit.swap`."""
 
-    reader: Annotated[int, Choice("Reader", "Whose wishes count as right.", _READERS)] = 1
-    lender: Annotated[int, Choice("Borrow the edit of", "Another reader.", _READERS)] = 2
+    reader: Annotated[
+        int, Choice("Reader", "The user whose preferences count as right.", _READERS)
+    ] = 1
+    lender: Annotated[
+        int, Choice("Borrow the edit of", "The reader whose personal edit is swapped in.", _READERS)
+    ] = 2
     text: Annotated[str, Text("Your headline", "To be sorted with each edit.")] = (
         "Ten facts about goldfish"
     )
@@ -105,13 +114,15 @@ class PerfitTrainSettings(PerfitLayerSettings, ExampleSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Who",
+            "Data set",
             "News writers need the real data.",
             {"readers": "Simulated readers", "news": "News writers"},
         ),
     ] = "readers"
     users: Annotated[int, Number("Users", "Each gets an edit.", 2, 12)] = 4
-    history: Annotated[int, Number("History", "Items of each user to train on.", 8, 48, 8)] = 32
+    history: Annotated[int, Number("History size", "Items of each user to train on.", 8, 48, 8)] = (
+        32
+    )
     personal: Annotated[int, Number("Personal rank", "Directions in a user's edit.", 1, 32)] = 4
     collective: Annotated[
         int, Number("Collective rank", "Directions in the shared edit.", 1, 32)
@@ -120,13 +131,15 @@ class PerfitTrainSettings(PerfitLayerSettings, ExampleSettings):
         int,
         Number(
             "Steps",
-            "For each user. Shared training gets half of all theirs.",
+            "For each user. Shared training gets half of all the users' steps together.",
             1,
             config.TRAINING_STEPS,
             None,
         ),
     ] = 30
-    rivals: Annotated[bool, Control("Retrieval and LoRA too", "They take most of the time.")] = True
+    rivals: Annotated[
+        bool, Control("Baselines: retrieval and LoRA", "They take most of the time.")
+    ] = True
     ask: Annotated[
         str, Text("Ask every user's model", "A new text. Run again: nothing is retrained.")
     ] = ""

@@ -24,7 +24,7 @@ TAB = Tab(
     views=(shifts.VIEW,),
     sections=(
         Section(
-            "Borrow somebody's edit",
+            "Swap personal edits",
             "Simulated readers sort headlines by topic, each with three quirks. We trained one "
             "collective edit of distilgpt2's state, and a personal one for each reader.",
             swap.VIEW,
@@ -33,7 +33,7 @@ TAB = Tab(
         ),
         Section(
             "Train both stages",
-            "Edits are trained at the layer set above. Their rivals put similar items of the "
+            "Edits are trained at the main view's layer. The baselines put similar items of the "
             "history in the prompt (retrieval), or train a small adapter (LoRA) for each user.",
             train.VIEW,
             ("dataset", "history", "personal", "ask"),

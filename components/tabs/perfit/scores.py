@@ -2,6 +2,7 @@
 
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number
 from backend.engines.perfit.outputs import ComparisonResult
 from backend.engines.perfit.spec import COMMONEST, PERFIT, UNTRAINED
 from components.draw import charts
@@ -22,5 +23,5 @@ def accuracy_by_weights(result: ComparisonResult) -> Figure:
         {row["method"]: _colour(row["method"]) for row in rows},
         lambda row: row["accuracy"],
         "held-out accuracy",
-        labels=[f"{charts.label(row['method'])} · <b>{row['weights']:,}</b>" for row in rows],
+        labels=[f"{charts.label(row['method'])} · <b>{number(row['weights'])}</b>" for row in rows],
     )

@@ -33,10 +33,10 @@ def shift_plane(rows: Sequence[PerfitShiftRow], settings: Mapping[str, Any]) -> 
     users = charts.dots("A user's history", x, y, color=charts.PAPER, size=10)
     users |= {"text": [_hover_text(row) for row in rows], "hoverinfo": "text"}
     height = 370 if "centred" in settings else 300
-    xaxis = {"title": "along the mean shift"}
+    xaxis = {"title": "along the collective shift"}
     yaxis = {"title": "across it, where users differ most", "scaleanchor": "x"}
     if settings.get("centred"):
-        title = "Around the arrow's tip"
+        title = "The personal shifts"
         return charts.figure(title, [spokes, users], height, xaxis=xaxis, yaxis=yaxis)
 
     control = charts.dots(

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, number
 from backend.engines.perfit.outputs import ShiftsResult
 from backend.engines.perfit.spec import PAPER
 from components.draw import charts
@@ -17,7 +18,7 @@ from components.tabs.perfit.shift_plane import shift_plane
 READERS_DRAWN = 5
 _CURVES: dict[Literal["history", "personal", "control_personal"], tuple[str, str]] = {
     "history": ("Whole shifts", charts.BASELINE),
-    "personal": ("The readers' own parts", charts.PAPER),
+    "personal": ("Personal shifts", charts.PAPER),
     "control_personal": ("The same for random text", charts.REFERENCE),
 }
 
@@ -40,7 +41,7 @@ def _spectrum(result: ShiftsResult) -> Figure:
         curves,
         280,
         xaxis={"title": "directions kept (the rank)"},
-        yaxis={"title": "share of the shifts explained", "tickformat": ".0%", "range": [0, 1.02]},
+        yaxis={"title": "share of variance explained", "tickformat": ".0%", "range": [0, 1.02]},
         shapes=[charts.rule("y", 0.9, charts.FAINT)],
     )
 
@@ -57,12 +58,13 @@ def _say(result: ShiftsResult) -> Markup:
             readers - 1,
         )
     return html(
-        "History moves all {} readers a distance of <b>{:.1f}</b> the same way, and each only "
-        "<b>{:.1f}</b> their own way. Random text of that length moves them {:.1f}.",
+        "History moves the hidden states of all {} readers by <b>{}</b> the same way (the arrow), "
+        "and each by only <b>{}</b> in a personal way. Random text of that length moves them by "
+        "{}.",
         readers,
-        metrics["collective"],
-        metrics["personal"],
-        metrics["control_collective"],
+        fixed(metrics["collective"], 1),
+        fixed(metrics["personal"], 1),
+        fixed(metrics["control_collective"], 1),
     )
 
 
@@ -87,12 +89,12 @@ def _decomposition(result: ShiftsResult) -> Markup:
     centred = result.settings["centred"]
     if centred:
         zoom = max(round(limit / (np.percentile(np.abs(personal), 99) or limit)), 1)
-        title = "What is left differs"
-        heads = [f"Their own part, enlarged {zoom} times"]
+        title = "The personal shifts differ"
+        heads = [f"Personal shift, enlarged {number(zoom)} times" if zoom > 1 else "Personal shift"]
         strips = [_bars(part, limit / zoom, charts.PAPER) for part in personal[:READERS_DRAWN]]
     else:
         title = "Each sorts headlines their own way, yet shifts the model alike"
-        heads = ["Their shift", "", "Common to all", "", "Their own"]
+        heads = ["Whole shift", "", "Collective", "", "Personal"]
         strips = [
             html(
                 "{}<b>=</b>{}<b>+</b>{}",

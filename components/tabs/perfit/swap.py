@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.perfit.outputs import EditChoice, SwapResult
 from backend.engines.perfit.spec import PAPER
 from components.draw import charts
@@ -19,8 +20,8 @@ _COLOURS: dict[EditChoice, str] = {
 def _names(result: SwapResult) -> dict[EditChoice, str]:
     return {
         "collective": "Collective only",
-        "own": f"With {result.settings['reader']}'s edit",
-        "borrowed": f"With {result.settings['lender']}'s edit",
+        "own": f"With reader {result.settings['reader']}'s edit",
+        "borrowed": f"With reader {result.settings['lender']}'s edit",
     }
 
 
@@ -73,12 +74,12 @@ def _probabilities(result: SwapResult) -> Figure:
 
 def _say(result: SwapResult) -> Markup:
     return html(
-        "The model sorts <b>{:.0%}</b> of reader {}'s headlines right with their own edit, "
-        "{:.0%} with the collective one alone, and <b>{:.0%}</b> with reader {}'s.",
-        result.metrics["own"],
+        "The model sorts <b>{}</b> of reader {}'s headlines right with their own edit, {} with the "
+        "collective one alone, and <b>{}</b> with reader {}'s.",
+        percent(result.metrics["own"]),
         result.settings["reader"],
-        result.metrics["collective"],
-        result.metrics["borrowed"],
+        percent(result.metrics["collective"]),
+        percent(result.metrics["borrowed"]),
         result.settings["lender"],
     )
 

@@ -5,6 +5,7 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.perfit.outputs import TrainResult
 from backend.engines.perfit.spec import PAPER
 from components.draw import answers, charts
@@ -14,10 +15,10 @@ from components.tabs.perfit.scores import accuracy_by_weights
 from components.tabs.perfit.shift_plane import shift_plane
 
 _CLAUSES: dict[Literal["untrained", "collective", "perfit", "lora"], str] = {
-    "untrained": "Untrained, the model gets {:.0%} right",
-    "collective": "with the collective edit <b>{:.0%}</b>",
-    "perfit": "with each user's edit on top <b>{:.0%}</b>",
-    "lora": "with a LoRA for each user {:.0%}",
+    "untrained": "Untrained, the model gets {} right",
+    "collective": "with the collective edit <b>{}</b>",
+    "perfit": "with each user's edit on top <b>{}</b>",
+    "lora": "with a LoRA for each user {}",
 }
 
 
@@ -51,12 +52,12 @@ def _swaps(result: TrainResult) -> Figure:
 def _plane(result: TrainResult) -> Figure:
     if result.settings["rivals"]:
         return shift_plane(result.tables.get("shifts", []), result.settings)
-    return charts.awaited("The shifts", 120, "They need retrieval switched on.")
+    return charts.awaited("The shifts", 120, "They need “Baselines: retrieval and LoRA”.")
 
 
 def _say(result: TrainResult) -> Markup:
     clauses = (
-        html(words, result.metrics[metric])
+        html(words, percent(result.metrics[metric]))
         for metric, words in _CLAUSES.items()
         if metric in result.metrics
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from backend.core.contract.numerals import percent
 from backend.core.contract.results import Outcome, Source, Steps
 from backend.core.contract.rows import AnswerRow, file_row
 from backend.core.contract.settings import Upload
@@ -55,7 +56,7 @@ def run(settings: PerfitTrainSettings, upload: Upload | None) -> Steps[TrainOutc
     for name, edits in named_edits:
         states = model.final_states([typed_prompt or example.prompt], edits)
         probability, label = task.labels.logits(states)[0].softmax(0).max(0)
-        answer = f"{task.labels.names[label]} ({probability:.0%})"
+        answer = f"{task.labels.names[label]} ({percent(float(probability))})"
         answers.append(AnswerRow(method=name, prompt=question or example.text, answer=answer))
     tables = outcome.tables.copy()
     tables["answers"] = answers
