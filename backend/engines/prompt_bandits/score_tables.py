@@ -12,6 +12,7 @@ from safetensors import safe_open
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Source
 from backend.core.contract.settings import TableSettings, Upload
 from backend.core.data.reading.examples import as_key, spelled_alike
@@ -107,9 +108,7 @@ def _columns(table: Table, named: str) -> list[str]:
     if named.strip():
         found = [table.find(name.strip()) or "" for name in named.split(",")]
         if len(found) != 3 or len(set(found) - {""}) != 3:
-            raise InputError(
-                "Score columns (scores) takes three names: the prompt's, and two more."
-            )
+            raise InputError("“Score columns” takes three names: the prompt's, and two more.")
         return found
     prompt = table.find("", ("prompt", "arm", "instruction", "template", "prompt id", "name"))
     others = [
@@ -119,7 +118,7 @@ def _columns(table: Table, named: str) -> list[str]:
     if prompt is None or len(numeric) != 2:
         raise InputError(
             f"The table needs a column prompt and two columns of scores. It has {table.listing()}. "
-            "Set Score columns (scores) to the names of those three."
+            "Set “Score columns” to the names of those three."
         )
     return [prompt, *numeric]
 
@@ -141,14 +140,14 @@ def uploaded(upload: Upload, settings: TableSettings, named: str) -> PromptScore
         if not key or not math.isfinite(size):
             gaps.append(number)
         elif size > 1e12:
-            raise InputError(f"Row {number} has a score beyond 1e12. Scale that column down.")
+            raise InputError(f"Row {number} has a score beyond a trillion. Scale that column down.")
         else:
             groups.setdefault(key, []).append(row)
     last = as_key(table.columns[prompt][-1])
     ends_in_total = last.casefold().rstrip(":") in _TOTAL_LABELS and len(groups.get(last, ())) == 1
     if ends_in_total:
         del groups[last]
-    config.PROMPTS.check(len(groups), f"A table of {len(groups):,} prompts")
+    config.PROMPTS.check(len(groups), f"A table of {counted(len(groups), 'prompt')}")
     if len(groups) < 2:
         raise InputError(f"It takes two prompts with scores; the table has {len(groups)}.")
     notes = [*table.notes, f"Higher is taken as better in {quote(first)} and in {quote(second)}."]

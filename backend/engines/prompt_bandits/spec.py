@@ -23,8 +23,8 @@ Schedule = Annotated[
     str,
     Choice(
         "Schedule",
-        "How many prompts go after each round.",
-        {"rejects": "One (rejects)", "halving": "Half (halving)"},
+        "Each round drops one prompt, or half of them.",
+        {"rejects": "Successive rejects", "halving": "Halving"},
     ),
 ]
 
@@ -35,13 +35,14 @@ class PromptBanditsGoalSettings(Settings):
     goal: Annotated[
         str,
         Choice(
-            "Find",
+            "Goal",
             "Every good trade-off, or the best prompt that is brief enough.",
-            {"pareto": "The Pareto set", "feasible": "The best feasible"},
+            {"pareto": "Pareto set", "feasible": "Best feasible"},
         ),
     ] = "pareto"
     threshold: Annotated[
-        float, Number("Least brevity τ", "For the best feasible prompt.", 0, 1, 0.05)
+        float,
+        Number("Constraint threshold τ", "The least brevity of a feasible prompt.", 0, 1, 0.05),
     ] = 0.5
 
 
@@ -65,13 +66,16 @@ class PromptBanditsTableSettings(PromptBanditsGoalSettings, TableSettings):
 class PromptBanditsReplaySettings(PromptBanditsTableSettings):
     """Settings of one search, which is replayed round by round."""
 
-    budget: Annotated[int, Number("Pulls per prompt", "On average: the budget.", 2, 100)] = 10
+    budget: Annotated[
+        int,
+        Number("Budget: pulls per prompt", "On average. A pull is one try of a prompt.", 2, 100),
+    ] = 10
     schedule: Schedule = "rejects"
     estimator: Annotated[
         str,
         Choice(
             "Estimator",
-            "Linear and MLP learn from prompts with like wording.",
+            "Linear and MLP learn from similar prompts.",
             {"mean": "Means", "linear": "Linear", "mlp": "MLP"},
         ),
     ] = "mean"
@@ -105,7 +109,10 @@ class PromptBanditsLiveSettings(PromptBanditsGoalSettings, ExampleSettings):
         "Summarise the text.\nSummarise the text in one sentence.\nWrite a title for the text.\n"
         "Name the topic in two words.\nWrite a poem about the text."
     )
-    tries: Annotated[int, Number("Answers per prompt", "On average.", 2, 20)] = 5
+    tries: Annotated[
+        int,
+        Number("Live pulls per prompt", "On average. The model writes an answer for each.", 2, 20),
+    ] = 5
     schedule: Schedule = "rejects"
     ask: Annotated[
         str, Text("A new text", "For the chosen prompts. Run again: the search is kept.", lines=2)
@@ -124,8 +131,8 @@ class PromptBanditsClaimSettings(ClaimSettings):
 
 _TABLE = Input(
     "A table of scores",
-    "For the picture and the budgets: a row for each prompt and example, with prompt and two "
-    "scores in which higher is better.",
+    "For the main view and “Average many searches”: a row for each prompt and example, with prompt "
+    "and two scores in which higher is better.",
     "scores.csv",
     (config.ROWS, config.PROMPTS),
     replaces=("table",),

@@ -24,7 +24,10 @@ def load(
     low, high = table.truth[:, 1].min(), table.truth[:, 1].max()
     if low >= 0 and high <= 1:
         return table, settings.threshold, table.notes
-    note = "The second score is not within 0 to 1, so τ is a share of the way up its range."
+    note = (
+        "The second score is not within 0 to 1, so “Constraint threshold τ” is a share of the "
+        "way up its range."
+    )
     return table, float(low + settings.threshold * (high - low)), [*table.notes, note]
 
 

@@ -28,8 +28,9 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "One search is luck: average many",
-            "Every variant searches the table again and again, for the goal set above.",
+            "Average many searches",
+            "One search may be luck. Here every variant searches the table again and again, for "
+            "the main view's goal.",
             View(
                 PAPER.experiment("budgets"),
                 (Plot(budgets.curve), Plot(budgets.recall)),
@@ -39,8 +40,8 @@ TAB = Tab(
         ),
         Section(
             "Search among your own prompts",
-            "Above, pulls are replayed from recorded scores. Here SmolLM2 really answers each one, "
-            "about a passage of ours or an example of yours.",
+            "The main view replays pulls from recorded scores. Here SmolLM2 really answers each "
+            "one, about a passage of ours or an example that you add under “Your data”.",
             View(
                 PAPER.experiment("live"),
                 (Plot(live.estimates), Html(live.samples)),

@@ -5,9 +5,11 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted
 from backend.engines.prompt_bandits.outputs import BudgetsResult
 from components.draw import charts
 from components.draw.markup import html
+from components.tabs.prompt_bandits.pieces import written
 
 COLOURS = {
     "Rejects, means": charts.PAPER,
@@ -15,6 +17,12 @@ COLOURS = {
     "Halving, means": charts.GOOD,
     "Halving, linear": charts.PURPLE,
     "Halving, MLP": charts.REFERENCE,
+}
+_IN_WORDS = {
+    "Rejects, means": "successive rejects with means",
+    "Halving, means": "halving with means",
+    "Halving, linear": "halving with the linear estimator",
+    "Halving, MLP": "halving with the MLP",
 }
 
 
@@ -36,7 +44,7 @@ def curve(result: BudgetsResult) -> Figure:
         lines,
         320,
         xaxis={"title": "pulls per prompt"},
-        yaxis=pareto if measure == "hypervolume" else {"title": "true score of the choice"},
+        yaxis=pareto if measure == "hypervolume" else {"title": "reward of the chosen prompt"},
     )
 
 
@@ -46,7 +54,7 @@ def recall(result: BudgetsResult) -> Figure:
         result.tables["curve"], COLOURS, lambda row: (row["budget"], row["recall"]), dots=True
     )
     return charts.figure(
-        "How much of the right answer is found",
+        "Recall: the right prompts that are found",
         lines,
         320,
         xaxis={"title": "pulls per prompt"},
@@ -60,12 +68,13 @@ def say(result: BudgetsResult) -> Markup:
     values = {row["method"]: row[measure] for row in result.tables["curve"] if row["budget"] == 10}
     uniform = values.pop("Uniform")
     best = max(values, key=lambda name: values[name])
-    style = ".1%" if measure == "hypervolume" else ".3f"
+    pareto = measure == "hypervolume"
     return html(
-        "Over {} searches at 10 pulls per prompt, the best bandit ({}) gets <b>{}</b>, and uniform "
+        "Over {} at 10 pulls per prompt, the best bandit ({}) gets {} of <b>{}</b>, and uniform "
         "sampling <b>{}</b>.",
-        result.metrics["repeats"],
-        best.lower(),
-        format(values[best], style),
-        format(uniform, style),
+        counted(result.metrics["repeats"], "search", "searches"),
+        _IN_WORDS[best],
+        "a hypervolume" if pareto else "a reward",
+        written(values[best], pareto),
+        written(uniform, pareto),
     )

@@ -3,8 +3,10 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted
 from backend.engines.prompt_bandits.outputs import LiveResult
 from components.draw import charts
+from components.draw.answers import written
 from components.draw.markup import html, join, titled
 from components.tabs.prompt_bandits.pieces import STATE_COLOURS, download_button
 
@@ -23,7 +25,7 @@ def estimates(result: LiveResult) -> Figure:
                 {
                     "type": "scatter",
                     "mode": "markers+text",
-                    "name": "still tried" if state == "active" else state,
+                    "name": state,
                     "x": [row["second"] for row in rows],
                     "y": [row["first"] for row in rows],
                     "text": list(by_number),
@@ -34,7 +36,7 @@ def estimates(result: LiveResult) -> Figure:
             )
     feasible = result.settings["goal"] == "feasible"
     return charts.figure(
-        "Their scores, as far as they are known",
+        "The estimated scores",
         traces,
         320,
         xaxis={"title": "Brevity →", "range": [-0.05, 1.05]},
@@ -50,8 +52,13 @@ def _paragraphs(pairs: list[tuple[str, str]]) -> Markup:
 
 def samples(result: LiveResult) -> Markup:
     """List each prompt's first answer."""
-    rows = enumerate(result.tables["prompts"], 1)
-    pairs = [(f"{i}. {row['prompt']} ({row['pulls']} pulls)", row["sample"]) for i, row in rows]
+    pairs = [
+        (
+            f"{i}. {row['prompt']} ({counted(row['pulls'], 'pull')})",
+            written(row["sample"]) if row["pulls"] else row["sample"],
+        )
+        for i, row in enumerate(result.tables["prompts"], 1)
+    ]
     return titled("Each prompt's first answer", _paragraphs(pairs))
 
 
@@ -61,7 +68,7 @@ def answers(result: LiveResult) -> Markup:
     if "answers" not in result.tables or not result.tables["answers"]:
         return titled(title, html('<p class="pp-small">When the search is over.</p>'))
     rows = result.tables["answers"]
-    body = _paragraphs([(row["prompt"], row["answer"]) for row in rows])
+    body = _paragraphs([(row["prompt"], written(row["answer"])) for row in rows])
     text = html('<p class="pp-label">{}</p>', rows[0]["text"])
     return titled(title, text + body + download_button([row["prompt"] for row in rows]))
 
@@ -69,9 +76,9 @@ def answers(result: LiveResult) -> Markup:
 def say(result: LiveResult) -> Markup:
     """Count the accepted prompts. No true scores are known here to judge them by."""
     return html(
-        "After {} real answers the search has accepted <b>{}</b> of the {} prompts. With "
-        "so few pulls, another seed may choose otherwise.",
-        result.metrics["pulls"],
+        "After {} the search has accepted <b>{}</b> of the {} prompts. With so few pulls, another "
+        "seed may choose otherwise.",
+        counted(result.metrics["pulls"], "real answer"),
         result.metrics["size"],
         len(result.tables["prompts"]),
     )

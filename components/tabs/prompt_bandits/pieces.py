@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, number, percent
 from components.draw import charts
 from components.draw.markup import figures, html, tint, titled
 
@@ -25,16 +26,25 @@ class SearchQualityLine(NamedTuple):
     pulls: float
 
 
+def written(value: float, pareto: bool) -> str:
+    """Write a share of the hypervolume, or else a reward, which is in the units of the scores."""
+    return percent(value, 1) if pareto else number(value)
+
+
+def _mean_count(count: float) -> str:
+    return fixed(count, 1).removesuffix(".0")
+
+
 def quality_table(lines: list[SearchQualityLine], pareto: bool) -> Markup:
     """Tabulate how good each search's answer is."""
     cells = [
         [
             line.name,
-            f"{line.value:.1%}" if pareto else f"{line.value:.3f}",
-            f"{line.precision:.0%}",
-            f"{line.recall:.0%}",
-            f"{round(line.size, 1):,g}",
-            f"{round(line.pulls, 1):,g}",
+            written(line.value, pareto),
+            percent(line.precision),
+            percent(line.recall),
+            _mean_count(line.size),
+            _mean_count(line.pulls),
         ]
         for line in lines
     ]

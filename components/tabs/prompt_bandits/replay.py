@@ -4,6 +4,7 @@ import json
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import counted, number, percent
 from backend.engines.prompt_bandits.outputs import (
     PromptBanditsPromptRow,
     PromptBanditsRoundRow,
@@ -39,7 +40,7 @@ def _goal(result: ReplayResult, box: Plane) -> Markup:
         return html(
             '<rect x="{0}" width="200%" height="100%" fill="#009e7318"/>'
             '<path d="M{0} 0v999" stroke="#009e73" stroke-dasharray="5 4"/>'
-            '<text x="{0}" y="14" dx="46">brief enough</text>',
+            '<text x="{0}" y="14" dx="32">feasible</text>',
             box.x(threshold),
         )
     front = sorted((r["second"], r["first"]) for r in result.tables["prompts"] if r["right"])
@@ -92,7 +93,9 @@ def plane(result: ReplayResult) -> Markup:
         frames(now, d=[_tails(prompts, frame, box) for frame in rounds]),
         join(dots),
     )
-    captions = [f"Round {i}: {sum(frame['pulls'])} pulls" for i, frame in enumerate(rounds)]
+    captions = [
+        f"Round {i}: {counted(sum(frame['pulls']), 'pull')}" for i, frame in enumerate(rounds)
+    ]
     caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
     title = html("Every prompt's true scores<small>A ring marks the right answer.</small>")
     return titled(
@@ -115,20 +118,18 @@ def pulls(result: ReplayResult) -> Markup:
             fill=[STATE_COLOURS[frame["states"][i]] for frame in rounds],
         )
         bar = html(
-            '<div title="{prompt} ({pulls} pulls){sample}">'
+            '<div title="{prompt} ({pulls}){sample}">'
             '<svg aria-hidden="true"><rect height="100%" {animation}/></svg>'
             "<b>{ring}</b><span>{prompt}</span></div>",
             prompt=row["prompt"],
-            pulls=row["pulls"],
+            pulls=counted(row["pulls"], "pull"),
             sample=f"\nIt answers, for example: {row['sample']}" if row["sample"] else "",
             animation=animation,
             ring="◯" if row["right"] else "",
         )
         bars.append(bar)
-    labels = ("still tried", "accepted", "rejected")
-    key = legend(dict(zip(labels, STATE_COLOURS.values(), strict=True)))
-    body = html('<div class="pp-pulls" tabindex="0">{}</div>{}', join(bars), key)
-    return titled("How often each was tried", body)
+    body = html('<div class="pp-pulls" tabindex="0">{}</div>{}', join(bars), legend(STATE_COLOURS))
+    return titled("Pulls of each prompt", body)
 
 
 def quality(result: ReplayResult) -> Markup:
@@ -176,20 +177,21 @@ def say(result: ReplayResult) -> Markup:
     metrics = result.metrics
     if metrics["threshold"] is None:
         return html(
-            "With {:,} pulls the bandit chose {} prompts, which cover <b>{:.1%}</b> of the shaded "
-            "area (the hypervolume). Trying all alike covers <b>{:.1%}</b>. The true front has {}.",
-            metrics["pulls"],
-            metrics["size"],
-            metrics["hypervolume"],
-            metrics["uniform_hypervolume"],
-            metrics["front"],
+            "After {} the bandit has accepted {} (green), covering <b>{}</b> of the shaded area, "
+            "the hypervolume. Uniform sampling covers <b>{}</b>. The true Pareto set (ringed) has "
+            "{}.",
+            counted(metrics["pulls"], "pull"),
+            counted(metrics["size"], "prompt"),
+            percent(metrics["hypervolume"], 1),
+            percent(metrics["uniform_hypervolume"], 1),
+            counted(metrics["front"], "prompt"),
         )
     return html(
-        "With {:,} pulls the bandit chose a prompt worth <b>{:.3f}</b>, and trying all alike one "
-        "worth <b>{:.3f}</b>. The best is worth {:.3f}; one that is far from brief enough counts "
-        "as 0.",
-        metrics["pulls"],
-        metrics["reward"],
-        metrics["uniform_reward"],
-        metrics["best_first"],
+        "After {} the bandit's choice (green) has a reward of <b>{}</b>, and uniform sampling's "
+        "<b>{}</b>. The best feasible prompt (ringed) has {}; one that is far below the threshold "
+        "gets 0.",
+        counted(metrics["pulls"], "pull"),
+        number(metrics["reward"]),
+        number(metrics["uniform_reward"]),
+        number(metrics["best_first"]),
     )

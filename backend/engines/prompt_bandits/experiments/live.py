@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.examples import check_length, read_examples
@@ -151,7 +152,7 @@ def _search(
                 for (prompt, example), answer in zip(batch, answers, strict=True)
             ]
             yield Progress(
-                message=f"{len(pulls)} answers",
+                message=counted(len(pulls), "answer"),
                 fraction=len(pulls) / plan.budget,
                 partial=_outcome(task, search, pulls),
             )
