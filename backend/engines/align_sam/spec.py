@@ -26,19 +26,38 @@ class AlignSamWeightSettings(Settings):
     """The paper's λ, which the landscape and the training share."""
 
     weight: Annotated[
-        float, Number("Main batch's weight λ", "Against 1 for the second batch.", 1, 4, 0.25)
+        float,
+        Number(
+            "Main batch's weight λ",
+            "Its weight in the perturbation, against 1 for the auxiliary batch.",
+            1,
+            4,
+            0.25,
+        ),
     ] = 2.0
 
 
 class AlignSamLandscapeSettings(AlignSamWeightSettings):
     """Settings of the four optimisers' runs on a landscape of two weights."""
 
-    radius: Annotated[float, Number("Radius ρ", "How far uphill to look.", 0, 0.6, 0.02)] = 0.4
+    radius: Annotated[
+        float,
+        Number("Perturbation radius ρ", "How far uphill SAM looks before each step.", 0, 0.6, 0.02),
+    ] = 0.4
     jitter: Annotated[
-        float, Number("Batches disagree by", "Each sees the land shifted.", 0, 0.4, 0.02)
+        float,
+        Number(
+            "Batch noise",
+            "How far batches disagree: each sees the landscape shifted.",
+            0,
+            0.4,
+            0.02,
+        ),
     ] = 0.06
-    x: Annotated[float, Number("Start across", "Or click the map.", -2.75, 2.75, 0.25)] = -2.5
-    y: Annotated[float, Number("Start up", "On the map.", -1.75, 1.75, 0.25)] = 1.25
+    x: Annotated[
+        float, Number("Start: first weight", "Across the map. Or click the map.", -2.75, 2.75, 0.25)
+    ] = -2.5
+    y: Annotated[float, Number("Start: second weight", "Up the map.", -1.75, 1.75, 0.25)] = 1.25
     moment: Annotated[
         float, Number("Step shown", "From the first (0) to the last (1).", 0, 1, 0.001)
     ] = 1.0
@@ -48,18 +67,46 @@ class AlignSamTrainSettings(AlignSamWeightSettings, LabelledSettings):
     """Settings of training a network with each of the four optimisers."""
 
     noise: Annotated[
-        float, Number("Wrong labels", "Of those trained on. The test's stay right.", 0, 0.8, 0.1)
+        float,
+        Number(
+            "Label noise",
+            "The share of training labels that we make wrong. With your file it starts at 0.",
+            0,
+            0.8,
+            0.1,
+        ),
     ] = 0.4
-    rho: Annotated[float, Number("Radius ρ in training", "Over all weights.", 0, 1, 0.025)] = 0.4
+    rho: Annotated[
+        float,
+        Number(
+            "Radius ρ in training",
+            "The perturbation's length, over all of the network's weights.",
+            0,
+            1,
+            0.025,
+        ),
+    ] = 0.4
     updates: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = (
         1200
     )
     share: Annotated[float, Number("Training rows used", "As a share.", 0.1, 1, 0.1)] = 1.0
-    auxiliary: Annotated[int, Number("Second batch", "The main one has 128 rows.", 4, 128, 4)] = 32
+    auxiliary: Annotated[
+        int,
+        Number("Auxiliary batch size", "The second batch. The main one has 128 rows.", 4, 128, 4),
+    ] = 32
     memory: Annotated[
-        float, Number("Running mean", "Of the second gradient. Agnostic-SAM has 0.9.", 0, 0.9, 0.1)
+        float,
+        Number(
+            "Auxiliary momentum",
+            "For a running mean of the auxiliary gradient. Agnostic-SAM has 0.9.",
+            0,
+            0.9,
+            0.1,
+        ),
     ] = 0.0
-    adaptive: Annotated[bool, Control("Adaptive", "Large weights are pushed further.")] = False
+    adaptive: Annotated[
+        bool, Control("Adaptive (ASAM)", "Large weights are perturbed further.")
+    ] = False
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(2 + 0.009 * self.updates, parallel=False)
@@ -115,7 +162,7 @@ PAPER = Paper(
             input=Input(
                 "Your labelled table",
                 "Columns of numbers or of a few kinds of text, and a label with 2 to 50 classes. "
-                "It takes 20 rows or more.",
+                "It takes 20 rows or more. No label is changed unless you raise “Label noise”.",
                 "template.csv",
                 (config.ROWS, config.FEATURES),
                 "screening:screen",

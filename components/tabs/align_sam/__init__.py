@@ -17,7 +17,8 @@ _CARD = Markup(
 TAB = Tab(
     paper=PAPER,
     intro="Weights in a narrow valley of the loss fail when the data shifts a little. SAM looks "
-    "uphill before each step, and so finds wide ones. Align-SAM also asks a second batch of data.",
+    "uphill before each step, and so finds wide ones. Align-SAM also asks a second, auxiliary "
+    "batch.",
     controls=("radius", "jitter", "weight"),
     views=(
         View(
@@ -29,7 +30,7 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Train on wrong labels",
+            "Train with label noise",
             "A small network learns real handwritten digits, some of them mislabelled. To learn "
             "those by heart takes sharp weights, which SAM avoids.",
             View(

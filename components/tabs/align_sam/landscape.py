@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed
 from backend.engines.align_sam.outputs import AlignSamStepRow, LandscapeResult
 from backend.engines.align_sam.spec import ALIGN, EDGES, PAPER, SGD
 from components.draw import charts
@@ -14,6 +15,7 @@ from components.draw.planes import Plane, frame_at, player
 from components.tabs.align_sam.colours import COLOURS
 
 _CONTOURS = (0.15, 0.35, 0.65, 1.1, 1.8, 3, 5)  # in widths of the valley
+_SAME_PLACE = 1e-6  # optimisers that end this near each other took the same path
 
 
 def _trajectory(result: LandscapeResult, name: str) -> list[AlignSamStepRow]:
@@ -115,16 +117,16 @@ def perturbation_arrows(result: LandscapeResult) -> Markup:
         paths,
     )
     plane = Plane((-1, 1), (-1, 1), 240, 240)
-    picture = plane.svg("The arrows that make up Align-SAM's push", marks)
+    picture = plane.svg("The arrows that make up Align-SAM's perturbation", marks)
     key = legend(
         {
             "1. uphill for the main batch": charts.BASELINE,
-            "2. downhill for a second batch": charts.GOOD,
-            "3. the push: take the gradient there": charts.PAPER,
+            "2. downhill for the auxiliary batch": charts.GOOD,
+            "3. the perturbation: take the gradient there": charts.PAPER,
         }
     )
     return titled(
-        "Align-SAM's push at this step",
+        "Align-SAM's perturbation ε",
         html('<div class="pp-squares"><div>{}</div></div>{}', picture, key),
     )
 
@@ -132,24 +134,26 @@ def perturbation_arrows(result: LandscapeResult) -> Markup:
 def ends(result: LandscapeResult) -> Markup:
     """Tabulate where each optimiser ends."""
     rows = (
-        [row["method"], f"{row['width']:.2f}", f"{row['train']:.3f}", f"{row['test']:.3f}"]
+        [row["method"], fixed(row["width"]), fixed(row["train"], 3), fixed(row["test"], 3)]
         for row in result.tables["ends"]
     )
-    heads = ["Valley's width", "Training loss", "Loss on new data, which shifts the land"]
+    heads = ["Valley's width", "Training loss", "Test loss, on a shifted landscape"]
     return titled("Where each one ends", figures(heads, rows))
 
 
 def say(result: LandscapeResult) -> Markup:
     """Compare the valley's width and the loss on new data where the optimisers end."""
     metrics = result.metrics
-    return html(
-        "Plain gradient descent (SGD) ends where the valley is {:.2f} wide, SAM where it is "
-        "{:.2f}, and Align-SAM <b>{:.2f}</b>. "
-        "On new data their losses are {:.3f}, {:.3f} and <b>{:.3f}</b>.",
-        metrics["sgd_width"],
-        metrics["sam_width"],
-        metrics["align_width"],
-        metrics["sgd_test"],
-        metrics["sam_test"],
-        metrics["align_test"],
+    sentence = html(
+        "Plain gradient descent (SGD) ends where the valley is {} wide, SAM where it is {}, and "
+        "Align-SAM <b>{}</b>. On new data their losses are {}, {} and <b>{}</b>.",
+        fixed(metrics["sgd_width"]),
+        fixed(metrics["sam_width"]),
+        fixed(metrics["align_width"]),
+        fixed(metrics["sgd_test"], 3),
+        fixed(metrics["sam_test"], 3),
+        fixed(metrics["align_test"], 3),
     )
+    if metrics["align_from_sam"] < _SAME_PLACE:
+        sentence += " Align-SAM's path hides SAM's."
+    return sentence

@@ -5,11 +5,11 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number, percent
 from backend.engines.align_sam.outputs import TrainResult
 from backend.engines.align_sam.spec import ALIGN, DOUBLE, SAM, SGD
 from components.draw import charts
 from components.draw.markup import html
-from components.draw.view import or_nan
 from components.tabs.align_sam.colours import COLOURS
 
 HEIGHT = 290
@@ -30,23 +30,26 @@ def _curves(
 
 def accuracy(result: TrainResult) -> Figure:
     """Plot each network's accuracy on the clean test rows as it trains."""
-    return _curves(result, "Accuracy on the clean test", "accuracy", {"tickformat": ".0%"})
+    return _curves(result, "Test accuracy", "accuracy", {"tickformat": ".0%"})
 
 
 def memorised(result: TrainResult) -> Figure:
     """Plot the share of wrong labels that each network has memorised."""
-    return _curves(result, "Wrong labels learned by heart", "memorised", charts.SHARE)
+    title = "Wrong labels memorised"
+    if not result.settings["noise"]:
+        return charts.awaited(title, HEIGHT, "None: “Label noise” is 0.")
+    return _curves(result, title, "memorised", charts.SHARE)
 
 
 def agreement(result: TrainResult) -> Figure:
     """Plot the cosine between a main and an auxiliary batch's gradients."""
-    title = "How well two batches agree"
+    title = "Gradient alignment of two batches"
     return _curves(result, title, "agreement", {"title": "cosine of their gradients"})
 
 
 def loss_slices(result: TrainResult) -> Figure:
     """Plot the loss along each trained network's sharpest direction."""
-    title = "The loss, the steepest way out"
+    title = "The loss along its sharpest direction"
     if not (rows := result.tables["slices"]):
         return charts.awaited(title, HEIGHT)
     sharpness = {
@@ -57,19 +60,20 @@ def loss_slices(result: TrainResult) -> Figure:
     }
     lines = charts.method_lines(rows, COLOURS, lambda row: (row["distance"], row["loss"]))
     for line in lines:
-        line["name"] += f": sharpness {or_nan(sharpness[line['name']]):.1f}"
+        line["name"] += f": sharpness {number(sharpness[line['name']])}"
     xaxis = {"title": "distance from the trained weights"}
     return charts.figure(title, lines, HEIGHT, xaxis=xaxis, yaxis={"title": "training loss"})
 
 
 def say(result: TrainResult) -> Markup:
     """State each network's test accuracy."""
+    noise = result.settings["noise"]
     return html(
-        "With {:.0%} of the training labels wrong, SGD gets {:.1%} of the test right, SAM {:.1%}, "
-        "SAM at twice the radius {:.1%}, and Align-SAM <b>{:.1%}</b>.",
-        result.settings["noise"],
-        result.metrics["sgd_accuracy"],
-        result.metrics["sam_accuracy"],
-        result.metrics["double_accuracy"],
-        result.metrics["align_accuracy"],
+        "With {}, SGD gets {} of the test right, SAM {}, SAM at twice the radius {}, and Align-SAM "
+        "<b>{}</b>.",
+        f"{percent(noise)} label noise" if noise else "no label noise added",
+        percent(result.metrics["sgd_accuracy"], 1),
+        percent(result.metrics["sam_accuracy"], 1),
+        percent(result.metrics["double_accuracy"], 1),
+        percent(result.metrics["align_accuracy"], 1),
     )
