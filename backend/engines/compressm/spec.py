@@ -25,14 +25,21 @@ class CompressmReductionSettings(Settings):
     """The settings of one reduction, which `compressm.reduce` and `compressm.train` share."""
 
     tolerance: Annotated[
-        float, Number("Tolerance τ", "The share of the bars' sum that may go.", 0, 0.6, 0.01)
+        float,
+        Number(
+            "Tolerance τ",
+            "The share of the sum of Hankel singular values σ that may be dropped.",
+            0,
+            0.6,
+            0.01,
+        ),
     ] = 0.15
     keep: Annotated[
         str,
         Choice(
-            "Keep",
-            "Which states stay.",
-            {"largest": "Strongest", "smallest": "Faintest", "random": "Any"},
+            "States kept",
+            "σ is how much a state matters. The paper keeps the largest.",
+            {"largest": "Largest σ", "smallest": "Smallest σ", "random": "Random"},
         ),
     ] = "largest"
 
@@ -41,22 +48,27 @@ class CompressmReduceSettings(CompressmReductionSettings):
     """The settings of `compressm.reduce`."""
 
     trained: Annotated[
-        int, Number("Training done", "In percent, of our recorded layer's.", 0, 100, 10)
+        int,
+        Number("Training progress (%)", "How far our recorded layer had been trained.", 0, 100, 10),
     ] = 100
 
 
 class CompressmTrainSettings(CompressmReductionSettings, LabelledSettings):
     """The settings of `compressm.train`: the starting size, and the schedule of reductions."""
 
-    states: Annotated[int, Number("States at the start", "The full size.", 8, 128, 8)] = 64
-    cuts: Annotated[int, Number("Cuts", "Evenly spaced attempts.", 1, 12)] = 4
-    until: Annotated[float, Number("Last cut at", "As a share of the run.", 0.1, 0.9, 0.1)] = 0.4
+    states: Annotated[
+        int, Number("Initial state dimension", "The number of states at full size.", 8, 128, 8)
+    ] = 64
+    cuts: Annotated[int, Number("Reductions", "Evenly spaced attempts to cut states.", 1, 12)] = 4
+    until: Annotated[
+        float, Number("Last reduction at", "As a share of the run.", 0.1, 0.9, 0.1)
+    ] = 0.4
     mode: Annotated[
         str,
         Choice(
-            "Each cut takes",
-            "Pragmatic undoes a cut that cost accuracy, and stops.",
-            {"tolerance": "What τ allows", "fixed": "A tenth", "pragmatic": "A tenth, pragmatic"},
+            "Reduction rule",
+            "How many states go. Pragmatic undoes a reduction that cost accuracy, and stops.",
+            {"tolerance": "By tolerance τ", "fixed": "Fixed 10%", "pragmatic": "Pragmatic 10%"},
         ),
     ] = "tolerance"
     steps: Annotated[int, Number("Steps", "For each model.", 20, config.TRAINING_STEPS, None)] = (

@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import formats
 from backend.engines.compressm.method import Complex, DiagonalSystem, hankel_singular_values
@@ -46,7 +47,7 @@ def _read_arrays(upload: Upload) -> list[Complex]:
                 raise InputError(f"The file has no array named {missing[0]}. It holds {listed}.")
             arrays = [file[names[name]] for name in wanted]
         longest = max(max(array.shape, default=1) for array in arrays)
-        config.STATES.check(longest, f"A system of {longest:,} states")
+        config.STATES.check(longest, f"A system of {counted(longest, 'state')}")
         return [np.atleast_1d(array).astype(complex) for array in arrays]
     except InputError:
         raise
@@ -77,7 +78,7 @@ def uploaded(upload: Upload) -> DiagonalSystem:
             f"It takes 1 to {MOST_CHANNELS} inputs and outputs, not {b.shape[1]} and {len(c)}."
         )
     if not all((np.abs(array) < 1e30).all() for array in arrays):
-        raise InputError("The system holds a NaN, or a number beyond 1e30.")
+        raise InputError("The system holds a NaN, or a number beyond 10³⁰.")
     if a.ndim == 2:
         a, eigenvectors = np.linalg.eig(a)
         if np.linalg.cond(eigenvectors) > 1e6:
@@ -85,7 +86,8 @@ def uploaded(upload: Upload) -> DiagonalSystem:
         b, c = np.linalg.solve(eigenvectors, b), c @ eigenvectors
     if (radius := np.abs(a).max()) >= _STABILITY_LIMIT:
         raise InputError(
-            f"The system is not stable: a pole has size {radius:.6g}, and all must be below 1."
+            f"The system is not stable: a pole has magnitude {number(radius, 6)}, and all must be "
+            "below 1."
         )
     system = DiagonalSystem(a, b, c)
     if not hankel_singular_values(system)[0] > 1e-60:

@@ -41,7 +41,8 @@ class ConfiguredCompression(InTrainingCompression):
                 trainer.network, trainer.optimisers = self._checkpoint
                 self.schedule.clear()
                 self.notes.append(
-                    f"At step {trainer.steps_done} the last cut was undone: it had cost accuracy."
+                    f"At step {trainer.steps_done} the last reduction was undone: it had cost "
+                    "accuracy."
                 )
                 return
             # Copied together, so that the copied optimisers hold the copied network's weights.

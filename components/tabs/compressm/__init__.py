@@ -21,8 +21,8 @@ TAB = Tab(
     sections=(
         Section(
             "Shrink while training",
-            "One layer reads real handwritten digits, pixel by pixel, and is cut by the tolerance "
-            "set above. Once its final size is known, the others catch up.",
+            "One layer reads real handwritten digits, pixel by pixel, and is reduced by the main "
+            "view's tolerance. Once its final size is known, the baselines are trained.",
             train.VIEW,
             ("states", "cuts", "mode", "ask"),
         ),

@@ -6,6 +6,7 @@ import math
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, percent
 from backend.core.contract.settings import Number
 from backend.engines.compressm.outputs import CompressmSizeRow, ReduceResult
 from backend.engines.compressm.spec import PAPER
@@ -25,11 +26,11 @@ def _singular_values(result: ReduceResult) -> Figure:
     colours = [charts.PAPER if row["kept"] else "rgba(139,146,156,0.5)" for row in rows]
     ranks = [row["rank"] for row in rows]
     return charts.figure(
-        "How much each state matters",
+        "Hankel singular values",
         [{"type": "bar", "x": ranks, "y": sigma, "marker": {"color": colours}}],
         350,
         xaxis={"title": "state (blue ones stay)"},
-        yaxis=log_axis("its strength σ (Hankel singular value)", sigma[0], sigma),
+        yaxis=log_axis("σ: how much the state matters", sigma[0], sigma),
     )
 
 
@@ -51,8 +52,8 @@ def _poles(result: ReduceResult) -> Markup:
         '<text x="140" y="62">remembers long ↑</text>{}',
         join(dots),
     )
-    picture = plane.svg("The poles in the unit disc, before and after the cut", marks)
-    key = legend({"before": charts.REFERENCE, "after the cut": charts.PAPER})
+    picture = plane.svg("The poles in the unit disc, before and after the reduction", marks)
+    key = legend({"full": charts.REFERENCE, "reduced": charts.PAPER})
     body = html('<div class="pp-squares"><div>{}</div></div>{}', picture, key)
     return titled("Each state's pole λ", body)
 
@@ -64,8 +65,8 @@ def _errors(result: ReduceResult) -> Figure:
     upper = [row["upper"] for row in rows]
     error = [row["error"] for row in rows]
     lines = [
-        charts.line("No cut does better", charts.REFERENCE, states, lower, "dot"),
-        charts.line("Keeping the strongest does no worse", charts.REFERENCE, states, upper, "dash")
+        charts.line("Lower bound", charts.REFERENCE, states, lower, "dot"),
+        charts.line("Upper bound, if the largest σ stay", charts.REFERENCE, states, upper, "dash")
         | {"fill": "tonexty", "fillcolor": "rgba(139,146,156,0.12)"},
         charts.line("Measured", charts.PAPER, states, error, dots=True) | {"cliponaxis": True},
     ]
@@ -83,10 +84,10 @@ def _impulse_response(result: ReduceResult) -> Figure:
     rows = result.tables["echo"]
     steps = [row["step"] for row in rows]
     return charts.figure(
-        "The echo, before and after your cut",
+        "The impulse response",
         [
-            charts.line("Before", charts.REFERENCE, steps, [row["full"] for row in rows]),
-            charts.line("After the cut", charts.PAPER, steps, [row["cut"] for row in rows]),
+            charts.line("Full", charts.REFERENCE, steps, [row["full"] for row in rows]),
+            charts.line("Reduced", charts.PAPER, steps, [row["cut"] for row in rows]),
         ],
         300,
         xaxis={"title": "steps after a pulse at the first input"},
@@ -103,20 +104,19 @@ def _size_button(row: CompressmSizeRow, plane: Plane, full: list[float], chosen:
     control = PAPER.controls["tolerance"]
     assert isinstance(control, Number)
     return html(
-        '<button data-set="{setting}" aria-pressed="{chosen}"{disabled}><b>{states} {noun}</b>'
+        '<button data-set="{setting}" aria-pressed="{chosen}"{disabled}><b>{states}</b>'
         '<svg viewBox="0 0 {width} {height}" preserveAspectRatio="none" aria-hidden="true">'
         '<polyline points="{full}"/><polyline points="{reduced}"/></svg>'
-        "<span>{distance:.0%} off</span></button>",
+        "<span>{distance} off</span></button>",
         setting=json.dumps({"tolerance": round(row["tolerance"], 6)}),
         chosen=json.dumps(chosen),
         disabled=" disabled" if row["tolerance"] > control.high else "",
-        states=row["states"],
-        noun="states" if row["states"] > 1 else "state",
+        states=counted(row["states"], "state"),
         width=plane.width,
         height=plane.height,
         full=plane.points(enumerate(full)),
         reduced=plane.points(enumerate(row["echo"])),
-        distance=_relative_distance(row["echo"], full),
+        distance=percent(_relative_distance(row["echo"], full)),
     )
 
 
@@ -127,29 +127,30 @@ def _sizes(result: ReduceResult) -> Markup:
         _size_button(row, plane, full, chosen=row["states"] == result.metrics["states"])
         for row in result.tables["ladder"]
     )
-    all_states = f"all {result.metrics['full_states']} states"
+    all_states = f"all {counted(result.metrics['full_states'], 'state')}"
     key = legend(
-        {all_states: charts.REFERENCE, "after a cut": charts.PAPER},
-        "Time runs to the right. Click a row to cut there.",
+        {all_states: charts.REFERENCE, "reduced": charts.PAPER},
+        "Time runs to the right. Click a row to keep that many states.",
     )
-    title = "Strike the layer once: how many states make its echo?"
+    title = Markup("Impulse response, by states kept<small>The output after one pulse.</small>")
     return titled(title, html('<div class="pp-ladder">{}</div>{}', join(buttons), key))
 
 
 def _download(result: ReduceResult) -> Markup:
     files = result.tables.get("files", [])
-    return answers.take_away(files, "Its λ, B and C, in a file that NumPy opens.")
+    return answers.take_away(files, "The reduced system's λ, B and C, in a file that NumPy opens.")
 
 
 def _say(result: ReduceResult) -> Markup:
     rows = result.tables["echo"]
     return html(
-        "The cut keeps <b>{}</b> of {} states, and this one echo is <b>{:.0%}</b> off. Measured "
-        "against the layer's strongest response, no wave is off by more than <b>{:.1%}</b>.",
+        "The reduction keeps <b>{}</b> of {} (the blue bars), and the impulse response is "
+        "<b>{}</b> off. The error at the worst frequency is <b>{}</b> of the full layer's peak "
+        "gain.",
         result.metrics["states"],
-        result.metrics["full_states"],
-        _relative_distance([row["cut"] for row in rows], [row["full"] for row in rows]),
-        result.metrics["relative_error"],
+        counted(result.metrics["full_states"], "state"),
+        percent(_relative_distance([row["cut"] for row in rows], [row["full"] for row in rows])),
+        percent(result.metrics["relative_error"], 1),
     )
 
 

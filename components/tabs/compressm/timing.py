@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed
 from backend.engines.compressm.outputs import TimingResult
 from backend.engines.compressm.spec import CONVOLUTION, PAPER, STEPWISE
 from components.draw import charts
@@ -32,12 +33,12 @@ def _say(result: TimingResult) -> Markup:
         return times[-1] / times[0]
 
     return html(
-        "From {} states down to {}, training gets <b>{:.1f}×</b> as fast step by step, and "
-        "<b>{:.1f}×</b> as a convolution.",
+        "From {} states down to {}, training gets <b>{}×</b> as fast step by step, and <b>{}×</b> "
+        "as a convolution.",
         rows[-1]["states"],
         rows[0]["states"],
-        speed_up(STEPWISE),
-        speed_up(CONVOLUTION),
+        fixed(speed_up(STEPWISE), 1),
+        fixed(speed_up(CONVOLUTION), 1),
     )
 
 

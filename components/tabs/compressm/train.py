@@ -5,6 +5,7 @@ import itertools
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.compressm.outputs import TrainResult
 from backend.engines.compressm.spec import AFTER, FULL, PAPER, SHRUNK, SMALL
 from components.draw import answers, charts
@@ -27,7 +28,7 @@ def _accuracy(result: TrainResult) -> Figure:
         if trace["name"] == AFTER:  # it has only one point, at the end
             trace |= {"mode": "markers", "marker": {"size": 11}}
     xaxis = charts.steps_axis(result.settings["steps"])
-    return charts.figure("Accuracy on the test", traces, 310, xaxis=xaxis, yaxis=charts.SHARE)
+    return charts.figure("Test accuracy", traces, 310, xaxis=xaxis, yaxis=charts.SHARE)
 
 
 def _singular_values(result: TrainResult) -> Figure:
@@ -55,7 +56,7 @@ def _singular_values(result: TrainResult) -> Figure:
     label = {"y": 1, "yref": "paper", "showarrow": False, "xanchor": "left"}
     positive = [value for value in y if value] or [1]
     return charts.figure(
-        "Each state's σ, and the size after each cut",
+        "Each σ, and the states left by reductions",
         [lines],
         310,
         xaxis=charts.steps_axis(result.settings["steps"]),
@@ -70,18 +71,17 @@ def _singular_values(result: TrainResult) -> Figure:
 def _say(result: TrainResult) -> Markup:
     metrics = result.metrics
     sentence = html(
-        "Cut from {} states to <b>{}</b>, the model gets <b>{:.0%}</b> right.",
+        "Reduced from {} states to <b>{}</b>, the model gets <b>{}</b> right.",
         result.settings["states"],
         metrics["states"],
-        metrics["compressm"],
+        percent(metrics["compressm"]),
     )
     if "after" in metrics:
         sentence += html(
-            " That size from the start gets {:.0%}, cut afterwards {:.0%}, and the full size "
-            "{:.0%}.",
-            metrics["small"],
-            metrics["after"],
-            metrics["full"],
+            " That size from the start gets {}, cut afterwards {}, and the full size {}.",
+            percent(metrics["small"]),
+            percent(metrics["after"]),
+            percent(metrics["full"]),
         )
     return sentence
 
