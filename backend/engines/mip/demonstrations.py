@@ -8,6 +8,7 @@ import numpy as np
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, UnavailableError, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data import datasets
@@ -182,7 +183,11 @@ def _task_from_episodes(
         decode=block_frame.decode if is_pusht else decode,
         source=source,
         scaling={} if is_pusht else scaling,
-        notes=[*notes, f"{len(train_episodes)} episodes are trained on, and {held_out} held out."],
+        notes=[
+            *notes,
+            f"Training uses {counted(len(train_episodes), 'episode')}, with {number(held_out)} "
+            "more held out.",
+        ],
     )
 
 
@@ -200,11 +205,11 @@ def uploaded(upload: Upload, settings: MipTrainSettings) -> ImitationTask:
     if episode_column is None or not state_columns or not 1 <= len(action_columns) <= MOST_ACTIONS:
         raise InputError(
             f"The table needs a column episode, an observation, and 1 to {MOST_ACTIONS} columns "
-            "whose names begin with action, or that Action columns (actions) names. It has "
+            "whose names begin with action, or that “Action columns” names. It has "
             f"{table.listing()}."
         )
     size = len(state_columns)
-    config.FEATURES.check(size, f"An observation of {size:,} columns")
+    config.FEATURES.check(size, f"An observation of {counted(size, 'column')}")
     names = state_columns
     pusht_columns = [table.find("", (name,)) or "" for name in PUSHT_COLUMNS]
     if all(pusht_columns) and size == len(PUSHT_COLUMNS):

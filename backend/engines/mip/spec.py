@@ -37,22 +37,44 @@ NAMES = {
 class MipRolloutSettings(Settings):
     """The settings of `mip.rollout`: the start of the episode, and the third policy."""
 
-    x: Annotated[int, Number("T from the left", "In pixels, of 512.", 100, 400, 10)] = 180
-    y: Annotated[int, Number("T from the top", "Or click on a table.", 100, 400, 10)] = 330
+    x: Annotated[
+        int,
+        Number("Block position x", "The T's start, in pixels from the left, of 512.", 100, 400, 10),
+    ] = 180
+    y: Annotated[
+        int,
+        Number("Block position y", "In pixels from the top. Or click on a table.", 100, 400, 10),
+    ] = 330
     angle: Annotated[
-        int, Number("T's angle", "In degrees. The outline's is 45.", -180, 180, 15)
+        int, Number("Block angle", "In degrees. The goal's is 45.", -180, 180, 15)
     ] = -60
     third: Annotated[
         str,
         Choice(
             "Third policy",
-            "The last two are the halves of MIP.",
-            {name: NAMES[name] for name in ("flow", "noise", "iteration")},
+            "The last two each keep one half of MIP.",
+            {
+                "flow": "Flow",
+                "noise": "Straight flow (noise only)",
+                "iteration": "Residual regression (two passes only)",
+            },
         ),
     ] = "flow"
-    pusher_x: Annotated[int, Number("Pusher from the left", "At the start.", 50, 450, 10)] = 420
-    pusher_y: Annotated[int, Number("Pusher from the top", "At the start.", 50, 450, 10)] = 90
-    passes: Annotated[int, Number("Flow's passes", "The paper makes 9.", 1, 20)] = 9
+    pusher_x: Annotated[
+        int, Number("Pusher position x", "Its start, in pixels from the left.", 50, 450, 10)
+    ] = 420
+    pusher_y: Annotated[
+        int, Number("Pusher position y", "Its start, in pixels from the top.", 50, 450, 10)
+    ] = 90
+    passes: Annotated[
+        int,
+        Number(
+            "Flow integration steps",
+            "Passes through the network for each plan. The paper makes 9.",
+            1,
+            20,
+        ),
+    ] = 9
     sampled: Annotated[
         bool,
         Control("Flow starts from noise", "Drawn by the seed. Otherwise it starts from zeros."),
@@ -71,7 +93,9 @@ class MipTrainSettings(TableSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Demonstrations", "Push-T needs the real data.", {"toy": "The toy", "pusht": "Push-T"}
+            "Demonstrations",
+            "Push-T needs the real data.",
+            {"toy": "Subspace toy", "pusht": "Push-T"},
         ),
     ] = "toy"
     steps: Annotated[int, Number("Steps", "For each variant.", 1, config.TRAINING_STEPS, None)] = (

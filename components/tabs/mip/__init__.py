@@ -3,7 +3,6 @@
 from markupsafe import Markup
 
 from backend.engines.mip.spec import PAPER
-from components.draw import answers
 from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.mip import claim, rollout, train
 
@@ -31,14 +30,14 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Train all five",
+            "Train all five policies",
             "The paper says that noise and a second pass do not fit better, but keep a policy's "
             "mistakes to the kind of action that the demonstrator takes (the manifold).",
             View(
                 PAPER.experiment("train"),
                 (Plot(train.validation_error), Plot(train.off_manifold_error)),
                 train.say,
-                more=(Plot(train.what_is_learned, 3), Html(answers.answers, 2)),
+                more=(Plot(train.what_is_learned, 3), Html(train.actions, 2)),
                 verb="Train",
             ),
             ("dataset", "steps", "later", "ask"),

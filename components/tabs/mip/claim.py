@@ -15,5 +15,5 @@ def times(result: ClaimResult) -> Figure:
         COLOURS,
         lambda row: row["milliseconds"],
         "milliseconds",
-        ".2~g",
+        form="",
     )

@@ -5,6 +5,7 @@ import math
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.mip.outputs import MipEpisodeRow, MipRolloutRow, RolloutResult
 from backend.engines.mip.spec import (
     EXECUTED,
@@ -20,6 +21,7 @@ from components.draw.planes import Plane, frame_at, player
 from components.tabs.mip.colours import COLOURS
 
 _STEPS_PER_FRAME = 2
+_SUCCESS = 0.95  # the coverage that ends an episode, and that scores 1
 _TABLE = Plane((0, 512), (512, 0), 512, 512)
 _T_POINTS = _TABLE.points(OUTLINE)
 
@@ -73,7 +75,7 @@ def _animation(episode: MipEpisodeRow, now: int) -> Markup:
         pusher=frames(now, cx=pusher_x, cy=pusher_y),
         click_target=_TABLE.places(PAPER.controls, "x", "y"),
     )
-    captions = [f"{episode['coverage'][step]:.0%} covered" for step in steps]
+    captions = [f"{percent(episode['coverage'][step])} covered" for step in steps]
     return html(
         "<div>{}<b>{}</b>: <span {}>{}</span></div>",
         _TABLE.svg(f"{episode['method']} pushing the T", marks),
@@ -88,7 +90,7 @@ def episodes(result: RolloutResult) -> Markup:
     rows = result.tables["episodes"]
     count = max(map(_frame_count, rows))
     now = frame_at(result.settings["moment"], count)
-    times = [f"{i * _STEPS_PER_FRAME / STEPS_PER_SECOND:.1f} s" for i in range(count)]
+    times = [f"{fixed(i * _STEPS_PER_FRAME / STEPS_PER_SECOND, 1)} s" for i in range(count)]
     clock = html("<span {}>{}</span>", frames(now, text=times), times[now])
     body = html('<div class="pp-squares">{}</div>', join(_animation(row, now) for row in rows))
     body += player("moment", now, count, 80, clock) + legend({"the goal": charts.GOOD})
@@ -106,22 +108,27 @@ def coverage(result: RolloutResult) -> Figure:
         seconds = [step / STEPS_PER_SECOND for step in range(len(row["coverage"]))]
         lines.append(charts.line(row["method"], COLOURS[row["method"]], seconds, row["coverage"]))
     return charts.figure(
-        "How much of the outline is covered",
+        "Coverage of the goal",
         lines,
         240,
         xaxis={"title": "seconds (the dashed line is success)"},
         yaxis=charts.SHARE,
-        shapes=[charts.rule("y", 0.95)],
+        shapes=[charts.rule("y", _SUCCESS)],
     )
 
 
 def _clause(row: MipRolloutRow) -> Markup:
     if row["score"] == 1:
-        return html("{} finishes in <b>{:.1f} s</b>", row["method"], row["seconds"])
-    return html("{} gets <b>{:.0%}</b> of the way", row["method"], min(row["score"], 0.99))
+        return html("{} succeeds after <b>{} s</b>", row["method"], fixed(row["seconds"], 1))
+    best = min(row["score"] * _SUCCESS, _SUCCESS - 0.01)  # a near miss must not round to success
+    return html("{} covers <b>{}</b> at best", row["method"], percent(best))
 
 
 def say(result: RolloutResult) -> Markup:
-    """State how each policy fares."""
-    clauses = join(map(_clause, result.tables["scores"]), "; ")
-    return html("From this start, {}. One start is luck: the claim check has hundreds.", clauses)
+    """State how each episode ends, which the frame that is shown need not tell."""
+    return html(
+        "The picture shows one moment; press Play for the rest. By the end, {}. Success is {} "
+        "coverage, and one start may be luck.",
+        join(map(_clause, result.tables["scores"]), "; "),
+        percent(_SUCCESS),
+    )
