@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted
 from backend.core.contract.settings import Settings, Upload
 from backend.core.data.reading import formats
 
@@ -55,7 +56,7 @@ def _files(upload: Upload) -> list[tuple[PurePosixPath, bytes]]:
             visible = [
                 path for path in paths if not any(part.startswith(hidden) for part in path.parts)
             ]
-            config.PHOTOS.check(len(visible), f"An upload of {len(visible):,} files")
+            config.PHOTOS.check(len(visible), f"An upload of {counted(len(visible), 'file')}")
             return [(path, archive.read(paths[path])) for path in visible]
     except InputError:
         raise
@@ -77,6 +78,7 @@ def uploaded(upload: Upload, name: str) -> dict[str, list[Image.Image]]:
         raise InputError(f"It takes photos of 1 to {MOST_CLASSES} classes, not of {len(classes)}.")
     if lone := [label for label, pictures in classes.items() if len(pictures) < 2]:
         raise InputError(
-            f"There is one photo of {quote(lone[0])}. It takes two: one to teach, and one to try."
+            f"There is one photo of {quote(lone[0])}. It takes two: one to train on, and one to "
+            "test."
         )
     return classes

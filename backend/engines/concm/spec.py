@@ -21,17 +21,39 @@ class ConcmCalibrationSettings(Settings):
     """How a new class is calibrated, and weighed against the base classes."""
 
     alpha: Annotated[
-        float, Number("Trust in the shots α", "The rest is the memory's guess.", 0, 1, 0.1)
+        float,
+        Number(
+            "Calibration weight α",
+            "The shots' share of a prototype. The rest is the memory's estimate.",
+            0,
+            1,
+            0.1,
+        ),
     ] = 0.6
     base_weight: Annotated[
-        float, Number("Old classes' weight", "In the loss, against 2 for new ones.", 0, 4, 0.05)
+        float,
+        Number(
+            "Base-class loss weight",
+            "How much the old classes count, against 2 for the new ones.",
+            0,
+            4,
+            0.05,
+        ),
     ] = 0.5
 
 
 class ConcmShotSettings(ConcmCalibrationSettings):
     """Calibration, with the number of pictures that each new class has."""
 
-    shots: Annotated[int, Number("Pictures per new class", "The shots.", 1, MOST_SHOTS)] = 5
+    shots: Annotated[
+        int,
+        Number(
+            "Shots per new class",
+            "The pictures that each new class is learned from.",
+            1,
+            MOST_SHOTS,
+        ),
+    ] = 5
 
 
 class ConcmStagesSettings(ConcmShotSettings):
@@ -51,7 +73,7 @@ class ConcmCompareSettings(ConcmShotSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Pictures",
+            "Data set",
             "CIFAR-100 needs the real data, and several minutes the first time.",
             {"creatures": "Creatures", "cifar": "CIFAR-100"},
         ),
@@ -66,11 +88,19 @@ class ConcmCompareSettings(ConcmShotSettings):
 class ConcmTeachSettings(ConcmCalibrationSettings):
     """The settings of `concm.teach`."""
 
-    name: Annotated[str, Text("Its name", "For photos that are in no folder.")] = "winged creature"
+    name: Annotated[
+        str,
+        Text(
+            "Class name",
+            "For photos in no folder. With your photos it starts empty, which means “new class”.",
+        ),
+    ] = "winged creature"
     parts: Annotated[
         str,
         Text(
-            "Its parts", "Such as: wing, wheel, handle. With none, only its spread is calibrated."
+            "Attributes (parts)",
+            "Such as: wing, wheel, handle. With your photos it starts empty, so the prototype is "
+            "their plain mean.",
         ),
     ] = "wing, foot"
 
@@ -130,7 +160,8 @@ PAPER = Paper(
             input=Input(
                 "Your photos",
                 "Two or more photos of one thing (JPEG, PNG or WebP), or a zip with a folder for "
-                "each class. The last photo of a class is not taught, but tried.",
+                "each class. The last photo of each class is held out as its test. “Class name” "
+                "and “Attributes (parts)” are optional.",
                 "template.zip",
                 (config.PHOTOS,),
                 "photos:screen",

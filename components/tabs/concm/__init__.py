@@ -23,16 +23,16 @@ TAB = Tab(
     views=(stages.VIEW,),
     sections=(
         Section(
-            "Teach it a class",
-            "It knows sixty classes of CIFAR-100, from apple to pine tree. Add one: our creature, "
-            "or a few photos under “Your own data”.",
+            "Teach a new class",
+            "The model knows sixty classes of CIFAR-100, from apple to pine tree. Add one: our "
+            "creature, or a few photos under “Your data”.",
             teach.VIEW,
             ("name", "parts"),
         ),
         Section(
-            "Which half does the work?",
+            "Ablation: which half does the work?",
             "ConCM matches the targets and calibrates the prototypes. Here each is also tried "
-            "alone, with the settings above.",
+            "alone, with the main view's settings.",
             compare.VIEW,
             ("dataset",),
         ),

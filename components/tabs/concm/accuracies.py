@@ -30,7 +30,7 @@ def _by_stage(accuracy: Literal["base", "novel", "harmonic"], title: str) -> Plo
 
 
 PANELS = (
-    _by_stage("base", "Old classes"),
-    _by_stage("novel", "New classes"),
-    _by_stage("harmonic", "Both: the harmonic mean"),
+    _by_stage("base", "Base (old) classes"),
+    _by_stage("novel", "Novel (new) classes"),
+    _by_stage("harmonic", "Harmonic mean of both"),
 )

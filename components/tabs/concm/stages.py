@@ -5,6 +5,7 @@ import math
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, percent
 from backend.core.contract.rows import RowWithMethod
 from backend.engines.concm.outputs import ConcmClassRow, ConcmFrameRow, StagesResult
 from backend.engines.concm.spec import CONCM, FIXED, PAPER
@@ -51,8 +52,8 @@ def _spoke(creature: ConcmClassRow, angle: float, cosines: list[float | None], n
 
 def _accuracy_caption(row: ConcmFrameRow) -> str:
     if row["novel"] is None:
-        return f"old {row['base']:.0%} right"
-    return f"old {row['base']:.0%}, new {row['novel']:.0%} right"
+        return f"old {percent(row['base'])} right"
+    return f"old {percent(row['base'])}, new {percent(row['novel'])} right"
 
 
 def _ring(result: StagesResult, method: str, now: int) -> Markup:
@@ -84,10 +85,10 @@ def _rings(result: StagesResult) -> Markup:
     rings = join(_ring(result, method, now) for method in (CONCM, FIXED))
     body = html('<div class="pp-squares">{}</div>', rings)
     caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
-    key = legend({"an old class": charts.BASELINE, "a new one": charts.PAPER})
+    key = legend({"base (old) class": charts.BASELINE, "novel (new) class": charts.PAPER})
     title = Markup(
         "Each class's mean, pulled to its target"
-        "<small>At the rim it is there; in the middle, at right angles.</small>"
+        "<small>Its cosine with the target is 1 at the rim, and 0 in the middle.</small>"
     )
     return titled(title, body + player("moment", now, len(captions), 450, caption) + key)
 
@@ -98,7 +99,7 @@ def _prototype_errors(result: StagesResult) -> Figure:
         "Calibrated": result.metrics["calibrated_error"],
     }
     return charts.method_bars(
-        "How wrong a new prototype is",
+        "Error of a new class's prototype",
         [RowWithMethod(method=name) for name in errors],
         {"Calibrated": charts.PAPER},
         lambda row: errors[row["method"]],
@@ -109,12 +110,13 @@ def _prototype_errors(result: StagesResult) -> Figure:
 
 def _say(result: StagesResult) -> Markup:
     return html(
-        "A new class starts at a cosine of <b>{:.2f}</b> from its matched target, and {:.2f} from "
-        "a fixed one. Harmonic accuracy averages <b>{:.0%}</b>, against {:.0%}.",
-        result.metrics["concm_start"],
-        result.metrics["fixed_start"],
-        result.metrics["concm_harmonic"],
-        result.metrics["fixed_harmonic"],
+        "On average, a new class (blue) arrives at a cosine of <b>{}</b> with its target in ConCM, "
+        "and {} in the fixed structure. Over all stages, harmonic accuracy averages <b>{}</b>, "
+        "against {}.",
+        fixed(result.metrics["concm_start"]),
+        fixed(result.metrics["fixed_start"]),
+        percent(result.metrics["concm_harmonic"]),
+        percent(result.metrics["fixed_harmonic"]),
     )
 
 

@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed
 from backend.core.contract.rows import RowWithMethod
 from backend.engines.concm.outputs import ConcmGuessRow, ConcmPhotoRow, TeachResult
 from backend.engines.concm.spec import CONCM, PAPER, PLAIN
@@ -12,13 +13,13 @@ from components.draw.view import Html, Plot, View
 
 
 def _photo(row: ConcmPhotoRow) -> Markup:
-    alt, style = ("Tried", "pp-tried") if row["tried"] else ("Taught", "")
+    alt, style = ("Test photo", "pp-tried") if row["tried"] else ("Training photo", "")
     return html('<img src="{}" alt="{}" class="{}">', row["picture"], alt, style)
 
 
 def _guess(row: ConcmGuessRow) -> Markup:
-    template = "<b>{}</b> {:.2f}" if row["right"] else "{} {:.2f}"
-    return html(template, row["guess"], row["cosine"])
+    template = "<b>{}</b> {}" if row["right"] else "{} {}"
+    return html(template, row["guess"], fixed(row["cosine"]))
 
 
 def _guess_lines(guesses: list[ConcmGuessRow]) -> Markup:
@@ -45,15 +46,20 @@ def _nearest_classes(result: TeachResult) -> Markup:
         )
         for i, name in enumerate(dict.fromkeys(row["class"] for row in photos))
     )
-    title = Markup("Its nearest classes<small>The framed photo was not taught.</small>")
+    title = Markup(
+        "Nearest classes, by cosine<small>The framed photo is held out as the test.</small>"
+    )
     return titled(title, body + answers.files(result.tables.get("files", [])))
 
 
 def _part_attention(result: TeachResult) -> Figure:
-    title = "What the memory's guess draws on"
+    title = "The calibration's attention to attributes"
     if "parts" not in result.tables:
         return charts.awaited(title, 200)
     rows = result.tables["parts"]
+    if len(rows) == 1:  # the photos alone
+        why = "No attributes are given,<br>so the prototype is the photos' mean."
+        return charts.awaited(title, 200, why)
     weights = {row["part"]: row["weight"] for row in rows}
     return charts.method_bars(
         title,
@@ -65,15 +71,23 @@ def _part_attention(result: TeachResult) -> Figure:
 
 
 def _say(result: TeachResult) -> Markup:
-    guesses = result.tables["guesses"]
-    if not guesses:
+    if not (guesses := result.tables["guesses"]):
         return html("Looking at the photos.")
+    if (classes := result.metrics["classes"]) > 1:
+        return html(
+            "Choosing among the sixty base classes and the {} new ones, ConCM gets <b>{} of the "
+            "{}</b> framed test photos right.",
+            classes,
+            result.metrics["right"],
+            classes,
+        )
+    verdict = "rightly assigns" if guesses[0]["right"] else "wrongly assigns"
     return html(
-        "With the sixty old classes to choose from too, ConCM takes the untaught photo for "
-        "<b>“{}”</b>. It names {} of {} right.",
+        "Choosing among the sixty base classes and the new one, ConCM {} the framed test photo to "
+        "{}<b>“{}”</b>.",
+        verdict,
+        "" if guesses[0]["right"] else "the base class ",
         guesses[0]["guess"],
-        result.metrics["right"],
-        result.metrics["classes"],
     )
 
 

@@ -93,7 +93,7 @@ def run(settings: ConcmTeachSettings, upload: Upload | None) -> Steps[TeachOutco
     photos_only: TeachOutcome = Outcome(
         metrics={}, tables={"guesses": [], "photos": photo_rows}, data=[source]
     )
-    yield Progress(message="Looking", partial=photos_only)
+    yield Progress(message="Looking at the photos", partial=photos_only)
 
     shots, test_features = [], []
     for *training_photos, test_photo in added.values():
