@@ -163,7 +163,8 @@ class TabLayout:
     def _uploads(self) -> Markup:
         labels = {f"data:{i}": wanted.label for i, wanted in enumerate(self._inputs)}
         subtabs = _tabs("Kinds of file", labels, "pp-subtabs") if len(labels) > 1 else Markup()
-        note = self._tab.own_data and html('<div class="pp-prose">{}</div>', self._tab.own_data)
+        said = self._tab.own_data or ("" if labels else "This tab takes no file.")
+        note = said and html('<div class="pp-prose">{}</div>', said)
         boxes = (_block([f"data:{i}"], self._upload(i, one)) for i, one in enumerate(self._inputs))
         return _block(["data"], subtabs + note) + join(boxes)
 

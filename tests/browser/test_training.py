@@ -29,7 +29,7 @@ def click_at(place, across, down):
 def test_align_sam_starts_where_clicked_and_reads_a_drawn_digit(visit):
     page = visit("?tab=align-sam&updates=60&noise=0")
     click_at((shown := view(page, "align-sam.landscape")).locator("[data-places]"), 0.75, 0.75)
-    expect(shown.locator(".pp-settings")).to_contain_text("Start across: 1.5")
+    expect(shown.locator(".pp-settings")).to_contain_text("Start: first weight: 1.5")
     trained(page, "align-sam.train")
     (pad := page.locator("#tab-align-sam canvas")).hover(position={"x": 30, "y": 20})
     page.mouse.down()
@@ -54,7 +54,7 @@ def test_mip_plays_and_moves_the_t(visit):
     press(shown := view(page, "mip.rollout"), "Play")
     expect(shown.locator(".pp-player span")).not_to_have_text("0.0 s")
     click_at(shown.locator("[data-places]").first, 0.586, 0.293)
-    expect(shown.locator(".pp-settings")).to_contain_text("T from the top: 150")
+    expect(shown.locator(".pp-settings")).to_contain_text("Block position y: 150")
 
 
 def test_concm_learns_from_several_photos_chosen_together(visit):

@@ -69,7 +69,7 @@ def test_prefix_memory_trains_answers_and_explains_a_bad_upload(visit):
 
 def test_perfit_swaps_edits_and_trains_new_ones(visit):
     page = visit("?tab=perfit&lender=4&steps=1&users=2&history=8&rivals=false&ask=Owls at night")
-    expect(view(page, "perfit.swap")).to_contain_text("With 4's edit")
+    expect(view(page, "perfit.swap")).to_contain_text("With reader 4's edit")
     trained(page, "perfit.train")
     expect(page.locator("#tab-perfit .pp-answers")).to_contain_text("Reader 2")
     assert b"user1.R" in saved(page, "Download the edits").read_bytes()

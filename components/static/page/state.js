@@ -158,7 +158,8 @@ export class TabState {
     const kept = (name) => this.manifest.game.includes(name) || (this.isTyped(name) && !(name in this.manifest.clears));
     this.#replacing(() => {
       for (const { input } of main) this.setAside(input);
-      this.manifest.inputs.forEach((input, index) => Object.keys(input.neutral).some((name) => name in values) && this.setAside(index));
+      const reaches = (name) => name in values || main.some((view) => view.settings.includes(name));
+      this.manifest.inputs.forEach((input, index) => Object.keys(input.neutral).some(reaches) && this.setAside(index));
       const inUse = this.manifest.inputs.flatMap((_, index) => (this.file(index) ? this.#ownSettings(index) : []));
       for (const name of main.flatMap((view) => view.settings)) {
         if (!kept(name) && !inUse.includes(name)) this.values[name] = this.usual(name);
