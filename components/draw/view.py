@@ -51,8 +51,8 @@ class Handover:
 class View:
     """One experiment on the page: a row of `panels`, perhaps one `under` it, and a sentence.
 
-    `more` pictures stand beneath these. All get partial results too, if there are any.
-    `verb` is on the button that starts it.
+    `more` pictures stand beneath these. In a section that waits for Run, they and `under` are
+    folded until it runs. All get partial results too, if there are any. `verb` is on its button.
     """
 
     experiment: Experiment

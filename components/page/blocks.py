@@ -20,6 +20,8 @@ data-state="loading" style="flex-grow:{placed.view.scale}">{pictures}
 data-needs-current>Download</button><div hidden>{exports}</div></div></div>
 <p class="pp-source" hidden></p><div class="pp-about"></div><div class="pp-pins"></div></div>"""
 
+_FOLD = '<details class="pp-fold"><summary>More pictures and results</summary>{}</details>'
+
 
 def _row(panels: tuple[Panel, ...], classes: str) -> Markup:
     cells = (html('<div class="pp-panel" style="flex-grow:{}"></div>', p.scale) for p in panels)
@@ -29,6 +31,7 @@ def _row(panels: tuple[Panel, ...], classes: str) -> Markup:
 def view(placed: PlacedView) -> Markup:
     """A view's element, which holds all but its further pictures."""
     declared = placed.view
+    under = () if placed.folded else declared.under
     handover = declared.handover and html(
         '<button class="pp-preset" data-does="handOver" data-needs-current>{}</button>',
         declared.handover.label,
@@ -37,7 +40,7 @@ def view(placed: PlacedView) -> Markup:
         _VIEW,
         placed=placed,
         follows=" pp-follows" if placed.follows else "",
-        pictures=_row(declared.panels, "pp-pictures") + _row(declared.under, "pp-pictures"),
+        pictures=_row(declared.panels, "pp-pictures") + _row(under, "pp-pictures"),
         handover=handover or "",
         exports=join(
             html('<button data-does="export" data-needs-current>{}</button>', kind)
@@ -48,7 +51,8 @@ def view(placed: PlacedView) -> Markup:
 
 def more(placed: PlacedView) -> Markup:
     """A view's further pictures, which may stand apart from it and share its state."""
-    if not placed.view.more:
+    under = placed.view.under if placed.folded else ()
+    if not (rows := _row(under, "pp-more") + _row(placed.view.more, "pp-more")):
         return Markup()
-    row = _row(placed.view.more, "pp-more")
-    return html('<div data-more="{}">{}</div>', placed.experiment.name, row)
+    pictures = html('<div data-more="{}">{}</div>', placed.experiment.name, rows)
+    return html(_FOLD, pictures) if placed.folded else pictures

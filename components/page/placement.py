@@ -31,6 +31,11 @@ class PlacedView:
         return self.view.experiment
 
     @property
+    def folded(self) -> bool:
+        """Whether only its first row of pictures shows until it is run, to keep Explore short."""
+        return self.place.startswith("explore:") and not self.follows
+
+    @property
     def id(self) -> str:
         """The id of its element."""
         return "view-" + self.experiment.name.replace(".", "-")

@@ -91,6 +91,9 @@ def download_everything(own, experiment):
     assert len(files["CSV"].splitlines()) > 1
     assert "has no data for this picture" not in files["Report"]
     compile(files["Python"], "exported", "exec")
+    own.locator("details:has([data-more])").evaluate_all(
+        "(all) => all.forEach((d) => (d.open = true))"
+    )
     for button in own.locator("[data-save]:visible").all():
         as_saved(button)
 

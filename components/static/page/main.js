@@ -5,14 +5,15 @@ import "../pictures/player.js";
 import * as actions from "./actions.js";
 import * as handles from "./handles.js";
 import * as navigation from "./navigation.js";
+import { loadPlotly } from "./panels.js";
 import { call, connect } from "./server.js";
 
-const WARM_AFTER_MS = 2000; // so that the worker's imports do not hold up the first picture
+const WARM_AFTER_MS = 2000; // so that getting ready for later pictures does not hold up the first
 
 export async function start(element, server, upload) {
   connect(server, upload);
   actions.listen(element);
   handles.listen(element);
   await navigation.start();
-  setTimeout(call, WARM_AFTER_MS, "warm");
+  setTimeout(() => loadPlotly().then(() => call("warm")), WARM_AFTER_MS);
 }

@@ -77,6 +77,9 @@ export async function open(id, prepare = () => {}) {
     if (members(button).includes(id)) lastOfGroup.set(button.dataset.tabs, id);
   }
   for (const row of document.querySelectorAll(".pp-group")) row.hidden = !members(row).includes(id);
+  for (const button of buttons().filter((one) => members(one).includes(id))) {
+    button.parentElement.scrollLeft = button.offsetLeft - innerWidth / 3; // on a phone, the rows scroll
+  }
   const element = await page(id);
   if (tabs.has(id)) prepare(tabs.get(id));
   if (current !== id) return tabs.get(id)?.update();
@@ -114,8 +117,8 @@ function apply({ state }, { values, hidden, without }, toClaim) {
   if (texts.length) notify(`This link leaves out what its maker typed in ${new Intl.ListFormat("en").format(texts)}, so the result may differ from theirs.`);
 }
 
-/** Follow a link: open its tab, and set what it names. */
-export async function follow(search) {
+/** Follow a link: open its tab, and set what it names. One from `outside` also shows hidden controls again. */
+export async function follow(search, outside = false) {
   const query = new URLSearchParams(search);
   const on = (mode) => ["1", "true"].includes(query.get(mode));
   const id = exists(addressed(search)) ? addressed(search) : HOME;
@@ -125,6 +128,7 @@ export async function follow(search) {
   const faults = read?.faults ?? [read?.fault].filter(Boolean);
   if (faults.length) notify(`Part of this link was left out. ${faults.slice(0, 5).join(" ")}`);
   await open(id, (tab) => {
+    if (outside) tab.state.hidden = {};
     if (read?.values) apply(tab, read, on("claim"));
     if (on("tour") && tab.state.manifest.steps.length) tab.state.turnTo(0);
   });
@@ -134,8 +138,8 @@ export async function follow(search) {
 /** Open what the address names. An address that was followed before has nothing new to say. */
 function arrive() {
   const id = addressed();
-  const isKnown = history.state?.paperplay && (id === HOME || load(`tab:${id}`) || tabs.has(id));
-  return isKnown && exists(id) ? open(id) : follow(location.search);
+  const isKnown = tabs.has(id) || (history.state?.paperplay && (id === HOME || load(`tab:${id}`)));
+  return isKnown && exists(id) ? open(id) : follow(location.search, true);
 }
 
 export async function start() {

@@ -4,15 +4,18 @@ import { make } from "./elements.js";
 const FOCUSABLE = "button, input, select, [tabindex]";
 let plotly;
 
-/** Wait until a picture can be drawn. Plotly is loaded when a first chart needs it. */
-export async function ready(picture) {
-  while (!window.Plotly && picture?.panels.some((panel) => panel.figure)) {
+/** Load Plotly, trying again for as long as the server is out of reach. */
+export async function loadPlotly() {
+  while (!window.Plotly) {
     await (plotly ??= new Promise((done) => {
       const again = () => setTimeout(() => done((plotly = null)), 1000);
-      document.head.append(make("script", { src: document.getElementById("pp-plotly").href, onload: done, onerror: again }));
+      document.head.append(make("script", { src: document.getElementById("pp-plotly").href, onload: () => (window.Plotly ? done() : again()), onerror: again }));
     }));
   }
 }
+
+/** Wait until a picture can be drawn. */
+export const ready = (picture) => picture?.panels.some((panel) => panel.figure) && loadPlotly();
 
 // Plotly places its tooltips wrongly under CSS zoom. So in projector mode the style sheet takes the
 // zoom back off each chart, and the chart's own type is enlarged.

@@ -47,7 +47,8 @@ async function drawCode(box, address) {
 export function show(box, state) {
   if (box.hidden) return null;
   const ticked = (name) => [...box.querySelectorAll(`[name=${name}]:checked`)].map((tick) => tick.value);
-  const { query, leftOut } = link(state, { typed: ticked("typed").length > 0, hide: ticked("hide"), modes: ticked("modes") });
+  const modes = [...ticked("modes"), ...(state.part === "claims" ? ["claim"] : [])];
+  const { query, leftOut } = link(state, { typed: ticked("typed").length > 0, hide: ticked("hide"), modes });
   const [address, field] = [location.origin + location.pathname + query, box.querySelector(".pp-link input")];
   if (field.value !== address) drawCode(box, (field.value = address));
   const listed = new Intl.ListFormat("en").format(leftOut);

@@ -85,6 +85,7 @@ export class Tab {
 
   reveal(view) {
     this.showPlaceOf(view);
+    view.unfold();
     view.element.scrollIntoView({ behavior: "smooth", block: "nearest" });
   }
 

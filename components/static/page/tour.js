@@ -25,6 +25,7 @@ export function reveal(tab) {
   tab.showPlaceOf(view);
   card.focus({ preventScroll: true });
   const isBelow = getComputedStyle(card).position === "fixed";
-  if (!isBelow && view.spec.place === "explore") return scrollTo(0, 0);
+  const fits = view.element.querySelector(".pp-sentence").getBoundingClientRect().bottom + scrollY <= innerHeight;
+  if (!isBelow && fits) return scrollTo(0, 0);
   scrollBy(0, view.element.getBoundingClientRect().top - (isBelow ? 0 : card.getBoundingClientRect().height) - 8);
 }

@@ -23,6 +23,7 @@ export class View {
     this.more = tab.element.querySelector(`[data-more="${this.name}"]`);
     this.panels = [this.element, this.more].flatMap((box) => [...(box?.querySelectorAll(".pp-panel") ?? [])]);
     const kept = this.state.runs[this.name];
+    if (kept) this.unfold();
     if (kept && !kept.ended) this.#follow({ ...kept, status: "Rejoining the run…" }, true);
   }
 
@@ -66,8 +67,14 @@ export class View {
     this.render();
   }
 
+  /** Show the pictures that are folded away until the view is used. */
+  unfold() {
+    this.more?.closest("details")?.toggleAttribute("open", true);
+  }
+
   press() {
     this.#pressed = true;
+    this.unfold();
     if (!this.request.file?.missing && this.state.opened?.experiment === this.name) this.state.opened = null;
     this.tab.update();
   }
