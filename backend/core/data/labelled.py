@@ -14,6 +14,7 @@ from torch import Tensor
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.numerals import counted, fixed, percent
 from backend.core.contract.results import Outcome, Source
 from backend.core.contract.rows import AnswerRow, ClassifierTables, DigitRow, FileRow, file_row
 from backend.core.contract.settings import LabelledSettings, Upload
@@ -116,7 +117,7 @@ def _inputs(
         else:
             mean, spread = float(np.nanmean(values[train])), float(np.nanstd(values[train])) or 1
             if gaps := int(np.isnan(values).sum()):
-                notes.append(f"{gaps} empty cells of {quote(name)} count as its mean.")
+                notes.append(f"The mean of {quote(name)} fills its {counted(gaps, 'empty cell')}.")
             columns.append(Column(name, mean, spread))
             blocks.append(np.nan_to_num((values - mean) / spread))
     return columns, blocks
@@ -133,13 +134,17 @@ def uploaded(
     names, classes = [n for n in names if n not in (label, number)], sorted(set(labels) - {""})
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
-            f"The label column {quote(label)} has {len(classes):,} different values, and it takes "
-            f"2 to {MAX_CLASSES}. If the label is another column, set Label column (label)."
+            f"The label column {quote(label)} has {counted(len(classes), 'different value')}, and "
+            f"it takes 2 to {MAX_CLASSES}. If the label is another column, set Label column "
+            "(label)."
         )
     train, _, test = parts = _split(labels, settings.seed)
     if (usable := sum(map(bool, labels))) < MIN_ROWS or not test:
         raise InputError(f"It takes {MIN_ROWS} labelled rows, with classes that recur.")
-    notes = [f"The label is {quote(label)}. {len(train):,} rows train, and {len(test):,} test."]
+    notes = [
+        f"The label is {quote(label)}. It trains on {counted(len(train), 'row')}, and tests on "
+        f"{fixed(len(test), 0)}."
+    ]
     notes.append(f"Its classes: {', '.join(quote(name, 20) for name in classes)}.")
     notes += examples.spelled_alike(classes)
     if series and names:
@@ -147,7 +152,7 @@ def uploaded(
         mean, spread = float(values[train].mean()), float(values[train].std()) or 1
         columns, blocks = [Column(n, mean, spread) for n in names], [(values - mean) / spread]
     else:
-        config.FEATURES.check(len(names), f"A table of {len(names):,} features")
+        config.FEATURES.check(len(names), f"A table of {counted(len(names), 'feature')}")
         columns, blocks = _inputs(table, names, train, notes)
     if not columns:
         raise InputError("The table has no column to learn from, beside its label.")
@@ -156,7 +161,7 @@ def uploaded(
     if empty := [row for row, text in zip(table.rows, labels, strict=True) if not text]:
         notes.append(f"Rows left out because they have no label: {listing(empty)}.")
     if usable > MAX_ROWS:
-        notes.append(f"{MAX_ROWS:,} of the rows were drawn at random.")
+        notes.append(f"{fixed(MAX_ROWS, 0)} of the rows were drawn at random.")
     x = torch.tensor(np.hstack(blocks).clip(-1e4, 1e4), dtype=torch.float32)
     first, second, third = (
         Rows(x[part], torch.tensor([classes.index(labels[row]) for row in part])) for part in parts
@@ -197,7 +202,7 @@ def with_answers(
     for name, model in models.items():
         probability, label = model(inputs)[0].softmax(0).max(0)
         right = bool(label == task.test.y[0]) if row is None else None
-        answer = f"{task.classes[label]} ({probability:.0%})"
+        answer = f"{task.classes[label]} ({percent(probability)})"
         answers.append(AnswerRow(method=name, prompt=prompt, answer=answer, right=right))
     pixels = ((inputs[0] + 0.5) * 8).round().int().tolist()
     digit = [DigitRow(pixels=pixels)] if task.source is DIGITS else []

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from backend.core import background
 from backend.core.contract import config
 from backend.core.contract.errors import UnavailableError
+from backend.core.contract.numerals import fixed
 from backend.core.contract.results import Progress, Steps
 from backend.core.data import datasets
 
@@ -59,7 +60,7 @@ def fetch(person: int) -> Steps[Path]:
 
     def report() -> Progress:
         share = min(bar.n / bar.total, 1) if bar.total else None
-        return Progress(message=f"{label}: {bar.n / 1e6:.0f} MB", fraction=share)
+        return Progress(message=f"{label}: {fixed(bar.n / 1e6, 0)} MB", fraction=share)
 
     return (yield from background.run(lambda: _retrieve(person, bar), report))
 

@@ -19,6 +19,7 @@ from transformers import DynamicCache
 
 from backend.core.contract import stopping
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import number
 from backend.core.memo import Memo
 from backend.core.models import loading
 from backend.core.models.generation import shared_prefix_length
@@ -60,7 +61,8 @@ def encode(scorer: Scorer, prompt: str, options: Sequence[str]) -> list[PromptCo
         if len(context) + len(completion) > scorer.context:
             raise InputError(
                 f"The prompt and the choice {quote(option.strip(), 20)} are too long: they make "
-                f"{len(context) + len(completion):,} tokens, and the limit is {scorer.context:,}."
+                f"{number(len(context) + len(completion))} tokens, and the limit is "
+                f"{number(scorer.context)}."
             )
         requests.append(PromptCompletion(context, tuple(completion)))
     return requests

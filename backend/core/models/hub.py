@@ -8,6 +8,7 @@ from backend.core import background
 from backend.core.contract import config
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.needs import Checkpoint
+from backend.core.contract.numerals import fixed, number
 from backend.core.contract.results import Progress, Steps
 from backend.core.contract.settings import Choice
 
@@ -163,9 +164,9 @@ def fetch(model: Checkpoint) -> Steps[Path]:
 
     def report() -> Progress:
         done_mb = max((bar.received for bar in bars), default=0) / 1e6
-        of = f" of {model.download_mb:,}" if model.download_mb else ""
+        of = f" of {number(model.download_mb)}" if model.download_mb else ""
         return Progress(
-            message=f"Downloading {model.name}: {done_mb:,.0f}{of} MB",
+            message=f"Downloading {model.name}: {fixed(done_mb, 0)}{of} MB",
             fraction=min(done_mb / model.download_mb, 1) if model.download_mb else None,
         )
 

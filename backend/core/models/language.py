@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Steps
 from backend.core.models import hub, loading
 
@@ -39,7 +40,9 @@ class Scorer:
         ids = self.encode(text)
         if len(ids) + room > self.context:
             most = self.context - room
-            raise InputError(f"The prompt makes {len(ids):,} tokens, and the most is {most:,}.")
+            raise InputError(
+                f"The prompt makes {number(len(ids))} tokens, and the most is {number(most)}."
+            )
         return ids
 
     def decode(self, ids: Sequence[int]) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Steps
 from backend.core.models import hub, loading
 
@@ -30,7 +31,9 @@ class SentimentModel:
     def check_length(self, tokens: int) -> None:
         """Refuse a text that the model cannot read whole."""
         if tokens > (most := self.model.config.max_position_embeddings - 2):
-            raise InputError(f"The text makes {tokens:,} tokens, and the model reads {most}.")
+            raise InputError(
+                f"The text makes {number(tokens)} tokens, and the model reads {number(most)}."
+            )
 
     @torch.no_grad()
     def log_odds(self, texts: Sequence[Sequence[int]]) -> NDArray[np.float64]:

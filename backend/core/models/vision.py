@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Progress, Steps
 from backend.core.models import hub, loading, tensor_cache
 
@@ -34,7 +35,8 @@ def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
     model, parts = (yield from loading.load(hub.DINOV2, _open)), []
     for start in range(0, len(pictures), BATCH):
         yield Progress(
-            message=f"Picture {start + 1:,} of {len(pictures):,}", fraction=start / len(pictures)
+            message=f"Picture {number(start + 1)} of {number(len(pictures))}",
+            fraction=start / len(pictures),
         )
         batch = [
             one.resize((SIZE, SIZE), Image.Resampling.BICUBIC)

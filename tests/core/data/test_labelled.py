@@ -47,7 +47,7 @@ def test_labels_that_differ_only_in_case_are_kept_apart_and_named():
 
 def test_gaps_are_reported():
     notes = " ".join(read([*ROWS, "40,,red,a", "41,2,red,"]).notes)
-    assert "1 empty cells of 'size'" in notes
+    assert "'size' fills its 1 empty cell." in notes
     assert "no label: 43" in notes
 
 
@@ -55,7 +55,7 @@ def test_gaps_are_reported():
     ("options", "cause"),
     [
         ({"rows": ROWS[:10]}, "20 labelled rows"),
-        ({"rows": ROWS[::2] * 2}, "1 different values"),
+        ({"rows": ROWS[::2] * 2}, "1 different value,"),
         ({"rows": [*ROWS, "40,1e20,red,a"]}, "Row 42 has a number beyond"),
         ({"series": True}, "'colour' must hold numbers"),
         ({"label": "kind"}, "kind"),

@@ -167,7 +167,7 @@ def test_a_users_table_is_learned_asked_and_downloaded():
     assert result.metrics["align_accuracy"] > 0.8
     assert all(row["answer"].startswith("apple") for row in result.tables["answers"])
     assert load(saved_file(result))["0.weight"].shape == (classifier.HIDDEN_UNITS, 4)
-    with pytest.raises(InputError, match="must have 3 parted by commas"):
+    with pytest.raises(InputError, match="must have 3 values parted by commas"):
         backend.run("align-sam.train", ask="180", **settings)
 
 

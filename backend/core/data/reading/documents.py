@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from backend.core.contract import config, stopping
 from backend.core.contract.errors import InputError, PaperplayError, listing, quote
+from backend.core.contract.numerals import counted, fixed
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.formats import check_unpacked
 from backend.core.data.reading.text import as_typed, decode
@@ -78,11 +79,11 @@ def _pdf(content: bytes) -> tuple[str, list[str]]:
     notes = []
     if blank := [number for number, lines in enumerate(pages, 1) if not lines]:
         notes.append(
-            f"Pages with no text to read, scans perhaps ({len(blank):,}): {listing(blank)}."
+            f"Pages with no text to read, scans perhaps ({fixed(len(blank), 0)}): {listing(blank)}."
         )
     lines = _without_margins(pages)
     if dropped := sum(map(len, pages)) - len(lines):
-        notes.append(f"Page numbers and running heads left out: {dropped:,} lines.")
+        notes.append(f"Page numbers and running heads left out: {counted(dropped, 'line')}.")
     return _unhyphenated("\n".join(lines)), notes
 
 

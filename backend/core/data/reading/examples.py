@@ -9,6 +9,7 @@ import numpy as np
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.settings import ExampleSettings, Upload
 from backend.core.data.reading.tables import Table, read_table
 
@@ -21,7 +22,7 @@ def check_length(tokens: int, context: float = math.inf) -> None:
     if tokens > (limit := config.EXAMPLE_TOKENS).value:
         raise InputError(f"it is over {limit} ({limit.variable} raises this)")
     if tokens > context:
-        raise InputError(f"it is over the {context:,} tokens that the model reads")
+        raise InputError(f"it is over the {number(context)} tokens that the model reads")
 
 
 def as_text(cell: Any) -> str:
@@ -88,7 +89,7 @@ def read_examples(
     roles = ", ".join(f"{r}: {quote(c)}" for r, c in zip(wanted, columns, strict=True) if c)
     notes = [*table.notes, f"Columns used: {roles}."]
     if len(table.rows) > MAX_EXAMPLES:
-        notes.append(f"{MAX_EXAMPLES:,} of the rows were drawn at random.")
+        notes.append(f"{number(MAX_EXAMPLES)} of the rows were drawn at random.")
     found: list[T] = []
     faults: dict[str, list[int]] = {}
     for i in np.random.default_rng(settings.seed).permutation(len(table.rows))[:MAX_EXAMPLES]:
@@ -104,6 +105,11 @@ def read_examples(
     ]
     if len(found) < fewest:
         raise InputError(
-            " ".join([f"It takes {fewest} usable rows; the table has {len(found)}.", *left_out])
+            " ".join(
+                [
+                    f"It takes {counted(fewest, 'usable row')}; the table has {len(found)}.",
+                    *left_out,
+                ]
+            )
         )
     return found, notes + left_out

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted
 from backend.core.data.reading.tables import Table
 
 LARGEST = 1e15  # squares of more would overflow float32
@@ -20,7 +21,7 @@ def matrix(table: Table, names: Sequence[str], gaps: bool = True) -> NDArray[np.
             raise InputError(f"Column {quote(name)} must hold numbers. Correct it, or remove it.")
         if (huge := np.abs(column) > LARGEST).any():
             row = table.rows[huge.argmax()]
-            raise InputError(f"Row {row} has a number beyond 1e15 in {quote(name)}. Scale it down.")
+            raise InputError(f"Row {row} has a number beyond 10¹⁵ in {quote(name)}. Scale it down.")
         if not gaps and np.isnan(column).any():
             row = table.rows[np.isnan(column).argmax()]
             raise InputError(f"Row {row} has no number in {quote(name)}. Fill it in.")
@@ -37,8 +38,8 @@ def cells(text: str, names: Sequence[str]) -> list[str]:
         if len(names) > 6:
             listed += ", …"
         raise InputError(
-            f"The question (ask) must have {len(names)} parted by commas ({listed}), not "
-            f"{len(found)}."
+            f"The typed row (ask) must have {counted(len(names), 'value')} parted by commas "
+            f"({listed}), not {len(found)}."
         )
     return found
 
@@ -50,5 +51,5 @@ def number(cell: str) -> float:
     except ValueError:
         value = np.nan
     if not abs(value) <= LARGEST:
-        raise InputError(f"The question (ask) has {quote(cell)} where a number belongs.")
+        raise InputError(f"The typed row (ask) has {quote(cell)} where a number belongs.")
     return value

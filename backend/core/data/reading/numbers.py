@@ -88,6 +88,6 @@ def find_decimal(columns: Mapping[str, Sequence[Any]], usual: str | None) -> str
     if not evidence and doubtful and usual is None:
         raise InputError(
             f"The mark in {doubtful} could start the decimals or separate thousands. "
-            "Set Decimal mark (decimal) to point or comma."
+            "Set Decimal mark (decimal) to “1.5” (point) or “1,5” (comma)."
         )
     return next(iter(evidence), usual or "point")

@@ -14,6 +14,7 @@ from itertools import islice
 
 from backend.core.contract import config
 from backend.core.contract.errors import LimitError, quote
+from backend.core.contract.numerals import counted
 from backend.core.contract.settings import Settings, TableSettings, Upload
 from backend.core.data.reading import formats, tables
 from backend.core.data.reading.documents import read_document
@@ -55,7 +56,7 @@ def screen(upload: Upload, settings: Settings, limits: Sequence[config.Limit]) -
 def features(upload: Upload, settings: TableSettings, spare: int) -> None:
     """Refuse a table with too many features. At most `spare` of its columns are not features."""
     columns = len(tables.read_table(upload, settings, head=formats.HEADROOM).columns)
-    config.FEATURES.check(columns - spare, f"A table of {columns:,} columns")
+    config.FEATURES.check(columns - spare, f"A table of {counted(columns, 'column')}")
 
 
 def _screen_zip(upload: Upload, reading: TableSettings, rows: config.Limit | None) -> None:

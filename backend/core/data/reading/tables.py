@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, fixed
 from backend.core.contract.settings import TableSettings, Upload
 from backend.core.data.reading import formats, numbers
 from backend.core.data.reading.text import decode
@@ -139,7 +140,7 @@ def read_table(
     if table.faults and not forgiving:
         raise InputError(next(iter(table.faults.values())))
     table.notes[:0] = [
-        f"Read {len(table.rows):,} rows from {quote(upload.name)} ({form}), "
+        f"Read {counted(len(table.rows), 'row')} from {quote(upload.name)} ({form}), "
         f"with columns {table.listing()}.",
         *notes,
     ]
@@ -197,8 +198,9 @@ def _arrange(grid: formats.Grid, header: int, first: int) -> Table:
             table.faults[number] = row[0].reason
         elif len(row) > len(top):
             table.faults[number] = (
-                f"Row {number} has {len(row)} cells, but the table has {len(top)} named columns. "
-                "Name every column, and put quotes around cells that hold the separator."
+                f"Row {number} has {counted(len(row), 'cell')}, but the table has "
+                f"{counted(len(top), 'named column')}. Name every column, and put quotes around "
+                "cells that hold the separator."
             )
     body = [(number, [] if number in table.faults else row) for number, row in body]
     for i, cell in enumerate(top):
@@ -212,5 +214,5 @@ def _arrange(grid: formats.Grid, header: int, first: int) -> Table:
     if any(grid[: header - 1]):
         table.notes.append(f"Row {header} was taken as the header; what is above it was skipped.")
     if skipped := body[-1][0] - body[0][0] + 1 - len(body):
-        table.notes.append(f"Blank rows skipped: {skipped:,}.")
+        table.notes.append(f"Blank rows skipped: {fixed(skipped, 0)}.")
     return table
