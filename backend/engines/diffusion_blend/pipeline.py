@@ -10,6 +10,7 @@ from torch import Tensor
 
 from backend.core.contract import stopping
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import number
 from backend.core.models import loading
 from backend.engines.diffusion_blend import adapters
 from backend.engines.diffusion_blend.method import Denoiser
@@ -34,7 +35,9 @@ def model_set(pipe: Any, files: Sequence[Path], prompt: str, guidance: float) ->
     """The pipeline with its adapters, which are taken off again afterwards."""
     most = pipe.tokenizer.model_max_length
     if (count := len(pipe.tokenizer(prompt, verbose=False).input_ids)) > most:
-        raise InputError(f"The prompt has {count} tokens, and this model reads {most}. Shorten it.")
+        raise InputError(
+            f"The prompt has {number(count)} tokens, and this model reads {most}. Shorten it."
+        )
     names = [f"adapter_{i}" for i in range(len(files))]
 
     def network(shares: Sequence[float]) -> Denoiser:

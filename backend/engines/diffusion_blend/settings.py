@@ -27,6 +27,7 @@ RETRAINED = {
     "retrained-gentle": (1.0, 0.5),
 }
 STOPS, STRIP_PICTURES = 5, 2
+MODEL_WORDS = {"base": "the base model", "blend": "the blend"}
 
 Steps = Annotated[
     int, Number("Denoising steps", "More is sharper and slower.", 2, config.SAMPLING_STEPS)
@@ -34,9 +35,9 @@ Steps = Annotated[
 Method = Annotated[
     str,
     Choice(
-        "What is mixed",
-        "Predictions (DB-MPA), turns (its cheap form, LS), or weights (the baseline).",
-        {"mpa": "Predictions", "ls": "Turns", "soup": "Weights"},
+        "Blending method",
+        "Mix the models' predictions, draw one model for each step (LS), or average the weights.",
+        {"mpa": "DB-MPA", "ls": "DB-MPA-LS", "soup": "Rewarded Soup"},
     ),
 ]
 
@@ -47,7 +48,8 @@ class BlendSettings(Settings):
     SLIDERS: ClassVar[tuple[str, ...]]
 
     strength: Annotated[
-        float, Number("Strength", "0 is off, 1 as tuned, 2 overdone.", 0, 2, 0.1)
+        float,
+        Number("Strength λ", "0 is the base model, 1 is as tuned, and 2 overshoots.", 0, 2, 0.1),
     ] = 1.0
 
     @property
@@ -62,11 +64,12 @@ class BlendSettings(Settings):
     @model_validator(mode="after")
     def _can_be_blended(self) -> Self:
         if not any(self.weights):
-            raise ValueError(f"Every preference ({', '.join(self.SLIDERS)}) is 0. Raise one.")
+            labels = ", ".join(self.controls()[name].label for name in self.SLIDERS)
+            raise ValueError(f"Every preference ({labels}) is 0. Raise one.")
         if getattr(self, "method", None) == "ls" and self.strength > 1:
             raise ValueError(
-                "Mixing turns (method ls) cannot go past strength 1: the base model would need "
-                "fewer than no turns. Lower the strength, or mix predictions."
+                "DB-MPA-LS cannot go past strength 1: it would have to draw the base model with a "
+                "negative probability. Lower Strength λ, or set Blending method to DB-MPA."
             )
         return self
 
@@ -76,12 +79,16 @@ class PreferenceSettings(BlendSettings):
 
     SLIDERS = tuple(REWARDS)
 
-    vivid: Annotated[float, Number(REWARDS["vivid"], "Strong, varied colour.", 0, 1, 0.05)] = 0.7
+    vivid: Annotated[
+        float,
+        Number(REWARDS["vivid"], "The weight of the reward for strong, varied colour.", 0, 1, 0.05),
+    ] = 0.7
     smooth: Annotated[
-        float, Number(REWARDS["smooth"], "Soft, and small as a file.", 0, 1, 0.05)
+        float, Number(REWARDS["smooth"], "The weight of the reward for soft pictures.", 0, 1, 0.05)
     ] = 0.3
     vehicle: Annotated[
-        float, Number(REWARDS["vehicle"], "As a classifier judges them.", 0, 1, 0.05)
+        float,
+        Number(REWARDS["vehicle"], "The weight of the reward for looking like one.", 0, 1, 0.05),
     ] = 0.0
 
 
@@ -90,7 +97,9 @@ class DiffusionPlaneSettings(PreferenceSettings):
 
     kl_weight: Annotated[
         float,
-        Number("KL weight α", "Flat world only. Low values let tuning stray far.", 0.2, 6, 0.1),
+        Number(
+            "KL weight α", "In the 2-D example only. Low values let tuning stray far.", 0.2, 6, 0.1
+        ),
     ] = 3.0
 
 
@@ -113,7 +122,11 @@ class DiffusionStripSettings(PreferenceSettings):
     steps: Steps = 10
     sweep: Annotated[
         str,
-        Choice("Slider to sweep", "The others share the rest.", REWARDS | {"strength": "Strength"}),
+        Choice(
+            "Slider to sweep",
+            "The other rewards share what is left.",
+            REWARDS | {"strength": "Strength λ"},
+        ),
     ] = "vivid"
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -163,14 +176,14 @@ def own_settings(files: list[Path], pipeline: str) -> type[DiffusionOwnSettings]
     """One slider per file, and a prompt if the files are for a Stable Diffusion pipeline."""
     fields: dict[str, Any] = {
         f"adapter_{i}": (
-            Annotated[float, Number(file.stem, "Its say in the blend.", 0, 1, 0.05)],
+            Annotated[float, Number(file.stem, "This adapter's weight in the blend.", 0, 1, 0.05)],
             0.5,
         )
         for i, file in enumerate(files, 1)
     }
     sliders = tuple(fields)
     if pipeline:
-        guidance = Number("Guidance", "How closely to follow the prompt.", 1, 15, 0.5)
+        guidance = Number("Guidance scale", "How closely to follow the prompt.", 1, 15, 0.5)
         prompt = Text("Prompt", "What to draw.", lines=2)
         fields = {"prompt": (Annotated[str, prompt], "a red kite over a beach"), **fields}
         fields["guidance"] = (Annotated[float, guidance], 7.5)

@@ -1,4 +1,4 @@
-"""Diffusion Blend: pictures from one noise before and after, beside the flat world."""
+"""Diffusion Blend: pictures from one noise before and after, beside a 2-D example."""
 
 from backend.engines.diffusion_blend.spec import PAPER
 from components.draw.markup import html
@@ -6,7 +6,7 @@ from components.draw.view import Html, Plot, Section, Tab, View
 from components.tabs.diffusion_blend import claim, images, own, plane, strip
 
 _STRIP = Section(
-    "One slider, from end to end",
+    "Sweep one slider",
     "The same two noises at five stops. The pictures change gradually, though no model was "
     "trained for any stop in between.",
     View(
@@ -19,8 +19,8 @@ _STRIP = Section(
 _OWN = [
     Section(
         "Your own adapters",
-        "The adapters that whoever runs this server has added. Strength and what is mixed are as "
-        "set above.",
+        "The adapters that whoever runs this server has added. They are blended with the tab's "
+        "Strength λ and Blending method.",
         View(experiment, (Html(own.pictures),), own.say),
         tuple(n for n in experiment.settings.controls() if n.startswith(("prompt", "adapter_"))),
     )
@@ -31,7 +31,8 @@ _OWN = [
 TAB = Tab(
     paper=PAPER,
     intro="A diffusion model turns noise into a picture in small steps. We tuned three copies, "
-    "each for one reward (a score for pictures). At every step, your sliders mix their advice.",
+    "each for one reward (a score for pictures). At every step, your sliders mix their "
+    "predictions.",
     controls=("vivid", "smooth", "vehicle", "strength", "method"),
     views=(
         View(

@@ -5,6 +5,7 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.diffusion_blend.outputs import ClaimResult
 from components.draw import charts
 from components.draw.markup import html, join, titled
@@ -22,7 +23,7 @@ _STYLES = {  # colour, marker, line
 _SHARE_THE_ENDS = ("Soup of full weights", "DB-MPA-LS", "DB-MPA")
 _MEANINGS = {
     "DB-MPA": "mixes predictions",
-    "DB-MPA-LS": "models take turns",
+    "DB-MPA-LS": "draws one model for each step",
     "Retrained": "tuned afresh for this mix",
     "RGG": "follows the reward's gradient",
     "CoDe": "keeps the best of 20 tries",
@@ -64,12 +65,12 @@ def trade_off(result: ClaimResult) -> Figure:
                 "error_y": _whiskers(smooth, colour),
                 "marker": {"color": colour, "symbol": symbol, "size": 9},
                 "line": {"color": colour, "dash": dash, "width": 1.5},
-                "text": [f"{row['weight']:.0%} vivid" for row in rows],
+                "text": [f"{percent(row['weight'])} vivid" for row in rows],
                 "name": name.removesuffix(" of full weights"),
             }
         )
     return charts.figure(
-        "The trade-off (up and right is better)",
+        "Pareto front (up and right is better)",
         traces,
         450,
         xaxis={"title": "reward for vivid colour"},
@@ -82,19 +83,19 @@ def costs(result: ClaimResult) -> Markup:
     even = [row for row in result.tables["curve"] if row["weight"] == 0.5]
     rows = join(
         html(
-            '<tr><td>{}</td><td>{} <span class="pp-small">{}</span></td><td>{:.2f}</td>'
-            "<td>{}</td><td>{:.0f}</td></tr>",
+            '<tr><td>{}</td><td>{} <span class="pp-small">{}</span></td><td>{}</td>'
+            "<td>{}</td><td>{}</td></tr>",
             image(row["png"], f"A picture by {row['method']}"),
             row["method"],
             _MEANINGS.get(row["method"], ""),
-            row["reward"],
-            "…" if row["drift"] is None else f"{row['drift']:.1%}",
-            row["calls"],
+            fixed(row["reward"]),
+            "…" if row["drift"] is None else percent(row["drift"], 1),
+            fixed(row["calls"], 0),
         )
         for row in sorted(even, key=lambda row: -row["reward"])
     )
     table = (
-        '<table class="pp-table"><tr><th>First</th><th>Method</th><th>Reward</th><th>Drift</th>'
+        '<table class="pp-table"><tr><th>Sample</th><th>Method</th><th>Reward</th><th>Drift</th>'
         '<th>Calls</th></tr>{}</table><p class="pp-small">Drift is how far the pixels moved from '
         "the base model's picture; CoDe's includes its change of noise. Calls are passes through "
         "a network, per picture.</p>"

@@ -6,6 +6,7 @@ from typing import Literal, cast
 from markupsafe import Markup
 
 from backend.core import recorded
+from backend.core.contract.numerals import fixed
 from backend.engines.diffusion_blend.outputs import ImagesResult, RewardName
 from backend.engines.diffusion_blend.settings import REWARDS
 from backend.engines.diffusion_blend.spec import PAPER
@@ -16,6 +17,7 @@ from components.tabs.diffusion_blend.galleries import BLANK, gallery, grid, imag
 
 _REACH = {"vivid": 5, "smooth": 5, "vehicle": 12}  # of each meter, either side of 0
 _FRAMES = 10
+_VISIBLE = 0.05  # a smaller change in a reward is written as 0.0
 
 
 def _means(result: ImagesResult) -> dict[RewardName, tuple[float, float]]:
@@ -34,13 +36,13 @@ def _meter(reward: RewardName, base: float, blend: float) -> Markup:
         return html("<div>{} <span>…</span><svg>{}</svg></div>", REWARDS[reward], track)
     start, end = (50 + 50 * max(-1, min(1, value / _REACH[reward])) for value in (base, blend))
     return html(
-        '<div>{name} <span>{base:.1f} → <b>{blend:.1f}</b></span><svg aria-hidden="true">{track}'
+        '<div>{name} <span>{base} → <b>{blend}</b></span><svg aria-hidden="true">{track}'
         '<line x1="{start:.1f}%" x2="{end:.1f}%" y1="7" y2="7" stroke="{blue}" stroke-width="4"/>'
         '<circle cx="{start:.1f}%" cy="7" r="5" fill="{grey}"/>'
         '<circle cx="{end:.1f}%" cy="7" r="5" fill="{blue}"/></svg></div>',
         name=REWARDS[reward],
-        base=base,
-        blend=blend,
+        base=fixed(base, 1),
+        blend=fixed(blend, 1),
         track=track,
         start=start,
         end=end,
@@ -61,14 +63,24 @@ def say(result: ImagesResult) -> Markup:
     if math.isnan(gain):
         return html("these are the model's guesses at the finished pictures.")
     changes = {name: blend - base for name, (base, blend) in _means(result).items()}
-    worst = min(changes, key=lambda name: changes[name])
-    price = f", but loses {-changes[worst]:.1f} on {REWARDS[worst].lower()}"
-    return html(
-        "Your blend earns <b>{:.1f} {} reward</b>, as you weigh it{}.",
-        abs(gain),
-        "more" if gain >= 0 else "less",
-        price if changes[worst] <= -0.05 else "",
-    )
+    best, worst = (pick(changes, key=lambda name: changes[name]) for pick in (max, min))
+    if abs(gain) < _VISIBLE:
+        sentence = html("The blend earns <b>the same weighted reward</b> as the base model.")
+    else:
+        sentence = html(
+            "The blend earns <b>{} {} weighted reward</b> than the base model.",
+            fixed(abs(gain), 1),
+            "more" if gain > 0 else "less",
+        )
+    moves = [
+        f"{verb} {fixed(size, 1)} on {REWARDS[reward].lower()}"
+        for verb, reward, size in (
+            ("gains", best, changes[best]),
+            ("loses", worst, -changes[worst]),
+        )
+        if size >= _VISIBLE
+    ]
+    return sentence + html(" It {}.", ", but ".join(moves)) if moves else sentence
 
 
 def denoising_steps(result: ImagesResult) -> Markup:
@@ -84,7 +96,7 @@ def denoising_steps(result: ImagesResult) -> Markup:
         return grid("pp-film", count, cells, label)
 
     steps_row = grid("pp-film", count, [html("<span>{}</span>", i + 1) for i in shown])
-    rows = row("state_png", "What the models see") + row("guess_png", "Their blended guess")
+    rows = row("state_png", "The noisy picture") + row("guess_png", "The blend's prediction")
     return titled("The first picture, step by step", rows + steps_row)
 
 

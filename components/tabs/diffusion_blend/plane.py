@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed
 from backend.engines.diffusion_blend.outputs import DiffusionPathRow, PlaneResult
 from components.draw import charts
 from components.draw.markup import html
@@ -49,7 +50,7 @@ def draw(result: PlaneResult) -> Figure:
         "x": [step["x"] if step else None for step in steps],
         "y": [step["y"] if step else None for step in steps],
         "line": {"color": charts.REFERENCE, "width": 1},
-        "name": "Paths",
+        "name": "Denoising paths",
         "hoverinfo": "skip",
     }
     dots = {
@@ -63,7 +64,7 @@ def draw(result: PlaneResult) -> Figure:
     }
     hidden = {"visible": False, "constrain": "domain"}
     return charts.figure(
-        "A flat world, where the answer is known",
+        "A 2-D example with an exact answer",
         [target, paths, dots],
         375,
         annotations=_compass(result, reach),
@@ -76,9 +77,9 @@ def say(result: PlaneResult) -> Markup:
     """Say how far the samples land from the exact answer."""
     blend, base = result.metrics["distance"], result.metrics["base_distance"]
     return html(
-        "Each dot is one “picture”. Dots land <b>{:.2f}</b> from their exact place, {} {:.2f} with "
-        "no tuning.",
-        blend,
+        "In this “flat world” each dot is one sample. Dots land <b>{}</b> from their place in the "
+        "exact target, {} {} with no tuning.",
+        fixed(blend),
         "which is worse than the" if blend > base + 0.01 else "against",
-        base,
+        fixed(base),
     )

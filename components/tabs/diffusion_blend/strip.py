@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, number, percent
 from backend.engines.diffusion_blend.outputs import StripResult
 from backend.engines.diffusion_blend.settings import REWARDS, STOPS, STRIP_PICTURES
 from components.draw import charts
@@ -11,7 +12,7 @@ from components.tabs.diffusion_blend.galleries import BLANK, grid, image
 
 
 def _stop(result: StripResult, value: float) -> str:
-    return f"{value:g}" if result.settings["sweep"] == "strength" else f"{value:.0%}"
+    return number(value) if result.settings["sweep"] == "strength" else percent(value)
 
 
 def _swept(result: StripResult) -> str:
@@ -67,7 +68,7 @@ def say(result: StripResult) -> Markup:
     metrics = result.metrics
     values = (metrics["vivid_change"], metrics["smooth_change"], metrics["vehicle_change"])
     changes = (
-        html("{} by <b>{:+.1f}</b>", name.lower(), value)
+        html("{} by <b>{}</b>", name.lower(), fixed(value, 1, signed=True))
         for name, value in zip(REWARDS.values(), values, strict=True)
     )
     return html("From left to right, the rewards change: {}.", join(changes, ", "))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from backend.core.contract.numerals import percent
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.rows import Role
 from backend.core.contract.settings import Upload
@@ -152,7 +153,9 @@ def _compare(scores: dict[CurvePoint, _PointScores], seed: int) -> ClaimOutcome:
     for name, metric in _RECOVERED.items():
         if share := _recovered(scores, name, seed):
             metrics[metric] = share.value
-            interval = "" if share.low is None else f" ({share.low:.0%} to {share.high:.0%})"
-            notes.append(f"{name} earns {share.value:.0%}{interval} of retraining's gain.")
+            interval = (
+                "" if share.low is None else f" ({percent(share.low)} to {percent(share.high)})"
+            )
+            notes.append(f"{name} earns {percent(share.value)}{interval} of retraining's gain.")
     claim = intervals.judge(PAPER.claim.statement, effect)
     return Outcome(metrics=metrics, tables=tables, claim=claim, notes=notes, data=[NOISE])

@@ -13,7 +13,7 @@ from backend.engines.diffusion_blend.outputs import (
     ImagesOutcome,
     ModelName,
 )
-from backend.engines.diffusion_blend.settings import REWARDS, DiffusionImagesSettings
+from backend.engines.diffusion_blend.settings import MODEL_WORDS, REWARDS, DiffusionImagesSettings
 
 _base_rows: Memo[list[DiffusionImageRow]] = Memo(16)  # no slider changes the base model's pictures
 
@@ -89,7 +89,7 @@ def run(settings: DiffusionImagesSettings, upload: Upload | None) -> Steps[Image
                 data=[NOISE],
             )
             yield Progress(
-                message=f"Denoising the {name}: step {step} of {settings.steps}",
+                message=f"Denoising with {MODEL_WORDS[name]}: step {step} of {settings.steps}",
                 fraction=(done + step / settings.steps) / len(todo),
                 partial=outcome,
             )

@@ -11,7 +11,7 @@ from backend.core.models import hub, loading
 from backend.engines.diffusion_blend import adapters, method, pipeline
 from backend.engines.diffusion_blend.model_set import NOISE, ModelSet, drift, noise, png
 from backend.engines.diffusion_blend.outputs import DiffusionImageRow, ModelName, OwnOutcome
-from backend.engines.diffusion_blend.settings import DiffusionOwnSettings
+from backend.engines.diffusion_blend.settings import MODEL_WORDS, DiffusionOwnSettings
 
 Sampler = Callable[[method.Denoiser], Iterator[tuple[Tensor, Tensor]]]
 
@@ -61,11 +61,15 @@ def _compare(
     for done, (kind, model) in enumerate(both.items()):
         for step, (state, _) in enumerate(sample(model), 1):
             last = state
-            yield Progress(message=f"Denoising the {kind}", fraction=(done + step / steps) / 2)
+            yield Progress(
+                message=f"Denoising with {MODEL_WORDS[kind]}", fraction=(done + step / steps) / 2
+            )
         pictures, flagged = decode(last)
         drawn.append(pictures.clamp(-1, 1))
         if flagged:
-            notes.append(f"The pipeline's safety checker blacked out the {kind}.")
+            notes.append(
+                f"The pipeline's safety checker blacked out the picture of {MODEL_WORDS[kind]}."
+            )
         rows += [{"model": kind, "image": i, "png": png(one)} for i, one in enumerate(pictures)]
         moved = float(drift(*drawn).square().mean().sqrt()) if done else None
         outcome: OwnOutcome = Outcome(
