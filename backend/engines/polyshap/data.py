@@ -12,6 +12,7 @@ from sklearn import datasets
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
@@ -94,16 +95,22 @@ def uploaded(upload: Upload, settings: PolyShapExplainSettings) -> FeatureTable:
 
 def _numeric(table: Table, target: str, task: str, source: Source) -> FeatureTable:
     """Encode the target and every usable feature, and drop the rows that have no target."""
-    description = f"A table of {len(table.columns):,} columns"
+    description = f"A table of {number(len(table.columns))} columns"
     y, classes = _target(table, target, task)
     known = ~np.isnan(y)
     if known.sum() < MIN_ROWS:
-        raise InputError(f"Fitting needs {MIN_ROWS} rows with a target; there are {known.sum()}.")
-    notes = [f"Rows left out for lack of a target: {(~known).sum():,}."] if not known.all() else []
+        raise InputError(
+            f"Fitting needs {MIN_ROWS} rows with a target, and the table has {known.sum()}."
+        )
+    notes = (
+        [f"Rows left out for lack of a target: {number((~known).sum())}."]
+        if not known.all()
+        else []
+    )
     if not classes and task == "auto" and (count := len(np.unique(y[known]))) <= 10:
         notes.append(
             f"The {count} values of {quote(target)} were taken as a quantity. If they name "
-            "classes, set Target's kind (task) to classification."
+            "classes, set Task (task) to Classification."
         )
     columns: dict[str, Array] = {}
     levels = {}
@@ -114,11 +121,15 @@ def _numeric(table: Table, target: str, task: str, source: Source) -> FeatureTab
             continue
         if names and len(names) > MAX_LEVELS:
             rare = len(names) - MAX_LEVELS + 1
-            notes.append(f"The {rare:,} rarest texts of column {quote(name)} count as {RARE}.")
+            notes.append(
+                f"The {number(rare)} rarest texts of column {quote(name)} count as {RARE}."
+            )
             values, names = _pool_rare(values, names)
         if gaps := int(np.isnan(values[known]).sum()):
             filler = "its own category" if names else "the median"
-            notes.append(f"Column {quote(name)} has {gaps:,} gaps; the model sees {filler} there.")
+            notes.append(
+                f"Column {quote(name)} has {counted(gaps, 'gap')}; the model sees {filler} there."
+            )
         if names:
             levels[len(columns)] = names
         columns[name] = values[known]
@@ -163,7 +174,7 @@ def _target(table: Table, name: str, task: str) -> tuple[Array, list[str] | None
     if classes and task == "regression":
         raise InputError(
             f"The target {quote(name)} holds text such as {quote(classes[0])}, so it is no "
-            "quantity. Change Target's kind (task), or the target."
+            "quantity. Set Task (task) to Classification, or change Target column (target)."
         )
     if not classes and (task == "classification" or (task == "auto" and len(distinct) == 2)):
         y = np.where(np.isnan(y), y, np.searchsorted(distinct, y))
@@ -172,7 +183,7 @@ def _target(table: Table, name: str, task: str) -> tuple[Array, list[str] | None
         raise InputError(f"The numbers of {quote(name)} are too large to fit a model to.")
     if classes and (len(classes) > MAX_LEVELS or Counter(y).most_common(1)[0][1] < 2):
         raise InputError(
-            f"The target {quote(name)} has {len(classes):,} values, too many for classes. "
+            f"The target {quote(name)} has {number(len(classes))} values, too many for classes. "
             f"Set Target column (target) to one of {table.listing()}."
         )
     return y, classes
@@ -189,7 +200,7 @@ def _reason_to_drop(
     if distinct + gap_categories < 2:
         return "it never varies"
     if names and (distinct > max(MAX_LEVELS, (~gaps).sum() / 4) or distinct == len(values)):
-        return f"its {distinct:,} different texts look like names or free text"
+        return f"its {number(distinct)} different texts look like names or free text"
     if not names and (np.diff(np.sort(column)) == 1).all():
         return "it only counts the rows"
     if (

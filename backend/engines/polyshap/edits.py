@@ -18,7 +18,7 @@ def apply(text: str, data: FeatureTable, row: Array) -> Array:
     edited, names = row.copy(), Table({name: [] for name in data.features}, [])
     for name, value in _parse(text).items():
         if (found := names.find(name)) is None:
-            raise InputError("An edit (edits) names no column.")
+            raise InputError("One of the Edits to the row (edits) names no column.")
         column = data.features.index(found)
         edited[column] = _code(data, column, "" if value is None else str(value).strip())
     return edited

@@ -12,6 +12,7 @@ import shap
 from numpy.typing import NDArray
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted
 from backend.engines.polyshap.method import Array, Coalitions
 from backend.engines.polyshap.planning import EstimatorRequest
 
@@ -151,7 +152,8 @@ def _in_one_format(rows: Rows, background: Rows) -> tuple[Rows, Rows]:
         return _with_types_of(rows[background.columns], background), background
     if rows.shape[1] != background.shape[1]:
         raise InputError(
-            f"The rows have {rows.shape[1]} features, and the background {background.shape[1]}."
+            f"The rows have {counted(rows.shape[1], 'feature')}, and the background "
+            f"{background.shape[1]}."
         )
     if isinstance(background, pd.DataFrame):
         return _with_types_of(

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from backend.core.contract import stopping
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import fixed, number
 from backend.engines.polyshap import data as tables
 from backend.engines.polyshap.data import FeatureTable
 from backend.engines.polyshap.explainer import CELLS, game_values
@@ -87,10 +88,10 @@ class ExplainedModel:
         kind = "accuracy" if self.data.classes else "R²"
         notes = [
             f"The model's output is the {self.output}. On held-out rows its {kind} is "
-            f"{self.score:.2f}."
+            f"{fixed(self.score)}."
         ]
         if len(self.data.y) - len(self.held_out) > TRAINING_ROWS:
-            notes.append(f"It was fitted to a random {TRAINING_ROWS:,} of the rows.")
+            notes.append(f"It was fitted to a random {number(TRAINING_ROWS)} of the rows.")
         return notes
 
 

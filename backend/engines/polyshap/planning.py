@@ -9,6 +9,7 @@ import numpy as np
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, number
 from backend.engines.polyshap import method
 from backend.engines.polyshap.adaptive import AdaptiveEstimator
 from backend.engines.polyshap.exact import ExactEnumeration
@@ -53,9 +54,10 @@ class EstimatorRequest:
                 return estimator
         needed = self._coalitions_needed(d, order, paired)
         raise InputError(
-            f"A budget of {budget:,} coalitions is too small to determine order {order} on {d} "
-            f"features, which takes about {needed:,} or more{' in pairs' if paired else ''}. "
-            f"Raise the budget{' or lower the order' if order > 1 else ''}."
+            f"A budget of {number(budget)} coalitions is too small to determine order {order} on "
+            f"{counted(d, 'feature')}, which takes about {number(needed)} or "
+            f"more{' in pairs' if paired else ''}. Raise the "
+            f"budget{' or lower the order' if order > 1 else ''}."
         )
 
     def _candidates(self, d: int, budget: int) -> list[tuple[int, bool]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from backend.core.contract import config
+from backend.core.contract.numerals import number
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.engines.polyshap.settings import PolyShapExplainSettings
@@ -24,4 +25,4 @@ def screen(upload: Upload, settings: PolyShapExplainSettings) -> None:
     table = read_table(upload, settings, head=SCREENED_ROWS)
     if len(table.columns) > config.FEATURES.value + 1:
         features = sum(_surely_a_feature(table, name) for name in table.columns) - 1
-        config.FEATURES.check(features, f"A table of {len(table.columns):,} columns")
+        config.FEATURES.check(features, f"A table of {number(len(table.columns))} columns")

@@ -23,7 +23,7 @@ from backend.core.models import hub
 THEOREM_PLAYERS, THEOREM_PAIRS = 10, 60
 _FEATURES = {"diabetes": 10, "wine": 13, "breast-cancer": 30, "penguins": 7}
 
-Paired = Annotated[bool, Control("Paired sampling", "Ask about each subset's opposite too.")]
+Paired = Annotated[bool, Control("Paired sampling", "Evaluate each coalition's complement too.")]
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,32 @@ class PolyShapEstimatorSettings(Settings):
 
     budget: Annotated[
         int,
-        Number("Budget", "Subsets to ask the model about.", 32, config.BUDGET, 32),
+        Number(
+            "Budget",
+            "How many coalitions (subsets of features) to evaluate.",
+            32,
+            config.BUDGET,
+            32,
+        ),
     ] = 512
     order: Annotated[
         int,
         Choice(
             "Order",
-            "The largest group fitted together. 1 is KernelSHAP.",
+            "The most features in one interaction term. 1 is KernelSHAP.",
             {0: "Auto", 1: "1", 2: "2", 3: "3", 4: "4"},
         ),
     ] = 0
     paired: Paired = True
     frontier: Annotated[
         float,
-        Number("Frontier", "At orders 2 to 4, the share of the largest groups fitted.", 0, 1, 0.05),
+        Number(
+            "Interaction frontier",
+            "At orders 2 to 4, the share of the highest-order terms that is fitted.",
+            0,
+            1,
+            0.05,
+        ),
     ] = 1.0
 
 
@@ -62,8 +74,8 @@ class PolyShapExplainSettings(PolyShapEstimatorSettings, TableSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Table",
-            "Real data. Yours goes in below.",
+            "Data set",
+            "Real data. Add a table under “Your data”.",
             {
                 "diabetes": "Diabetes",
                 "wine": "Wine",
@@ -94,9 +106,9 @@ class PolyShapExplainSettings(PolyShapEstimatorSettings, TableSettings):
     task: Annotated[
         str,
         Choice(
-            "Target's kind",
+            "Task",
             "Words, or two distinct numbers, are taken for classes.",
-            {"auto": "Find out", "classification": "Classes", "regression": "A quantity"},
+            {"auto": "Find out", "classification": "Classification", "regression": "Regression"},
         ),
     ] = "auto"
 
@@ -118,8 +130,8 @@ class PolyShapTextSettings(PolyShapEstimatorSettings):
     absent: Annotated[
         str,
         Choice(
-            "An absent word is",
-            "The paper masks it.",
+            "Absent words",
+            "What happens to a word outside the coalition. The paper masks it.",
             {"mask": "Masked", "drop": "Left out"},
         ),
     ] = "mask"
@@ -135,7 +147,9 @@ class PolyShapTheoremSettings(Settings):
     paired: Paired = True
     broken: Annotated[
         int,
-        Number("Pairs to break", "Swap an opposite for some other subset.", 0, THEOREM_PAIRS),
+        Number(
+            "Pairs to break", "Each swaps a complement for some other coalition.", 0, THEOREM_PAIRS
+        ),
     ] = 0
 
 

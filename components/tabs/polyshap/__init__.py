@@ -17,7 +17,8 @@ _CARD = Markup(
 TAB = Tab(
     paper=PAPER,
     intro="A feature's Shapley value is its fair share of a prediction. The exact value asks the "
-    "model about every subset of features. PolySHAP asks about a few, and fits a polynomial.",
+    "model about every coalition (subset of features). PolySHAP asks about a few, and fits a "
+    "polynomial.",
     controls=("dataset", "model", "budget", "order", "row"),
     views=(
         View(
@@ -30,9 +31,9 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Which words made the review sound good?",
-            "The same method on a language model, with words for features. It uses the budget and "
-            "the order that are set above.",
+            "Explain a sentence",
+            "The same method on a language model, with words for features. It uses the tab's "
+            "Budget and Order.",
             View(
                 PAPER.experiment("text"),
                 (Html(text.word_shares), Plot(text.word_interactions)),
@@ -41,10 +42,11 @@ TAB = Tab(
             ("text", "absent"),
         ),
         Section(
-            "Why asking in pairs is a free lunch",
-            "KernelSHAP fits a straight line (order 1). The paper proves that, if every subset "
-            "comes with its opposite, that line gives the very values of a fit with a term for "
-            "every two players (order 2). The switch applies to the whole tab.",
+            "The paired sampling theorem",
+            "KernelSHAP fits a straight line (order 1). The paper proves that, if every coalition "
+            "comes with its complement (the players that it leaves out), that line gives the very "
+            "values of a fit with a term for every two players (order 2). The switch applies to "
+            "the whole tab.",
             View(
                 PAPER.experiment("theorem"),
                 (Plot(theorem.errors), Plot(theorem.gaps)),

@@ -5,6 +5,7 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number
 from backend.engines.polyshap.outputs import ClaimResult, PolyShapCurveRow
 from components.draw import charts
 
@@ -45,7 +46,8 @@ def _line(name: str, points: list[PolyShapCurveRow], panel: str) -> dict[str, An
         "showlegend": not panel,
         "xaxis": f"x{panel}",
         "yaxis": f"y{panel}",
-        "hovertemplate": f"{name}: %{{y:.1e}}<extra></extra>",
+        "hovertext": [f"{name}: {number(error, 2)}" for error in middle],
+        "hoverinfo": "text",
     }
 
 
@@ -63,7 +65,7 @@ def error_by_budget(result: ClaimResult) -> Figure:
         budgets = sorted({p["budget"] for points in methods.values() for p in points})
         bottom = 1 - (i + 1) / count + (0.09 if i + 1 < count else 0)
         axes[f"xaxis{panel}"] = {
-            "title": f"{table}: subsets asked about",
+            "title": f"{table}: budget (coalitions)",
             "type": "log",
             "tickvals": budgets,
             "anchor": f"y{panel}",

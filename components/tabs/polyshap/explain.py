@@ -1,6 +1,7 @@
 """`polyshap.explain`: one prediction taken apart, an editor for its row, and all rows at once."""
 
 import json
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, number
 from backend.engines.polyshap.outputs import (
     ExplainResult,
     PolyShapComparisonRow,
@@ -29,6 +31,11 @@ def _edits(result: ExplainResult) -> dict[str, str]:
     return {r["feature"]: r["value"] for r in result.tables["row"] if r["value"] != r["original"]}
 
 
+def _cell(text: str) -> str:
+    """Write a feature's value for reading. Only one with an exponent changes, so a year stays."""
+    return number(float(text)) if re.fullmatch(r"-?\d(\.\d+)?e[+-]\d+", text) else text
+
+
 def _shown_features(result: ExplainResult) -> list[PolyShapComparisonRow]:
     """Choose the features to draw. Edits do not reorder them, and edited features are included."""
     edited = _edits(result)
@@ -42,18 +49,18 @@ def waterfall(result: ExplainResult) -> Figure:
     rows, edited = _shown_features(result), _edits(result)
     names, texts = [], []
     for row in rows:
-        name = f"{label(row['feature'], 18)} = {label(row['feature_value'], 9)}"
-        text = f"{row['polyshap']:+.3g}"
+        name = f"{label(row['feature'], 18)} = {label(_cell(row['feature_value']), 12)}"
+        text = number(row["polyshap"], signed=True)
         if row["feature"] in edited:
             name = f"<b>{name}</b>"
-            text += f" (was {row['unedited']:+.3g})"
+            text += f" (was {number(row['unedited'], signed=True)})"
         names.append(name)
         texts.append(text)
     steps = [row["polyshap"] for row in rows]
     if rest := [row for row in result.tables["comparison"] if row not in rows]:
-        names.append(f"{len(rest)} others")
+        names.append(counted(len(rest), "other"))
         steps.append(sum(row["polyshap"] for row in rest))
-        texts.append(f"{steps[-1]:+.3g}")
+        texts.append(number(steps[-1], signed=True))
     start, end = result.metrics["base_value"], result.metrics["prediction"]
     edges = start + np.cumsum([0, *steps])
     margin = 0.25 * np.ptp(edges) or 1
@@ -63,7 +70,8 @@ def waterfall(result: ExplainResult) -> Figure:
         "marker": {"color": charts.FAINT, "line": {"color": charts.REFERENCE, "width": 1}},
         "width": 0.86,
         "name": "exact value",
-        "hovertemplate": "exactly %{value:+.4g}<extra></extra>",
+        "hovertext": [f"exactly {number(row['exact'], 4, signed=True)}" for row in rows],
+        "hoverinfo": "text",
     }
     bars = common | {
         "x": steps,
@@ -91,8 +99,8 @@ def waterfall(result: ExplainResult) -> Figure:
         yaxis=charts.rows_axis(names) | {"range": [len(names) + 0.4, -1.4]},
         shapes=[charts.rule("x", start), charts.rule("x", end, charts.PAPER)],
         annotations=[
-            _note(start, -0.95, f"average {start:.4g}", start > middle),
-            _note(end, len(names) - 0.05, f"<b>prediction {end:.4g}</b>", end > middle),
+            _note(start, -0.95, f"average {number(start, 4)}", start > middle),
+            _note(end, len(names) - 0.05, f"<b>prediction {number(end, 4)}</b>", end > middle),
             *numbers,
         ],
     )
@@ -122,7 +130,8 @@ def estimates(result: ExplainResult) -> Figure:
             "y": list(range(len(ranked))),
             "marker": {"color": colour, "size": size, "symbol": symbol},
             "name": name,
-            "hoverinfo": "x+name",
+            "hovertext": [number(x) for x in positions],
+            "hoverinfo": "text+name",
         }
         for positions, name, colour, symbol, size in (
             (by_shap, "shap's KernelExplainer", charts.BASELINE, "diamond", 11),
@@ -140,8 +149,24 @@ def estimates(result: ExplainResult) -> Figure:
         "Each estimate's error (left is better)" if exact else "The two estimates",
         traces,
         HEIGHT,
-        xaxis=error_axis if exact else {"title": "attribution"},
+        xaxis=error_axis if exact else {"title": "Shapley value"},
         yaxis=charts.rows_axis([label(r["feature"], 18) for r in ranked]) | {"showgrid": True},
+    )
+
+
+def _slider(row: PolyShapFeatureRow) -> Markup:
+    """Draw a slider that stands at the row's value, even one outside the column's range."""
+    low, high, whole = or_nan(row["low"]), or_nan(row["high"]), row["whole"]
+    if row["value"] == "missing":
+        at = low
+    else:
+        at = float(row["value"])
+        low, high, whole = min(low, at), max(high, at), whole and at.is_integer()
+    # A browser fits the value to the bounds that it has read so far, so the value comes last.
+    return html(
+        '<output>{1}</output><input type="range" name="{0}" aria-label="{0}" '
+        'min="{2}" max="{3}" step="{4}" value="{5}">',
+        *(row["feature"], _cell(row["value"]), low, high, 1 if whole else "any", at),
     )
 
 
@@ -158,15 +183,7 @@ def _field(row: PolyShapFeatureRow) -> Markup:
         )
         field = html('<select name="{}">{}</select>', name, options)
     else:
-        field = html(
-            '<output>{1}</output><input type="range" name="{0}" aria-label="{0}" value="{1}" '
-            'min="{2}" max="{3}" step="{4}">',
-            name,
-            value,
-            row["low"],
-            row["high"],
-            1 if row["whole"] else "any",
-        )
+        field = _slider(row)
     edited = "pp-edited" if value != row["original"] else ""
     return html('<label class="{0}"><span title="{1}">{1}</span>{2}</label>', edited, name, field)
 
@@ -225,14 +242,18 @@ def beeswarm(result: ExplainResult) -> Figure:
             | {"title": {"text": "feature's value", "side": "right"}, "outlinewidth": 0},
             "size": 7,
         },
-        "text": [f"row {row['row']}: {label(row['feature_value'])}" for _, row in rows],
-        "hoverinfo": "text+x",
+        "text": [
+            f"row {row['row']}, at {label(_cell(row['feature_value']))}: "
+            f"{number(row['value'], signed=True)}"
+            for _, row in rows
+        ],
+        "hoverinfo": "text",
     }
     return charts.figure(
         "Every explained row, one dot each",
         [dots],
         OVERVIEW_HEIGHT,
-        xaxis={"title": "push on the prediction"},
+        xaxis={"title": "Shapley value (push on the prediction)"},
         yaxis=charts.rows_axis([label(name, 18) for name in names]),
     )
 
@@ -242,7 +263,7 @@ def feature_interactions(result: ExplainResult) -> Figure:
     numbers = {row["feature"]: i for i, row in enumerate(result.tables["comparison"])}
     names = {numbers[row["feature"]]: row["feature"] for row in _shown_features(result)}
     largest = max(abs(row["value"]) for row in result.tables["attributions"])
-    title = "Which features act together in this row"
+    title = "Feature interactions in this row"
     return explanations.heat_map(result, title, names, largest, OVERVIEW_HEIGHT)
 
 
@@ -259,9 +280,10 @@ def _closeness(result: ExplainResult, largest_value: float) -> Markup:
             "exact" if shap_error <= noise else "not exact",
         )
     ratio = max(error, shap_error) / min(error, shap_error)
-    decimals = 1 if ratio < 10 else 0
+    if (times := number(ratio, 2 if ratio < 100 else 3)) == "1":
+        return html("has <b>the same squared error</b> as shap's")
     how = "less" if error < shap_error else "more"
-    return html("has <b>{:,.{}f} times {} squared error</b> than shap's", ratio, decimals, how)
+    return html("has <b>{} times {} squared error</b> than shap's", times, how)
 
 
 def say(result: ExplainResult) -> Markup:
@@ -269,16 +291,16 @@ def say(result: ExplainResult) -> Markup:
     top = max(result.tables["comparison"], key=lambda row: abs(row["polyshap"]))
     if _edits(result):
         first = html(
-            "Your edits take the prediction <b>from {:.4g} to {:.4g}</b>. ",
-            result.metrics["unedited_prediction"],
-            result.metrics["prediction"],
+            "Your edits take the prediction <b>from {} to {}</b>. ",
+            number(result.metrics["unedited_prediction"], 4),
+            number(result.metrics["prediction"], 4),
         )
     else:
         first = html(
-            "<b>{}</b> matters most here: it {} the prediction by {:.3g}. ",
+            "<b>{}</b> matters most here: it {} the prediction by {}. ",
             top["feature"],
             "raises" if top["polyshap"] > 0 else "lowers",
-            abs(top["polyshap"]),
+            number(abs(top["polyshap"])),
         )
     fit, subsets = result.tables["output"][0]["fit"], explanations.sample_size(result)
     if fit == "enumeration":

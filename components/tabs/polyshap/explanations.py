@@ -3,15 +3,16 @@
 import numpy as np
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, number
 from backend.engines.polyshap.outputs import ExplanationResult
 from components.draw import charts
 from components.draw.charts import label
 
 
 def sample_size(result: ExplanationResult) -> str:
-    """Say how many subsets the estimate was made from."""
-    pairing = "" if result.tables["output"][0]["paired"] else " unpaired"
-    return f"{result.metrics['coalitions']:,}{pairing} subsets"
+    """Say how many coalitions the estimate was made from."""
+    pairing = "" if result.tables["output"][0]["paired"] else "unpaired "
+    return counted(result.metrics["coalitions"], f"{pairing}coalition")
 
 
 def heat_map(
@@ -22,7 +23,7 @@ def heat_map(
     `largest_value` is the size of the largest Shapley value, against which rounding is judged.
     """
     if not (pairs := result.tables["interactions"]):
-        why = "These subsets are too few to settle them."
+        why = "These coalitions are too few to settle them."
         if result.metrics["order"] == 1:
             why = "An order-1 fit has no interactions."
         return charts.awaited(title, height, why)
@@ -39,8 +40,14 @@ def heat_map(
     cells = {
         "type": "heatmap",
         "z": grid,
-        "text": [[f"{one} with {other}" for other in labels] for one in labels],
-        "hovertemplate": "%{text}: %{z:+.3~g}<extra></extra>",
+        "text": [
+            [
+                f"{one} with {other}: {number(value, signed=True)}"
+                for other, value in zip(labels, values, strict=True)
+            ]
+            for one, values in zip(labels, grid, strict=True)
+        ],
+        "hoverinfo": "text",
         "hoverongaps": False,
         "zmin": -limit,
         "zmax": limit,

@@ -1,8 +1,9 @@
-"""`polyshap.theorem`: two fits that agree while every subset has its opposite."""
+"""`polyshap.theorem`: two fits that agree while every coalition has its complement."""
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number
 from backend.engines.polyshap.outputs import TheoremResult
 from components.draw import charts
 from components.draw.markup import html, join, titled
@@ -44,7 +45,8 @@ def gaps(result: TheoremResult) -> Figure:
         "x": [row["player"] + 1 for row in rows],
         "y": [max(abs(row["order_1"] - row["order_2"]), FLOOR) for row in rows],
         "marker": {"color": charts.GOOD if agree else charts.BAD},
-        "hovertemplate": "%{y:.1e}<extra></extra>",
+        "hovertext": [number(abs(row["order_1"] - row["order_2"]), 2) for row in rows],
+        "hoverinfo": "text",
     }
     scale = {"type": "log", "range": [-18, 0.5], "dtick": 4, "exponentformat": "power"}
     note = {"text": "rounding error", "xref": "paper", "x": 1, "y": -12, "showarrow": False}
@@ -71,13 +73,13 @@ def subsets(result: TheoremResult) -> Markup:
             )
     picture = html(
         '<svg viewBox="0 0 {} {}" width="100%" height="70" preserveAspectRatio="none" role="img" '
-        'aria-label="The sampled subsets">{}</svg>',
+        'aria-label="The sampled coalitions">{}</svg>',
         3 * len(pairs) - 1,
         len(pairs[0]["first"]),
         join(html('<path fill="{}" d="{}"/>', colour, path) for colour, path in paths.items()),
     )
-    hint = "A column is a subset, a row is a player. An orange column breaks its pair."
-    return titled(html("The subsets that both fits use<small>{}</small>", hint), picture)
+    hint = "A column is a coalition, a row is a player. An orange column breaks its pair."
+    return titled(html("The coalitions that both fits use<small>{}</small>", hint), picture)
 
 
 def say(result: TheoremResult) -> Markup:
@@ -86,11 +88,13 @@ def say(result: TheoremResult) -> Markup:
     gap, broken, pairs = metrics["gap"], metrics["broken"], metrics["pairs"]
     state = f"{broken} of {pairs} pairs broken" if broken else f"all {pairs} pairs whole"
     if gap < ROUNDING:
-        return html("With {}, the two fits <b>agree to {:.0e}</b>: rounding error.", state, gap)
+        return html(
+            "With {}, the two fits <b>agree to {}</b>: rounding error.", state, number(gap, 1)
+        )
     return html(
-        "With {}, the two fits <b>part by up to {:.2g}</b>. Order 1 has {:.2g} times the squared "
+        "With {}, the two fits <b>part by up to {}</b>. Order 1 has {} times the squared "
         "error of order 2.",
         state,
-        gap,
-        metrics["order_1_error"] / metrics["order_2_error"],
+        number(gap, 2),
+        number(metrics["order_1_error"] / metrics["order_2_error"], 2),
     )

@@ -64,7 +64,7 @@ def test_an_upload_is_explained_and_its_oddities_reported(tmp_path):
     assert list(sizes.sort_values().index) == ["noise", "kind", "x"]
     notes = " ".join(result.notes)
     assert all(
-        word in notes for word in ("'id' was left", "'same' was left", "gaps", "a target: 1")
+        word in notes for word in ("'id' was left", "'same' was left", "has 1 gap;", "a target: 1")
     )
     with pytest.raises(backend.InputError, match="no column 'cost'"):
         backend.run("polyshap.explain", input=file, target="cost")
@@ -91,7 +91,7 @@ def test_shuffled_ids_go_and_rare_categories_are_pooled(explain):
 def test_numbered_classes_are_pointed_out_and_any_class_can_be_explained(explain):
     x = np.random.default_rng(0).normal(size=(150, 2))
     frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "label": np.digitize(x[:, 0], [-0.5, 0.5])})
-    assert "set Target's kind (task)" in " ".join(explain(frame).notes)
+    assert "set Task (task) to Classification" in " ".join(explain(frame).notes)
     each = [explain(frame, task="classification", explained=k) for k in range(3)]
     assert sum(result.metrics["prediction"] for result in each) == pytest.approx(1)
     shares = np.array([column(result, "attributions", "value") for result in each])

@@ -27,7 +27,11 @@ def test_words_get_the_shapley_values_of_the_stock_pipeline(absent, gaps):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [(" ", "Type a sentence"), ("a " * 101, "PAPERPLAY_MAX_FEATURES"), ("!" * 600, "600 tokens")],
+    [
+        (" ", "is empty. Type one"),
+        ("a " * 101, "PAPERPLAY_MAX_FEATURES"),
+        ("!" * 600, "600 tokens"),
+    ],
     ids=["empty", "words", "tokens"],
 )
 def test_a_text_that_cannot_be_explained_is_refused(text, words):

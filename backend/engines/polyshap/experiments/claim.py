@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import Role
 from backend.core.contract.settings import Upload
@@ -138,6 +139,6 @@ def _compare(errors: Errors, sources: dict[str, Source], seed: int) -> ClaimOutc
             "curve": _curve(errors, sources, seed),
         },
         claim=intervals.judge(PAPER.claim.statement, effect),
-        notes=[f"For the median prediction, PolySHAP has {typical:,.1f} times less error."],
+        notes=[f"For the median prediction, PolySHAP has {number(typical)} times less error."],
         data=list(sources.values()),
     )

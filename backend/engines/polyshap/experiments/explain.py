@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
@@ -57,7 +58,10 @@ def run(settings: PolyShapExplainSettings, upload: Upload | None) -> Steps[Expla
     request = EstimatorRequest.from_settings(settings)
     table = model.data
     if settings.row >= len(model.held_out):
-        raise InputError(f"Only {len(model.held_out)} rows are held out; choose a lower Row (row).")
+        raise InputError(
+            f"The table has only {counted(len(model.held_out), 'held-out row')}; choose a lower "
+            "Row (row)."
+        )
     row_numbers = model.held_out[: max(settings.rows, settings.row + 1)]
     rows = table.x[row_numbers]
     original = rows[settings.row].copy()

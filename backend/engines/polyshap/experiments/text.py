@@ -4,6 +4,7 @@ import numpy as np
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
 from backend.core.models import sentiment
@@ -21,9 +22,11 @@ def run(settings: PolyShapTextSettings, upload: Upload | None) -> Steps[TextOutc
     """Show a rough answer from a few coalitions, and then spend the budget."""
     words = settings.text.split()
     if not words:
-        raise InputError("Type a sentence (text) to explain.")
+        raise InputError("Sentence (text) is empty. Type one to explain.")
     if len(words) > config.FEATURES.value:
-        config.FEATURES.check(len(words), f"Each word is a feature, so a text of {len(words):,}")
+        config.FEATURES.check(
+            len(words), f"Each word is a feature, so a text of {number(len(words))}"
+        )
     request = EstimatorRequest.from_settings(settings)
     estimators = [request.plan(len(words))]
     preview_budget = PREVIEW_COALITIONS_PER_WORD * len(words)

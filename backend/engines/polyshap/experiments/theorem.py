@@ -50,7 +50,7 @@ def run(settings: PolyShapTheoremSettings, upload: Upload | None) -> Steps[Theor
         method.PolyShapEstimator(sample, method.choose_terms(d, order, 1, rng)) for order in (1, 2)
     ]
     if not all(estimator.determined for estimator in estimators):
-        raise InputError("These subsets do not determine both fits. Try another Seed (seed).")
+        raise InputError("These coalitions do not determine both fits. Try another Seed (seed).")
     order_1, order_2 = (method.estimate(estimator, game) for estimator in estimators)
     exact = method.estimate(ExactEnumeration(d), game)
     members = ["".join("01"[bit] for bit in row) for row in sample.coalitions[2:].tolist()]
