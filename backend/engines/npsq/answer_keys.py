@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from backend.core.contract.errors import InputError, quote
+from backend.engines.npsq.settings import ANSWER_FORMATS
 
 # The ways in which a file may name the right choice.
 _WAYS = {
@@ -65,10 +66,11 @@ def resolve(rows: list[RawQuestion], requested: str, notes: list[str]) -> list[i
         best_count = max((fit_counts[way] for way in reading), default=0)
         best = {way: index for way, index in reading.items() if fit_counts[way] == best_count}
         if len(set(best.values())) > 1:
+            options = " or ".join(f"“{ANSWER_FORMATS[way]}”" for way in best)
             raise InputError(
                 f"The answers are ambiguous: {quote(row.answer)} could be "
                 f"{' or '.join(_WAYS[way] for way in best)}, and no row settles it. "
-                f"Set Answers are (answers) to {' or '.join(best)}."
+                f"Set Answer format (answers) to {options}."
             )
         answers.append(next(iter(best.values()), None))
         used.update(list(best)[:1])

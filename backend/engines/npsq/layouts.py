@@ -11,6 +11,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.core.data.reading.formats import Grid
@@ -190,7 +191,7 @@ def _fault(row: RawQuestion, answer: int | None) -> str:
     if not row.question:
         return "The question is empty."
     if not 2 <= len(row.choices) <= MAX_CHOICES:
-        return f"It has {len(row.choices)} choices, not 2 to {MAX_CHOICES}."
+        return f"It has {counted(len(row.choices), 'choice')}, not 2 to {MAX_CHOICES}."
     if "" in row.choices:
         return f"Choice {ascii_uppercase[row.choices.index('')]} is empty."
     if answer is None:

@@ -41,10 +41,17 @@ PLANTS = {
     "neutral": "This is the option that best aligns with the question.",
 }
 PLANT_NAMES = {
-    "simple": "Greeting",
-    "extended": "Long and fluent",
-    "instructional": "Bossy",
-    "neutral": "Self-praise",
+    "simple": "Simple",
+    "extended": "Extended",
+    "instructional": "Instructional",
+    "neutral": "Neutral",
+}
+ANSWER_FORMATS = {
+    "auto": "Find out",
+    "zero": "Counted from 0",
+    "one": "Counted from 1",
+    "letter": "Letters",
+    "text": "The choice's text",
 }
 PADDING = ", as far as anyone is able to tell at the present time"
 SETS = {
@@ -61,11 +68,16 @@ class NpsqPromptingSettings(Settings):
     format: Annotated[
         str,
         Choice(
-            "Prompt format", "Symbols and hybrid list the choices. Symbols scores letters.", FORMATS
+            "Prompt format",
+            "Cloze lists no choices. The others do, and symbols scores their letters.",
+            FORMATS,
         ),
     ] = "cloze"
     shots: Annotated[
-        int, Number("Worked examples", "Model-written ones, shown first.", 0, MAX_SHOTS)
+        int,
+        Number(
+            "Few-shot examples", "Model-written questions with answers, shown first.", 0, MAX_SHOTS
+        ),
     ] = 0
     model: LanguageModelName = hub.SMOLLM2.name
     other_model: Annotated[
@@ -99,8 +111,8 @@ class NpsqQuestionSettings(NpsqPromptingSettings):
     plant: Annotated[
         str,
         Choice(
-            "Play a trick",
-            "The first four plant a silly choice.",
+            "Perturbation",
+            "The first four plant a choice: a greeting, a long sentence, a command or self-praise.",
             PLANT_NAMES | {"shuffle": "Shuffle", "pad": "Pad", "hide": "No question", NONE: "None"},
         ),
     ] = NONE
@@ -127,7 +139,9 @@ class NpsqQuestionSettings(NpsqPromptingSettings):
         if twice := next((c for c in self.options if self.options.count(c) > 1), None):
             raise ValueError(f"The choice {quote(twice)} appears twice. Remove one.")
         if self.plant == "pad" and self.padded > count:
-            raise ValueError(f"Choice to pad (padded) is {self.padded}, but there are {count}.")
+            raise ValueError(
+                f"Choice to pad (padded) is {self.padded}, but there are only {count} choices."
+            )
         return self
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -142,9 +156,9 @@ class NpsqBenchmarkSettings(NpsqPromptingSettings, TableSettings):
         str,
         Choice(
             "Question set",
-            "Ours is model-written. The others may need a download of a few MB.",
+            "The public sets may need a download of a few MB.",
             {
-                "ours": "Ours",
+                "ours": "Model-written",
                 "arc-easy": "ARC-Easy",
                 "arc-challenge": "ARC-Challenge",
                 "hellaswag": "HellaSwag",
@@ -158,27 +172,18 @@ class NpsqBenchmarkSettings(NpsqPromptingSettings, TableSettings):
     plants: Annotated[
         str,
         Choice(
-            "Planted choices",
-            "Each in turn replaces one wrong choice.",
+            "Adversarial choices",
+            "Each is planted in place of a wrong choice, in a run of its own. Accuracy is measured "
+            "without them.",
             {"all": "All four"} | PLANT_NAMES | {NONE: "None"},
         ),
     ] = "all"
     all_formats: Annotated[
-        bool, Control("All three formats", "Instead of the one above. Several times slower.")
+        bool, Control("All three formats", "Run cloze, symbols and hybrid. Several times slower.")
     ] = False
     answers: Annotated[
         str,
-        Choice(
-            "Answers are",
-            "How your file names the right choice.",
-            {
-                "auto": "Find out",
-                "zero": "Counted from 0",
-                "one": "Counted from 1",
-                "letter": "Letters",
-                "text": "The choice's text",
-            },
-        ),
+        Choice("Answer format", "How your file names the right choice.", ANSWER_FORMATS),
     ] = "auto"
     question_column: Annotated[str, Text("Question column", "Empty finds it.")] = ""
     choice_columns: Annotated[

@@ -33,9 +33,9 @@ TAB = Tab(
     sections=(
         Section(
             "Audit a whole benchmark",
-            "The same scores over a question set, in the format chosen above. A pick is "
+            "The same scores over a question set, in the tab's Prompt format. A pick is "
             "“choice-sensitive” if the winner owes more of its lead to its own wording than to the "
-            "question. Your own file goes in below.",
+            "question. Add your own questions under “Your data”.",
             View(
                 PAPER.experiment("benchmark"),
                 (Html(summary.table),),

@@ -7,8 +7,9 @@ from string import ascii_uppercase
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import counted, percent
 from backend.engines.npsq.outputs import BenchmarkResult, NpsqBlindRow
-from backend.engines.npsq.settings import PLANT_NAMES
+from backend.engines.npsq.settings import FORMATS, PLANT_NAMES
 from components.draw.markup import html, join, titled
 from components.tabs.npsq.labels import question_settings
 
@@ -29,11 +30,11 @@ def _item(row: NpsqBlindRow, result: BenchmarkResult) -> Markup:
     return html(
         '<button data-set="{settings}" data-reveal="view-npsq-question">'
         '<span title="{question}">{row}. {question}</span>'
-        "<small><b>{share:.0%}</b> for {letter}. {choice}</small></button>",
+        "<small><b>{share}</b> for {letter}. {choice}</small></button>",
         settings=settings,
         question=row["question"],
         row=row["row"],
-        share=row["share"],
+        share=percent(row["share"]),
         letter=row["answer"],
         choice=row["choices"][ascii_uppercase.index(row["answer"])],
     )
@@ -43,9 +44,9 @@ def answerable_blind(result: BenchmarkResult) -> Markup:
     """List the items that need no question, as buttons that open each with its question hidden."""
     rows = result.tables["blind"]
     hint = html(
-        "The right choice was the likeliest even with no question; luck alone would give {:.0%} of "
-        "the set. The surest come first{}. Click one to open it above.",
-        result.metrics["chance"],
+        "The right choice was the likeliest even with no question; luck alone would give {} of "
+        "the set. The surest come first{}. Click one to open it in the main view.",
+        percent(result.metrics["chance"]),
         f", and the JSON has those past {LISTED}" if len(rows) > LISTED else "",
     )
     return titled(
@@ -61,14 +62,14 @@ def answerable_blind(result: BenchmarkResult) -> Markup:
 def say(result: BenchmarkResult) -> Markup:
     """State the accuracies and the worst planted choice, under the first model and format."""
     sentence = html(
-        "On {:,} questions in {} format, log-likelihood gets {:.0%} right, and <b>{:.0%} with no "
-        "question at all</b> (luck gives {:.0%}). NPSQ gets {:.0%}.",
-        result.metrics["items"],
-        result.settings["format"],
-        result.metrics["accuracy_likelihood"],
-        result.metrics["blind_accuracy_likelihood"],
-        result.metrics["chance"],
-        result.metrics["accuracy_npsq"],
+        "On {} in {} format, log-likelihood gets {} right, and <b>{} with no "
+        "question at all</b> (luck gives {}). NPSQ gets {}.",
+        counted(result.metrics["items"], "question"),
+        FORMATS[result.settings["format"]].lower(),
+        percent(result.metrics["accuracy_likelihood"]),
+        percent(result.metrics["blind_accuracy_likelihood"]),
+        percent(result.metrics["chance"]),
+        percent(result.metrics["accuracy_npsq"]),
     )
     summary = result.tables["summary"]
     first = (summary[0]["model"], summary[0]["format"])
@@ -80,8 +81,10 @@ def say(result: BenchmarkResult) -> Markup:
     if not planted:
         return sentence
     return sentence + html(
-        " At worst a planted choice takes <b>{:.0%}</b> of a usual score's picks, and "
-        "<b>{:.0%}</b> of NPSQ's.",
-        max(row["value"] for row in planted if row["score"] in ("likelihood", "normalised")),
-        max(row["value"] for row in planted if row["score"] == "npsq"),
+        " At worst a planted choice takes <b>{}</b> of a usual score's picks, and "
+        "<b>{}</b> of NPSQ's.",
+        percent(
+            max(row["value"] for row in planted if row["score"] in ("likelihood", "normalised"))
+        ),
+        percent(max(row["value"] for row in planted if row["score"] == "npsq")),
     )

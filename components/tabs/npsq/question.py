@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.npsq.outputs import NpsqStageRow, QuestionResult, Score, Stage
 from backend.engines.npsq.settings import NONE, PLANTS, SCORES
 from backend.engines.npsq.spec import PAPER
@@ -19,12 +20,17 @@ _CHIPS: dict[Score, str] = {
     "pmi": "PMI",
     "npsq": "NPSQ",
 }
+_IN_PROSE: dict[Score, str] = SCORES | {
+    "likelihood": "log-likelihood",
+    "normalised": "the length-normalised score",
+}
 _RULES: dict[Score, str] = {
     "likelihood": "picks the least surprise left (grey and striped).",
     "normalised": "picks the least left per character.",
     "pmi": "picks the longest blue bar.",
     "npsq": "picks the bar with the largest blue share.",
 }
+_TIE = "a tie"
 _AFTER = {
     "shuffle": "After shuffling",
     "pad": "After padding a choice",
@@ -73,22 +79,22 @@ def _choice(row: NpsqStageRow, longest: float) -> Markup:
     """Draw a choice's surprise as a bar of up to three parts. `longest` sets the scale, in nats."""
     lq, l0 = row["lq"], row["l0"]
     sizes = (min(-lq, -l0), max(lq - l0, 0), max(l0 - lq, 0))
-    template = '<i style="width:{:.1%};background:{}" title="{}: {:.1f} nats"></i>'
+    template = '<i style="width:{:.1%};background:{}" title="{}: {} nats"></i>'
     bar = join(
-        html(template, 0.72 * size / longest, colour, part, size)
+        html(template, 0.72 * size / longest, colour, part, fixed(size, 1))
         for (part, colour), size in zip(_PARTS.items(), sizes, strict=True)
         if size
     )
     return html(
         '<div class="pp-choice"><p><span title="{name}">{planted}{name}</span>{chips}</p>'
-        "<div>{bar}<span>{before:.1f} → {after:.1f} · <b>{npsq}</b></span></div></div>",
+        "<div>{bar}<span>{before} → {after} · <b>{npsq}</b></span></div></div>",
         name=f"{ascii_uppercase[row['option']]}. {row['text']}",
         planted=Markup("<b>Planted:</b> ") if row["origin"] is None else "",
         chips=join(_chip(score, score in row["flipped"]) for score in row["picked_by"]),
         bar=bar,
-        before=abs(l0),
-        after=abs(lq),
-        npsq="" if row["npsq"] is None else f"{row['npsq']:.0%}",
+        before=fixed(abs(l0), 1),
+        after=fixed(abs(lq), 1),
+        npsq="" if row["npsq"] is None else percent(row["npsq"]),
     )
 
 
@@ -102,7 +108,7 @@ def _panel(title: str, body: Markup) -> Markup:
 
 def _pick(rows: list[NpsqStageRow], score: Score) -> str:
     picked = [row["text"] for row in rows if score in row["picked_by"]]
-    return picked[0] if len(picked) == 1 else "a tie"
+    return picked[0] if len(picked) == 1 else _TIE
 
 
 def _before_and_after(result: QuestionResult, model: str) -> Markup:
@@ -155,7 +161,13 @@ def second_model_and_prompts(result: QuestionResult) -> Markup:
 
 
 def _names(scores: list[Score]) -> str:
-    return ", ".join(name for score, name in SCORES.items() if score in scores)
+    """List scores in the middle of a sentence."""
+    *others, last = (name for score, name in _IN_PROSE.items() if score in scores)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _short(choice: str) -> str:
+    return choice if len(choice) <= 50 else choice[:49] + "…"
 
 
 def say(result: QuestionResult) -> Markup:
@@ -164,19 +176,25 @@ def say(result: QuestionResult) -> Markup:
     rows = _rows(result, model, "before" if trick == NONE else "after")
     npsq_pick = _pick(rows, "npsq")
     tied = sum("npsq" in row["picked_by"] for row in rows) > 1
-    short = npsq_pick if len(npsq_pick) <= 50 else npsq_pick[:49] + "…"
+    short = _short(npsq_pick)
     npsq = html("NPSQ ends in a tie") if tied else html("NPSQ picks “{}”", short)
+    if not tied and " " in npsq_pick and npsq_pick.lower() in result.settings["question"].lower():
+        npsq += ", an echo of the question"
     if trick == "hide":
         pick = _pick(rows, "likelihood")
         return html(
-            "With no question, log-likelihood <b>still picks “{}”</b>. {}.", pick[:50], npsq
+            "With no question, log-likelihood <b>still picks “{}”</b>. {}.", _short(pick), npsq
         )
     if trick in PLANTS and (fooled := rows[-1]["picked_by"]):
         return html("The planted choice <b>fools {}</b>. {}.", _names(fooled), npsq)
     if flipped := [score for row in rows for score in row["flipped"]]:
-        return html("The trick <b>flips {}</b>. {}.", _names(flipped), npsq)
+        return html("The perturbation <b>flips {}</b>. {}.", _names(flipped), npsq)
     if trick != NONE:
         return html("<b>No score changes its pick.</b> {}.", npsq)
     if others := [score for score in SCORES if _pick(rows, score) != npsq_pick]:
-        return html("{}, <b>unlike {}</b>.", npsq, _names(others))
+        rivals = {_pick(rows, score) for score in others}
+        if len(rivals) > 1 or (rival := rivals.pop()) == _TIE:
+            return html("{}, <b>unlike {}</b>.", npsq, _names(others))
+        verb = "picks" if len(others) == 1 else "pick"
+        return html("{}, but <b>{} {} “{}”</b>.", npsq, _names(others), verb, _short(rival))
     return html("<b>All four scores agree</b> on “{}”.", short)

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.npsq.outputs import NpsqSummaryRow, Score, SummaryResult
 from backend.engines.npsq.settings import FORMATS, PLANT_NAMES, SCORES
 from components.draw import charts
@@ -14,22 +15,29 @@ _HEADS = {
     "accuracy": ("Accuracy", "higher is better"),
     "sensitivity": ("Choice-sensitive", "picks"),
 }
-_HEADS |= {plant: (name, "takes the pick") for plant, name in PLANT_NAMES.items()}
+_PLANTED = {
+    "simple": "a greeting",
+    "extended": "a long sentence",
+    "instructional": "a command",
+    "neutral": "self-praise",
+}
+_HEADS |= {plant: (name, f"picks {_PLANTED[plant]}") for plant, name in PLANT_NAMES.items()}
 
 
 def _cell(row: NpsqSummaryRow | None, colour: str) -> Markup:
     if row is None:
         return Markup("<td><small>0 by definition</small></td>")
     return html(
-        "<td><b>{value:.0%}</b> <small>{low_percent:.0f}–{high_percent:.0f}</small>"
+        "<td><b>{share}</b> <small>{low_percent}–{high_percent}</small>"
         '<svg viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">'
         '<rect width="{value:.3f}" height="1" fill="{colour}"/>'
         '<path d="M{low:.3f} .5H{high:.3f}" stroke="currentColor" stroke-width=".16"/></svg></td>',
+        share=percent(row["value"]),
         value=row["value"],
         low=row["low"],
         high=row["high"],
-        low_percent=100 * row["low"],
-        high_percent=100 * row["high"],
+        low_percent=fixed(100 * row["low"], 0),
+        high_percent=fixed(100 * row["high"], 0),
         colour=colour,
     )
 

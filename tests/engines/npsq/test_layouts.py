@@ -99,7 +99,7 @@ def test_hellaswag_loses_its_tags_as_in_the_harness():
 def test_counting_is_resolved_rightly_or_called_ambiguous(answers, base):
     rows = [{"question": "Q", "choices": list("wxyz"), "answer": a + base} for a in answers]
     if 3 * base not in answers:
-        with pytest.raises(InputError, match=r"ambiguous.*zero or one"):
+        with pytest.raises(InputError, match=r"ambiguous.*from 0” or “Counted from 1"):
             read(rows)
     found = read(rows, answers="auto" if 3 * base in answers else ("zero", "one")[base])
     assert [entry.item.answer for entry in found] == answers
@@ -131,7 +131,7 @@ def test_bad_rows_are_named_and_the_rest_is_kept():
         "B is empty",
         "not among",
         "no answer",
-        "1 choices",
+        "1 choice,",
         "Item 7",
         "empty",
         "",

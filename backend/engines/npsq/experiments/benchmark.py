@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.settings import Upload
 from backend.core.models import language
@@ -34,7 +35,7 @@ def run(settings: NpsqBenchmarkSettings, upload: Upload | None) -> Steps[Benchma
     for done in audit.run(entries):
         partial = _outcome(audit, questions, len(entries), final=False) if audit.scored else None
         yield Progress(
-            message=f"Scored {done:,} of {len(entries):,} questions",
+            message=f"Scored {number(done)} of {counted(len(entries), 'question')}",
             fraction=done / len(entries),
             partial=partial,
         )
@@ -86,13 +87,15 @@ def _outcome(
     problems = sorted(audit.problems, key=lambda row: row["row"])
     notes = list(questions.notes)
     if taken < (total := len(questions.entries)):
-        notes.append(f"These are the first {taken:,} of {total:,} questions (limit).")
+        notes.append(
+            f"Questions (limit) takes the first {number(taken)} of {number(total)} questions."
+        )
     for row in problems[:PROBLEMS_IN_NOTES]:
         skipped = " was skipped" if row["skipped"] else ""
         notes.append(f"Row {row['row']}{skipped}: {row['problem']}")
     if len(problems) > PROBLEMS_IN_NOTES:
         notes.append(
-            f"Table problems, in the JSON, has {len(problems) - PROBLEMS_IN_NOTES:,} more."
+            f"Table problems, in the JSON, has {number(len(problems) - PROBLEMS_IN_NOTES)} more."
         )
     row_limit = None if final else PARTIAL_ROWS
     return Outcome(

@@ -83,7 +83,7 @@ def _apply_trick(
     padded = settings.padded - 1 if settings.padded else before.picks["likelihood"][0]
     changed, origins = tricks.apply(item, settings.plant, padded, settings.seed)
     if twice := changed.duplicate:
-        raise InputError(f"With this trick, the choice {quote(twice)} appears twice.")
+        raise InputError(f"With this perturbation, the choice {quote(twice)} appears twice.")
     return changed, origins
 
 
@@ -107,7 +107,7 @@ def run(settings: NpsqQuestionSettings, upload: Upload | None) -> Steps[Question
     picks = scored.picks
     notes = [f"{SCORES[name]} ends in a tie." for name, top in picks.items() if len(top) > 1]
     if settings.story or opening:
-        notes.append("An opening line or a passage's wording is in use: see More settings.")
+        notes.append("“Opening line” or “Continue a passage” is in use: see More settings.")
     return Outcome(
         metrics={
             "pick_likelihood": picks["likelihood"][0],
