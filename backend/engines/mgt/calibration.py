@@ -21,7 +21,8 @@ from backend.engines.mgt import method
 from backend.engines.mgt.detectors import DETECTORS
 from backend.engines.mgt.method import CalibrationLayer, TokenStats
 from backend.engines.mgt.outputs import Author
-from backend.engines.mgt.settings import RATES, MgtVerdictSettings
+from backend.engines.mgt.settings import DETECTORS as DETECTOR_NAMES
+from backend.engines.mgt.settings import RATES, SCORERS, MgtVerdictSettings
 
 BINS = 30
 RAW = "raw"
@@ -174,8 +175,13 @@ class CalibrationFile(_CalibrationPart):
         for fitted in self.detectors:
             if fitted.detector == detector:
                 return fitted
-        covered = ", ".join(quote(fitted.detector) for fitted in self.detectors[: len(DETECTORS)])
-        raise InputError(f"Your calibration has nothing for {detector}. It covers {covered}.")
+        covered = ", ".join(
+            DETECTOR_NAMES.get(fitted.detector) or quote(fitted.detector)
+            for fitted in self.detectors[: len(DETECTORS)]
+        )
+        raise InputError(
+            f"Your calibration has nothing for {DETECTOR_NAMES[detector]}. It covers {covered}."
+        )
 
 
 def path(scorer: str) -> Path:
@@ -215,13 +221,14 @@ def for_settings(settings: MgtVerdictSettings) -> CalibrationFile:
         loaded = parse(settings.calibration)
         if loaded.scorer != settings.scorer:
             raise InputError(
-                f"Your calibration was fitted with {quote(loaded.scorer)}. Set Scorer (scorer) to "
-                "that, or empty Your calibration (calibration)."
+                "Your calibration was fitted with "
+                f"{quote(SCORERS.get(loaded.scorer, loaded.scorer))}. Set Scorer (scorer) to that, "
+                "or empty Your calibration (calibration)."
             )
         return loaded
     if settings.scorer not in SHIPPED:
         raise InputError(
-            f"No calibration ships for {quote(settings.scorer)}. Fit one with mgt.evaluate "
-            "(fit=true), and give it as calibration."
+            f"No calibration ships for {quote(settings.scorer)}. Run mgt.evaluate with Fit a "
+            "calibration (fit) on, and give its result as Your calibration (calibration)."
         )
     return shipped(settings.scorer)

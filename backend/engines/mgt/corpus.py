@@ -10,6 +10,7 @@ from itertools import chain, zip_longest
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, UnavailableError, listing, quote
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data import datasets, reading
@@ -150,7 +151,8 @@ def held_out_set(name: str) -> tuple[list[LabelledText], list[Source]]:
     if name == "builtin":
         return builtin(), BUILTIN
     if name not in SETS:
-        raise InputError(f"Texts (dataset) must be one of builtin, {', '.join(SETS)}.")
+        offered = ", ".join(f"{label} ({name})" for name, (label, _) in SETS.items())
+        raise InputError(f"Data set (dataset) must be one of Built in (builtin), {offered}.")
     return public(SETS[name][1], "test"), [SOURCES[name]]
 
 
@@ -198,7 +200,7 @@ def read_labelled(
     notes = [*table.notes, f"Labels are in {quote(label_column)} (1 or true means machine){used}."]
     if skipped:
         notes.append(
-            f"Rows skipped, their label being neither human nor machine ({len(skipped):,}): "
+            f"Rows skipped, their label being neither human nor machine ({number(len(skipped))}): "
             f"{listing(skipped)}."
         )
     return labelled, notes

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Steps, stage
 from backend.engines.mgt import prose, tokens
 from backend.engines.mgt.calibration import RAW, DetectorParameters, FittedDetector
@@ -134,7 +135,7 @@ def score_text(
     total = len(scored.passages)
     for i, passage in enumerate(scored.passages):
         passage_ids = ids[passage.start : passage.stop]
-        label = f"Reading passage {i + 1:,} of {total:,}" if total > 1 else ""
+        label = f"Reading passage {number(i + 1)} of {number(total)}" if total > 1 else ""
         scoring = scorer.token_stats(passage_ids, public)
         stats = yield from stage(scoring, i / total, (i + 1) / total, label)
         scored.stats.append(stats)

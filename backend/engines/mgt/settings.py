@@ -44,6 +44,12 @@ ATTACKS = {
     "typos": "Typos",
     "lookalikes": "Look-alike letters",
 }
+AUTHORS = {
+    "smollm2": "SmolLM2",
+    "gpt2": "GPT-2",
+    "manual": "A person, in Python's manual",
+    "detectrl": "A person, in DetectRL",
+}
 NON_NATIVE = "Essays by non-native writers"
 MANUAL = Source(name="Python's reference manual", kind="real", credit="Python Software Foundation")
 DETECTRL = "mgt/detectrl.jsonl"
@@ -82,8 +88,8 @@ def _available_sets() -> dict[str, str]:
 
 
 def _available_authors() -> dict[str, str]:
-    real = {"detectrl": "A person, in DetectRL"} if datasets.at_hand(DETECTRL) else {}
-    return {"smollm2": "SmolLM2", "gpt2": "GPT-2", "manual": "A person, in Python's manual"} | real
+    has_detectrl = datasets.at_hand(DETECTRL)
+    return {name: label for name, label in AUTHORS.items() if name != "detectrl" or has_detectrl}
 
 
 TypedText = Annotated[str, Text("Text", "English prose, 40 words or more.", lines=7)]
@@ -97,14 +103,17 @@ class MgtVerdictSettings(Settings):
     """The settings that say how a text is scored and judged, which four experiments share."""
 
     detector: Annotated[
-        str, Choice("Detector", "The last two write ten copies, and are slow.", DETECTORS)
+        str, Choice("Detector", "How tokens are scored. DetectGPT and DNA-GPT are slow.", DETECTORS)
     ] = "binoculars"
     iterations: Annotated[
-        int, Number("Rounds of calibration", "How often neighbours compare notes.", 0, 10)
+        int,
+        Number(
+            "Calibration iterations", "How often each token is smoothed with its neighbours.", 0, 10
+        ),
     ] = 10
     fpr: Annotated[
         float,
-        Choice("False alarms allowed", "The share of human texts that may be flagged.", RATES),
+        Choice("False-positive rate", "The share of human texts that may be flagged.", RATES),
     ] = 0.01
     scorer: Annotated[
         str, Choice("Scorer", "The language model that reads the text.", SCORERS, open=True)
@@ -188,7 +197,8 @@ class MgtEvaluateSettings(MgtVerdictSettings, TableSettings):
     """The settings of `mgt.evaluate`: the labelled set to test on, and perhaps to fit to."""
 
     dataset: Annotated[
-        str, Choice("Texts", "Real sets give the half that no fit saw.", _available_sets, open=True)
+        str,
+        Choice("Data set", "Real sets give the half that no fit saw.", _available_sets, open=True),
     ] = "builtin"
     limit: Annotated[
         int,

@@ -34,15 +34,15 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Write one now",
-            "Have a model write, and see whether the detector above catches it. Raise the "
+            "Generate a text",
+            "Have a model write, and see whether the chosen detector catches it. Raise the "
             "temperature and it picks rarer words. Or fetch a person's text; the seed picks which.",
             View(PAPER.experiment("write"), (Html(write.text),), write.say, verb="Write"),
             ("author", "topic", "temperature"),
         ),
         Section(
-            "Try to slip past it",
-            "Disguise the text in the box at the top, a little at a time, and watch its score.",
+            "Attack the detector",
+            "Disguise what is in the Text box, a little at a time, and watch its score.",
             View(
                 PAPER.experiment("attack"),
                 (Html(attack.text), Plot(attack.scores)),
@@ -52,10 +52,10 @@ TAB = Tab(
             ("attack", "stages"),
         ),
         Section(
-            "Test it on texts of known origin",
+            "Evaluate on labelled texts",
             "The ROC curve shows what share of machine texts is caught for each share of people "
-            "accused; AUROC is the area under it, 1 at best and 0.5 by chance. Your own labelled "
-            "texts go in below.",
+            "accused; AUROC is the area under it, 1 at best and 0.5 by chance. Add your own "
+            "labelled texts under “Your data”.",
             View(
                 PAPER.experiment("evaluate"),
                 (Plot(evaluate.roc), Plot(evaluate.slices)),

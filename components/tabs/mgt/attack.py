@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number, percent
 from backend.engines.mgt.outputs import AttackResult
 from components.draw import charts
 from components.draw.markup import html, join
@@ -33,7 +34,7 @@ def scores(result: AttackResult) -> Figure:
     }
     threshold = {
         "type": "scatter",
-        "name": "flagged above this",
+        "name": "threshold",
         "x": changed,
         "y": [row["threshold"] for row in stages],
         "mode": "lines",
@@ -52,12 +53,12 @@ def say(result: AttackResult) -> Markup:
     """State the verdict and the score before and after the attack."""
     first, last = result.tables["stages"][0], result.tables["stages"][-1]
     if not last["edits"]:
-        return html("{} Unchanged, the text scores {:.3g}.", badge(first), first["score"])
+        return html("{} Unchanged, the text scores {}.", badge(first), number(first["score"]))
     return html(
-        "{} → {} With {:.0%} of its words rewritten, the text goes from {:.3g} to {}.",
+        "{} → {} With {} of its words rewritten, the text goes from {} to {}.",
         badge(first),
         badge(last),
-        last["changed"],
-        first["score"],
-        last["reason"] or f"{last['score']:.3g}",
+        percent(last["changed"]),
+        number(first["score"]),
+        last["reason"] or number(last["score"]),
     )

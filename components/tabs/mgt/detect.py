@@ -6,6 +6,7 @@ from typing import Any, Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, number, percent
 from backend.engines.mgt.outputs import DetectResult, MgtPassageRow, MgtTextRow, ScoreName
 from backend.engines.mgt.settings import DETECTORS, MANUAL, NON_NATIVE, RATES
 from components.draw import charts
@@ -57,7 +58,7 @@ def _coloured_tokens(
         full_scale = min(widest, (1 - neutral if belief > neutral else neutral) + 1e-9)
         strength = min(abs(towards_machine) / full_scale, 1) * weight
         colour = tint(MACHINE if towards_machine > 0 else HUMAN, strength)
-        tokens.append((row["token"], colour, f"{belief:.2f}, with weight {weight:.2f}"))
+        tokens.append((row["token"], colour, f"{fixed(belief)}, with weight {fixed(weight)}"))
     key = scale_key("human-like", "machine-like", tint(HUMAN, 1), "transparent", tint(MACHINE, 1))
     return titled(heading, html('<div class="pp-short">{}</div>{}', coloured_text(tokens), key))
 
@@ -69,7 +70,7 @@ def raw_tokens(result: DetectResult) -> Markup:
 
 def calibrated_tokens(result: DetectResult) -> Markup:
     """Colour the text by each token's belief after calibration."""
-    title = "Calibrated: neighbours compared notes"
+    title = "Calibrated: smoothed with neighbours"
     return _coloured_tokens(result, title, "calibrated", result.metrics["neutral_calibrated"])
 
 
@@ -134,7 +135,7 @@ def calibrated_histograms(result: DetectResult) -> Figure:
 
 
 def _text_list(result: DetectResult) -> Markup:
-    """List every text of an uploaded table. A click draws that text above."""
+    """List every text of an uploaded table. A click draws that text in the main view."""
     rows = result.tables["texts"]
     if len(rows) == 1:
         return Markup()
@@ -146,8 +147,8 @@ def _text_list(result: DetectResult) -> Markup:
             row["item"],
             json.dumps({"item": row["item"], "passage": 0}),
             row["start"],
-            row["tokens"],
-            "" if row["score"] is None else f"{row['score']:.3g}",
+            number(row["tokens"]),
+            "" if row["score"] is None else number(row["score"]),
             badge(row),
             row["reason"],
         )
@@ -159,14 +160,17 @@ def _text_list(result: DetectResult) -> Markup:
         "{}</table></div><br>",
         lines,
     )
-    title = f"{sum(bool(row['flagged']) for row in rows):,} of {len(rows):,} texts are flagged"
+    flagged = sum(bool(row["flagged"]) for row in rows)
+    title = (
+        f"{number(flagged)} of {number(len(rows))} texts {'is' if flagged == 1 else 'are'} flagged"
+    )
     if len(rows) > MOST_TEXTS_LISTED:
         title += f" (the first {MOST_TEXTS_LISTED} are listed; CSV has all)"
     return titled(title, table)
 
 
 def _passage_bars(result: DetectResult) -> Markup:
-    """Draw a bar for each passage of a long text. A click draws that passage above."""
+    """Draw a bar for each passage of a long text. A click draws that passage in the main view."""
     rows = result.tables["passages"]
     if len(rows) < 2:
         return Markup()
@@ -184,7 +188,7 @@ def _passage_bars(result: DetectResult) -> Markup:
             'aria-label="{label}" aria-current="{current}">'
             '<i style="height:{height:.1%};background:{colour}"></i></button>',
             setting=json.dumps({"passage": row["passage"]}),
-            label=f"Passage {row['passage']}: {row['reason'] or format(row['score'], '.3g')}",
+            label=f"Passage {row['passage']}: {row['reason'] or number(row['score'])}",
             current=str(row is shown).lower(),
             height=0.05 if row["reason"] else height(row["score"]),
             colour={None: charts.REFERENCE, True: MACHINE, False: HUMAN}[row["flagged"]],
@@ -195,14 +199,14 @@ def _passage_bars(result: DetectResult) -> Markup:
         '<div class="pp-scroll"><div class="pp-passages" style="min-width:{}px">{}'
         '<span style="bottom:{:.1%}">threshold</span></div></div>'
         '<p class="pp-small">From the start of the text to its end; click a bar to read it. '
-        "Of {:,} passages judged, <b>{:,} over the threshold</b> (purple); chance gives a human "
-        "text up to {:.1f}. Grey ones cannot be judged.</p><br>",
+        "Of {} judged, <b>{} over the threshold</b> (purple); chance gives a human "
+        "text up to {}. Grey ones cannot be judged.</p><br>",
         4 * len(rows),
         bars,
         height(threshold),
-        len(judged),
-        sum(bool(row["flagged"]) for row in judged),
-        len(judged) * result.settings["fpr"],
+        counted(len(judged), "passage"),
+        number(sum(bool(row["flagged"]) for row in judged)),
+        fixed(len(judged) * result.settings["fpr"], 1),
     )
     return titled("Which passages stand out?", body)
 
@@ -214,14 +218,15 @@ def _error_rates(result: DetectResult) -> Markup:
     lines = join(
         html(
             "<tr><td>{texts}</td><td>{count}</td>"
-            "<td><b>{share:.1%}</b> <small>({low:.0%} to {high:.0%})</small></td>"
+            "<td><b>{written}</b> <small>({low} to {high})</small></td>"
             '<td style="width:30%"><svg aria-hidden="true">'
             '<rect width="{share:.1%}" height="9" fill="{colour}"/></svg></td></tr>',
             texts=row["texts"],
-            count=f"{row['flagged']} of {row['n']}",
+            count=f"{number(row['flagged'])} of {number(row['n'])}",
+            written=percent(row["share"], 1),
             share=row["share"],
-            low=row["low"],
-            high=row["high"],
+            low=percent(row["low"]),
+            high=percent(row["high"]),
             colour=tint(MACHINE, 1) if row["machine"] else charts.BAD,
         )
         for row in rows
@@ -229,7 +234,7 @@ def _error_rates(result: DetectResult) -> Markup:
     table = (
         '<div class="pp-scroll"><table class="pp-list"><tr><th>Texts</th><th>Flagged</th>'
         '<th colspan="2">Share <small>(95% interval)</small></th></tr>{}</table></div>'
-        '<p class="pp-small">Recorded for this detector, rounds and false-alarm setting, '
+        '<p class="pp-small">Recorded for this detector, iterations and false-positive rate, '
         "on texts that the fit never saw. People wrote all the essays, and no essay was fitted to. "
         "Other writers, and newer machines, may fare differently.</p>"
     )
@@ -249,35 +254,47 @@ def say(result: DetectResult) -> Markup:
     if row["reason"]:
         fewest = result.metrics["fewest_tokens"]
         return html(
-            "{} It is too short: {} tokens, and this detector needs {:.0f} (about {:.0f} words).",
+            "{} It is too short: {}, and this detector needs {} (about {} words).",
             badge(row),
-            row["tokens"],
-            fewest,
-            0.9 * fewest,
+            counted(row["tokens"], "token"),
+            fixed(fewest, 0),
+            fixed(0.9 * fewest, 0),
         )
     passages = result.tables["passages"]
     passage_count = ""
     if len(passages) > 1:
         flagged = sum(bool(passage["flagged"]) for passage in passages)
-        passage_count = f" Passages above that line: {flagged:,} of {len(passages):,}."
+        passage_count = (
+            f" Passages over the threshold: {number(flagged)} of {number(len(passages))}."
+        )
     caution = "A score is no proof of who wrote it."
     if row["flagged"] and result.provenance.data == [MANUAL]:
         caution += (
             " People wrote this one, in Python's manual, which the scorer may have memorised."
         )
+    elif not row["flagged"] and result.provenance.data[0].kind == "model-written":
+        caution += " A model wrote this one."
     non_native = join(
         f" These settings flagged {rate['flagged']} of {rate['n']} essays by non-native writers."
         for rate in result.tables["error_rates"]
         if rate["texts"] == NON_NATIVE
     )
+    humans_below = or_nan(result.metrics["human_below"])
+    rank = f"higher than {percent(min(humans_below, 0.99))} of"
+    if humans_below < 0.01:
+        rank = "lower than nearly all"
+    unsmoothed = ""
+    if not result.settings["iterations"]:
+        unsmoothed = " With 0 iterations, calibration only fades the start."
     return html(
-        "{} It scores {:.3g}, higher than {:.0%} of known human texts of its length, and {} the "
-        "line for {} false alarms.{} <b>{}</b>{}",
+        "{} It scores {}, {} known human texts of its length, and {} the threshold for {} false "
+        "positives.{}{} <b>{}</b>{}",
         badge(row),
-        row["score"],
-        min(or_nan(result.metrics["human_below"]), 0.99),
+        number(row["score"]),
+        rank,
         "above" if row["flagged"] else "below",
         RATES[result.settings["fpr"]],
+        unsmoothed,
         passage_count,
         caution,
         non_native,

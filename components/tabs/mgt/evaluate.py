@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, number, percent
 from backend.engines.mgt.outputs import (
     EvaluateResult,
     MgtHopRow,
@@ -24,8 +25,8 @@ GapRow = TypeVar("GapRow", MgtHopRow, MgtPositionRow)
 _SLICE_PREFIXES = {"domain": "", "generator": "by ", "variant": "text: "}
 
 
-def _formatted(value: float | None, form: str = ".3f") -> str:
-    return "–" if value is None else format(value, form)
+# The words for those of the ablation's rows whose stored names are shorthand.
+_ABLATIONS = {"Without the field": "Without the Markov random field"}
 
 
 def _slice_name(row: MgtSliceRow) -> str:
@@ -40,20 +41,22 @@ def say(result: EvaluateResult) -> Markup:
         ("machine", metrics["machines"], metrics["machines_flagged"]),
     )
     flagged = [
-        html("<b>{:.1%}</b> of {:,} {} texts", share, count, author)
+        html("<b>{}</b> of {}", percent(share, 1), counted(count, f"{author} text"))
         for author, count, share in authors
         if count
     ]
     ranking = "AUROC needs both kinds of text."
     if metrics["auroc"] is not None:
         ranking = html(
-            "Calibration takes the AUROC of {} from {:.3f} to <b>{:.3f}</b>.",
+            "Calibration takes the AUROC of {} from {} to <b>{}</b>.",
             DETECTORS[result.settings["detector"]],
-            metrics["raw_auroc"],
-            metrics["auroc"],
+            fixed(metrics["raw_auroc"], 3),
+            fixed(metrics["auroc"], 3),
         )
     rate = RATES[result.settings["fpr"]]
-    return html("{} Set for {} false alarms, it flags {}.", ranking, rate, join(flagged, " and "))
+    return html(
+        "{} Set for {} false positives, it flags {}.", ranking, rate, join(flagged, " and ")
+    )
 
 
 def _height(result: EvaluateResult) -> int:
@@ -78,8 +81,12 @@ def roc(result: EvaluateResult) -> Figure:
             curve("chance", [0, 1], [0, 1], color=charts.REFERENCE, dash="dot"),
         ],
         _height(result),
-        xaxis={"title": "human texts flagged", "tickformat": ".0%"},
-        yaxis={"title": "machine texts caught", "tickformat": ".0%", "range": [0, 1.02]},
+        xaxis={"title": "false-positive rate (human texts flagged)", "tickformat": ".0%"},
+        yaxis={
+            "title": "true-positive rate (machines caught)",
+            "tickformat": ".0%",
+            "range": [0, 1.02],
+        },
     )
 
 
@@ -133,14 +140,14 @@ def neighbours(result: EvaluateResult) -> Figure:
     rows = result.tables["neighbours"]
     hops = sorted({row["hop"] for row in rows})
     axis = {"title": "tokens apart (the paper: lowest at 1)", "type": "log", "tickvals": hops}
-    return _gaps("Do neighbours score alike?", rows, lambda row: row["hop"], axis)
+    return _gaps("Neighbour similarity", rows, lambda row: row["hop"], axis)
 
 
 def instability(result: EvaluateResult) -> Figure:
     """Draw the paper's second observation, initial instability. If it holds, lines start high."""
     rows = result.tables["instability"]
     axis = {"title": "position in the text (the paper: highest at 0)"}
-    return _gaps("Is the start unsteady?", rows, lambda row: row["position"], axis)
+    return _gaps("Initial instability", rows, lambda row: row["position"], axis)
 
 
 def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Markup:
@@ -154,8 +161,8 @@ def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -
 
 def _raw_to_calibrated(row: MgtSeparation) -> list[str]:
     return [
-        f"{_formatted(row['raw_auroc'])} → {_formatted(row['auroc'])}",
-        f"{_formatted(row['raw_tpr'], '.0%')} → {_formatted(row['tpr'], '.0%')}",
+        f"{fixed(row['raw_auroc'], 3)} → {fixed(row['auroc'], 3)}",
+        f"{percent(row['raw_tpr'])} → {percent(row['tpr'])}",
     ]
 
 
@@ -168,7 +175,7 @@ def _calibration_buttons(result: EvaluateResult) -> Markup:
         "Your calibration is fitted."
         '<button class="pp-action" data-save="calibration.json" data-text="{}">Download it</button>'
         '<button class="pp-action" data-set="{}" data-reveal="view-mgt-detect">'
-        "Use it at the top</button>",
+        "Use it in the main view</button>",
         file,
         json.dumps({"calibration": file}),
     )
@@ -177,24 +184,27 @@ def _calibration_buttons(result: EvaluateResult) -> Markup:
 
 def tables(result: EvaluateResult) -> Markup:
     """List the other detectors, the ablation, and the figures behind the charts."""
-    headings = ("AUROC, raw → calibrated", "Caught at 1% on the ROC")
+    headings = ("AUROC, raw → calibrated", "Caught at 1% false positives")
     slice_rows = [
         [
             _slice_name(row),
-            f"{row['humans']:,} + {row['machines']:,}",
+            f"{number(row['humans'])} + {number(row['machines'])}",
             *_raw_to_calibrated(row),
-            _formatted(row["humans_flagged"], ".1%"),
+            percent(row["humans_flagged"], 1),
         ]
         for row in result.tables["slices"]
     ]
     detectors = [
         [DETECTORS[row["detector"]], *_raw_to_calibrated(row)] for row in result.tables["detectors"]
     ]
-    ablation = [[row["method"], _formatted(row["auroc"])] for row in result.tables["ablation"]]
+    ablation = [
+        [_ABLATIONS.get(row["method"], row["method"]), fixed(row["auroc"], 3)]
+        for row in result.tables["ablation"]
+    ]
     return html(
         '{}<div class="pp-pair">{}{}</div><details><summary>All the figures</summary>{}</details>',
         _calibration_buttons(result),
         _table("Each detector, from the same reading", ("Detector", *headings), detectors),
-        _table("Which part helps?", ("Score", "AUROC"), ablation),
-        _table("", ("Texts", "Human + machine", *headings, "False alarms"), slice_rows),
+        _table("Ablation: which part helps?", ("Score", "AUROC"), ablation),
+        _table("", ("Texts", "Human + machine", *headings, "False positives"), slice_rows),
     )

@@ -23,7 +23,7 @@ def text_box(title: str, body: str, text: str) -> Markup:
     """Show `body` in a box, with a button that opens `text` in `mgt.detect`."""
     heading = html(
         '{}<button class="pp-action" data-set="{}" data-reveal="view-mgt-detect">'
-        "Open it at the top</button>",
+        "Open it in the main view</button>",
         title,
         json.dumps({"text": text, "item": 0, "passage": 0}),
     )

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import counted, number
 from backend.engines.mgt.outputs import WriteResult
 from components.draw.markup import html
 from components.tabs.mgt.verdict import badge, text_box
@@ -10,7 +11,7 @@ from components.tabs.mgt.verdict import badge, text_box
 _OUTCOMES = {
     (True, True): "A machine wrote it, and was caught.",
     (True, False): "A machine wrote it, and slipped through.",
-    (False, True): "A person wrote it: this is a false alarm.",
+    (False, True): "A person wrote it: this is a false positive.",
     (False, False): "A person wrote it, so that is right.",
 }
 
@@ -25,14 +26,14 @@ def say(result: WriteResult) -> Markup:
     """State the verdict, and whether it is right."""
     row = result.tables["texts"][0]
     if "verdict" not in row:
-        return html("{} words.", len(row["text"].split()))
+        return html("{}.", counted(len(row["text"].split()), "word"))
     if row["reason"]:
         return html("{} The text is {}.", badge(row), row["reason"])
     machine = result.provenance.data[0].kind == "model-written"
     return html(
-        "{} It scores {:.3g} against a threshold of {:.3g}. {}",
+        "{} It scores {} against a threshold of {}. {}",
         badge(row),
-        row["score"],
-        row["threshold"],
+        number(row["score"]),
+        number(row["threshold"]),
         _OUTCOMES[machine, bool(row["flagged"])],
     )

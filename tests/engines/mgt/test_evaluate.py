@@ -73,7 +73,7 @@ def test_a_calibration_that_does_not_fit_is_refused(fitted):
     incomplete = json.loads(text)
     del incomplete["detectors"][0]["norms"]["3"]
     for settings, message in [
-        ({"calibration": text}, "was fitted with 'openai-community/gpt2'"),
+        ({"calibration": text}, "was fitted with 'GPT-2'"),
         ({"calibration": text, "scorer": hub.GPT2.name, "detector": "dna-gpt"}, "nothing for dna"),
         ({"calibration": text[:500]}, "damaged"),
         ({"calibration": json.dumps(incomplete)}, "rounds are missing"),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.contract.settings import Upload
 from backend.engines.mgt import attacks, calibration, corpus, judging, prose
@@ -23,7 +24,7 @@ def run(settings: MgtAttackSettings, upload: Upload | None) -> Steps[AttackOutco
     words = "".join(scorer.language_model.pieces(text)[:PASSAGE]).split()
     notes = []
     if len(words) != len(text.split()):
-        notes.append(f"The attack takes the first {len(words)} words of the text.")
+        notes.append(f"The attack takes the first {counted(len(words), 'word')} of the text.")
     stages: list[MgtStageRow] = []
 
     def judge(edits: Sequence[attacks.WordEdit], start: float, end: float) -> Steps[AttackOutcome]:

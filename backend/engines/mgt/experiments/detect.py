@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from backend.core.contract.errors import InputError, listing
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Steps, stage
 from backend.core.contract.settings import Upload
 from backend.core.stats import intervals
@@ -73,7 +74,9 @@ def run(settings: MgtDetectSettings, upload: Upload | None) -> Steps[DetectOutco
     """Judge every text. Only the shown one's token statistics are held until the end."""
     texts, notes = corpus.read_unlabelled(settings, upload) if upload else ([settings.text], [])
     if settings.item >= len(texts):
-        raise InputError(f"Text to show (item) must be below {len(texts)}, the number of texts.")
+        raise InputError(
+            f"Text to show (item) must be below {number(len(texts))}, the number of texts."
+        )
     if not any(map(str.strip, texts)):
         raise InputError("There is no text to score.")
     judging.check_max_tokens(settings.max_tokens, settings.detector)
@@ -84,7 +87,7 @@ def run(settings: MgtDetectSettings, upload: Upload | None) -> Steps[DetectOutco
     rows: list[MgtTextRow] = []
     truncated = 0
     for item, text in enumerate(texts):
-        label = f"Reading text {item + 1:,} of {len(texts):,}" if len(texts) > 1 else ""
+        label = f"Reading text {number(item + 1)} of {number(len(texts))}" if len(texts) > 1 else ""
         scoring = judging.score_text(scorer, text, settings.max_tokens)
         scored = yield from stage(scoring, item / len(texts), (item + 1) / len(texts), label)
         rows.append({"item": item, **scored.verdict(fitted, settings), "start": scored.text[:60]})
@@ -93,7 +96,9 @@ def run(settings: MgtDetectSettings, upload: Upload | None) -> Steps[DetectOutco
             shown = scored
 
     if truncated:
-        notes.append(f"Texts cut to {settings.max_tokens:,} tokens, as asked: {truncated:,}.")
+        notes.append(
+            f"Texts cut to {number(settings.max_tokens)} tokens, as asked: {number(truncated)}."
+        )
     if len(rows) > 1:
         notes += _abstention_notes(rows)
     notes += _passage_notes(shown)
@@ -144,7 +149,8 @@ def _abstention_notes(rows: list[MgtTextRow]) -> list[str]:
         if row["reason"]:
             by_reason[row["reason"]].append(row["item"])
     return [
-        f"Cannot tell, {reason} ({len(items):,}): item {listing(items)}."
+        f"Cannot tell, {reason} ({number(len(items))}): {'item' if len(items) == 1 else 'items'} "
+        f"{listing(items)}."
         for reason, items in by_reason.items()
     ]
 
@@ -153,12 +159,13 @@ def _passage_notes(shown: ScoredText) -> list[str]:
     if len(shown.passages) < 2:
         return []
     notes = [
-        f"Read whole, in {len(shown.passages):,} overlapping passages of {len(shown.passages[0])} "
-        "tokens. The text's score is their mean."
+        f"Read whole, in {number(len(shown.passages))} overlapping passages of "
+        f"{len(shown.passages[0])} tokens. The text's score is their mean."
     ]
-    left_out = [number for number, reason in enumerate(shown.passage_reasons, 1) if reason]
+    left_out = [i for i, reason in enumerate(shown.passage_reasons, 1) if reason]
     if left_out and not shown.reason_to_abstain:
-        notes.append(f"Left out of it, being no English prose: passage {listing(left_out)}.")
+        noun = "passage" if len(left_out) == 1 else "passages"
+        notes.append(f"Left out of it, being no English prose: {noun} {listing(left_out)}.")
     return notes
 
 

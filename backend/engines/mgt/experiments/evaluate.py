@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.settings import Upload
 from backend.core.stats import intervals
@@ -26,6 +27,7 @@ from backend.engines.mgt.outputs import (
 )
 from backend.engines.mgt.passages import PassageScorer
 from backend.engines.mgt.settings import COPYING, DIRECT, MgtEvaluateSettings
+from backend.engines.mgt.settings import DETECTORS as DETECTOR_NAMES
 
 
 @dataclass
@@ -45,7 +47,8 @@ class _EvaluationRun:
     def score(self, text: LabelledText) -> Steps[ScoredCorpus]:
         """Score one text, and return it in a list, which is empty if it gets no verdict."""
         scoring = judging.score_text(self.scorer, text.text, self.settings.max_tokens, self.public)
-        label, share = f"Reading text {self.done + 1:,} of {self.total:,}", 1 / self.total
+        label = f"Reading text {number(self.done + 1)} of {number(self.total)}"
+        share = 1 / self.total
         scored = yield from stage(scoring, self.done * share, (self.done + 1) * share, label)
         self.done += 1
         self.truncated += scored.truncated
@@ -71,7 +74,7 @@ def run(settings: MgtEvaluateSettings, upload: Upload | None) -> Steps[EvaluateO
         notes = []
     limit = settings.limit or (None if upload else settings.default_sample)
     if limit and limit < len(texts):
-        notes.append(f"A sample of {limit:,} of the {len(texts):,} texts.")
+        notes.append(f"A sample of {number(limit)} of the {number(len(texts))} texts.")
     texts = corpus.shuffled(texts, settings.seed)[:limit]
     if not texts:
         raise InputError("No row is labelled human or machine. " + notes[-1])
@@ -103,7 +106,7 @@ def run(settings: MgtEvaluateSettings, upload: Upload | None) -> Steps[EvaluateO
 
 
 def _list_counts(counts: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.most_common())
+    return ", ".join(f"{number(count)} {reason}" for reason, count in counts.most_common())
 
 
 def _split_for_fit(
@@ -143,10 +146,12 @@ def _fit(state: _EvaluationRun, texts: Sequence[LabelledText]) -> Steps[Calibrat
     validation = [(text, scores) for text, scores in scored if text not in train_texts]
     fitted = []
     for detector in state.detectors:
-        yield Progress(message=f"Fitting {detector}", fraction=state.done / state.total)
+        yield Progress(
+            message=f"Fitting {DETECTOR_NAMES[detector]}", fraction=state.done / state.total
+        )
         fitted.append(fitting.fit(detector, train, validation, state.settings.seed))
     humans = fitted[0].humans
-    about = f"fitted to {humans:,} human and {len(scored) - humans:,} machine texts."
+    about = f"fitted to {number(humans)} human and {number(len(scored) - humans)} machine texts."
     state.notes.append(f"The calibration was {about} The figures are from the other half.")
     if humans * state.settings.fpr < 1:
         state.notes.append("With so few human texts, the threshold assumes a bell curve.")
@@ -243,7 +248,10 @@ def _notes(state: _EvaluationRun) -> list[str]:
     if state.abstentions:
         notes.append(f"Left out, as they get no verdict: {_list_counts(state.abstentions)}.")
     if state.truncated:
-        notes.append(f"Texts cut to {settings.max_tokens:,} tokens, as asked: {state.truncated:,}.")
+        notes.append(
+            f"Texts cut to {number(settings.max_tokens)} tokens, as asked: "
+            f"{number(state.truncated)}."
+        )
     if settings.calibration and not settings.fit:
         notes.append("Tested with your calibration. Texts that it was fitted to would flatter it.")
     return notes

@@ -13,7 +13,7 @@ from backend.core.models.language import Scorer
 from backend.engines.mgt import calibration, corpus, judging, manual, prompts
 from backend.engines.mgt.outputs import MgtDraftRow, MgtWrittenRow, WriteOutcome
 from backend.engines.mgt.passages import PassageScorer
-from backend.engines.mgt.settings import DETECTRL, MANUAL, MgtWriteSettings
+from backend.engines.mgt.settings import AUTHORS, DETECTRL, MANUAL, MgtWriteSettings
 
 MOST_PROMPT = 200  # tokens
 
@@ -41,7 +41,8 @@ def _human_text(settings: MgtWriteSettings) -> tuple[str, Source]:
         texts = [text.text for text in corpus.public([DETECTRL], "test") if not text.machine]
         source = corpus.SOURCES["detectrl"]
     else:
-        raise InputError("Author (author) must be one of smollm2, gpt2, manual, detectrl.")
+        offered = "; ".join(f"{label} ({name})" for name, label in AUTHORS.items())
+        raise InputError(f"Author (author) must be one of: {offered}.")
     return texts[np.random.default_rng(settings.seed).integers(len(texts))], source
 
 
