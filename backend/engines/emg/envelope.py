@@ -11,6 +11,7 @@ import numpy as np
 import scipy  # which imports its slow parts only when they are used
 
 from backend.core.contract.errors import InputError, listing, quote
+from backend.core.contract.numerals import counted, fixed, number
 from backend.core.contract.results import Source
 from backend.engines.emg.recording import RATE, Array, EmgRecording, Labels, Mask, movements
 
@@ -38,8 +39,8 @@ def integer_labels(values: Array, what: str) -> Labels:
     whole = np.nan_to_num(values, nan=0, posinf=-1, neginf=-1)
     if len(bad := np.flatnonzero((whole % 1 != 0) | (whole < 0) | (whole > 999))):
         raise InputError(
-            f"{what} must hold whole numbers from 0 to 999, but sample {bad[0] + 1:,} is "
-            f"{values[bad[0]]:g}."
+            f"{what} must hold whole numbers from 0 to 999, but sample {fixed(bad[0] + 1, 0)} is "
+            f"{number(values[bad[0]], 6)}."
         )
     return whole.astype(np.int64)
 
@@ -108,9 +109,9 @@ def _long_gaps(values: Array, rate: int, notes: list[str]) -> Mask:
     longer = np.ones(int(LONGEST_GAP * rate) + 1, bool)
     long = np.asarray(scipy.ndimage.binary_opening(gaps, longer))
     notes.append(
-        f"{gaps.sum():,} rows have a gap or NaN, the first being sample {gaps.argmax() + 1:,}. "
-        f"{long.sum():,} of them, in gaps of over {LONGEST_GAP} s, were left out; the rest were "
-        "bridged by a straight line."
+        f"There is a gap or NaN in {counted(gaps.sum(), 'row')}, from sample "
+        f"{fixed(int(gaps.argmax()) + 1, 0)} on. Gaps of over {LONGEST_GAP} s were left out "
+        f"({counted(long.sum(), 'row')}), and shorter ones bridged by a straight line."
     )
     return long
 
@@ -119,7 +120,9 @@ def _infinite_to_nan(values: Array, what: str) -> Array:
     """Treat infinite and absurdly large values as gaps, and refuse a column that has no other."""
     found = np.where(np.abs(values) < 1e30, values, np.nan)
     if len(empty := np.flatnonzero(np.isnan(found).all(0)) + 1):
-        raise InputError(f"{what} {listing(empty.tolist())} hold only NaN or gaps. Remove them.")
+        raise InputError(
+            f"{what} that hold only NaN or gaps must be removed: {listing(empty.tolist())}."
+        )
     return found
 
 
@@ -141,14 +144,16 @@ def prepare(samples: FileSamples, rate: int, kind: str) -> EmgRecording:
         raise InputError(f"Sampling rate (rate) must be {lowest} Hz or more for {form}.")
     if (seconds := np.count_nonzero(samples.gesture) / rate) > MOST_SECONDS:
         raise InputError(
-            f"At {rate} Hz the gestures last {seconds / 60:,.0f} minutes, and {MOST_SECONDS // 60} "
-            "is the most. Check Sampling rate (rate), or use part of the file."
+            f"At {number(rate)} Hz the gestures last {fixed(seconds / 60, 0)} minutes, and "
+            f"{MOST_SECONDS // 60} is the most. Check Sampling rate (rate), or use part of the "
+            "file."
         )
     channels = emg.shape[1]
     treatment = " (filtered and rectified)" if raw else ""
     notes = [
-        f"Read {len(emg) / rate:,.0f} s from {quote(samples.name)}: {channels} channels of "
-        f"{form}{treatment} at {rate:,} Hz, {pose.shape[1]} pose sensors.",
+        f"Read {fixed(len(emg) / rate, 0)} s from {quote(samples.name)}: "
+        f"{counted(channels, 'channel')} of {form}{treatment} at {number(rate)} Hz, "
+        f"{counted(pose.shape[1], 'pose sensor')}.",
         *samples.notes,
     ]
     signals = np.concatenate([emg, pose], axis=1)
@@ -157,11 +162,11 @@ def prepare(samples: FileSamples, rate: int, kind: str) -> EmgRecording:
     usable_spans = [span for span in spans if span.stop - span.start >= rate]
     if not usable_spans:
         raise InputError(
-            f"At {rate:,} Hz no gesture lasts a second without a gap, and a window takes one. "
-            "Check Sampling rate (rate) and the gesture labels."
+            f"At {number(rate)} Hz no gesture lasts a second without a gap, and a window takes "
+            "one. Check Sampling rate (rate) and the gesture labels."
         )
     if too_short := len(spans) - len(usable_spans):
-        notes.append(f"Stretches of under a second, left out: {too_short:,}.")
+        notes.append(f"Stretches of under a second, left out: {number(too_short)}.")
 
     pieces = []  # with the columns: EMG channels, pose sensors, gesture, repetition
     for span in usable_spans:

@@ -9,6 +9,7 @@ from scipy.io import matlab
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, fixed
 from backend.core.contract.settings import Upload
 from backend.engines.emg import envelope
 from backend.engines.emg.recording import RATE, Array, EmgRecording
@@ -24,11 +25,11 @@ def read(upload: Upload, rate: int = 0, kind: str = "auto") -> EmgRecording:
     lengths = {name: len(values) for name, values in variables.items()}
     rows, most_rows = min(lengths.values()), max(lengths.values())
     if most_rows - rows > _LENGTH_TOLERANCE:
-        listed = ", ".join(f"{name} {count:,}" for name, count in lengths.items())
+        listed = ", ".join(f"{name} {fixed(count, 0)}" for name, count in lengths.items())
         raise InputError(f"The variables must have one row per sample, but they have: {listed}.")
     notes = []
     if most_rows > rows:
-        notes.append(f"Variables differ in length; all were cut to {rows:,} rows.")
+        notes.append(f"Variables differ in length; all were cut to {counted(rows, 'row')}.")
 
     emg = variables.pop("emg")[:rows]
     pose = variables.pop("glove", np.empty((rows, 0)))[:rows]
@@ -46,7 +47,7 @@ def read(upload: Upload, rate: int = 0, kind: str = "auto") -> EmgRecording:
     if not rate:
         raise InputError(
             "Set Sampling rate (rate). The file does not state it, and raw EMG with "
-            f"{emg.shape[1]} channels is no NinaPro layout that we know."
+            f"{counted(emg.shape[1], 'channel')} is no NinaPro layout that we know."
         )
     repetition = labels[1] if len(labels) > 1 else envelope.count_repetitions(gesture)
     samples = envelope.FileSamples(upload.name, emg, pose, gesture, repetition, notes)

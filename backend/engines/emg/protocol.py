@@ -65,8 +65,9 @@ def split_recording(recording: EmgRecording, unseen: Sequence[int]) -> WindowSpl
         needed = "4, two to train on and two to hold out" if unseen else "2"
         raise InputError(f"The recording has too few gestures: it needs {needed}. {available}")
     if absent := sorted(set(unseen) - set(present)):
+        noun = "Gesture" if len(absent) == 1 else "Gestures"
         raise InputError(
-            f"Gestures {listing(absent)} cannot be held out. {available} Choose from them in "
+            f"{noun} {listing(absent)} cannot be held out. {available} Choose from them in "
             "Gestures to hold out (unseen)."
         )
     if len(present) - len(unseen) < 2:

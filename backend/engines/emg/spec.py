@@ -44,9 +44,9 @@ SECONDS_PER_STEP = 0.02  # of EMBridge; the other methods are reckoned in multip
 RecordingChoice = Annotated[
     str,
     Choice(
-        "Forearm",
-        f"The real one is person {SHOWN_PERSON} of NinaPro DB1.",
-        {"simulated": "Simulated", "ninapro": "A real recording"},
+        "Recording",
+        f"The real forearm is person {SHOWN_PERSON} of NinaPro DB1.",
+        {"simulated": "Simulated", "ninapro": "Real (NinaPro)"},
     ),
 ]
 
@@ -63,20 +63,28 @@ class EmgExploreSettings(Settings):
     gallery: Annotated[
         str,
         Choice(
-            "Choose among",
+            "Pose gallery",
             "The poses that the model may answer with.",
             {"unseen": "4 unseen gestures", "all": "All 12"},
         ),
     ] = "unseen"
     noise: Annotated[float, Number("Electrode noise", "Added to every channel.", 0, 3, 0.1)] = 0.0
     shift: Annotated[
-        float, Number("Electrode shift", "Turns the band, in electrodes.", -2, 2, 0.1)
+        float,
+        Number("Electrode shift", "How far the armband is turned, in electrodes.", -2, 2, 0.1),
     ] = 0.0
     dead: Annotated[
-        int, Number("Dead electrode", "It hears nothing. 0 is none.", 0, ELECTRODES)
+        int, Number("Dead electrode", "The one that gives no signal. 0 is none.", 0, ELECTRODES)
     ] = 0
     moment: Annotated[
-        float, Number("Moment", "Scrub through three repetitions kept for testing.", 0, 1, 0.002)
+        float,
+        Number(
+            "Window shown",
+            "From the start (0) to the end (1) of the three test repetitions.",
+            0,
+            1,
+            0.002,
+        ),
     ] = 0.5
     pose: Annotated[
         str,
@@ -105,8 +113,8 @@ class EmgExploreSettings(Settings):
             raise ValueError("There is no pose yet. Move a finger under “Pose a new gesture”.")
         if self.gesture == POSED and self.recording != "simulated":
             raise ValueError(
-                "The real person never made your pose. Choose the simulated forearm, or another "
-                "gesture."
+                "The real person never made your pose. Set Recording to Simulated, or choose "
+                "another gesture."
             )
         return self
 
@@ -137,8 +145,8 @@ class EmgZeroShotSettings(TableSettings):
     pretrained: Annotated[
         bool,
         Control(
-            "Start from ten other people",
-            "There are such weights for 1,4,7,10, for 2,5,8,11 and for 3,6,9,12.",
+            "Pre-trained weights",
+            "Start from ten other people's data, if 1,4,7,10 or 2,5,8,11 or 3,6,9,12 are held out.",
         ),
     ] = True
     emg_mae: Annotated[
@@ -196,7 +204,8 @@ class EmgZeroShotSettings(TableSettings):
     def _has_a_loss(self) -> Self:
         if not (self.infonce or self.cascle or (self.mprl and self.qformer)):
             raise ValueError(
-                "Nothing would train: switch on InfoNCE, CASCLe, or MPRL with the Q-Former."
+                "Nothing would train: switch on InfoNCE loss, CASCLe loss, or MPRL loss with the "
+                "Q-Former."
             )
         return self
 
@@ -273,7 +282,7 @@ PAPER = Paper(
                 "Your recording",
                 "A NinaPro .mat file (emg, glove, restimulus, rerepetition), or a table with one "
                 "row per sample and columns such as emg1, emg2, pose1, pose2 and gesture, whose "
-                "rate you state below. Without poses it can only learn from labelled EMG.",
+                "Sampling rate you state. Without poses it can only learn from labelled EMG.",
                 "template.mat",
                 (config.UNPACKED_MB, config.SAMPLES, config.COLUMNS),
                 "matlab:screen",

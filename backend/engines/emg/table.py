@@ -7,6 +7,7 @@ import numpy as np
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import fixed
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.core.data.reading.numbers import is_gap
@@ -69,7 +70,7 @@ def read(upload: Upload, settings: EmgZeroShotSettings) -> EmgRecording:
     if not repetition_column:
         notes.append("Each gesture's runs were counted as its repetitions.")
     if names:
-        numbering = ", ".join(f"{number} is {quote(name)}" for number, name in names.items())
+        numbering = ", ".join(f"{gesture} is {quote(name)}" for gesture, name in names.items())
         notes.append(f"Gestures: {numbering}.")
     samples = envelope.FileSamples(
         upload.name, emg_values, pose_values, gesture, repetition, notes, names
@@ -117,8 +118,9 @@ def _gesture_numbers(table: Table, column: str) -> tuple[Labels, dict[int, str]]
         return envelope.integer_labels(values, f"Column {quote(column)}"), {}
     if len(found) > MOST_GESTURES:
         raise InputError(
-            f"Column {quote(column)} has {len(found):,} different values, and {MOST_GESTURES} "
-            "gestures is the most. Name the right one in Gesture column (gesture_column)."
+            f"Column {quote(column)} has {fixed(len(found), 0)} different values, and "
+            f"{MOST_GESTURES} gestures is the most. Name the right one in Gesture column "
+            "(gesture_column)."
         )
     numbered = {word: number for number, word in enumerate(found, 1)}
     return np.array([numbered.get(word, 0) for word in words]), dict(enumerate(found, 1))

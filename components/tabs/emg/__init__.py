@@ -37,12 +37,12 @@ TAB = Tab(
     views=(_EXPLORE,),
     sections=(
         Section(
-            "Train it yourself",
-            "Hold some gestures out, and train on the forearm chosen above or on a recording that "
-            "you add under “Your own data”. Gestures 1 to 8 bend and lift each finger from the "
-            "index on; 9 to 12 move the thumb. Each part of the method has a switch under “More "
-            "settings”. Scores swing widely with the person and the gestures; the claim check "
-            "below averages over both.",
+            "Train and test zero-shot",
+            "Hold some gestures out, and train on the chosen Recording or on one that you add "
+            "under “Your data”. Gestures 1 to 8 bend and lift each finger from the index on; 9 to "
+            "12 move the thumb. Each part of the method has a switch under “More settings”. Scores "
+            "swing widely with the person and the gestures; the check under “The claims” averages "
+            "over both.",
             _ZERO_SHOT,
             ("unseen", "steps", "pretrained"),
         ),

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import percent
 from components.draw.markup import html, join, titled
 
 HEADINGS = ("Seen, among seen", "Unseen, among unseen", "Unseen, among all")
 
 
 def table(
-    title: str, rows: Iterable[tuple[str, str, Sequence[float]]], headings: Iterable[str]
+    title: str, rows: Iterable[tuple[str, str, Sequence[float | None]]], headings: Iterable[str]
 ) -> Markup:
     """Draw rows of (method, remark, an accuracy for each of the `headings`)."""
     lines = (
@@ -18,7 +19,7 @@ def table(
             "<tr><td>{} <small>{}</small></td>{}</tr>",
             name,
             remark,
-            join(html("<td>{:.0%}</td>", value) for value in values),
+            join(html("<td>{}</td>", percent(value)) for value in values),
         )
         for name, remark, values in rows
     )

@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed
 from backend.engines.emg.outputs import ClaimResult
 from components.draw import charts, claims
 from components.tabs.emg import accuracies
@@ -12,10 +13,10 @@ def ablations(result: ClaimResult) -> Figure:
     """Draw how much better EMBridge is than each of its ablations."""
     rows = result.tables["ablations"]
     return charts.figure(
-        "What each part is worth, with 95% intervals",
+        "Ablations, with 95% intervals",
         [
             claims.dot(row["value"], row["low"], row["high"], y, charts.PAPER)
-            | {"texttemplate": "%{x:+.3f}"}
+            | {"texttemplate": fixed(row["value"], 3, signed=True)}
             for y, row in enumerate(rows)
         ],
         320,

@@ -10,12 +10,14 @@ from typing import Final
 import numpy as np
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.emg.outputs import ExploreResult
 from backend.engines.emg.spec import NAMES, POSED, STRIP_RATE
 from components.draw import charts
 from components.draw.markup import frames, html, join, titled
 
 _TRACE_HEIGHT = 20  # of one electrode, in the units of the strip's SVG
+_FAR_APART = 0.25  # a gesture whose accuracy is this far from the mean is not typical
 _ELECTRODES: Final = ("e1", "e2", "e3", "e4", "e5", "e6", "e7", "e8", "e9", "e10")
 
 
@@ -64,7 +66,7 @@ def signal(result: ExploreResult) -> Markup:
     body = html(
         '<div class="pp-strip"><div>{buttons}</div>'
         '<svg viewBox="0 0 {width} {height}" preserveAspectRatio="none" role="img" '
-        'aria-label="The signal of each electrode over {seconds:.0f} seconds">{traces}'
+        'aria-label="The signal of each electrode over {seconds} seconds">{traces}'
         '<rect {position} width="{window_width}" height="100%" fill="#2b8cd640" stroke="#2b8cd6" '
         'vector-effect="non-scaling-stroke"/></svg>'
         '<input type="range" name="moment" max="{last}" value="{now}" data-scrubs="moment" '
@@ -72,7 +74,7 @@ def signal(result: ExploreResult) -> Markup:
         buttons=join(_electrode_button(i + 1, dead) for i in range(len(channels))),
         width=len(strip),
         height=_TRACE_HEIGHT * len(channels),
-        seconds=len(strip) / STRIP_RATE,
+        seconds=fixed(len(strip) / STRIP_RATE, 0),
         traces=_traces(channels),
         position=frames(now, x=starts),
         window_width=STRIP_RATE,
@@ -148,7 +150,8 @@ def embedding(result: ExploreResult) -> Markup:
         frames(now, cx=window_x, cy=window_y),
     )
     title = html(
-        "2. It lands among the poses<small>The blue dot, in a 2-D view of 48 dimensions.</small>"
+        "2. Its embedding among the poses<small>The blue dot, in a 2-D view of 48 "
+        "dimensions.</small>"
     )
     return titled(title, body)
 
@@ -183,16 +186,21 @@ def say(result: ExploreResult) -> Markup:
     true, now = result.settings["gesture"], result.metrics["window"]
     predicted = [row["predicted"] for row in result.tables["windows"]]
     answers = [f"“{NAMES[g]}”, which is {'right' if g == true else 'wrong'}" for g in predicted]
+    here, overall = result.metrics["gesture_accuracy"], result.metrics["accuracy"]
+    unlike = abs(here - overall) > _FAR_APART
     sentence = html(
-        "Here it answers <b {}>{}</b>. It gets {:.0%} of this gesture’s windows, and {:.0%} over "
-        "the four unseen gestures; chance is {:.0%}.",
+        "Here it answers <b {}>{}</b>. It gets {}{} of this gesture’s windows right, {} {}{} over "
+        "the four unseen gestures; chance is {}.",
         frames(now, text=answers),
         answers[now],
-        result.metrics["gesture_accuracy"],
-        result.metrics["accuracy"],
-        result.metrics["chance"],
+        "only " if unlike and here < overall else "",
+        percent(here),
+        "but" if unlike else "and",
+        "only " if unlike and overall < here else "",
+        percent(overall),
+        percent(result.metrics["chance"]),
     )
     if seen := [row["gesture"] for row in result.tables["votes"] if not row["unseen"]]:
-        mistaken = " It takes {:.0%} of these windows for a gesture that it was trained on."
-        sentence += html(mistaken, np.isin(predicted, seen).mean())
+        mistaken = " It takes {} of these windows for a gesture that it was trained on."
+        sentence += html(mistaken, percent(float(np.isin(predicted, seen).mean())))
     return sentence

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import number, percent
 from backend.engines.emg.outputs import ExploreResult
 from backend.engines.emg.spec import JOINTS, NAMES, POSED
 from components.draw import charts
@@ -59,7 +60,7 @@ def retrieved_and_true(result: ExploreResult) -> Markup:
         gestures=[result.settings["gesture"]] * len(windows),
         now=now,
     )
-    title = html("4. The winning pose<small>Drag to turn.</small>")
+    title = html("4. The retrieved pose<small>Drag to turn.</small>")
     return titled(title, html('<div class="pp-hands">{}{}</div>', retrieved, true))
 
 
@@ -80,13 +81,13 @@ def _next_step(result: ExploreResult) -> Markup:
     share = sum(row["predicted"] == POSED for row in windows) / len(windows)
     if settings["gesture"] == POSED:
         return html(
-            "The simulated forearm is making it: <b>{:.0%}</b> of windows are recognised.{}",
-            share,
+            "The simulated forearm is making it: <b>{}</b> of windows are recognised.{}",
+            percent(share),
             _settings_button("Remove it", pose="", gesture=1),
         )
     return html(
-        "It is now among the answers, and takes <b>{:.0%}</b> of the windows of “{}”.{}{}",
-        share,
+        "It is now among the answers, and takes <b>{}</b> of the windows of “{}”.{}{}",
+        percent(share),
         NAMES[settings["gesture"]],
         _settings_button(
             "Have the simulated forearm make it", gesture=POSED, recording="simulated"
@@ -101,12 +102,14 @@ def pose_editor(result: ExploreResult) -> Markup:
     values = [pose.get(joint, 0) for joint in JOINTS]
     sliders = (
         html(
-            "<label><span>{label}</span><output>{value:g}</output>"
-            '<input type="range" name="{joint}" min="-1" max="1" step="0.1" value="{value:g}">'
+            "<label><span>{label}</span><output>{written}</output>"
+            '<input type="range" name="{joint}" min="-1" max="1" step="{step}" value="{value:g}">'
             "</label>",
             label=label,
             joint=joint,
+            step=0.1 if value == round(value, 1) else "any",  # a step would move the handle
             value=value,
+            written=number(value),
         )
         for label, joint, value in zip(_SLIDER_LABELS, JOINTS, values, strict=True)
     )

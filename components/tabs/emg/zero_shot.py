@@ -6,11 +6,11 @@ from typing import Any, Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.emg.outputs import GestureGroup, ZeroShotResult
 from backend.engines.emg.spec import PARTS
 from components.draw import charts
 from components.draw.markup import html
-from components.draw.view import or_nan
 from components.tabs.emg import accuracies
 
 AccuracyName = Literal[
@@ -151,23 +151,23 @@ def _confusion_matrix(result: ZeroShotResult, group: GestureGroup, title: str) -
     }
     held_out = result.settings["unseen"].split(",") if _has_poses(result) else []
     axis = charts.rows_axis([f"{g}★" if str(g) in held_out else str(g) for g in gestures])
-    across = {"title": "gesture answered", "range": [-0.5, len(gestures) - 0.5], "tickangle": 0}
+    across = {"title": "predicted gesture", "range": [-0.5, len(gestures) - 0.5], "tickangle": 0}
     return charts.figure(
-        title, [heatmap], 320, xaxis=axis | across, yaxis=axis | {"title": "gesture made"}
+        title, [heatmap], 320, xaxis=axis | across, yaxis=axis | {"title": "true gesture"}
     )
 
 
 def among_unseen(result: ZeroShotResult) -> Figure:
     """Draw the confusion matrix of the held-out gestures, or without poses the linear probe's."""
     if _has_poses(result):
-        return _confusion_matrix(result, "unseen", "Windows, choosing among the unseen (★)")
-    return _confusion_matrix(result, "all", "Windows, by the probe’s answer")
+        return _confusion_matrix(result, "unseen", "Confusion among unseen gestures (★)")
+    return _confusion_matrix(result, "all", "Confusion of the linear probe")
 
 
 def among_all(result: ZeroShotResult) -> Figure:
     """Draw the confusion matrix of all gestures, or without poses the training loss."""
     if _has_poses(result):
-        return _confusion_matrix(result, "all", "Windows, choosing among all")
+        return _confusion_matrix(result, "all", "Confusion among all gestures")
     return _loss(result)
 
 
@@ -186,7 +186,7 @@ def scores(result: ZeroShotResult) -> Markup:
         **_OTHER_METHODS,
     }
     rows = [
-        (name, remark, [or_nan(metrics.get(key)) for key in keys])
+        (name, remark, [metrics.get(key) for key in keys])
         for (name, remark), keys in methods.items()
         if keys[0] in metrics
     ]
@@ -199,17 +199,17 @@ def say(result: ZeroShotResult) -> Markup:
     if not _has_poses(result):
         return html(
             "<b>With no poses there is no zero-shot recognition.</b> From labelled EMG, a linear "
-            "probe gets <b>{:.0%}</b> and LDA {:.0%}; chance is {:.0%}.",
-            metrics["probe_all"],
-            metrics["lda_all"],
-            metrics["chance_all"],
+            "probe gets <b>{}</b> and LDA {}; chance is {}.",
+            percent(metrics["probe_all"]),
+            percent(metrics["lda_all"]),
+            percent(metrics["chance_all"]),
         )
     return html(
-        "{} gets <b>{:.0%}</b> of the held-out gestures right. CPEP gets {:.0%}, ridge regression "
-        "(a linear fit) {:.0%}, and chance is {:.0%}.",
+        "{} gets <b>{}</b> of the held-out gestures right. CPEP gets {}, ridge regression "
+        "(a linear fit) {}, and chance is {}.",
         _model_name(result),
-        metrics["unseen"],
-        metrics["cpep_unseen"],
-        metrics["ridge_unseen"],
-        metrics["chance_unseen"],
+        percent(metrics["unseen"]),
+        percent(metrics["cpep_unseen"]),
+        percent(metrics["ridge_unseen"]),
+        percent(metrics["chance_unseen"]),
     )

@@ -102,7 +102,10 @@ def test_short_gaps_are_bridged_long_ones_left_out_and_flat_channels_named():
     recording = read(mat(emg=emg))
     assert recording.emg[50, 0] == pytest.approx(emg[[49, 51], 0].mean())
     assert len(moving(recording)) == ROWS - 30
-    assert "31 rows have a gap or NaN, the first being sample 51. 30 of them" in recording.notes[1]
+    assert (
+        "in 31 rows, from sample 51 on. Gaps of over 0.1 s were left out (30 rows)"
+        in recording.notes[1]
+    )
     assert recording.notes[-1] == "Flat EMG channels, which carry nothing: 5."
 
 
@@ -126,7 +129,7 @@ V73 = b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400)
         (mat(restimulus=PERSON.gesture * 0), "no gesture lasts a second"),
         (mat(rerepetition=PERSON.repetition * 0), "too few repetitions"),
         (mat(restimulus=PERSON.gesture.clip(0, 3)), "too few gestures"),
-        (mat(restimulus=PERSON.gesture + 1), "Gestures 1 cannot be held out"),
+        (mat(restimulus=PERSON.gesture + 1), "Gesture 1 cannot be held out"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -52,7 +52,7 @@ def _with_faults(
 
 def run(settings: EmgExploreSettings, upload: Upload | None) -> Steps[ExploreOutcome]:
     """Retrieve poses for the gesture's test windows, with the model for which it is unseen."""
-    yield Progress(message="Listening to the muscles")
+    yield Progress(message="Classifying the windows")
     fold = next((held_out for held_out in FOLDS if settings.gesture in held_out), FOLDS[0])
     wearer = yield from load_wearer(settings.recording, fold)
     gallery = wearer.gallery

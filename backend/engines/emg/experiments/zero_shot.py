@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.contract.settings import Upload
 from backend.engines.emg import baselines, evaluation, method, sources, weights
@@ -190,8 +191,8 @@ def _confusion_rows(predictions: GroupPredictions) -> list[EmgConfusionRow]:
 
 def _protocol_note(split: WindowSplit) -> str:
     return (
-        f"Tested on repetitions 2, 5 and 7 of the same person ({split.test.sum():,} one-second "
-        "windows). Rest is left out."
+        f"Tested on repetitions 2, 5 and 7 of the same person ({number(split.test.sum())} "
+        "one-second windows). Rest is left out."
     )
 
 

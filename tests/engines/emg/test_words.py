@@ -1,0 +1,19 @@
+"""What the EMG tab says, and where its pose's handles stand."""
+
+import backend
+from components.tabs.emg import accuracies, explore, hand
+
+
+def test_an_untypical_gesture_is_said_to_be_one():
+    said = explore.say(backend.run("emg.explore", shift=1.0))
+    assert "of this gesture’s windows right, but only " in said
+
+
+def test_a_missing_accuracy_is_a_dash():
+    assert "<td>–</td>" in accuracies.table("Accuracy", [("LDA", "", [None])], ["Among all"])
+
+
+def test_a_handle_stands_between_the_steps_if_the_pose_does():
+    editor = hand.pose_editor(backend.run("emg.explore", pose='{"index": 0.25, "ring": -0.5}'))
+    assert 'name="index" min="-1" max="1" step="any" value="0.25"' in editor
+    assert 'name="ring" min="-1" max="1" step="0.1" value="-0.5"' in editor
