@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from backend.core.contract.numerals import counted
 from backend.engines.moe import timing
 from backend.engines.moe.method import Mask
 from backend.engines.moe.rules import RoutingRule
@@ -31,7 +32,10 @@ def fit_rule(
     """The settings' rule, and notes on any setting that this shape of model cannot follow."""
     notes = []
     if settings.devices > experts:
-        notes.append(f"There are only {experts} experts, so only {experts} devices are used.")
+        notes.append(
+            f"The model has only {counted(experts, 'expert')}, so it uses only "
+            f"{counted(experts, 'device')}."
+        )
     devices = min(settings.devices, experts)
     if experts % devices:
         fewest = experts // devices

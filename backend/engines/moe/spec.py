@@ -20,13 +20,13 @@ SCITLDR = "text/scitldr_test.jsonl"
 TEXTS = {"prose": "Prose", "code": "Code", "maths": "Maths", "languages": "Languages"}
 SYNTHETIC = {"mixtral": "Mixtral-like", "olmoe": "OLMoE-like"}
 POLICIES = {
-    "score": "Lowest scores",
-    "order": "Last tokens",
-    "reverse": "First tokens",
-    "random": "At random",
-    "expanded": "Lowest, refill",
-    "expert": "Quiet experts",
-    "replicate": "Nothing: copy",
+    "score": "Score",
+    "order": "Order",
+    "reverse": "Reverse Order",
+    "random": "Random",
+    "expanded": "Expanded Drop",
+    "expert": "Expert Drop",
+    "replicate": "Replication",
 }
 CURVE_GAMMAS = (3.0, 2.0, 1.5, 1.25, 1.0)  # the capacities that `moe.quality` also tries
 SECONDS_PER_PASS, SECONDS_PER_TOKEN = 0.3, 0.007
@@ -55,16 +55,23 @@ class MoeRoutingSettings(Settings):
 
     gamma: Annotated[
         float,
-        Number("Capacity γ", "An expert's limit, in multiples of the mean load.", 0.5, 4, 0.05),
+        Number(
+            "Capacity factor γ", "An expert's limit, in multiples of the mean load.", 0.5, 4, 0.05
+        ),
     ] = 1.5
-    devices: Annotated[int, Number("Devices", "They share the experts.", 1, 64)] = 32
+    devices: Annotated[int, Number("Devices", "The experts are spread over this many.", 1, 64)] = 32
     policy: Annotated[
-        str, Choice("What is dropped", "“Refill” is the paper's Expanded Drop.", POLICIES)
+        str,
+        Choice(
+            "Drop policy",
+            "Which tokens a full expert keeps. Expert Drop and Replication use no cap.",
+            POLICIES,
+        ),
     ] = "score"
     cap: Annotated[
         str,
         Choice(
-            "Where the cap applies",
+            "Tokens capped together",
             "The paper caps each device's own tokens, which is harsh on a batch as small as ours.",
             {"batch": "Whole batch", "device": "Each device"},
         ),
@@ -72,7 +79,7 @@ class MoeRoutingSettings(Settings):
     limit: Annotated[
         str,
         Choice(
-            "Who has a capacity",
+            "Capacity applies to",
             "A device's experts may share theirs (our reading of the conference version).",
             {"expert": "Each expert", "device": "Each device"},
         ),
@@ -86,7 +93,10 @@ class MoeRoutingSettings(Settings):
         ),
     ] = "even"
     copies: Annotated[
-        int, Number("Spare copies", "Of hot experts in each layer, for “Nothing: copy”.", 1, 64)
+        int,
+        Number(
+            "Replicas", "How many copies of busy experts Replication adds to each layer.", 1, 64
+        ),
     ] = 8
 
 
@@ -94,19 +104,20 @@ class MoeHardwareSettings(Settings):
     """The costs that the model of time assumes."""
 
     fixed_us: Annotated[
-        float, Number("Expert start, µs", "What an expert with any token costs.", 0, 10**6, None)
+        float, Number("Expert overhead, µs", "What an expert with any token costs.", 0, 10**6, None)
     ] = _MEASURED["fixed_us"]
     token_us: Annotated[
         float, Number("Expert, µs a token", "What each token adds.", MIN_TOKEN_US, 10**6, None)
     ] = _MEASURED["token_us"]
     dense_us: Annotated[
-        float, Number("The rest, µs a token", "Attention and all else, per layer.", 0, 10**6, None)
+        float,
+        Number("Dense part, µs a token", "Attention and all else, per layer.", 0, 10**6, None),
     ] = _MEASURED["dense_us"]
     link_gbits: Annotated[
-        float, Number("Link, Gbit/s", "Each device's connection.", 0.001, 10**6, None)
+        float, Number("Bandwidth, Gbit/s", "Each device's connection.", 0.001, 10**6, None)
     ] = 10.0
     link_us: Annotated[
-        float, Number("Link delay, µs", "What any exchange costs.", 0, 10**6, None)
+        float, Number("Link latency, µs", "What any exchange costs.", 0, 10**6, None)
     ] = 50.0
 
 
@@ -114,11 +125,16 @@ class MoeLatencySettings(MoeHardwareSettings, MoeRoutingSettings):
     """The settings of `moe.latency`, which reroutes a recorded, synthetic or uploaded trace."""
 
     trace: Annotated[
-        str, Choice("Text", "Recorded from Granite; the last two are synthetic.", TEXTS | SYNTHETIC)
+        str,
+        Choice(
+            "Router trace",
+            "Granite's routing of a kind of text. The last two are synthetic.",
+            TEXTS | SYNTHETIC,
+        ),
     ] = "prose"
-    batch: Annotated[int, Number("Batch", "Tokens that go through together.", 1, 2048)] = 256
+    batch: Annotated[int, Number("Batch size", "Tokens that go through together.", 1, 2048)] = 256
     skew: Annotated[
-        float, Number("Skew", "How unequal a synthetic router's favours are.", 0, 2, 0.05)
+        float, Number("Skew", "How unevenly a synthetic router loads the experts.", 0, 2, 0.05)
     ] = 0.5
     layer: Annotated[int, Number("Layer", "The one that is drawn.", 0, 255, None)] = 12
 
@@ -155,7 +171,7 @@ class MoeQualitySettings(MoeRoutingSettings):
 class MoeCostsSettings(Settings):
     """The settings of `moe.costs`, which times the real experts."""
 
-    rounds: Annotated[int, Number("Rounds", "Timings of each load.", 3, 200)] = 48
+    rounds: Annotated[int, Number("Repeats", "How often each load is timed.", 3, 200)] = 48
 
     def needs(self, upload: Upload | None) -> Needs:
         return Needs(4 + self.rounds / 20, (hub.GRANITE_MOE,), parallel=False)
@@ -181,7 +197,7 @@ class MoeClaimSettings(ClaimSettings):
 
 TRACE = Input(
     "A router trace",
-    "Your own model's routing, for the view at the top: a trace or a result downloaded from this "
+    "Your own model's routing, for the main view: a trace or a result downloaded from this "
     "tab, or JSON or safetensors with “scores” or “logits” (layers × tokens × experts), “top_k”, "
     "and perhaps “tokens” and a “mask” that is 0 for padding.",
     "template.json",

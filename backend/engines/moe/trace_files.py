@@ -9,6 +9,7 @@ import safetensors
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.text import decode
 from backend.engines.moe import traces
@@ -61,17 +62,19 @@ def read(upload: Upload) -> RouterTrace:
         )
     tokens = fields.get("tokens") or []
     if not isinstance(tokens, list) or len(tokens) not in (0, count):
-        raise InputError(f"The trace's tokens must be a list of {count}, one for each row.")
+        raise InputError(f"The trace's tokens must be a list of {number(count)}, one for each row.")
     mask = _array(fields, "mask").ravel() if "mask" in fields else np.ones(count)
     if len(mask) != count or not np.isin(mask, (0, 1)).all() or not mask.any():
         raise InputError(
-            f"The trace's mask must hold a 1 or (for padding) a 0 for each of its {count} tokens, "
-            "and at least one 1."
+            "The trace's mask must hold a 1 or (for padding) a 0 for its "
+            f"{counted(count, 'token')}, and at least one 1."
         )
     scores = _as_softmax(scores[:, mask == 1], logits="scores" not in fields)
-    notes = [f"All {scores.shape[1]:,} tokens of the file are one batch, whatever Batch says."]
+    notes = [
+        f"The file is one batch of {counted(scores.shape[1], 'token')}, whatever Batch size says."
+    ]
     if padding := count - scores.shape[1]:
-        notes.append(f"Padding takes no capacity: {padding:,} left out.")
+        notes.append(f"Padding takes no capacity: {number(padding)} left out.")
     return RouterTrace(
         [_text(token) for token, kept in zip(tokens, mask, strict=False) if kept],
         scores,
@@ -170,8 +173,9 @@ def _scores(fields: dict[str, Any]) -> Scores:
     values = values.reshape(-1, *values.shape[-2:])
     if len(values) > MOST_LAYERS or values.shape[2] > MOST_EXPERTS:
         raise InputError(
-            f"The trace has {len(values):,} layers of {values.shape[2]:,} experts; the most is "
-            f"{MOST_LAYERS} of {MOST_EXPERTS:,}. Are its axes layers x tokens x experts?"
+            f"The trace has {counted(len(values), 'layer')} of "
+            f"{counted(values.shape[2], 'expert')}; the most is {MOST_LAYERS} of "
+            f"{number(MOST_EXPERTS)}. Are its axes layers x tokens x experts?"
         )
     return values
 

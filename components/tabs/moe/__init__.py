@@ -34,7 +34,7 @@ _QUALITY = View(
     PAPER.experiment("quality"),
     (Html(quality.token_losses), Plot(quality.curve)),
     quality.say,
-    handover=Handover("Open its trace above", _LATENCY.experiment, "trace"),
+    handover=Handover("Open its trace in the main view", _LATENCY.experiment, "trace"),
 )
 _COSTS = View(PAPER.experiment("costs"), (Plot(costs.timings),), costs.say, verb="Measure")
 
@@ -46,14 +46,14 @@ TAB = Tab(
     views=(_LATENCY,),
     sections=(
         Section(
-            "What does the cap cost?",
-            "Run your text through the real Granite model, with the capacity and policy set above "
-            "acting in every layer. It needs about 4 GB of memory.",
+            "Quality under the cap",
+            "Run your text through the real Granite model, with the tab's Capacity factor and Drop "
+            "policy acting in every layer. It needs about 4 GB of memory.",
             _QUALITY,
             ("text", "renormalise", "spread"),
         ),
         Section(
-            "What does an expert cost on this machine?",
+            "Time the experts on this machine",
             "The model of time rests on these timings of Granite's real weights, with one CPU "
             "thread standing for one device.",
             _COSTS,

@@ -1,7 +1,8 @@
-"""`moe.claim`: the table that stands below the claim's verdict."""
+"""`moe.claim`: the table that goes with the claim's verdict."""
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, number
 from backend.engines.moe.outputs import ClaimResult
 from components.draw.markup import figures, titled
 
@@ -11,7 +12,7 @@ def policies(result: ClaimResult) -> Markup:
     if "policies" not in result.tables:
         return Markup()
     rows = [
-        [row["method"], f"{row['perplexity']:.1f}", f"{row['speed_up']:.2f}×"]
+        [row["method"], number(row["perplexity"]), f"{fixed(row['speed_up'])}×"]
         for row in result.tables["policies"]
     ]
     table = figures(["Perplexity", "Modelled speed-up"], rows)

@@ -5,6 +5,7 @@ import json
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import number
 from backend.engines.moe.outputs import CostsResult
 from components.draw import charts
 from components.draw.markup import html
@@ -36,17 +37,17 @@ def say(result: CostsResult) -> Markup:
     """The costs, and once all are known a button that puts them in the model."""
     metrics = result.metrics
     sentence = html(
-        "An expert takes <b>{:g} µs</b> to start and <b>{:g} µs</b> for each token.",
-        metrics["fixed_us"],
-        metrics["token_us"],
+        "An expert takes <b>{} µs</b> to start and <b>{} µs</b> for each token.",
+        number(metrics["fixed_us"], 6),
+        number(metrics["token_us"], 6),
     )
     if metrics["dense_us"] is None:
         return sentence
     return html(
-        "{} Attention and the rest take <b>{:g} µs</b> a token in each layer. "
+        "{} Attention and the rest take <b>{} µs</b> a token in each layer. "
         '<button class="pp-action" data-set="{}" data-reveal="view-moe-latency">'
-        "Use these costs above</button>",
+        "Use these costs in the main view</button>",
         sentence,
-        metrics["dense_us"],
+        number(metrics["dense_us"], 6),
         json.dumps(metrics),
     )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, number, percent
 from backend.engines.moe.outputs import LatencyResult, MoeSpeedUps
 from backend.engines.moe.spec import HARDWARE, PAPER
 from components.draw import charts
@@ -29,7 +30,13 @@ _PHASES: dict[_Phase, tuple[str, str]] = {
     "wait_ms": ("Wait", charts.FAINT),
     "combine_ms": ("Combine", charts.PURPLE),
 }
-_POLICY_CAPTIONS = {"expert": "Quiet experts skipped", "replicate": "Hot experts copied"}
+_POLICY_CAPTIONS = {"expert": "Expert Drop", "replicate": "Replication"}
+_DROPPED_FROM = {
+    "order": ", from the last tokens",
+    "reverse": ", from the first tokens",
+    "random": ", at random",
+    "expert": ", from the least busy experts",
+}
 
 
 def loads(result: LatencyResult) -> Figure:
@@ -38,7 +45,7 @@ def loads(result: LatencyResult) -> Figure:
     added = [row["kept"] + row["dropped"] - row["load"] for row in experts]
     parts = [("Kept", [row["load"] - row["dropped"] for row in experts], charts.PAPER, "")]
     if any(added):
-        parts.append(("Refilled", added, charts.GOOD, "."))
+        parts.append(("Added", added, charts.GOOD, "."))
     parts.append(("Dropped", [row["dropped"] for row in experts], charts.BAD, "/"))
     bars = [
         {
@@ -93,7 +100,8 @@ def timeline(result: LatencyResult) -> Figure:
             "width": 0.82,
             "marker": {"color": colour, "line": {"width": 0}},
             "name": name,
-            "hovertemplate": "%{x:.3~g} ms",
+            "hovertext": [f"{number(row[phase])} ms" for row in rows],
+            "hoverinfo": "text+name",
         }
         for phase, (name, colour) in _PHASES.items()
     ]
@@ -102,7 +110,7 @@ def timeline(result: LatencyResult) -> Figure:
     for run, name in names.items():
         end = max(sum(row[phase] for phase in _PHASES) for row in rows if row["run"] == run)
         place = {"x": 0, "y": first_line[run] - 0.5, "xanchor": "left", "yanchor": "bottom"}
-        captions.append(place | {"text": f"<b>{name}</b>: {end:.3g} ms", "showarrow": False})
+        captions.append(place | {"text": f"<b>{name}</b>: {number(end)} ms", "showarrow": False})
     return charts.figure(
         "Every device waits for the slowest",
         bars,
@@ -132,7 +140,7 @@ def _gradient_stops(loads: list[int], mean_load: float) -> str:
 
 
 def load_heatmap(result: LatencyResult) -> Markup:
-    """The load by layer and expert. Each layer is a button that draws the layer above."""
+    """The load by layer and expert. Each layer is a button that draws it in the main view."""
     mean_load = result.metrics["mean_load"]
     columns = []
     for row in result.tables["layers"]:
@@ -144,7 +152,8 @@ def load_heatmap(result: LatencyResult) -> Markup:
                 "<span>{4}</span></button>",
                 json.dumps({"layer": row["layer"]}),
                 str(row["layer"] == result.metrics["layer"]).lower(),
-                f"Layer {row['layer']}: its busiest expert has {peak:.1f} times the mean load",
+                f"Layer {row['layer']}: its busiest expert has {fixed(peak, 1)} times the mean "
+                "load",
                 _gradient_stops(row["loads"], mean_load),
                 "" if row["layer"] % 4 else row["layer"],
             )
@@ -154,7 +163,7 @@ def load_heatmap(result: LatencyResult) -> Markup:
         join(columns),
         scale_key("idle", f"{HEATMAP_MAXIMUM}× the mean load or more", "transparent", charts.BAD),
     )
-    return titled(html("Hot experts in every layer<small>Click a layer to draw it.</small>"), body)
+    return titled(html("Expert load in every layer<small>Click a layer to draw it.</small>"), body)
 
 
 def token_drops(result: LatencyResult) -> Markup:
@@ -163,7 +172,7 @@ def token_drops(result: LatencyResult) -> Markup:
         (
             "\u2003" if row["token"] is None else row["token"],
             tint(charts.BAD, 2 * row["lost"]),
-            f"lost {row['lost']:.0%} of its experts",
+            f"lost {percent(row['lost'])} of its experts",
         )
         for row in result.tables["tokens"]
     ]
@@ -173,12 +182,12 @@ def token_drops(result: LatencyResult) -> Markup:
     body += scale_key("none", "half or more", "transparent", tint(charts.BAD, 1))
     if result.provenance.data[0].kind == "simulated":
         body = html(
-            '<div class="pp-editor">{}</div><p class="pp-small">Skew is how unequal the synthetic '
-            "router's favours are. It has no text: each square is a token.</p>{}",
+            '<div class="pp-editor">{}</div><p class="pp-small">Skew is how unevenly the synthetic '
+            "router loads the experts. It has no text: each square is a token.</p>{}",
             field("skew", PAPER.controls["skew"], result.settings["skew"]),
             body,
         )
-    return titled("Who pays: experts lost by each token, over all layers", body)
+    return titled("Experts lost by each token", body)
 
 
 def _policy_cells(
@@ -188,31 +197,34 @@ def _policy_cells(
     choice = json.dumps({"policy": policy})
     return [
         html('<button class="pp-action" data-set="{}">{}</button>', choice, label),
-        f"{dropped:.1%}",
-        f"+{extra_memory:.0%}",
-        f"{speed_ups['speed_up']:.2f}×",
-        f"{speed_ups['expert_layers_speed_up']:.2f}×",
-        f"{speed_ups['end_to_end_speed_up']:.2f}×",
+        percent(dropped, 1),
+        percent(extra_memory, signed=True),
+        f"{fixed(speed_ups['speed_up'])}×",
+        f"{fixed(speed_ups['expert_layers_speed_up'])}×",
+        f"{fixed(speed_ups['end_to_end_speed_up'])}×",
     ]
 
 
 def alternatives(result: LatencyResult) -> Markup:
     """The cap beside the paper's two alternatives, Expert Drop and replication."""
     policy, copies = result.settings["policy"], result.settings["copies"]
-    labels = {"expert": "Skip the quietest tenth", "replicate": f"Copy hot experts ({copies})"}
+    labels = {"expert": "Expert Drop", "replicate": f"Replication ({counted(copies, 'replica')})"}
+    capped = "Expanded Drop" if policy == "expanded" else "Token Drop"
     rows = []
     if policy not in labels:
         dropped = result.metrics["dropped"]
-        rows.append(_policy_cells(policy, "Cap the queues", dropped, 0, result.metrics))
+        rows.append(_policy_cells(policy, capped, dropped, 0, result.metrics))
     for row in result.tables["alternatives"]:
-        label = labels.get(row["policy"], "Cap the queues")
+        label = labels.get(row["policy"], capped)
         rows.append(_policy_cells(row["policy"], label, row["dropped"], row["extra_memory"], row))
-    heads = ["Work dropped", "Expert memory", "By load alone", "Expert layers", "End to end"]
+    heads = ["Work dropped", "Extra expert memory", "By load alone", "Expert layers", "End to end"]
     note = html(
-        '<p class="pp-small">Skipping quiet experts is the Expert Drop baseline: it leaves the '
-        "busy ones as they were. Copies lose nothing, but each takes an expert's memory.</p>"
+        '<p class="pp-small">The Expert Drop baseline skips the least busy tenth of the experts, '
+        "and "
+        "leaves the busy ones as they were. Replication copies busy experts. It loses nothing, but "
+        "each replica takes an expert's memory.</p>"
     )
-    return titled("Other ways to save time, as modelled speed-ups", figures(heads, rows) + note)
+    return titled("Modelled speed-ups of other methods", figures(heads, rows) + note)
 
 
 def hardware_editor(result: LatencyResult) -> Markup:
@@ -237,14 +249,18 @@ def hardware_editor(result: LatencyResult) -> Markup:
 
 
 def say(result: LatencyResult) -> Markup:
-    """The share of work that is dropped, and the speed-ups from the paper's measure onwards."""
+    """The drawn layer's longest queue, the share of work that is dropped, and the speed-ups."""
     metrics = result.metrics
+    busiest = max(result.tables["experts"], key=lambda row: row["load"])
     return html(
-        "<b>{:.1%}</b> of the experts' work is dropped. Counting load alone, the expert layers run "
-        "<b>{:.2f}×</b> as fast; with start-up costs and traffic, <b>{:.2f}×</b>. The whole model, "
-        "end to end, runs <b>{:.2f}×</b> as fast.",
-        metrics["dropped"],
-        metrics["speed_up"],
-        metrics["expert_layers_speed_up"],
-        metrics["end_to_end_speed_up"],
+        "The busiest expert here is sent {} and drops {}. Over all layers <b>{}</b> of the work is "
+        "dropped{}. The expert layers run <b>{}×</b> as fast by load alone, and <b>{}×</b> with "
+        "overhead and traffic. The whole model runs <b>{}×</b> as fast.",
+        counted(busiest["load"], "token"),
+        number(busiest["dropped"]) if busiest["dropped"] else "none",
+        percent(metrics["dropped"], 1),
+        _DROPPED_FROM.get(result.settings["policy"], "") if metrics["dropped"] else "",
+        fixed(metrics["speed_up"]),
+        fixed(metrics["expert_layers_speed_up"]),
+        fixed(metrics["end_to_end_speed_up"]),
     )

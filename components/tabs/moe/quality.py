@@ -5,6 +5,7 @@ import json
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import fixed, number, percent
 from backend.engines.moe.outputs import MoeCapacityRow, QualityResult
 from components.draw import charts
 from components.draw.markup import coloured_text, html, scale_key, tint, titled
@@ -16,7 +17,7 @@ def token_losses(result: QualityResult) -> Markup:
     for row in result.tables["tokens"]:
         extra_loss = (row["loss"] or 0) - (row["dropless_loss"] or 0)
         colour = tint(charts.BAD if extra_loss > 0 else charts.GOOD, abs(extra_loss) / 3)
-        tip = f"{extra_loss:+.2f} nats of surprise"
+        tip = f"{fixed(extra_loss, signed=True)} nats of surprise"
         if row["changed"]:
             tip += "; the top guess changed"
         tokens.append((row["token"], colour, tip))
@@ -42,7 +43,7 @@ def curve(result: QualityResult) -> Figure:
         "mode": "lines+markers+text",
         "x": [1, *(row["speed_up"] for row in rows)],
         "y": [metrics["dropless_perplexity"], *(row["perplexity"] for row in rows)],
-        "text": ["", *(f"γ {row['gamma']:g}" for row in rows)],
+        "text": ["", *(f"γ {number(row['gamma'], 6)}" for row in rows)],
         "textposition": "top left",
         "cliponaxis": False,
         "name": "Other capacities" if same_policy else "Dropping by score",
@@ -69,10 +70,10 @@ def say(result: QualityResult) -> Markup:
     """The loss of quality beside the gain in speed."""
     metrics = result.metrics
     return html(
-        "Perplexity (the model's puzzlement; lower is better) goes from {:.1f} to <b>{:.1f}</b>, "
-        "and {:.0%} of its top guesses change, for a modelled speed-up of {:.2f}×.",
-        metrics["dropless_perplexity"],
-        metrics["perplexity"],
-        metrics["changed"],
-        metrics["speed_up"],
+        "Perplexity (how poorly it predicts the text) goes from {} to <b>{}</b>, "
+        "and {} of its top guesses change, for a modelled speed-up of {}×.",
+        number(metrics["dropless_perplexity"]),
+        number(metrics["perplexity"]),
+        percent(metrics["changed"]),
+        fixed(metrics["speed_up"]),
     )

@@ -143,9 +143,10 @@ def run(settings: MoeLatencySettings, upload: Upload | None) -> Steps[LatencyOut
     if settings.policy == "replicate":
         notes.append("Copies are placed knowing the batch, which is the best case for them.")
     notes.append(
-        "Time is modelled, not measured, with the costs below."
+        "Time is modelled, not measured, with the costs under “The hardware that is modelled”."
         if (layers, experts) == rule_fitting.GRANITE_SHAPE
-        else "Time is modelled, not measured, with the costs below and Granite's size of token."
+        else "Time is modelled, not measured, with the costs under “The hardware that is modelled” "
+        "and Granite's size of token."
     )
 
     kept = reroute(trace, rule, settings.seed)

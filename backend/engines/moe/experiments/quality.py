@@ -6,6 +6,7 @@ import numpy as np
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.documents import read_document
@@ -61,7 +62,7 @@ def run(settings: MoeQualitySettings, upload: Upload | None) -> Steps[QualityOut
         raise InputError("The text is empty. Type a sentence or two.")
     scorer = yield from granite.load(moe_model(settings.model))
     ids, routers = scorer.encode(text), hook.routers(scorer.model)
-    config.TOKENS.check(len(ids), f"A text of {len(ids):,} tokens")
+    config.TOKENS.check(len(ids), f"A text of {number(len(ids))} tokens")
     if len(ids) < 2:
         raise InputError("The text is a single token, so nothing can be predicted. Type more.")
     rule, rule_notes = rule_fitting.fit_rule(settings, len(routers), routers[0].num_experts)
@@ -71,7 +72,9 @@ def run(settings: MoeQualitySettings, upload: Upload | None) -> Steps[QualityOut
         notes.append("Renormalising goes beyond the paper.")
     notes.append("Under a cap a token's fate depends on later ones: this is not strictly causal.")
 
-    yield Progress(message=f"Running {len(ids)} tokens, with and without the cap", fraction=0)
+    yield Progress(
+        message=f"Running {number(len(ids))} tokens, with and without the cap", fraction=0
+    )
     rules = [RoutingRule(), rule]
     dropless, capped = granite.forward_passes(scorer.model, ids, rules, settings.seed)
     work = rule_fitting.remaining_work(capped.kept, settings, rule.devices)
