@@ -7,6 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from backend.core.contract.errors import InputError, UnavailableError
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Source, Steps
 from backend.core.data import datasets
 from backend.core.data.pictures import address
@@ -69,5 +70,7 @@ def task() -> Steps[AnnotatedTask]:
         learning_rate_scale=1,
         encode=_refuse_question,
         describe=lambda i: {"picture": address(pictures[test[i]])},
-        notes=[f"The first {PICTURES:,} pictures are used. Vote shares stand in for confidence."],
+        notes=[
+            f"The first {number(PICTURES)} pictures are used. Vote shares stand in for confidence."
+        ],
     )

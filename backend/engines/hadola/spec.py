@@ -29,38 +29,65 @@ TIERS = ("low", "medium", "high")  # of human uncertainty
 class HadolaLoopSettings(Settings):
     """The settings of the self-training loop, and of the annotators' confidences."""
 
-    share: Annotated[float, Number("Labelled by people", "The seed's share.", 0.02, 0.3, 0.01)] = (
-        0.05
-    )
-    width: Annotated[float, Number("Window's margin", "In standard deviations.", 0, 4, 0.25)] = 1.0
+    share: Annotated[
+        float, Number("Seed set", "The share of the data that people label.", 0.02, 0.3, 0.01)
+    ] = 0.05
+    width: Annotated[
+        float,
+        Number(
+            "KL window margin",
+            "Widens the range of items that are kept, in standard deviations.",
+            0,
+            4,
+            0.25,
+        ),
+    ] = 1.0
     trigger: Annotated[
         str,
         Choice(
             "Error trigger",
-            "Reversed keeps the helpful side of its second test.",
+            "Drops self-labelled items by their gradients. Reversed flips its second test.",
             {"paper": "As reported", "reversed": "Reversed", "off": "Off"},
         ),
     ] = "paper"
     rounds: Annotated[int, Number("Rounds", "Of labelling and training.", 1, 20)] = 15
     draw: Annotated[
-        float, Number("Drawn in a round", "Of the pool. The paper draws 0.01.", 0.01, 0.05, 0.01)
+        float,
+        Number(
+            "Share drawn per round",
+            "Of the unlabelled pool. The paper draws 0.01.",
+            0.01,
+            0.05,
+            0.01,
+        ),
     ] = 0.04
-    beta: Annotated[float, Number("β", "The pull towards the seed's model.", 0, 2, 0.1)] = 0.3
-    human: Annotated[float, Number("λ", "The pull towards people's confidences.", 0, 2, 0.1)] = 0.7
+    beta: Annotated[
+        float, Number("Reference weight β", "The pull towards the seed's model.", 0, 2, 0.1)
+    ] = 0.3
+    human: Annotated[
+        float, Number("Human weight λ", "The pull towards people's confidences.", 0, 2, 0.1)
+    ] = 0.7
     maybe: Annotated[
-        float, Number("“Maybe” counts as", "Yes is 0.99, and no 0.01.", 0.1, 0.9, 0.1)
+        float, Number("Confidence of “maybe”", "Yes is 0.99, and no 0.01.", 0.1, 0.9, 0.1)
     ] = 0.5
     doubt: Annotated[
-        float, Number("Annotators' doubt", "How unsure the simulated ones are.", 0.5, 2, 0.25)
+        float, Number("Annotator uncertainty", "How unsure the simulated ones are.", 0.5, 2, 0.25)
     ] = 1.0
 
 
 class HadolaFunnelSettings(HadolaLoopSettings):
     """The settings of `hadola.funnel`: the loop's, and which round and digits to show."""
 
-    shown: Annotated[int, Number("Round shown", "Or the last, if there are fewer.", 1, 20)] = 1
-    picked: Annotated[int, Number("Digit followed", "Of that round's, in their order.", 1, 70)] = 1
-    item: Annotated[int, Number("Test digit", "From the most doubtful (1) on.", 1, 500)] = 30
+    shown: Annotated[
+        int, Number("Round shown", "The round of self-labelling that is drawn.", 1, 20)
+    ] = 1
+    picked: Annotated[
+        int, Number("Digit followed", "Which of the shown round's digits is tested.", 1, 70)
+    ] = 1
+    item: Annotated[
+        int,
+        Number("Test digit", "The one whose answers are compared. 1 is the most doubtful.", 1, 500),
+    ] = 30
 
 
 class HadolaTrainSettings(HadolaLoopSettings, ExampleSettings):
@@ -69,8 +96,8 @@ class HadolaTrainSettings(HadolaLoopSettings, ExampleSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Votes",
-            "The last two are real people's, and need the real data.",
+            "Data set",
+            "The last two hold real people's votes, and need the real data.",
             {"digits": "Digits", "vqa": "VQA v2 questions", "cifar10h": "CIFAR-10H pictures"},
         ),
     ] = "digits"
@@ -143,7 +170,7 @@ PAPER = Paper(
                 "answers are learned.",
                 "template.csv",
                 (config.ROWS,),
-                replaces=("dataset",),
+                replaces=("dataset", "doubt"),
             ),
         ),
         Experiment(

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from backend.core.contract.errors import InputError, UnavailableError, listing, quote
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data import datasets
@@ -50,7 +51,8 @@ def _task(
     if len(answers) < 2 or not test:
         raise InputError("It takes two answers or more that recur from item to item.")
     if left_out := total - len(train) - len(test):
-        note = f"{left_out:,} of {total:,} items are left out: their commonest answer is too rare."
+        share = f"{number(left_out)} of {number(total)}"
+        note = f"Items left out because their commonest answer is too rare: {share}."
         notes = [*notes, note]
     vectoriser = CountVectorizer(token_pattern=r"\w+|[^\w\s]", max_features=WORDS, binary=True)
     vectoriser.fit(text for text, _ in train)

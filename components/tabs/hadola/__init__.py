@@ -15,14 +15,14 @@ _CARD = Markup(
 TAB = Tab(
     paper=PAPER,
     intro="Simulated annotators label a few digits (the seed), and say how sure they are. The "
-    "model labels the rest itself, and trains on those that pass two gates: a window and a "
-    "trigger.",
+    "model labels the rest itself, and trains on those that pass two gates: a KL window and an "
+    "error trigger.",
     controls=("share", "width", "trigger", "shown"),
     views=(funnel.VIEW,),
     sections=(
         Section(
-            "Which part matters?",
-            "The whole method beside itself with one part taken out, with the settings above, and "
+            "Ablations: which part matters?",
+            "The whole method beside itself with one part taken out, with the tab's settings, and "
             "on real people's votes if you like.",
             train.VIEW,
             ("dataset", "rounds", "ask"),

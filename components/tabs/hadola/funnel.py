@@ -7,6 +7,7 @@ from typing import Literal
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, percent
 from backend.engines.hadola.outputs import Fate, FunnelResult, HadolaDrawnRow
 from backend.engines.hadola.spec import PAPER
 from components.draw import charts
@@ -57,9 +58,9 @@ def _digit_marker(plane: Plane, row: HadolaDrawnRow, index: int, picked: bool) -
 
 def _heading(result: FunnelResult, hint: str) -> Markup:
     return html(
-        "Round {} draws {} digits<small>{}✗: the model's label is wrong.</small>",
+        "Round {} draws {}<small>{}✗: the model's label is wrong.</small>",
         result.metrics["round"],
-        len(result.tables["drawn"]),
+        counted(len(result.tables["drawn"]), "digit"),
         hint,
     )
 
@@ -102,8 +103,8 @@ def _digits_at_the_gates(result: FunnelResult) -> Markup:
         width=540,
         height=285,
         titles=(
-            "1. how far its doubt is from people's usual (√KL)",
-            "2. agreement with the seed (cosine)",
+            "1. √KL from people's usual confidence",
+            "2. gradient's cosine with the seed's",
         ),
     )
     left, right = plane.x(_signed_root(limits["low"])), plane.x(_signed_root(limits["high"]))
@@ -158,9 +159,9 @@ def _picked_digit(result: FunnelResult) -> Markup:
     question = "Window: is it about as sure as people tend to be?"
     tests = [_gate_test(result, question, "score", limits["low"], limits["high"])]
     if "trace" in limits:
-        question = "Trigger: does it pull the way that the seed does?"
+        question = "Trigger: does its gradient agree with the seed's?"
         tests.append(_gate_test(result, question, "cosine", low=limits["cosine"]))
-        question = "Trigger: is its effect on held-out digits usual?"
+        question = "Trigger: is its influence (TracIn) on held-out digits usual?"
         if result.settings["trigger"] == "reversed":
             tests.append(_gate_test(result, question, "trace", low=limits["trace"]))
         else:
@@ -178,13 +179,13 @@ def _picked_digit(result: FunnelResult) -> Markup:
     fate, colour = _FATES[row["fate"]]
     body = html(
         '<div class="pp-item"><img src="{url}" alt="The digit">'
-        "<span>The model says <b>{label}</b>, {confidence:.0%} sure. Annotators, whom it cannot "
+        "<span>The model says <b>{label}</b>, {confidence} sure. Annotators, whom it cannot "
         "ask, mostly say <b>{majority}</b>.</span></div>"
         '<div class="pp-tests">{tests}'
         '<p>So it is <span class="pp-chip" style="border-color:{colour}">{fate}</span></p></div>',
         url=digit_url(row["pixels"]),
         label=row["label"],
-        confidence=row["confidence"],
+        confidence=percent(row["confidence"]),
         majority=row["majority"],
         tests=join(tests),
         colour=colour,
@@ -202,7 +203,7 @@ def _accuracy(result: FunnelResult) -> Figure:
             line["y"] = [line["y"][0], line["y"][0]]
             line["line"]["dash"] = "dash"
     return charts.figure(
-        "Accuracy on the test",
+        "Test accuracy by round",
         lines,
         320,
         xaxis={"title": "round"},
@@ -210,10 +211,17 @@ def _accuracy(result: FunnelResult) -> Figure:
     )
 
 
+def _say(result: FunnelResult) -> Markup:
+    rows = result.tables["drawn"]
+    kept = sum(row["fate"] == "kept" for row in rows)
+    here = html("This round keeps <b>{} of {}</b> (green). ", kept, counted(len(rows), "digit"))
+    return here + shared_figures.say(result)
+
+
 VIEW = View(
     PAPER.experiment("funnel"),
     (Html(_digits_at_the_gates, 3), Html(_picked_digit, 2)),
-    shared_figures.say,
+    _say,
     more=(
         Plot(shared_figures.fates),
         Plot(_accuracy),

@@ -6,6 +6,7 @@ from markupsafe import Markup
 from PIL import Image
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.core.data.pictures import address
 from backend.engines.hadola.outputs import HadolaItemRow, HadolaOpinionRow, RunResult
 from backend.engines.hadola.spec import ALL, HADOLA, PLAIN, SEED
@@ -28,8 +29,12 @@ def fates(result: RunResult) -> Figure:
     bars = [
         charts.columns("Kept", charts.GOOD, rounds, [row["kept_right"] for row in rows]),
         charts.columns("Kept, but wrong", charts.BAD, rounds, [row["kept_wrong"] for row in rows]),
-        charts.columns("Trigger", charts.PURPLE, rounds, [row["triggered"] for row in rows]),
-        charts.columns("Window", "rgba(139,146,156,0.5)", rounds, [row["outside"] for row in rows]),
+        charts.columns(
+            "Stopped by the trigger", charts.PURPLE, rounds, [row["triggered"] for row in rows]
+        ),
+        charts.columns(
+            "Outside the window", "rgba(139,146,156,0.5)", rounds, [row["outside"] for row in rows]
+        ),
     ]
     return charts.figure(
         "Each round's items",
@@ -48,7 +53,7 @@ def calibration(result: RunResult) -> Figure:
     rows = result.tables["calibration"]
     lines = charts.method_lines(rows, COLOURS, lambda row: (row["model"], row["people"]), dots=True)
     return charts.figure(
-        "Is it as sure as people are?",
+        "Calibration: as sure as people are?",
         [diagonal, *lines],
         320,
         xaxis={"title": "the model's confidence", "tickformat": ".0%"},
@@ -65,10 +70,10 @@ def _item(item: HadolaItemRow) -> Markup:
 
 def _share_cell(row: HadolaOpinionRow) -> Markup:
     return html(
-        '<td><i style="width:{:.0%};background:{}"></i>{:.0%}</td>',
+        '<td><i style="width:{:.0%};background:{}"></i>{}</td>',
         0.45 * row["share"],
         COLOURS.get(row["method"], charts.GOOD),
-        row["share"],
+        percent(row["share"]),
     )
 
 
@@ -102,22 +107,21 @@ def opinions(result: RunResult) -> Markup:
 def say(result: RunResult) -> Markup:
     """State what the gates keep, and the final accuracies so far."""
     metrics = result.metrics
-    sentence = html("The gates keep <b>{:.0%}</b> of what is drawn", metrics["kept"])
+    sentence = html("In all, the gates keep <b>{}</b> of what is drawn", percent(metrics["kept"]))
     if metrics["kept_right"] is not None and metrics["dropped_right"] is not None:
         sentence += html(
-            ", with {:.0%} of its labels right, against {:.0%} of the rest",
-            metrics["kept_right"],
-            metrics["dropped_right"],
+            ", with {} of its labels right, against {} of the rest",
+            percent(metrics["kept_right"]),
+            percent(metrics["dropped_right"]),
         )
     sentence += html(
-        ". Scored by people's confidence in its answers (HU-accuracy), HaDola ends at "
-        "<b>{:.1%}</b>",
-        metrics["hadola_accuracy"],
+        ". In HU-accuracy (weighed by people's confidence), HaDola ends at <b>{}</b>",
+        percent(metrics["hadola_accuracy"], 1),
     )
     if "seed_accuracy" in metrics:
         sentence += html(
-            ", plain self-training at {:.1%}, and the seed alone at {:.1%}",
-            metrics["plain_accuracy"],
-            metrics["seed_accuracy"],
+            ", plain self-training at {}, and the seed alone at {}",
+            percent(metrics["plain_accuracy"], 1),
+            percent(metrics["seed_accuracy"], 1),
         )
     return sentence + "."

@@ -1,0 +1,23 @@
+"""What HaDola's tab says, and which settings a file makes void."""
+
+import backend
+from backend.engines.hadola.spec import PAPER
+from components.tabs.hadola import funnel
+
+
+def test_the_sentence_counts_the_digits_in_the_picture():
+    result = backend.run("hadola.funnel", rounds=2)
+    fates = [row["fate"] for row in result.tables["drawn"]]
+    assert f"keeps <b>{fates.count('kept')} of {len(fates)} digits</b>" in funnel.VIEW.say(result)
+
+
+def test_an_undefined_share_is_a_dash():
+    result = backend.run("hadola.funnel", rounds=2)
+    empty = result.model_copy(update={"metrics": result.metrics | {"kept": None}})
+    assert "the gates keep <b>–</b>" in funnel.VIEW.say(empty)
+
+
+def test_no_simulated_doubt_reaches_a_file():
+    file = PAPER.assets / "template.csv"
+    usual, doubtful = (backend.run("hadola.train", input=file, rounds=1, doubt=d) for d in (1, 2))
+    assert usual.metrics == doubtful.metrics
