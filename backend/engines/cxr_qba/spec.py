@@ -40,11 +40,23 @@ class CxrExtractionSettings(Settings):
     """How findings are extracted from a sentence, and which grades are kept."""
 
     model: Annotated[
-        str, Choice("Model", "The one that is prompted.", _causal_models, open=True)
+        str,
+        Choice(
+            "Model",
+            "The language model that is prompted to extract findings.",
+            _causal_models,
+            open=True,
+        ),
     ] = hub.SMOLLM2.name
     threshold: Annotated[
         float,
-        Number("Least likeness", "For unknown wording to count as a known finding.", 0.3, 1, 0.05),
+        Number(
+            "Similarity threshold",
+            "How close unknown wording must be to count as a known finding.",
+            0.3,
+            1,
+            0.05,
+        ),
     ] = 0.6
     lowest: Annotated[
         str,
@@ -65,21 +77,22 @@ class CxrQbaReportSettings(CxrExtractionSettings):
     extractor: Annotated[
         str,
         Choice(
-            "Read by",
-            "Rules score better.",
+            "Extractor",
+            "What turns sentences into findings. The rules score better.",
             {"rules": EXTRACTOR_NAMES["rules"], "model": EXTRACTOR_NAMES["model"]},
         ),
     ] = "rules"
     fault: Annotated[
         str,
         Choice(
-            "Plant an error",
-            "In the first finding with a side.",
-            {"none": "None", "side": "Side", "negation": "Negation"},
+            "Planted error",
+            "Corrupts the first finding with a side, to test the grades.",
+            {"none": "None", "side": "Wrong side", "negation": "Negation"},
         ),
     ] = "none"
     question: Annotated[
-        str, Text("Question shown", "The menu under the chest sets this.", private=False)
+        str,
+        Text("Question shown", "The menu of questions in the picture sets this.", private=False),
     ] = "describe_abnormal"
 
     def needs(self, upload: Upload | None) -> Needs:
@@ -94,14 +107,16 @@ class CxrQbaCollectionSettings(CxrExtractionSettings, ExampleSettings):
     dataset: Annotated[
         str,
         Choice(
-            "Reports", "Open-i needs the real data.", {"ours": "Model-written", "open-i": "Open-i"}
+            "Data set", "Open-i needs the real data.", {"ours": "Model-written", "open-i": "Open-i"}
         ),
     ] = "ours"
-    limit: Annotated[int, Number("At most", "Reports, drawn by the seed.", 1, 2000, None)] = 30
+    limit: Annotated[
+        int, Number("Reports to read", "At most this many, drawn at random.", 1, 2000, None)
+    ] = 30
     readers: Annotated[
         str,
         Choice(
-            "Score",
+            "Extractors to score",
             "The model takes about a second a report.",
             {"both": "Rules and model", "rules": "Rules"},
         ),
@@ -151,7 +166,7 @@ PAPER = Paper(
             input=Input(
                 "One report",
                 f"A text, Word or PDF file in English, of at most {MOST_SENTENCES} sentences. Take "
-                "out all that could identify a person.",
+                "out all that could identify a person. No error is planted in it unless you ask.",
                 "template.txt",
                 (config.CHARACTERS,),
                 replaces=("report",),

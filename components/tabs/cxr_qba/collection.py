@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed
 from backend.engines.cxr_qba.outputs import CollectionResult
 from backend.engines.cxr_qba.spec import PAPER
 from components.draw.markup import html
@@ -17,16 +18,21 @@ def _grades(result: CollectionResult) -> Figure:
 
 def _say(result: CollectionResult) -> Markup:
     metrics = result.metrics
-    sentence = html("{:,} reports give {:,} questions.", metrics["reports"], metrics["pairs"])
+    sentence = html(
+        "{} {} {}.",
+        counted(metrics["reports"], "report"),
+        "gives" if metrics["reports"] == 1 else "give",
+        counted(metrics["pairs"], "question"),
+    )
     if "rules" in metrics:
         sentence += html(
-            " The findings agree with the codes at an MCC of <b>{:.2f}</b> by rules, and {:.2f} "
+            " The findings agree with the codes at an MCC of <b>{}</b> by rules, and {} "
             "by keywords.",
-            metrics["rules"],
-            metrics["keywords"],
+            fixed(metrics["rules"]),
+            fixed(metrics["keywords"]),
         )
     if "model" in metrics:
-        sentence += html(" The prompted model reaches <b>{:.2f}</b>.", metrics["model"])
+        sentence += html(" The prompted model reaches <b>{}</b>.", fixed(metrics["model"]))
     return sentence
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, number
 from backend.engines.cxr_qba.outputs import (
     AnswerPartType,
     CxrGradeCountRow,
@@ -106,7 +107,9 @@ def _graph(result: ReportResult) -> Markup:
     body = html(
         '<div class="pp-graph" tabindex="0">{}</div>{}', join(lines), legend(_STATE_COLOURS)
     )
-    return titled(Markup("Sentence → finding → region<small>Click a finding.</small>"), body)
+    return titled(
+        Markup("Scene graph<small>Sentence → finding → region. Click a finding.</small>"), body
+    )
 
 
 def _boxes(observation: CxrObservationRow) -> Markup:
@@ -160,7 +163,7 @@ def _question(result: ReportResult) -> Markup:
         chest,
         parts,
         shown["grade"],
-        f", held there by: {', '.join(shown['limited_by'])}" if shown["limited_by"] else "",
+        f", limited by: {', '.join(shown['limited_by'])}" if shown["limited_by"] else "",
     )
 
 
@@ -176,14 +179,36 @@ def _grades(result: ReportResult) -> Figure:
     return studies.grade_histogram(rows)
 
 
+def _weakness(result: ReportResult) -> str:
+    """Say what in the graph lowers the grades, if anything stands out."""
+    metrics = result.metrics
+    wrong = sum(
+        pair["grade"] == "D" and "entailment" in pair["limited_by"]
+        for pair in result.tables["questions"]
+    )
+    if wrong:
+        verb = "contradicts" if wrong == 1 else "contradict"
+        return f" {counted(wrong, 'answer')} {verb} the report (grade D)."
+    if unknown := metrics["unresolved"]:
+        verb = "matches" if unknown == 1 else "match"
+        return f" {counted(unknown, 'observation')} (grey) {verb} no known finding."
+    reported = [row for row in result.tables["observations"] if row["from_report"]]
+    if not metrics["fine_tuning"] and any(not row["regions"] for row in reported):
+        return " A finding that names no region limits every question to B."
+    return ""
+
+
 def _say(result: ReportResult) -> Markup:
+    metrics = result.metrics
     return html(
-        "Its <b>{}</b> observations give <b>{}</b> questions. {} are graded good enough to "
-        "pre-train on (B), and <b>{}</b> to fine-tune on (A).",
-        result.metrics["observations"],
-        result.metrics["questions"],
-        result.metrics["pre_training"],
-        result.metrics["fine_tuning"],
+        "Its <b>{}</b> {} <b>{}</b>: {} of pre-training grade (B or better), and <b>{}</b> of "
+        "fine-tuning grade (A or better).{}",
+        counted(metrics["observations"], "observation"),
+        "gives" if metrics["observations"] == 1 else "give",
+        counted(metrics["questions"], "question"),
+        number(metrics["pre_training"]),
+        number(metrics["fine_tuning"]),
+        _weakness(result),
     )
 
 

@@ -19,7 +19,7 @@ def grade_histogram(counts: Sequence[CxrGradeCountRow]) -> Figure:
         bars.append({"type": "bar", "name": criterion, "x": grades, "y": pairs})
     xaxis = {"categoryorder": "array", "categoryarray": GRADES, "range": [-0.5, len(GRADES) - 0.5]}
     return charts.figure(
-        "Grades, by what holds them down",
+        "Quality grades, by limiting criterion",
         bars,
         250,
         barmode="stack",

@@ -6,6 +6,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Sequence
 
+from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.contract.rows import FileRow, file_row
 from backend.core.contract.settings import Upload
@@ -41,8 +42,8 @@ def run(settings: CxrQbaCollectionSettings, upload: Upload | None) -> Steps[Coll
     drawn = reports.draw(available, settings.limit, settings.seed)
     if len(drawn) < len(available):
         notes.append(
-            f"{len(drawn):,} of {len(available):,} reports were read: "
-            "At most (limit) says how many."
+            f"Reports to read (limit) takes {number(len(drawn))} of {number(len(available))} "
+            "reports."
         )
     texts = [report.sentences for report in drawn]
     extracted = yield from stage(extraction.extract(texts, "rules", settings), 0, 0.1)

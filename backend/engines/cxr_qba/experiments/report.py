@@ -28,7 +28,7 @@ def _plant_error(graph: method.Graph, fault: str) -> str:
             else:
                 mention.side = "left" if mention.side == "right" else "right"
                 mention.regions = [REGIONS[name].other_side or name for name in mention.regions]
-            return f"The error was planted in {observation.id}."
+            return f"The error was planted in “{observation.name}” ({observation.id})."
     return "No finding has one side, so no error was planted."
 
 
