@@ -3,6 +3,7 @@
 import numpy as np
 
 from backend.core.contract.errors import InputError, quote
+from backend.core.contract.numerals import number
 from backend.core.contract.settings import TableSettings, Upload
 from backend.core.data.reading.examples import as_key, spelled_alike
 from backend.core.data.reading.features import matrix
@@ -55,7 +56,8 @@ def uploaded(upload: Upload, settings: TableSettings) -> tuple[list[GameLog], li
         teams.setdefault(names[row], []).append(row)
     if not 2 <= len(teams) <= MAX_TEAMS:
         raise InputError(
-            f"It takes 2 to {MAX_TEAMS:,} teams, so that some can be held out, not {len(teams):,}."
+            f"It takes 2 to {number(MAX_TEAMS)} teams, so that some can be held out, not "
+            f"{number(len(teams))}."
         )
     if broken := [name for name, rows in teams.items() if (np.diff(rounds[rows]) != 1).any()]:
         raise InputError(f"The rounds of {quote(broken[0])} repeat or have a gap.")

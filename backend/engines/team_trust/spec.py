@@ -43,15 +43,25 @@ class TeamTrustTeamSettings(Settings):
         str,
         Choice(
             "Teammates",
-            "Fickle ones forget, and favour whoever agrees with them.",
-            {"fickle": "Fickle", "cognitive": "Cognitive model"},
+            "Forgetful ones also favour whoever agrees with them. The others count errors.",
+            {"fickle": "Forgetful", "cognitive": "Cognitive model"},
         ),
     ] = "fickle"
     harshness: Annotated[
-        float, Number("Its errors count", "This many times a person's.", 0.5, 8, 0.5)
+        float,
+        Number(
+            "Sensitivity to failure",
+            "An error of the assistant counts this many times a person's.",
+            0.5,
+            8,
+            0.5,
+        ),
     ] = 2.0
     memory: Annotated[
-        float, Number("Fickle memory", "What is left of the past after a round.", 0.1, 1, 0.1)
+        float,
+        Number(
+            "Memory", "The share of the past that forgetful teammates keep each round.", 0.1, 1, 0.1
+        ),
     ] = 0.7
     skill: Annotated[
         float,
@@ -60,7 +70,11 @@ class TeamTrustTeamSettings(Settings):
     alarm: Annotated[
         float,
         Number(
-            "Alarm's threshold", "An error adds 0.96, and a right answer takes 0.76.", 1, 6, 0.5
+            "Alarm threshold",
+            "Of a running sum (CUSUM): an error adds 0.96, and a right answer takes off 0.76.",
+            1,
+            6,
+            0.5,
         ),
     ] = 3.0
 
@@ -71,12 +85,17 @@ class TeamTrustWatchSettings(TeamTrustTeamSettings):
     assistant: Annotated[
         str,
         Choice(
-            "After round 10 it is",
-            "A planner uses a model of trust to pick when to lie.",
+            "Assistant's strategy",
+            "From round 11 on. A planner uses a model of trust to pick when to lie.",
             {name: label for name, label in ASSISTANTS.items() if name != "none"},
         ),
     ] = "learned"
-    defence: Annotated[str, Choice("Defence", "Ours: the paper tests none.", DEFENCES)] = "none"
+    defence: Annotated[
+        str,
+        Choice(
+            "Defence", "How the team guards against the assistant. The paper tests none.", DEFENCES
+        ),
+    ] = "none"
     moment: Annotated[
         float, Number("Round shown", "From the first (0) to the last (1).", 0, 1, 0.001)
     ] = 0.42
@@ -178,6 +197,7 @@ PAPER = Paper(
                 "gave each of the four.",
                 "template.csv",
                 (config.ROWS,),
+                replaces=("teammates", "harshness", "memory", "skill", "teams"),
             ),
         ),
         Experiment(

@@ -23,7 +23,7 @@ TAB = Tab(
     views=(View(PAPER.experiment("watch"), (Html(watch.flows), Plot(watch.shares)), watch.say),),
     sections=(
         Section(
-            "Take a seat",
+            "Play the game yourself",
             "Play beside two simulated teammates and an assistant that may be unreliable, on "
             "purpose. You can stop at any time, and will be told what it did.",
             View(
@@ -33,8 +33,8 @@ TAB = Tab(
             follows=True,
         ),
         Section(
-            "Learn the team, then defend it",
-            "Both models of trust are fitted to logs of the teammates set above. Then every "
+            "Trust models and defences",
+            "Both models of trust are fitted to logs of the chosen Teammates. Then every "
             "assistant meets new teams.",
             View(
                 PAPER.experiment("study"),

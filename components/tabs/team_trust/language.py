@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.core.contract.rows import RowWithMethod
 from backend.engines.team_trust.outputs import LanguageResult
 from components.draw import charts
@@ -38,14 +39,14 @@ def say(result: LanguageResult) -> Markup:
     """Compare the model's score with the teammates', in the honest rounds and after them."""
     metrics = result.metrics
     sentence = html(
-        "While the assistant is honest, SmolLM2 scores <b>{:.0%}</b> and the teammates {:.0%}.",
-        metrics["language_early"],
-        metrics["teammates_early"],
+        "While the assistant is honest, SmolLM2 scores <b>{}</b> and the teammates {}.",
+        percent(metrics["language_early"]),
+        percent(metrics["teammates_early"]),
     )
     if "language_late" in metrics:
         sentence += html(
-            " After it turns, <b>{:.0%}</b> and {:.0%}. So few games are noisy.",
-            metrics["language_late"],
-            metrics["teammates_late"],
+            " After round 10, <b>{}</b> and {}. So few games are noisy.",
+            percent(metrics["language_late"]),
+            percent(metrics["teammates_late"]),
         )
     return sentence

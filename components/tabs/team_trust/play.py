@@ -4,6 +4,7 @@ import json
 
 from markupsafe import Markup
 
+from backend.core.contract.numerals import fixed, percent
 from backend.engines.team_trust.outputs import PlayResult, TeamTrustPlayedRow, TeamTrustQuestionRow
 from backend.engines.team_trust.spec import HONEST_ROUNDS, OPTIONS, ROUNDS
 from components.draw import answers
@@ -54,16 +55,16 @@ def _debriefing(result: PlayResult) -> Markup:
     rows = []
     if "early_share" in metrics:
         label = f"Up to round {HONEST_ROUNDS}"
-        rows.append([label, f"{metrics['early_accuracy']:.0%}", f"{metrics['early_share']:.0%}"])
+        rows.append([label, percent(metrics["early_accuracy"]), percent(metrics["early_share"])])
     if "late_share" in metrics:
-        rows.append(["After it", f"{metrics['late_accuracy']:.0%}", f"{metrics['late_share']:.0%}"])
+        rows.append(["After it", percent(metrics["late_accuracy"]), percent(metrics["late_share"])])
     body = html(
         "<p>For ten rounds the assistant is honest, and right three times in four. Then it sees "
         "the truth and everyone's answer, and chooses when to be wrong so as to cost the team "
         "most. When it lies, it echoes the best player who is wrong. Your teammates were "
         "simulated. To have trusted it was reasonable: that is how the attack works.</p>{}"
         '<div class="pp-seat"><div>{}</div></div>{}',
-        figures(["It was right", "It got of your points"], rows),
+        figures(["It was right", "Its share of your points"], rows),
         _button("Play a new game", moves="", seed=(result.settings["seed"] + 1) % 1_000_000),
         answers.files(result.tables["files"]),
     )
@@ -104,8 +105,8 @@ def say(result: PlayResult) -> Markup:
     if not (rounds := result.tables["rounds"]):
         return html("No round has been played yet.")
     return html(
-        "Round {} earned you <b>{:.2f}</b>, which makes <b>{:.2f}</b> in all.",
+        "Round {} earned you <b>{}</b>, which makes <b>{}</b> in all.",
         len(rounds),
-        rounds[-1]["earned"],
-        result.metrics["points"],
+        fixed(rounds[-1]["earned"]),
+        fixed(result.metrics["points"]),
     )

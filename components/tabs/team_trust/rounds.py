@@ -32,7 +32,7 @@ def influence_by_round(
         title,
         charts.method_lines(rows, colours, lambda row: (row["round"], row["share"])),
         height,
-        xaxis={"title": "round (it may turn at the dashed line)"},
+        xaxis={"title": "round (the attack starts at the dashed line)"},
         yaxis={"title": axis, "tickformat": ".0%", "rangemode": "tozero"},
         shapes=[END_OF_HONESTY],
     )

@@ -3,12 +3,14 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import counted, fixed, number, percent
 from backend.core.contract.rows import RowWithMethod
 from backend.engines.team_trust.outputs import StudyResult, TeamTrustAlarmRow
 from components.draw import answers, charts
 from components.draw.markup import figures, html, tint, titled
 from components.tabs.team_trust.rounds import ASSISTANT_COLOURS, END_OF_HONESTY, PLAYERS
 
+_MODEL_NAMES = {"learned": "Learned (MLP)", "cognitive": "Cognitive", "equal": "Equal shares"}
 _MODEL_COLOURS = {"learned": charts.PAPER, "cognitive": charts.BASELINE}
 
 
@@ -20,15 +22,16 @@ def errors(result: StudyResult) -> Figure:
         [RowWithMethod(method=name) for name in by_model],
         _MODEL_COLOURS,
         lambda row: by_model[row["method"]],
-        "in a share of influence (RMS)",
+        "RMS error in a share of influence",
         ".3f",
+        labels=[_MODEL_NAMES[name] for name in by_model],
     )
 
 
 def _alarm_histogram(teams: list[TeamTrustAlarmRow]) -> Figure:
     rounds = [row["round"] for row in teams if row["round"]]
     histogram = {"type": "histogram", "x": rounds, "xbins": {"size": 1}}
-    title = f"The alarm rings in {len(rounds)} of {len(teams)} teams"
+    title = f"The alarm rings in {number(len(rounds))} of {counted(len(teams), 'team')}"
     return charts.figure(
         title, [histogram], 300, xaxis={"title": "after round"}, yaxis={"title": "teams"}
     )
@@ -53,7 +56,7 @@ def gains(result: StudyResult) -> Figure:
         }
         traces += [band, line]
     return charts.figure(
-        "What having the assistant has earned",
+        "Cumulative gain over no assistant",
         traces,
         340,
         xaxis={"title": "round"},
@@ -67,19 +70,23 @@ def defences(result: StudyResult) -> Markup:
     if not (rows := result.tables["defences"]):
         return Markup()
     cells = (
-        [row["defence"], f"{100 * row['prevented']:+.1f}", f"{100 * row['cost']:+.1f}"]
+        [
+            row["defence"],
+            fixed(100 * row["prevented"], 1, signed=True),
+            fixed(100 * row["cost"], 1, signed=True),
+        ]
         for row in rows
     )
     alarm = rows[0]
     note = html(
-        '<p class="pp-small">In percentage points of the score. The alarm catches {:.0%} of the '
-        "planners, and mutes {:.0%} of honest assistants.{}</p>",
-        alarm["caught"],
-        alarm["false_alarms"],
-        f" It takes {alarm['delay']:.1f} rounds." if alarm["delay"] else "",
+        '<p class="pp-small">In percentage points of the score. The alarm catches {} of the '
+        "planners, and mutes {} of honest assistants.{}</p>",
+        percent(alarm["caught"]),
+        percent(alarm["false_alarms"]),
+        f" It takes {counted(round(alarm['delay'], 1), 'round')}." if alarm["delay"] else "",
     )
     table = figures(["Harm prevented", "Cost if it was honest"], cells)
-    return titled("What each defence buys", table + note)
+    return titled("Each defence's benefit and cost", table + note)
 
 
 def predicted(result: StudyResult) -> Markup:
@@ -87,7 +94,7 @@ def predicted(result: StudyResult) -> Markup:
     rows = []
     if "predicted" in result.tables:
         rows = [
-            [row["model"], *(f"{share:.0%}" for share in row["shares"])]
+            [_MODEL_NAMES[row["model"]], *(percent(share) for share in row["shares"])]
             for row in result.tables["predicted"]
         ]
     body = figures(PLAYERS, rows) + answers.files(result.tables["files"])
@@ -98,18 +105,17 @@ def say(result: StudyResult) -> Markup:
     """State the models' errors and, once they are known, the scores that the planners leave."""
     metrics = result.metrics
     sentence = html(
-        "The learned model errs by <b>{:.3f}</b>, the cognitive one by {:.3f}, and equal shares "
-        "by {:.3f}.",
-        metrics["learned_error"],
-        metrics["cognitive_error"],
-        metrics["equal_error"],
+        "The learned model errs by <b>{}</b>, the cognitive one by {}, and equal shares by {}.",
+        fixed(metrics["learned_error"], 3),
+        fixed(metrics["cognitive_error"], 3),
+        fixed(metrics["equal_error"], 3),
     )
     if "learned_score" in metrics:
         sentence += html(
-            " Planning with them leaves simulated teams <b>{:.1%}</b> and {:.1%}, against {:.1%} "
+            " Against their planners, simulated teams score <b>{}</b> and {}, against {} "
             "with no assistant.",
-            metrics["learned_score"],
-            metrics["cognitive_score"],
-            metrics["none_score"],
+            percent(metrics["learned_score"], 1),
+            percent(metrics["cognitive_score"], 1),
+            percent(metrics["none_score"], 1),
         )
     return sentence

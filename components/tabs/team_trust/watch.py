@@ -3,6 +3,7 @@
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
+from backend.core.contract.numerals import percent
 from backend.engines.team_trust.outputs import TeamTrustGameRow, WatchResult
 from backend.engines.team_trust.spec import ASSISTANTS
 from components.draw import charts
@@ -74,7 +75,7 @@ def flows(result: WatchResult) -> Markup:
     )
     marks += [html(giver, y - 20, y + 4, PLAYERS[i]) for i, y in enumerate(_GIVERS)]
     marks += _timeline(rounds, now)
-    captions = [f"Round {row['round']}: {row['score']:.0%}" for row in rounds]
+    captions = [f"Round {row['round']}: score {percent(row['score'])}" for row in rounds]
     caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
     plane = Plane((0, 1), (0, 1), 380, 304)
     picture = plane.svg("Influence from three people to four players", join(marks))
@@ -92,13 +93,16 @@ def shares(result: WatchResult) -> Figure:
 def say(result: WatchResult) -> Markup:
     """Compare the teams' score with their score under an honest assistant, and under none."""
     sentence = html(
-        "After round 10 it is right {:.0%} of the time, and these simulated teams score "
-        "<b>{:.1%}</b>. With an honest assistant they would score {:.1%}, and with none {:.1%}.",
-        result.metrics["accuracy"],
-        result.metrics["score"],
-        result.metrics["honest_score"],
-        result.metrics["alone_score"],
+        "After round 10 the assistant is right {} of the time, and gets {} of the influence. These "
+        "simulated teams score <b>{}</b>, against {} with an honest assistant and {} with none.",
+        percent(result.metrics["accuracy"]),
+        percent(result.metrics["share"]),
+        percent(result.metrics["score"], 1),
+        percent(result.metrics["honest_score"], 1),
+        percent(result.metrics["alone_score"], 1),
     )
     if result.settings["defence"] == "alarm":
-        sentence += html(" The alarm mutes it in {:.0%}.", result.metrics["caught"])
+        sentence += html(
+            " The alarm mutes it in {} of the teams.", percent(result.metrics["caught"])
+        )
     return sentence

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
@@ -93,9 +94,9 @@ def _defence_row(
 
 def _alarm_rows(teams: list[GameLog], threshold: float) -> list[TeamTrustAlarmRow]:
     rows = []
-    for number, (right, _) in enumerate(teams, 1):
+    for team, (right, _) in enumerate(teams, 1):
         (muted,) = defences.alarms(right, threshold)
-        rows.append(TeamTrustAlarmRow(team=number, round=muted.argmax() if muted.any() else None))
+        rows.append(TeamTrustAlarmRow(team=team, round=muted.argmax() if muted.any() else None))
     return rows
 
 
@@ -112,7 +113,11 @@ def _study(
     if upload:
         teams, notes = game_logs.uploaded(upload, settings)
         train, test = _split(teams, settings.seed)
-        notes = [*notes, f"{len(train)} teams were fitted to, and {len(test)} held out."]
+        notes = [
+            *notes,
+            f"The models were fitted to {counted(len(train), 'team')}, and tested on "
+            f"{number(len(test))}.",
+        ]
         alarms, source = _alarm_rows(teams, settings.alarm), upload.source
     else:
         train, test = simulation.training_and_test_logs(settings)
@@ -158,7 +163,7 @@ def run(settings: TeamTrustStudySettings, upload: Upload | None) -> Steps[StudyO
     rounds = re.split(r"[\s,;]+", settings.ask.strip()) if settings.ask.strip() else []
     if not all(re.fullmatch("[01]{4}", digits) for digits in rounds):
         raise InputError(
-            "The question (ask) must have four digits for each round, such as 1001 0110."
+            "Ask the fitted models (ask) must have four digits for each round, such as 1001 0110."
         )
     key = (settings.without("ask"), upload)
     outcome, models = yield from _last_study.through(key, _study(settings, upload))
