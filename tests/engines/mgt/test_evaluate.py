@@ -74,7 +74,10 @@ def test_a_calibration_that_does_not_fit_is_refused(fitted):
     del incomplete["detectors"][0]["norms"]["3"]
     for settings, message in [
         ({"calibration": text}, "was fitted with 'GPT-2'"),
-        ({"calibration": text, "scorer": hub.GPT2.name, "detector": "dna-gpt"}, "nothing for dna"),
+        (
+            {"calibration": text, "scorer": hub.GPT2.name, "detector": "dna-gpt"},
+            "nothing for DNA-GPT",
+        ),
         ({"calibration": text[:500]}, "damaged"),
         ({"calibration": json.dumps(incomplete)}, "rounds are missing"),
         ({"calibration": text.replace('format":1', 'format":2')}, "Upgrade"),
