@@ -26,7 +26,7 @@ def test_playing_scrubbing_and_posing(visit):
     press(shown, "Pause")
     expect(hand).not_to_have_attribute("joints", start)
     frame = int(scrubber.input_value())
-    expect(shown.locator(".pp-settings")).to_contain_text(re.compile(r"Moment: 0\.0*[1-9]"))
+    expect(shown.locator(".pp-settings")).to_contain_text(re.compile(r"Window shown: 0\.0*[1-9]"))
     assert download(shown, "JSON")["metrics"]["window"] == frame
 
     outline = hand.locator("path").last.get_attribute("d")

@@ -23,9 +23,9 @@ def test_pictures_set_the_layer_the_skew_and_the_hardware(visit):
     expect(page.locator(".pp-more input[name=fixed_us]")).to_have_value("0")
     page.locator(".pp-more input[name=link_gbits]").fill("2.5")
     page.keyboard.press("Enter")
-    expect(shown.locator(".pp-settings")).to_contain_text("Link, Gbit/s: 2.5")
-    press(page, "Copy hot experts (8)")
-    expect(shown).to_contain_text("Hot experts copied")
+    expect(shown.locator(".pp-settings")).to_contain_text("Bandwidth, Gbit/s: 2.5")
+    press(page, "Replication (8 replicas)")
+    expect(shown).to_contain_text("Drop policy: Replication")
 
 
 def test_a_runs_trace_downloads_opens_above_and_can_be_removed(visit):
@@ -36,7 +36,7 @@ def test_a_runs_trace_downloads_opens_above_and_can_be_removed(visit):
     expect(shown).to_contain_text("trace.json (yours)")
     expect(page.locator("#tab-moe .pp-more .pp-text")).to_contain_text("A bridge has to carry")
     page.locator("#moe-gamma").get_by_role("slider").press("Home")
-    expect(shown.locator(".pp-settings")).to_contain_text("Capacity γ: 0.5")
+    expect(shown.locator(".pp-settings")).to_contain_text("Capacity factor γ: 0.5")
     assert download(shown, "JSON")["metrics"]["tokens"] == len(trace["tokens"])
     press(shown, "Set it aside")
     expect(shown).to_contain_text("example text: prose")

@@ -78,7 +78,7 @@ def test_a_pin_stays_while_the_picture_moves_on(visit):
     expect(shown.locator(".pp-sentence p")).not_to_have_text(sentence)
     pin = shown.locator(".pp-pin")
     expect(pin).to_contain_text(sentence)
-    expect(pin).to_contain_text("Capacity γ: 1.5")
+    expect(pin).to_contain_text("Capacity factor γ: 1.5")
     expect(pin).to_contain_text(PAPER.controls["policy"].written(PAPER.defaults["policy"]))
     page.reload()
     expect(pin.locator(".js-plotly-plot")).to_have_count(2)
