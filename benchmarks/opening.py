@@ -75,6 +75,7 @@ def _other_tabs(browser: Browser, url: str) -> None:
         times[tab] = time.perf_counter() - began
     page.close()
     slowest = max(times, key=lambda tab: times[tab])
+    print(", ".join(f"{tab} {seconds:.2f}" for tab, seconds in times.items()))
     print(f"another tab, at the median: {statistics.median(times.values()):.2f} s")
     report(f"another tab, worst: {slowest}", times[slowest], 1, "s")
 

@@ -79,7 +79,7 @@ class Presenter:
         if shipped:
             picture = pictures.draw(placed.view, shipped)
             self._start(job, asker)
-            return Frame("running", "Recorded earlier. Computing it again here.", picture)
+            return Frame("running", "Starting", picture)
         frame = Frame("waiting", status.estimate(job))
         if unasked:
             frame = self._report(self._start(job, asker), wait=True)

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+import threading
 from contextlib import closing, redirect_stderr
 from typing import Any
 
@@ -19,7 +20,7 @@ from backend.core.contract.errors import InputError
 from backend.core.runtime import logs
 from backend.core.runtime.runner import Runner
 from components.export.formats import STATIC
-from components.server import scripts, shell
+from components.server import scripts, shell, warming
 from components.server.caching import ImmutableFiles
 
 # A result that is opened from a file cannot make the page fetch a picture from another host.
@@ -64,8 +65,10 @@ def serve(host: str | None = None, port: int | None = None) -> None:
     styles += sorted(STATIC.glob("tab-*.css"))
     # Gradio prints whole exceptions, which can quote a visitor's request.
     with closing(Runner()) as runner, redirect_stderr(logs.PrivateStream(sys.stderr)):
+        demo = shell.build(runner)
         try:
-            shell.build(runner).launch(
+            demo.launch(
+                prevent_thread_lock=True,
                 server_name=host,
                 server_port=port,
                 auth=_admits if config.password() else None,
@@ -87,3 +90,5 @@ def serve(host: str | None = None, port: int | None = None) -> None:
                 f"Paperplay cannot listen on {host or 'this machine'}, port {port or '(default)'}. "
                 "Check --host, or choose a free --port."
             ) from error
+        threading.Thread(target=warming.draw_openings, daemon=True, name="warming").start()
+        demo.block_thread()

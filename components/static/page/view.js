@@ -114,7 +114,8 @@ export class View {
   async #follow(run, rejoins = false) {
     this.run = run;
     for (let opening = rejoins; this.run === run; opening = false) {
-      const fields = { experiment: this.name, token: run.token, opening, draws: this.visible };
+      const draws = this.visible && (run.pressed || !this.#fits(run.request.key)); // a record beats a partial result
+      const fields = { experiment: this.name, token: run.token, opening, draws };
       const frame = await call("follow", fields, () => this.run === run);
       await ready(frame?.picture);
       if (this.run !== run) return;
@@ -179,7 +180,8 @@ export class View {
       const made = { recorded: "recorded", saved: "saved" }[shown.picture.origin] ?? "made";
       sentences.push(`The dimmed result was ${made} ${outOfDate(controls, shown.request, request)}.`);
     }
-    if (run && state !== "loading") sentences.push(run.status);
+    if (run && state === "current" && !run.guarded) sentences.push(`Recorded earlier. Computing it again here: ${run.status}`);
+    else if (run && state !== "loading") sentences.push(run.status);
     else if (state === "running") sentences.push("Starting…");
     else if (state === "loading") sentences.push(shown ? "Updating…" : "Loading…");
     else if (answer?.state === "error" && state === "current") sentences.push("Recorded earlier, and not computed here.", answer.status);
