@@ -40,11 +40,11 @@ function plot(chart) {
   window.Plotly.react(chart, figure.data, layout, { displayModeBar: false });
 }
 
-const widths = new ResizeObserver((entries) => entries.forEach(({ target }) => requestAnimationFrame(() => target.isConnected && plot(target))));
+const widths = new ResizeObserver((entries) => entries.forEach(({ target }) => setTimeout(() => target.isConnected && plot(target))));
 
-/** Draw the charts in an element that were waiting to be shown. */
+/** Draw the main charts in an element that were waiting to be shown. The observer draws the others. */
 export function plotWaiting(element) {
-  element.querySelectorAll(".pp-chart").forEach(plot);
+  element.querySelectorAll(".pp-chart:not([data-more] *)").forEach(plot);
 }
 
 /** Let go of the charts in an element that is about to be emptied. */
@@ -57,13 +57,15 @@ export function release(element) {
 
 function drawChart(panel, figure) {
   let chart = panel.querySelector(".pp-chart");
+  // A new chart under the main picture is left to the observer, so that the main one is painted first.
+  const waits = !chart && panel.closest("[data-more]");
   if (!chart) {
     panel.replaceChildren((chart = make("div", { className: "pp-chart" })));
     widths.observe(chart);
   }
   if (chart.figure === figure) return;
   Object.assign(chart, { figure, plotted: 0 });
-  plot(chart);
+  if (!waits) plot(chart);
 }
 
 // New HTML replaces the old whole, so that no field keeps an old value. The focus and the scrolling stay.
