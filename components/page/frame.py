@@ -8,7 +8,8 @@ from backend.core import catalog
 from components.draw.markup import html, join
 from components.export import links
 
-_FRAME = """<div id="pp-app"><header class="pp-top"><h1>Paperplay</h1>
+# It is inert until its script listens, so that no early click is taken and then lost.
+_FRAME = """<div id="pp-app" inert><header class="pp-top"><h1>Paperplay</h1>
 <div class="pp-tabs" role="tablist" aria-label="Papers">{top}</div>
 <div class="pp-bar"><button class="pp-tool" data-does="choose">Open a result</button>
 <input type="file" id="pp-opener" aria-label="A saved result" hidden>

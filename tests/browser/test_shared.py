@@ -44,6 +44,21 @@ def test_a_damaged_link_says_so_and_opens(visit):
     assert download(view(page, "moe.latency"), "JSON")["settings"]["gamma"] == 1.5
 
 
+def test_a_tab_that_is_chosen_while_a_link_loads_stays_open(visit, server):
+    page, held = visit("health"), []
+
+    def hold_the_link(route):
+        return held.append(route) if "gamma=1" in route.request.post_data else route.continue_()
+
+    page.route("**/component_server/**", hold_the_link)
+    page.goto(f"{server.url}/?tab=moe&gamma=1")
+    page.get_by_role("tab", name="PolySHAP").click()
+    view(page, "polyshap.explain")
+    held.pop().continue_()
+    page.wait_for_function("document.querySelector('#moe-gamma [type=number]').value === '1'")
+    expect(page.locator("#tab-polyshap")).to_be_visible()
+
+
 def test_typed_text_stays_text_stays_private_and_is_not_lost(visit):
     page = visit("?tab=npsq")
     shown = view(page, "npsq.question")

@@ -14,6 +14,7 @@ export async function start(element, server, upload) {
   connect(server, upload);
   actions.listen(element);
   handles.listen(element);
+  document.getElementById("pp-app").inert = false;
   await navigation.start();
   setTimeout(() => loadPlotly().then(() => call("warm")), WARM_AFTER_MS);
 }

@@ -124,14 +124,21 @@ export async function follow(search, outside = false) {
   const id = exists(addressed(search)) ? addressed(search) : HOME;
   const sets = id !== addressed(search) || [...query.keys()].some((name) => name !== "tab");
   if (on("projector")) project(true);
+  const before = current;
   const [read] = await Promise.all([sets ? call("link", { text: search }) : null, page(id)]);
   const faults = read?.faults ?? [read?.fault].filter(Boolean);
   if (faults.length) notify(`Part of this link was left out. ${faults.slice(0, 5).join(" ")}`);
-  await open(id, (tab) => {
+  const prepare = (tab) => {
     if (outside) tab.state.hidden = {};
     if (read?.values) apply(tab, read, on("claim"));
     if (on("tour") && tab.state.manifest.steps.length) tab.state.turnTo(0);
-  });
+  };
+  if (current !== before && current !== id) {
+    // The visitor has chosen another tab meanwhile. The link's settings wait for them.
+    if (tabs.has(id)) prepare(tabs.get(id));
+    return tabs.get(id)?.update();
+  }
+  await open(id, prepare);
   if (on("tour") && tabs.get(id)?.state.tour) tour.reveal(tabs.get(id));
 }
 
