@@ -1,7 +1,10 @@
 """The settings of machine-text detection."""
 
+import io
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated
+from zipfile import BadZipFile, ZipFile
 
 from backend.core.contract import config
 from backend.core.contract.needs import Checkpoint, Needs
@@ -82,6 +85,14 @@ def _seconds(detector: str, characters: float) -> float:
     return 0.2 + characters / _CHARACTERS_PER_SECOND.get(detector, 1100)
 
 
+def _characters(upload: Upload) -> float:
+    """Guess how much text a file holds. Most of a Word file is styles and pictures."""
+    if PurePath(upload.name).suffix.lower() == ".docx":
+        with suppress(BadZipFile, KeyError), ZipFile(io.BytesIO(upload.content)) as document:
+            return 2.5 * document.getinfo("word/document.xml").compress_size
+    return len(upload.content)
+
+
 def _available_sets() -> dict[str, str]:
     public = {name: label for name, (label, files) in SETS.items() if datasets.at_hand(files[0])}
     return {"builtin": "Built in"} | public
@@ -140,11 +151,9 @@ class MgtDetectSettings(MgtVerdictSettings, TableSettings):
     ] = 0
 
     def needs(self, upload: Upload | None) -> Needs:
-        seconds = _seconds(self.detector, len(upload.content) if upload else len(self.text))
+        seconds = _seconds(self.detector, _characters(upload) if upload else len(self.text))
         if upload and PurePath(upload.name).suffix.lower() in (".docx", ".pdf", ".xlsx"):
-            seconds = max(
-                seconds, 10
-            )  # the file is compressed, so its size says little of its text
+            seconds = max(seconds, 10)  # it is compressed, and may hold far more than it seems to
         return Needs(seconds, models_for(self.scorer, self.detector))
 
 
