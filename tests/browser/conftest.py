@@ -9,6 +9,12 @@ from playwright.sync_api import expect, sync_playwright
 PATIENCE_MS = 90_000
 # What the browser itself logs when a test cuts the network or stops the server.
 DROPPED = ("ERR_INTERNET_DISCONNECTED", "ERR_CONNECTION_", "ERR_EMPTY_RESPONSE")
+# A closed page's run waits half a minute to be rejoined, and would hold up the next test.
+STOP_RUNS = """() => {
+    const stops = [...document.querySelectorAll('[data-does=stop]:not([hidden])')];
+    stops.forEach((stop) => stop.click());
+    return stops.length && new Promise((done) => setTimeout(done, 300));
+}"""
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -48,5 +54,7 @@ def visit(browser, server):
     yield open_page
     seen = list(faults)
     for context in contexts:
+        for page in context.pages:
+            page.evaluate(STOP_RUNS)
         context.close()
     assert seen == []

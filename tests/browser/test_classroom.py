@@ -74,7 +74,7 @@ def test_a_class_joins_by_qr_code_with_controls_hidden_on_a_projector(visit, ser
     press(pupil.locator(".pp-share"), "Close")
     chart = shown.locator(".pp-chart").first
     chart.evaluate("(c) => c.on('plotly_hover', ({points}) => (window.at = points[0].pointIndex))")
-    box = chart.locator(".bars .trace").first.locator(".point").nth(26).bounding_box()
+    box = chart.locator(".trace.bars").first.locator(".point").nth(26).bounding_box()
     pupil.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     pupil.wait_for_function("window.at === 26")
 

@@ -53,4 +53,4 @@ def test_an_uploaded_recording_waits_for_its_button(visit):
     upload(page, "emg", "me.mat", (PAPER.assets / "template.mat").read_bytes())
     expect(shown.get_by_role("status")).to_contain_text("A run takes about")
     expect(run(state(shown, "stale"))).to_contain_text("me.mat (yours)")
-    expect(shown).to_contain_text("Linear probe")
+    expect(page.locator('[data-more="emg.zero-shot"]')).to_contain_text("Linear probe")

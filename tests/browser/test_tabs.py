@@ -32,7 +32,7 @@ def try_out(page, group, tab):
     page.set_viewport_size({"width": 1366, "height": 768})
     page.evaluate("scrollTo(0, 0)")
     for name in filter(None, (group, tab.paper.short)):
-        page.get_by_role("tab", name=name).click()
+        page.get_by_role("tab", name=name, exact=True).click()
     shown = [view(page, v.experiment.name) for v in tab.views]
     own = page.locator(f"#tab-{tab.paper.id}")
     for above_the_fold in (own.locator(".pp-presets"), *shown):

@@ -28,7 +28,10 @@ from tests.browser.driving import (
 
 pytestmark = pytest.mark.slow
 AXE = "axe-core@4.14.1"
-SERIOUS = """() => axe.run({resultTypes: ['violations']}).then(({violations}) => violations
+# The dark and narrow page has the same elements, so only the rules on colour and size run again.
+APPEARANCE = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+SERIOUS = """(only) => axe.run({resultTypes: ['violations'], preload: false, ...only})
+    .then(({violations}) => violations
     .filter(({impact}) => ['serious', 'critical'].includes(impact))
     .flatMap(({id, nodes}) => nodes.map((node) =>
         `${id}: ${node.html.slice(0, 140)} ${node.failureSummary}`)))"""
@@ -60,7 +63,7 @@ def look(page, axe, folder, name):
         page.wait_for_function("document.getAnimations().length === 0")
         page.screenshot(path=folder / f"{name}-{width}.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        faults += page.evaluate(SERIOUS)
+        faults += page.evaluate(SERIOUS, {"runOnly": APPEARANCE} if dark else {})
     page.set_viewport_size({"width": 1366, "height": 768})
     page.evaluate("document.body.classList.remove('dark')")
     return [" ".join(fault.split()) for fault in faults]

@@ -18,7 +18,7 @@ from backend.core.runtime.jobs import Job
         ("moe.latency", {"gamma": "nan"}, r"\(gamma\) must be a number"),
         ("moe.latency", {"gamma": None}, "not empty"),
         ("moe.latency", {"layer": 1.5}, "a whole number"),
-        ("moe.latency", {"cap": "x"}, "one of batch, device"),
+        ("moe.latency", {"cap": "x"}, r"one of “Whole batch” \(batch\), “Each device”"),
         ("moe.latency", {"seed": -1}, r"\(seed\)"),
         ("diffusion-blend.plane", {"vivid": 0, "smooth": 0}, "Raise one"),
         ("diffusion-blend.images", {"steps": 51}, "PAPERPLAY_MAX_SAMPLING_STEPS"),
