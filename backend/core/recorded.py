@@ -97,6 +97,7 @@ def summarise(result: Result) -> dict[str, float]:
     numbers = {name: value for name, value in result.metrics.items() if value is not None}
     if result.claim:
         numbers["claim.effect"] = result.claim.effect
+    numbers |= {f"claims.{f.id}": f.effect for f in result.claims if f.effect is not None}
     columns = defaultdict(list)
     for table, rows in result.tables.items():
         for row in rows:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from backend.core.contract import config
+from backend.core.contract.findings import FindingSpec
 from backend.core.contract.results import Outcome, Steps
 from backend.core.contract.settings import Control, Settings, Text, Upload
 from backend.core.contract.tour import Tour, read_tour
@@ -84,7 +85,10 @@ class ClaimSpec:
 
 @dataclass(frozen=True)
 class Paper:
-    """A paper and its experiments. `engine` is its package, `question` what it answers."""
+    """A paper and its experiments. `engine` is its package, `question` what it answers.
+
+    `findings` are those that its claim check tests under the protocol, the headline first.
+    """
 
     id: str
     engine: str
@@ -96,6 +100,7 @@ class Paper:
     claim: ClaimSpec
     experiments: tuple[Experiment, ...]
     presets: tuple[Preset, ...] = ()
+    findings: tuple[FindingSpec, ...] = ()
 
     @property
     def assets(self) -> Path:

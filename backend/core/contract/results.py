@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, Protocol, Self, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.findings import Finding
 
 Record = dict[str, Any]  # a row of any table; engines and tabs use the types in `outputs.py`
 Verdict = Literal["holds", "unresolved", "reversed"]
@@ -58,7 +59,7 @@ class Source(_Immutable):
 
 
 class Claim(_Immutable):
-    """One sentence of a paper, tested. A positive effect favours the paper."""
+    """An effect against zero, for programs. People are shown a `Finding` and its outcome."""
 
     statement: str
     effect: float
@@ -79,6 +80,7 @@ class Outcome(Generic[Metrics_co, Tables_co]):
     metrics: Metrics_co
     tables: Tables_co
     claim: Claim | None = None
+    claims: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     data: list[Source] = field(default_factory=list)
 
@@ -86,7 +88,7 @@ class Outcome(Generic[Metrics_co, Tables_co]):
         # The copies also keep a partial result from changing while the experiment goes on.
         for name in ("metrics", "tables"):
             object.__setattr__(self, name, plain(getattr(self, name)))
-        for name in ("notes", "data"):
+        for name in ("claims", "notes", "data"):
             object.__setattr__(self, name, list(getattr(self, name)))
 
 
@@ -109,6 +111,7 @@ class Result(_Immutable):
     metrics: dict[str, int | float | None]
     tables: dict[str, list[Record]]
     claim: Claim | None
+    claims: list[Finding] = []
     notes: list[str]
     provenance: Provenance
 
@@ -142,6 +145,8 @@ class TypedResult(Protocol[Metrics_co, Tables_co]):
     def tables(self) -> Tables_co: ...
     @property
     def claim(self) -> Claim | None: ...
+    @property
+    def claims(self) -> list[Finding]: ...
     @property
     def notes(self) -> list[str]: ...
     @property

@@ -5,7 +5,10 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from backend.core.contract.findings import FindingOutcome
+
 Role = Literal["paper", "baseline", "reference"]
+Variation = Literal["margin", "baseline", "left out"]
 
 
 class NoMetrics(TypedDict):
@@ -31,6 +34,49 @@ class ClaimTables(TypedDict):
     """The table that every claim check has. A paper with more tables inherits from this."""
 
     methods: list[MethodRow]
+
+
+class ControlRow(TypedDict):
+    """One of a finding's two controls.
+
+    `value` is the low end of the known effect's interval (positive), or the share of false alarms
+    (negative). For an identity, it is the widest gap.
+    """
+
+    finding: str
+    control: Literal["positive", "negative"]
+    compares: str
+    value: float | None
+    passed: bool
+
+
+class SensitivityRow(TypedDict):
+    """A finding's effect and outcome after one change."""
+
+    finding: str
+    varies: Variation
+    change: str
+    margin: float
+    effect: float
+    low: float | None
+    high: float | None
+    outcome: FindingOutcome
+
+
+class TuningRow(RowWithMethod):
+    """One trial of the tuning that came before a claim check."""
+
+    options: str
+    value: float
+    chosen: bool
+
+
+class FindingTables(ClaimTables):
+    """The tables of a claim check that follows the protocol. The last three fill at its end."""
+
+    controls: list[ControlRow]
+    sensitivity: list[SensitivityRow]
+    tuning: list[TuningRow]
 
 
 class FileRow(TypedDict):

@@ -61,6 +61,11 @@ def _path(job: Job) -> Path | None:
     return config.cache_dir() / "results" / f"{key(job)}.json" if shareable else None
 
 
+def resuming_folder(job: Job) -> Path | None:
+    """Where an unfinished job may keep its work. A private job keeps none on disk."""
+    return None if job.private else config.cache_dir() / "unfinished" / key(job)
+
+
 def _checksum(content: bytes) -> bytes:
     """Compute an entry's first line, without which a changed digit would pass for a result."""
     return b'"%s"' % hashlib.sha256(content).hexdigest().encode()

@@ -121,6 +121,7 @@ class Job:
             metrics=outcome.metrics,
             tables=outcome.tables,
             claim=outcome.claim,
+            claims=outcome.claims,
             notes=outcome.notes,
             provenance=Provenance(
                 models=models, data=outcome.data, seconds=seconds, version=config.VERSION

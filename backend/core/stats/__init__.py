@@ -1,1 +1,1 @@
-"""Confidence intervals, verdicts and paired seeds for the claim checks."""
+"""The statistics of the claim checks. `study.py` joins the parts."""

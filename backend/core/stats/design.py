@@ -1,0 +1,117 @@
+"""The seeds and items of a comparison, and the intervals that count the chance in both.
+
+The interval is the paired multi-bootstrap of Sellam et al. (2021), which resamples seeds and items
+at once. A percentile interval from few seeds is too narrow, since it takes their spread as known.
+So it is stretched by the ratio of Student's t to the normal quantile, with Welch and
+Satterthwaite's degrees of freedom for the two sources of chance.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+from backend.core.stats import intervals
+from backend.core.stats.intervals import Estimate
+
+Scores = NDArray[np.float64]  # (seeds, items)
+Weights = NDArray[np.float64]  # (resamples, items): how often each item was drawn
+SeedValues = NDArray[np.float64]  # (resamples, seeds)
+Metric = Callable[[Scores, Weights], SeedValues]
+_Indices = NDArray[np.intp]
+
+
+def mean(scores: Scores, weights: Weights) -> SeedValues:
+    """The usual metric: each seed's mean score over the items that were drawn."""
+    return np.asarray(weights @ scores.T / weights.sum(1, keepdims=True))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """What every method is scored on. A method with no chance in it has one seed.
+
+    Items with the same label in `groups`, such as one person's, are resampled together. With
+    `fresh_items`, each seed draws items of its own, so the seeds alone hold all of the chance.
+    `spare_seeds` are further runs for the negative control. A `metric` that is not a mean is
+    computed again for each resample.
+    """
+
+    seeds: Sequence[int]
+    items: Sequence[int]
+    spare_seeds: Sequence[int] = ()
+    groups: Sequence[str] = ()
+    fresh_items: bool = False
+    metric: Metric = mean
+
+    @property
+    def group_of(self) -> _Indices:
+        """The number of each item's group, in the order of their sorted labels."""
+        return np.unique(self.groups or range(len(self.items)), return_inverse=True)[1]
+
+    def value(self, scores: Scores) -> float:
+        """One method's metric, averaged over seeds."""
+        return float(self.metric(scores, np.ones((1, len(self.items)))).mean())
+
+    def estimate(self, scores: Scores) -> Estimate:
+        """One method's metric, with its interval."""
+        return self._interval(lambda weights: self.metric(scores, weights))
+
+    def difference(self, first: Scores, second: Scores, without: int | None = None) -> Estimate:
+        """The first method's metric minus the second's, perhaps `without` one group of items."""
+        return self._interval(lambda w: self.metric(first, w) - self.metric(second, w), without)
+
+    def _interval(
+        self, by_seed: Callable[[Weights], SeedValues], without: int | None = None
+    ) -> Estimate:
+        group_of = self.group_of
+        total = int(group_of.max()) + 1
+        groups = np.delete(np.arange(total), [] if without is None else without)
+        kept = _counts(groups[None], total)
+        (values,) = by_seed(kept[:, group_of])
+        if self.fresh_items or len(groups) < 2:
+            return intervals.student_t(values)
+
+        def statistic(drawn: _Indices, seeds: _Indices | None = None, axis: int = -1) -> SeedValues:
+            resampled = by_seed(_counts(drawn, total)[:, group_of])
+            if seeds is not None:
+                resampled = np.take_along_axis(resampled, seeds, axis)
+            return np.asarray(resampled.mean(axis))
+
+        # Each source's share of the variance, by the jackknife.
+        one_left_out = by_seed((kept - np.eye(total)[groups])[:, group_of]).mean(1)
+        samples, variances = [groups], [(len(groups) - 1) * one_left_out.var()]
+        if len(values) > 1:
+            samples.append(np.arange(len(values)))
+            variances.append(values.var(ddof=1) / len(values))
+        counts = [len(sample) for sample in samples]
+        low, high = stats.bootstrap(
+            samples,
+            statistic,
+            n_resamples=intervals.RESAMPLES,
+            vectorized=True,
+            method="percentile",
+            rng=np.random.default_rng(0),
+        ).confidence_interval
+        value, stretch = float(values.mean()), _stretch(variances, counts)
+        if not np.isfinite([low, high]).all():  # the metric is undefined on some resample
+            return Estimate(value, None, None, min(counts))
+        low, high = (value + stretch * float(end - value) for end in (low, high))
+        return Estimate(value, low, high, min(counts))
+
+
+def _counts(drawn: _Indices, total: int) -> Weights:
+    """How often each of `total` groups stands in each row of `drawn`."""
+    cells = drawn + total * np.arange(len(drawn))[:, None]
+    return np.bincount(cells.ravel(), minlength=len(drawn) * total).reshape(-1, total).astype(float)
+
+
+def _stretch(variances: Sequence[float], counts: Sequence[int]) -> float:
+    """The factor that makes a 95% percentile interval as wide as Student's."""
+    if not (total := sum(variances)) > 0:
+        return 1.0
+    share, n = np.divide(variances, total), np.array(counts)
+    freedom = 1 / np.sum(share**2 / (n - 1))
+    too_narrow = np.sqrt(np.sum(share * (n - 1) / n))  # the bootstrap divides by n, not n − 1
+    return float(special.stdtrit(freedom, 0.975) / special.ndtri(0.975) / too_narrow)

@@ -1,0 +1,204 @@
+"""Tests a registered finding: its effect, both controls, and what would change its outcome.
+
+An engine supplies a scorer (`scorebook.py`), its seeds and items (`design.py`), and the tuning that
+it ran beforehand (`grid_search.py`). `docs/claims.md` describes the protocol.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from backend.core.contract.findings import Finding, FindingSpec
+from backend.core.contract.results import Steps
+from backend.core.contract.rows import ControlRow, MethodRow, Role, SensitivityRow, Variation
+from backend.core.stats import decisions, false_alarms, intervals
+from backend.core.stats.design import Design, Scores
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.intervals import Estimate
+from backend.core.stats.scorebook import Scorebook
+
+MOST_GROUPS_LEFT_OUT = 50  # people are left out one by one, and hundreds of prompts are not
+
+
+@dataclass(frozen=True)
+class FindingReport:
+    """A finding, with its rows of the tables `controls` and `sensitivity`."""
+
+    finding: Finding
+    controls: list[ControlRow] = field(default_factory=list)
+    sensitivity: list[SensitivityRow] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Methods on one design. Each runs with the options that were best for it in `tuning`."""
+
+    book: Scorebook
+    design: Design
+    tuning: GridSearch | None = None
+
+    def __post_init__(self) -> None:
+        if self.tuning:
+            self.tuning.require_apart_from(self.design)
+            if edges := self.tuning.edges():
+                raise ValueError(f"Widen the grid and tune again: {', '.join(edges)}.")
+
+    def first_seeds(self, count: int) -> Self:
+        """The same study cut short, for a partial result."""
+        return replace(self, design=replace(self.design, seeds=self.design.seeds[:count]))
+
+    def scores(self, method: str, seeds: Sequence[int] = ()) -> Steps[Scores]:
+        """A method's scores on the design's items, with these seeds or else the design's."""
+        options = self.tuning.options(method) if self.tuning else {}
+        return self.book.scores(method, seeds or self.design.seeds, self.design.items, options)
+
+    def rival(self, spec: FindingSpec) -> str:
+        """The baseline that a finding is judged against. Reported scores never choose it."""
+        if len(spec.baselines) == 1:
+            return spec.baselines[0]
+        if not self.tuning:
+            raise ValueError("Only a tuning can choose among several baselines.")
+        return self.tuning.best(*spec.baselines).method
+
+    def methods(self, spec: FindingSpec, references: Sequence[str] = ()) -> Steps[list[MethodRow]]:
+        """The table `methods`: a finding's method and baselines, and others for context."""
+        roles: dict[str, Role] = {spec.method: "paper"}
+        roles.update(dict.fromkeys(spec.baselines, "baseline"))
+        roles.update(dict.fromkeys(references, "reference"))
+        rows = []
+        for name, role in roles.items():
+            estimate = self.design.estimate((yield from self.scores(name)))
+            rows.append(intervals.method_row(name, role, estimate))
+        return rows
+
+    def effect(self, spec: FindingSpec, methods: tuple[str, str] | None = None) -> Steps[Estimate]:
+        """How far the finding's method leads its rival, or the first of two `methods` the other."""
+        first, second = methods or (spec.method, self.rival(spec))
+        return self._lead(spec, (yield from self.scores(first)), (yield from self.scores(second)))
+
+    def test(self, spec: FindingSpec) -> Steps[FindingReport]:
+        """Run a finding's whole test."""
+        registered = {name: getattr(spec, name) for name in ("id", "statement", "kind", "metric")}
+        unmeasured = Finding(
+            **registered,
+            unit=spec.unit,
+            baseline=spec.baselines[0],
+            margin=spec.margin,
+            effect=None,
+            low=None,
+            high=None,
+            n=None,
+            outcome="not testable here",
+        )
+        if spec.lacking:
+            return FindingReport(unmeasured)
+        effect = yield from self.effect(spec)
+        controls = [(yield from self._positive(spec)), (yield from self._negative(spec))]
+        controlled = all(control["passed"] for control in controls)
+        measured = {
+            "baseline": self.rival(spec),
+            "effect": effect.value,
+            "low": effect.low,
+            "high": effect.high,
+            "n": effect.n,
+            "outcome": decisions.decide(spec.kind, spec.margin, effect, controlled),
+        }
+        sensitivity = yield from self._sensitivity(spec, controlled)
+        return FindingReport(unmeasured.model_copy(update=measured), controls, sensitivity)
+
+    def _lead(
+        self, spec: FindingSpec, first: Scores, second: Scores, without: int | None = None
+    ) -> Estimate:
+        if not (np.isfinite(first).all() and np.isfinite(second).all()):
+            raise ValueError(f"A score of the finding {spec.id} is not a finite number.")
+        if spec.kind == "identity":
+            gaps = first - second
+            n = len(gaps) if len(gaps) > 1 else len(self.design.items)
+            return Estimate(float(gaps.mean()), float(gaps.min()), float(gaps.max()), n)
+        if spec.lower_is_better:
+            first, second = second, first
+        return self.design.difference(first, second, without)
+
+    def _positive(self, spec: FindingSpec) -> Steps[ControlRow]:
+        """The test must see a difference that is known to be there."""
+        known = yield from self.effect(spec, spec.control)
+        if spec.kind == "identity":
+            value: float | None = _widest(known)
+            passed = _widest(known) > spec.margin
+        else:
+            value, passed = known.low, known.low is not None and known.low > 0
+        compares = "“{}” against “{}”".format(*spec.control)
+        return ControlRow(
+            finding=spec.id, control="positive", compares=compares, value=value, passed=passed
+        )
+
+    def _negative(self, spec: FindingSpec) -> Steps[ControlRow]:
+        """The test must not see a difference that cannot be there."""
+        design, limit = self.design, false_alarms.HIGHEST_RATE
+        seeds = [*design.seeds, *design.spare_seeds][: false_alarms.MOST_RUNS]
+        if spec.kind == "identity":
+            afresh = replace(self, book=Scorebook(self.book.scorer))
+            first = yield from self.scores(spec.method, seeds[:1])
+            again = yield from afresh.scores(spec.method, seeds[:1])
+            value, limit = _widest(self._lead(spec, first, again)), spec.margin
+            compares = f"“{spec.method}” against itself, computed again"
+        elif len(seeds) > 1:
+            runs = yield from self.scores(spec.method, seeds)
+            value = yield from false_alarms.in_split_runs(design, runs)
+            compares = f"{len(seeds)} runs of “{spec.method}”, split into random halves"
+        else:
+            first = yield from self.scores(spec.method)
+            second = yield from self.scores(self.rival(spec))
+            value = yield from false_alarms.in_swapped_items(design, first, second)
+            compares = f"“{spec.method}” and “{self.rival(spec)}”, swapped at random within items"
+        return ControlRow(
+            finding=spec.id,
+            control="negative",
+            compares=compares,
+            value=value,
+            passed=value <= limit,
+        )
+
+    def _sensitivity(self, spec: FindingSpec, controlled: bool) -> Steps[list[SensitivityRow]]:
+        """The outcome with one thing changed at a time."""
+        rows: list[SensitivityRow] = []
+
+        def add(varies: Variation, change: str, effect: Estimate, times: float = 1) -> None:
+            margin = times * spec.margin
+            rows.append(
+                {
+                    "finding": spec.id,
+                    "varies": varies,
+                    "change": change,
+                    "margin": margin,
+                    "effect": effect.value,
+                    "low": effect.low,
+                    "high": effect.high,
+                    "outcome": decisions.decide(spec.kind, margin, effect, controlled),
+                }
+            )
+
+        ours = yield from self.scores(spec.method)
+        theirs = yield from self.scores(self.rival(spec))
+        effect = self._lead(spec, ours, theirs)
+        add("margin", "at half the margin", effect, 0.5)
+        add("margin", "at twice the margin", effect, 2)
+        for name in spec.baselines:
+            if name != self.rival(spec):
+                other = yield from self.effect(spec, (spec.method, name))
+                add("baseline", f"against “{name}”", other)
+        if len(self.design.seeds) > 1:
+            for i, seed in enumerate(self.design.seeds):
+                rest = self._lead(spec, np.delete(ours, i, 0), np.delete(theirs, i, 0))
+                add("left out", f"without seed {seed}", rest)
+        groups = sorted(set(self.design.groups))
+        if spec.kind != "identity" and 1 < len(groups) <= MOST_GROUPS_LEFT_OUT:
+            for i, group in enumerate(groups):
+                add("left out", f"without {group}", self._lead(spec, ours, theirs, without=i))
+        return rows
+
+
+def _widest(gaps: Estimate) -> float:
+    return max(abs(gaps.low or 0), abs(gaps.high or 0))

@@ -1,0 +1,160 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from backend.core.contract.results import finish
+from backend.core.stats import false_alarms, grid_search
+from backend.core.stats.design import Design
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook
+from backend.core.stats.study import Study
+from tests.core.stats.simulated import finding, scorer
+
+MEANS = {"new": 0.65, "old": 0.5, "older": 0.3, "untrained": 0}
+DESIGN = Design(seeds=range(1000, 1010), spare_seeds=range(1010, 1020), items=range(20))
+PILOT = Design(seeds=range(3), items=range(100, 120))
+
+
+@pytest.fixture(autouse=True)
+def _fewer_splits(monkeypatch):
+    monkeypatch.setattr(false_alarms, "SPLITS", 100)
+
+
+def report_of(spec, means=MEANS, design=DESIGN, noise=0.05):
+    return finish(Study(Scorebook(scorer(means, noise)), design).test(spec))
+
+
+def tuning_of(grids, means=MEANS, design=PILOT):
+    return finish(grid_search.search(Scorebook(scorer(means)), grids, design))
+
+
+def test_a_known_effect_is_found_with_its_controls_and_sensitivity():
+    report = report_of(finding())
+    found = report.finding
+    assert (found.outcome, found.baseline, found.n) == ("supported", "old", 10)
+    assert 0.1 < found.low < 0.15 < found.high < 0.2
+    assert [row["passed"] for row in report.controls] == [True, True]
+    assert report.controls[1]["compares"].startswith("20 runs")
+    outcomes = {row["change"]: row["outcome"] for row in report.sensitivity}
+    assert outcomes.pop("at twice the margin") == "too small to matter"
+    assert set(outcomes.values()) == {"supported"}
+    assert len(outcomes) == 1 + 10
+
+
+def test_a_positive_effect_favours_the_paper_whichever_way_the_metric_runs():
+    spec = finding(lower_is_better=True, control=("untrained", "old"))
+    found = report_of(spec).finding
+    assert (found.outcome, found.effect) == ("contradicted", pytest.approx(-0.15, abs=0.02))
+
+
+def test_a_setup_that_cannot_see_a_known_effect_gives_no_outcome():
+    report = report_of(finding(), MEANS | {"untrained": 0.6})
+    assert [row["passed"] for row in report.controls] == [False, True]
+    assert {report.finding.outcome, *(r["outcome"] for r in report.sensitivity)} == {
+        "not testable here"
+    }
+
+
+def test_the_negative_control_catches_an_interval_that_leaves_out_the_seeds():
+    class ItemsOnly(Design):
+        def difference(self, first, second, without=None):
+            return super().difference(first.mean(0)[None], second.mean(0)[None])
+
+    rng = np.random.default_rng(0)
+    runs = rng.normal(size=(20, 1)) + 0.1 * rng.normal(size=(20, 20))
+    assert finish(false_alarms.in_split_runs(DESIGN, runs)) <= 0.05
+    assert finish(false_alarms.in_split_runs(ItemsOnly(seeds=[0], items=range(20)), runs)) > 0.3
+
+
+def test_what_is_lacking_is_not_run():
+    report = report_of(finding(lacking="It needs people."), means={})
+    found = report.finding
+    assert found.outcome == "not testable here"
+    assert (found.effect, found.low, found.high, found.n, report.controls) == (*[None] * 4, [])
+
+
+def test_without_seeds_scores_are_swapped_and_each_person_is_left_out():
+    people = [f"person {item // 5}" for item in range(60)]
+    design = Design(seeds=[1000], items=range(60), groups=people)
+    report = report_of(finding(), design=design)
+    assert (report.finding.outcome, report.finding.n) == ("supported", 12)
+    assert "swapped" in report.controls[1]["compares"]
+    study = Study(Scorebook(scorer(MEANS)), design)
+    gains = (finish(study.scores("new")) - finish(study.scores("old")))[0]
+    effects = {row["change"]: row["effect"] for row in report.sensitivity}
+    for person in set(people):
+        rest = gains[np.array(people) != person]
+        assert effects[f"without {person}"] == pytest.approx(rest.mean())
+
+
+@pytest.mark.parametrize(
+    ("old", "untrained", "outcome"),
+    [(1, 0, "supported"), (1 + 1e-8, 0, "contradicted"), (1, 1, "not testable here")],
+)
+def test_an_identity_needs_a_broken_case_to_show(old, untrained, outcome):
+    means = {"new": 1, "old": old, "untrained": untrained}
+    assert (
+        report_of(finding(kind="identity", margin=1e-9), means, noise=0).finding.outcome == outcome
+    )
+
+
+def test_an_identity_fails_its_control_if_a_method_differs_from_itself():
+    def unsteady(request):
+        yield from ()
+        return rng.random(len(request.items))
+
+    rng = np.random.default_rng(0)
+    report = finish(Study(Scorebook(unsteady), DESIGN).test(finding(kind="identity", margin=1e-9)))
+    assert [row["passed"] for row in report.controls] == [True, False]
+
+
+def test_an_undefined_score_is_never_judged():
+    with pytest.raises(ValueError, match="not a finite number"):
+        report_of(finding(), MEANS | {"new": np.nan})
+
+
+def test_the_rival_and_its_options_come_from_tuning_and_not_from_the_report(tmp_path):
+    grids = {"new": {"rate": (1, 2, 3)}, "old": {}, "older": {"size": (0, 2, 5)}}
+    tuning_of(grids, MEANS | {"older": 0.6}).write(tmp_path / "tuning.json")
+    tuning, asked = GridSearch.read(tmp_path / "tuning.json"), []
+    study = Study(Scorebook(scorer(MEANS, asked=asked)), DESIGN, tuning)
+    report = finish(study.test(finding(baselines=("old", "older"))))
+    assert report.finding.baseline == "older"
+    assert {str(r.options) for r in asked if r.method == "older"} == {"{'size': 2}"}
+    assert "against “old”" in [row["change"] for row in report.sensitivity]
+    assert [row["options"] for row in tuning.rows() if row["chosen"]] == ["rate 2", "", "size 2"]
+
+
+def test_unfair_tuning_is_refused():
+    book, tuning = Scorebook(scorer(MEANS)), tuning_of({"new": {"rate": (1, 2, 3)}})
+    with pytest.raises(ValueError, match="same number of trials"):
+        tuning_of({"new": {"rate": (1, 2, 3)}, "old": {"rate": (1, 2)}})
+    with pytest.raises(ValueError, match="seeds below 1,000"):
+        tuning_of({"new": {}}, design=DESIGN)
+    with pytest.raises(ValueError, match=r"Widen the grid.*rate of new"):
+        Study(book, DESIGN, tuning_of({"new": {"rate": (2, 3, 4)}}))
+    with pytest.raises(ValueError, match="an item that was used"):
+        Study(book, replace(DESIGN, items=range(101)), tuning)
+    with pytest.raises(ValueError, match="a seed that was used"):
+        Study(book, replace(DESIGN, spare_seeds=[2]), tuning)
+    with pytest.raises(ValueError, match="Only a tuning"):
+        report_of(finding(baselines=("old", "older")))
+
+
+def test_an_interrupted_check_resumes_to_the_same_report(tmp_path):
+    asked, folder = [], tmp_path / "unfinished"
+
+    def failing(request):
+        if len(asked) == 15:
+            raise KeyboardInterrupt
+        return scorer(MEANS, asked=asked)(request)
+
+    with pytest.raises(KeyboardInterrupt):
+        finish(Study(Scorebook(failing, folder), DESIGN).test(finding()))
+    next(folder.iterdir()).write_text('{"scores_format": 1, "sco')
+    book = Scorebook(scorer(MEANS, asked=asked), folder)
+    assert finish(Study(book, DESIGN).test(finding())) == report_of(finding())
+    assert len(asked) == 20 + 10 + 10 + 1  # the damaged one is scored twice
+    book.discard()
+    assert not folder.exists()
