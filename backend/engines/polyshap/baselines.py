@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 import shap
 from numpy.typing import NDArray
+from sklearn.ensemble import GradientBoostingRegressor
 
-from backend.engines.polyshap.method import Array, Game
+from backend.engines.polyshap.method import Array, CoalitionSample, Game
 
 
 def kernel_explainer(
@@ -20,6 +21,41 @@ def kernel_explainer(
         # shap's count leaves out the empty and the full coalition.
         values = explainer.shap_values(row, nsamples=max(budget - 2, 1), l1_reg=0, silent=True)
     return np.asarray(values, dtype=np.float64)
+
+
+def regression_msr(
+    sample: CoalitionSample, values: Array, depth: int = 6, rate: float = 0.3, trees: int = 100
+) -> Array:
+    """RegressionMSR: the exact values of trees fitted to the sample, corrected for their errors.
+
+    The authors fit XGBoost at its defaults. scikit-learn's boosted trees stand in for it, by
+    default with the same number, depth and learning rate.
+    """
+    present = sample.coalitions.astype(np.float64)
+    d = present.shape[1]
+    # The trees stop splitting at a fixed small variance, so the values are standardised.
+    spread = float(values.std()) or 1.0
+    y = (values - values.mean()) / spread
+    model = GradientBoostingRegressor(
+        n_estimators=trees, max_depth=depth, learning_rate=rate, random_state=0
+    ).fit(present, y)
+    explainer = shap.TreeExplainer(model, np.zeros((1, d)), feature_perturbation="interventional")
+    of_trees = explainer.shap_values(np.ones(d), check_additivity=False)
+    return np.asarray(
+        spread * (of_trees + maximum_sample_reuse(sample, y - model.predict(present)))
+    )
+
+
+def maximum_sample_reuse(sample: CoalitionSample, values: Array) -> Array:
+    """Estimate by a weighted sum in which every coalition counts for every player.
+
+    φ_i = (v(D) − v(∅))/d + Σ_S w(S)·v(S)·([i ∈ S] − |S|/d), where D holds all d players.
+    """
+    rows = sample.coalitions[2:]
+    centred = rows - rows.mean(1, keepdims=True)
+    return np.asarray(
+        (values[1] - values[0]) / rows.shape[1] + sample.weights * values[2:] @ centred
+    )
 
 
 def permutation(game: Game, d: int, budget: int, rng: np.random.Generator) -> Array:

@@ -6,7 +6,7 @@ Shapley values and interactions have the unit of the model's output, and errors 
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, RowWithMethod
+from backend.core.contract.rows import FindingTables, RowWithMethod
 
 
 class PolyShapFitMetrics(TypedDict):
@@ -160,7 +160,7 @@ class PolyShapTheoremTables(TypedDict):
 
 
 class PolyShapClaimMetrics(TypedDict):
-    """The mean gain in log10 of squared error, and the median gain as a factor."""
+    """The headline finding's effect, and the median prediction's gain as a factor."""
 
     effect: float
     median_times_less_error: float
@@ -177,7 +177,7 @@ class PolyShapCurveRow(RowWithMethod):
     high: float | None
 
 
-class PolyShapClaimTables(ClaimTables):
+class PolyShapClaimTables(FindingTables):
     """The tables of `polyshap.claim`."""
 
     curve: list[PolyShapCurveRow]

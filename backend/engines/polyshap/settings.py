@@ -157,9 +157,15 @@ class PolyShapClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     @property
+    def seeds(self) -> int:
+        """The number of times that the models are fitted afresh."""
+        return min(self.count(quick=20, full=120), 10 if self.size == "full" else 5)
+
+    @property
     def predictions(self) -> int:
-        """The number of predictions that are explained."""
-        return self.count(quick=20, full=120)
+        """The number of predictions that are explained for each seed."""
+        return math.ceil(self.count(quick=20, full=120) / self.seeds)
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(self.predictions * (2.5 if self.size == "full" else 0.7), parallel=False)
+        curves = 20 if self.size == "full" else 2
+        return Needs(self.seeds * (curves + 2 * self.predictions), parallel=False)

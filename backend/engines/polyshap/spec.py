@@ -2,6 +2,7 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.engines.polyshap.findings import ACCURACY, AGAINST_TUNED, CONSISTENCY, PAIRING
 from backend.engines.polyshap.settings import (
     PolyShapClaimSettings,
     PolyShapExplainSettings,
@@ -9,6 +10,7 @@ from backend.engines.polyshap.settings import (
     PolyShapTheoremSettings,
 )
 
+TUNING = config.ASSETS / "polyshap" / "tuning.json"
 PAPER = Paper(
     id="polyshap",
     engine=__package__,
@@ -18,14 +20,13 @@ PAPER = Paper(
     authors="Fabian Fumagalli, R. Teal Witter, Christopher Musco",
     url="https://arxiv.org/abs/2601.18608",
     claim=ClaimSpec(
-        statement="At the same budget, order-3 PolySHAP is closer to the exact Shapley values "
-        "than KernelSHAP.",
-        effect="log10 of the squared error, the better of two KernelSHAPs minus PolySHAP, paired "
-        "by prediction. 1 means ten times less error.",
-        theirs="1.1e-7 against 7.8e-6 on Housing, about 70 times less error (the authors' "
-        "results file).",
-        quick="A quick run explains one forest on one table; the full one, two models on two.",
+        statement=ACCURACY.statement,
+        effect=ACCURACY.metric,
+        theirs=ACCURACY.theirs,
+        quick="A quick run is the same test on 5 seeds with 4 predictions each. The full one has "
+        "10 seeds with 12 each.",
     ),
+    findings=(ACCURACY, AGAINST_TUNED, PAIRING, CONSISTENCY),
     experiments=(
         Experiment(
             "polyshap.explain",
@@ -58,7 +59,7 @@ PAPER = Paper(
         ),
         Experiment(
             "polyshap.claim",
-            "Measure each estimator's error against exact Shapley values, budget by budget.",
+            "Test the paper's findings against exact Shapley values, and plot error by budget.",
             "long",
             PolyShapClaimSettings,
             smoke={"items": 2},

@@ -159,4 +159,4 @@ def test_the_claims_curve_shows_the_theorem_and_where_order_three_starts():
     errors = curve.pivot(index="budget", columns="method", values="value")
     assert errors["Order 2, paired"].tolist() == pytest.approx(errors["Order 1, paired"].tolist())
     assert errors["Order 3, paired"].first_valid_index() > 260
-    assert errors.shape[1] == 9
+    assert errors.shape[1] == 10
