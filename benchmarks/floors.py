@@ -1,6 +1,6 @@
 """Each tab's goals of quality, from its recorded claim check.
 
-`paperplay claims --rerun` renews those. A floor is what a baseline must reach before a verdict
+`paperplay claims --rerun` renews those. A floor is what a baseline must reach before an effect
 means anything.
 """
 

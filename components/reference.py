@@ -1,6 +1,6 @@
 """Experiments described from their declarations, for the command line, the API and the docs.
 
-`python -m components.reference` rewrites `docs/experiments.md`, and the verdicts in the README.
+`python -m components.reference` rewrites `docs/experiments.md`, and the findings in the README.
 """
 
 import json
@@ -12,6 +12,7 @@ from backend.core import catalog, recorded
 from backend.core.contract import config
 from backend.core.contract.paper import Experiment, Paper
 from backend.core.contract.settings import Choice, Control, Number, Settings
+from components.draw import findings
 
 PAGE = config.ROOT / "docs" / "experiments.md"
 README = config.ROOT / "README.md"
@@ -82,20 +83,24 @@ def markdown() -> str:
     return "\n".join([*lines, *(line for p in catalog.papers() for line in _section(p))]) + "\n"
 
 
-def _verdict(paper: Paper) -> str:
+def _headline(paper: Paper) -> str:
+    """The README's cells for a paper's first finding, and for its outcome with its effect."""
     result = recorded.read(paper, f"{paper.id}.claim")
-    if not (result and (claim := result.claim)):
-        return "not recorded |"
-    interval = "" if claim.low is None else f" ({claim.low:+.2g} to {claim.high:+.2g})"
-    return f"{claim.verdict} | {claim.effect:+.2g}{interval}"
+    if not (result and (tested := result.claims[0] if result.claims else result.claim)):
+        return f"{paper.claim.statement} | not recorded"
+    outcome = f"**{result.claims[0].outcome}**" if result.claims else findings.NO_OUTCOME
+    if tested.effect is None:
+        return f"{tested.statement} | {outcome}"
+    interval = "" if tested.low is None else f" ({tested.low:+.2g} to {tested.high:+.2g})"
+    return f"{tested.statement} | {outcome}: {tested.effect:+.2g}{interval}"
 
 
-def with_verdicts(readme: str) -> str:
+def with_findings(readme: str) -> str:
     """Rewrite the README's table of papers from the records, keeping each row's description."""
     described = dict(re.findall(_PAPER_ROW, readme))
     rows = "".join(
         f"| [{paper.short}](docs/papers/{paper.id}.md) "
-        f"| {described.get(paper.id, paper.question)} | {_verdict(paper)} |\n"
+        f"| {described.get(paper.id, paper.question)} | {_headline(paper)} |\n"
         for paper in catalog.papers()
     )
     return re.sub(f"(?:{_PAPER_ROW})+", lambda table: rows, readme, count=1)
@@ -105,4 +110,4 @@ if __name__ == "__main__":
     for variable in [name for name in os.environ if name.startswith("PAPERPLAY_")]:
         del os.environ[variable]  # the page gives the defaults, whatever is set here
     PAGE.write_text(markdown(), encoding="utf-8")
-    README.write_text(with_verdicts(README.read_text("utf-8")), encoding="utf-8")
+    README.write_text(with_findings(README.read_text("utf-8")), encoding="utf-8")

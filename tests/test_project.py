@@ -32,10 +32,10 @@ def test_the_reference_page_is_current():
     assert reference.PAGE.read_text("utf-8") == reference.markdown()
 
 
-def test_the_readmes_verdicts_are_those_of_the_records():
+def test_the_readmes_findings_are_those_of_the_records():
     readme = reference.README.read_text("utf-8")
-    assert reference.with_verdicts(readme) == readme
-    assert reference.with_verdicts(readme.replace("| unresolved |", "| holds |")) == readme
+    assert reference.with_findings(readme) == readme
+    assert reference.with_findings(readme.replace("| no outcome:", "| **supported**:")) == readme
 
 
 def test_every_limit_is_documented():

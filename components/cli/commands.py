@@ -15,8 +15,9 @@ from typing import TypeVar
 from backend.core import catalog, recorded
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, PaperplayError, quote
+from backend.core.contract.findings import Finding
 from backend.core.contract.numerals import counted
-from backend.core.contract.results import Progress, Result, Steps, finish
+from backend.core.contract.results import Claim, Progress, Result, Steps, finish
 from backend.core.runtime import execution, preparing
 from backend.core.runtime.jobs import Job
 from components import reference
@@ -181,16 +182,22 @@ def _watch(steps: Steps[T]) -> T:
         return finish(steps, show)
 
 
+def _effect(tested: Finding | Claim) -> str:
+    if tested.effect is None:
+        return ""
+    ends = "" if tested.low is None else f" ({tested.low:.3g} to {tested.high:.3g})"
+    return f"Effect {tested.effect:.3g}{ends}, n = {tested.n}."
+
+
 def _summary(result: Result) -> str:
     lines = [f"{result.experiment} ({result.provenance.seconds:.1f} s)"]
     for name, value in result.metrics.items():
         lines.append(f"  {name}: {'none' if value is None else format(value, '.6g')}")
-    if claim := result.claim:
-        interval = "" if claim.low is None else f" (95%: {claim.low:.3g} to {claim.high:.3g})"
-        lines += [
-            f"Claim: {claim.statement}",
-            f"At this scale: {claim.verdict}. Effect {claim.effect:.3g}{interval}, n = {claim.n}.",
-        ]
+    for finding in result.claims:
+        lines += [f"Finding: {finding.statement}", f"  {finding.outcome}. {_effect(finding)}"]
+    if result.claim and not result.claims:
+        reason = "no outcome, since this check has no controls"
+        lines += [f"Claim: {result.claim.statement}", f"  {reason}. {_effect(result.claim)}"]
     sources = [f"Data: {source.name} ({source.kind})" for source in result.provenance.data]
     tables = ", ".join(f"{n} ({counted(len(rows), 'row')})" for n, rows in result.tables.items())
     return "\n".join([*lines, *result.notes, *sources, f"Tables, with --json or --out: {tables}"])

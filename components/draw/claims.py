@@ -1,61 +1,66 @@
 """The claim check, drawn alike for every paper."""
 
 import functools
+from collections import Counter
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import number
-from backend.core.contract.results import MIN_ITEMS, TypedResult
+from backend.core.contract.results import TypedResult
 from backend.core.contract.rows import ClaimTables
-from components.draw import charts
+from components.draw import charts, findings
 from components.draw.markup import html
-from components.draw.view import Plot, Tab, View
+from components.draw.view import Html, Plot, Tab, View
 
 AnyClaimResult = TypedResult[object, ClaimTables]
-_WORDS = {
-    "holds": ("Holds at this scale", "The whole interval favours the paper."),
-    "reversed": ("Reversed at this scale", "The whole interval favours the baseline."),
-    "unresolved": ("Unresolved at this scale", "The evidence does not settle it either way."),
-}
-_COLOURS = {"holds": charts.GOOD, "reversed": charts.BAD, "unresolved": charts.REFERENCE}
+_PROTOCOL = """<h3>Do the paper's findings hold here?</h3><p>Each finding was written down before \
+its test was run, with its <i>margin</i>: the smallest effect that matters. The method meets the \
+rival that did best in tuning, and the interval says how far chance could move the result. Two \
+<i>controls</i> check the test itself: it must see an effect that is known to be there, and none \
+where there can be none.</p>"""
+_NO_PROTOCOL = """<h3>What we measure of the paper's claim</h3><blockquote>{0.statement}\
+</blockquote><p><b>The effect.</b> {0.effect}</p><p><b>The paper's own figure.</b> {0.theirs}</p>"""
 
 
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
-    panels = (Plot(functools.partial(_methods, measure=tab.measure), 3), Plot(_effect, 2))
-    return View(tab.paper.experiment("claim"), panels, _say, more=tab.evidence)
+    experiment, specs = tab.paper.experiment("claim"), tab.paper.findings
+    methods = Plot(functools.partial(_methods, measure=tab.measure), 3)
+    if not specs:
+        return View(experiment, (methods, Plot(_effect, 2)), _say, more=tab.evidence)
+    headline = Html(functools.partial(findings.cards, specs=specs[:1]), 4)
+    others = Html(functools.partial(findings.cards, specs=specs[1:]))
+    more = (others, Html(findings.checks), *tab.evidence)
+    return View(experiment, (headline, methods), _say, more=more)
 
 
 def heading(tab: Tab) -> Markup:
-    """The claim, what is measured, and the paper's own figure."""
-    claim = tab.paper.claim
-    return html(
-        "<h3>Does the claim hold here?</h3><blockquote>{}</blockquote>"
-        "<p><b>What we measure.</b> {}</p><p><b>The paper's own figure.</b> {}</p>",
-        claim.statement,
-        claim.effect,
-        claim.theirs,
-    )
+    """How findings are tested. A paper that has registered none gives what its check measures."""
+    return html(_PROTOCOL if tab.paper.findings else _NO_PROTOCOL, tab.paper.claim)
 
 
 def _say(result: AnyClaimResult) -> Markup:
+    size = result.settings["size"]
+    if result.claims:
+        headline, *others = (finding.outcome for finding in result.claims)
+        rest = ", and ".join(
+            f"{count} {'is' if count == 1 else 'are'} {outcome}"
+            for outcome, count in Counter(others).items()
+        )
+        return html(
+            "In this {} run the headline finding is <b>{}</b>. Of the others, below, {}.",
+            *(size, headline, rest),
+        )
     if not (claim := result.claim):
         return html("Not both methods have a score yet, so there is no pair to judge.")
-    verdict, reason = _WORDS[claim.verdict]
-    if claim.n < MIN_ITEMS:
-        reason = f"A verdict takes {MIN_ITEMS} pairs or more."
+    ends = findings.interval(claim.low, claim.high)
     return html(
-        '<span class="pp-verdict pp-{}">{}</span> In this {} run the effect is <b>{}</b> ({}). {}',
-        *(claim.verdict, verdict, result.settings["size"], number(claim.effect, signed=True)),
-        *(interval(claim.low, claim.high, claim.n, "95% interval "), reason),
+        "{} In this {} run the effect is <b>{}</b> ({}n = {:,}). These numbers have not passed a "
+        "positive and a negative control, so they neither support nor contradict the paper.",
+        *(findings.badge(None), size, number(claim.effect, signed=True)),
+        *(ends and f"95% interval {ends}, ", claim.n),
     )
-
-
-def interval(low: float | None, high: float | None, n: int, lead: str = "") -> str:
-    """Write an effect's interval, if it has one, and its number of items."""
-    ends = f"{lead}{number(low, signed=True)} to {number(high, signed=True)}, "
-    return f"{'' if low is None else ends}n = {n:,}"
 
 
 def dot(
@@ -104,7 +109,7 @@ def _effect(result: AnyClaimResult) -> Figure:
     reach = 1.25 * max(abs(value or 0) for value in effect) or 1
     return charts.figure(
         "The paired difference",
-        [dot(*effect, 0, _COLOURS[claim.verdict])],
+        [dot(*effect, 0, charts.REFERENCE)],
         _height(result),
         xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
         yaxis={"visible": False, "range": [-1, 1]},

@@ -82,7 +82,8 @@ def numbers(result: Result) -> Markup:
     """List everything in a result as folded tables, whether or not a picture uses it."""
     parts = {
         "Metrics": [{"metric": name, "value": value} for name, value in result.metrics.items()],
-        "Claim": [result.claim.model_dump()] if result.claim else [],
+        "Findings": [finding.model_dump() for finding in result.claims],
+        "Claim": [result.claim.model_dump(exclude={"verdict"})] if result.claim else [],
         "Settings": [{"setting": name, "value": value} for name, value in result.settings.items()],
     }
     for name, rows in result.tables.items():

@@ -73,7 +73,8 @@ def report(view: View, result: Result) -> str:
     pictures += _row(view.more, result, "pp-more")
     scripts = [Markup(get_plotlyjs())] if "data-figure=" in pictures else []
     scripts.append(_static("pictures/*.js", "report/*.js"))
-    claim = result.claim and html("<blockquote>{}</blockquote>", result.claim.statement)
+    stated = None if result.claims else result.claim  # a finding's card has its sentence
+    claim = stated and html("<blockquote>{}</blockquote>", stated.statement)
     return html(
         _PAGE,
         policy=_NO_NETWORK,

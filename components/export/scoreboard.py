@@ -9,7 +9,7 @@ from backend.core import recorded
 from backend.core.contract.numerals import number
 from backend.core.contract.paper import Paper
 from backend.core.runtime.jobs import Job
-from components.draw import claims
+from components.draw import findings
 from components.draw.markup import duration, html, join
 from components.export import links
 
@@ -21,6 +21,7 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
             "paper": paper.id,
             "name": paper.short,
             **result.claim.model_dump(),
+            "claims": [finding.model_dump() for finding in result.claims],
             "measure": paper.claim.effect,
             "data": [source.model_dump() for source in result.provenance.data],
             "theirs": paper.claim.theirs,
@@ -33,12 +34,19 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
     ]
 
 
+def _headline(row: dict[str, Any]) -> dict[str, Any]:
+    """A paper's first finding. A check with no findings has an effect, but no outcome."""
+    return dict(row["claims"][0]) if row["claims"] else row | {"outcome": None}
+
+
 def _interval(row: dict[str, Any]) -> str:
-    return claims.interval(row["low"], row["high"], row["n"])
+    headline = _headline(row)
+    count = headline["n"] and f"n = {headline['n']:,}"
+    return ", ".join(filter(None, [findings.interval(headline["low"], headline["high"]), count]))
 
 
 def _effect(row: dict[str, Any]) -> str:
-    return number(row["effect"], signed=True)
+    return number(_headline(row)["effect"], signed=True)
 
 
 def _data(row: dict[str, Any]) -> str:
@@ -47,9 +55,14 @@ def _data(row: dict[str, Any]) -> str:
 
 def markdown(board: list[dict[str, Any]]) -> str:
     """The scoreboard as a table."""
-    heads = ["Paper", "Verdict at this scale", "Effect", "95% interval", "Data", "The paper's own"]
+    heads = ["Paper", "Finding", "Outcome", "Effect", "95% interval", "Data", "The paper's own"]
     cells = [
-        [r["name"], r["verdict"], _effect(r), _interval(r), _data(r), r["theirs"]] for r in board
+        [
+            *(row["name"], _headline(row)["statement"]),
+            _headline(row)["outcome"] or findings.NO_OUTCOME,
+            *(_effect(row), _interval(row), _data(row), row["theirs"]),
+        ]
+        for row in board
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *cells))
 
@@ -58,28 +71,29 @@ def section(papers: Sequence[Paper]) -> Markup:
     """The scoreboard on Home."""
     body = join(
         html(
-            '<tr><th scope="row"><b>{name}</b>{statement}</th>'
-            '<td><span class="pp-verdict pp-{verdict}">{0}</span></td>'
+            '<tr><th scope="row"><b>{name}</b>{5}</th><td>{0}</td>'
             '<td title="{measure}"><b>{4}</b><small>{1}</small></td>'
             '<td data-head="Data">{2}</td><td data-head="The paper\'s own figure">{theirs}</td>'
             '<td><a href="{link}" aria-label="Rerun {name}">Rerun</a>'
             "<small>about {3}</small></td></tr>",
             *(
-                row["verdict"].capitalize(),
+                findings.badge(_headline(row)["outcome"]),
                 _interval(row),
                 _data(row),
                 duration(row["rerun_seconds"]),
                 _effect(row),
+                _headline(row)["statement"],
             ),
             **row,
         )
         for row in rows(papers)
     )
     return html(
-        "<h3>Do the claims hold at this scale?</h3><p><b>Recorded</b>, not computed now: each "
-        "paper's full-size claim check, which <code>paperplay claims</code> writes. A positive "
-        "effect favours the paper, in units that its tab explains. A run this small refutes no "
-        'paper.</p><table class="pp-list pp-scoreboard"><thead><tr><th>Claim</th><th>Verdict</th>'
+        "<h3>Do the findings hold at this scale?</h3><p><b>Recorded</b>, not computed now: each "
+        "paper's full-size claim check. A positive effect favours the paper, in units that its tab "
+        "explains. Only a check that has passed a positive and a negative control gets an outcome, "
+        'and a run this small refutes no paper.</p><table class="pp-list pp-scoreboard"><thead>'
+        "<tr><th>Finding</th><th>Outcome</th>"
         "<th>Effect, 95% interval</th><th>Data</th><th>The paper's own figure</th><td></td></tr>"
         "</thead><tbody>{}</tbody></table>",
         body,

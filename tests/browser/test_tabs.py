@@ -45,7 +45,7 @@ def try_out(page, group, tab):
                 sum(map(own.bounding_box().get, ("y", "height"))) + page.evaluate("scrollY")
                 <= 2 * 768
             )
-    expect(view(page, f"{tab.paper.id}.claim")).to_contain_text("at this scale")
+    expect(view(page, f"{tab.paper.id}.claim")).to_contain_text("In this full run")
     expect(control(page, tab.paper.id, "size").get_by_label("Full")).to_be_checked()
     go(page, tab.paper.id, "explore")
 

@@ -14,7 +14,7 @@ from backend.core.contract.results import Result, finish
 from backend.core.models import hub, loading
 from backend.core.runtime import execution, preparing
 from backend.core.runtime.jobs import Job
-from backend.core.stats import intervals
+from backend.core.stats import decisions, intervals
 from components.draw import charts, claims
 from components.export import links
 from components.page import lessons
@@ -88,7 +88,8 @@ def test_smoke_runs_export_and_draw(experiment):
     result = finish(execution.execute(job), watch)
     assert Result.from_json(result.to_json()) == result
     assert set(json.loads(result.to_json())) == {
-        *("schema", "experiment", "settings", "metrics", "tables", "claim", "notes", "provenance")
+        *("schema", "experiment", "settings", "metrics", "tables"),
+        *("claim", "claims", "notes", "provenance"),
     }
     assert result.provenance.data
     for release in RELEASES.values():
@@ -175,6 +176,21 @@ class TestPaper:
         assert full.settings["size"] == "full"
         estimate = intervals.Estimate(claim.effect, claim.low, claim.high, claim.n)
         assert intervals.judge(paper.claim.statement, estimate) == claim
+
+    def test_the_record_tests_the_findings_as_they_are_registered(self, paper):
+        full = recorded.read(paper, f"{paper.id}.claim")
+        assert len(paper.findings) in (0, 2, 3, 4)
+        for spec, found in zip(paper.findings, full.claims, strict=True):
+            for name in ("id", "statement", "kind", "metric", "unit", "margin"):
+                assert getattr(found, name) == getattr(spec, name)
+            assert found.baseline in spec.baselines
+            passed = [r["passed"] for r in full.tables["controls"] if r["finding"] == spec.id]
+            estimate = intervals.Estimate(found.effect, found.low, found.high, found.n)
+            outcome = decisions.decide(spec.kind, spec.margin, estimate, passed == [True, True])
+            assert found.outcome == outcome
+        if paper.findings:
+            (copied,) = (f for f in full.claims if f.statement == full.claim.statement)
+            assert (copied.kind, copied.effect) == ("superiority", full.claim.effect)
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ PAPER = Paper(
     claim=ClaimSpec(
         statement="RAPPO beats DPO on held-out preference accuracy.",
         effect="The share of held-out pairs that training moved towards their label, RAPPO minus "
-        "DPO, paired by seed. The verdict is for labels as they come; flipped ones are shown too.",
+        "DPO, paired by seed. The effect is for labels as they come; flipped ones are shown too.",
         theirs="Sentiment reward 1.66 to 1.68 against DPO's 1.55, on IMDb with GPT-2 Large (from a "
         "summary that we could not confirm).",
         quick="A quick run uses generated pairs; the full one, people's rewrites of IMDb reviews.",

@@ -10,7 +10,7 @@ from components.draw.markup import html, titled
 
 HUMAN, MACHINE = charts.GOOD, charts.PURPLE
 AUTHOR_COLOURS: dict[Author, str] = {"human": HUMAN, "machine": MACHINE}
-_STYLES = {"flagged": "flagged", "not flagged": "holds", "cannot tell": "unresolved"}
+_STYLES = {"flagged": "flagged", "not flagged": "good", "cannot tell": "neutral"}
 
 
 def badge(row: MgtVerdict) -> Markup:

@@ -1,4 +1,4 @@
-"""`moe.claim`: the table that goes with the claim's verdict."""
+"""`moe.claim`: the table that goes with the claim's effect."""
 
 from markupsafe import Markup
 

@@ -59,7 +59,7 @@ TAB = Tab(
     ),
     reading=("target", "task"),
     clears={"edits": ("dataset", "row", "target"), "explained": ("dataset", "target", "task")},
-    measure="log10 of relative squared error",
+    measure="log10 of squared error (lower is better)",
     evidence=(Plot(claim.error_by_budget),),
     card=_CARD,
 )

@@ -16,6 +16,7 @@ _COLOURS = {
     "Automatic": charts.GOOD,
     "shap": charts.BAD,
     "Permutation": charts.REFERENCE,
+    "RegressionMSR": "#cc79a7",
 }
 PANEL_HEIGHT = 300
 
@@ -56,6 +57,9 @@ def error_by_budget(result: ClaimResult) -> Figure:
     tables: dict[str, dict[str, list[PolyShapCurveRow]]] = defaultdict(lambda: defaultdict(list))
     for point in result.tables["curve"]:
         tables[point["table"]][point["method"]].append(point)
+    title = "Error by budget, with 95% intervals"
+    if not tables:
+        return charts.awaited(title, 130 + PANEL_HEIGHT)
     traces = []
     axes: dict[str, Any] = {}
     count = len(tables)
@@ -78,5 +82,4 @@ def error_by_budget(result: ClaimResult) -> Figure:
             "domain": [bottom, 1 - i / count - (0.02 if i else 0)],
             "anchor": f"x{panel}",
         }
-    title = "Error by budget, with 95% intervals"
     return charts.figure(title, traces, 130 + PANEL_HEIGHT * count, **axes)

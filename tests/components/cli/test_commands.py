@@ -31,9 +31,12 @@ def test_run_gives_one_result_as_json_files_and_python(capsys, tmp_path):
     assert table.to_dict("records") == printed["tables"]["experts"]
 
 
-def test_the_summary_gives_the_verdict(capsys):
+def test_the_summary_gives_each_finding_with_its_outcome(capsys):
     assert main(["run", "polyshap.claim", "--set", "items=2"]) == 0
-    assert "At this scale: unresolved" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert printed.count("Finding: ") == 4
+    assert "order-2 PolySHAP.\n  undecided. Effect" in printed
+    assert "unresolved" not in printed
 
 
 @pytest.mark.parametrize(
@@ -110,6 +113,6 @@ def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, m
     monkeypatch.setattr(recorded.execution, "execute", execute)
     for options, status in (([], 0), ([], 0), (["--rerun"], 1)):
         assert main(["claims", "moe", *options]) == status
-        assert "| MoE latency | holds | +7 |" in capsys.readouterr().out
+        assert f"| {moe.claim.statement} | no outcome | +7 |" in capsys.readouterr().out
     assert sizes == ["quick", "full"]  # the fingerprint's smoke run, and the record
     assert json.loads((tmp_path / "claim.fingerprint.json").read_text("utf-8"))["numbers"]
