@@ -30,7 +30,7 @@ def view(tab: Tab) -> View:
     if not specs:
         return View(experiment, (methods, Plot(_effect, 2)), _say, more=tab.evidence)
     headline = Html(functools.partial(findings.cards, specs=specs[:1]), 4)
-    others = Html(functools.partial(findings.cards, specs=specs[1:]))
+    others = Html(functools.partial(findings.cards, specs=specs[1:], first=2))
     more = (others, Html(findings.checks), *tab.evidence)
     return View(experiment, (headline, methods), _say, more=more)
 

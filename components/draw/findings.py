@@ -21,14 +21,14 @@ _RULES = {
     "equivalence": "To be supported, the whole interval must lie within the margin of zero.",
     "identity": "To be supported, every gap must lie within the margin, which allows for rounding.",
 }
-_CARD = """<div class="pp-finding"><p>{badge} <b>{statement}</b></p>{plot}<p>{numbers} {rule}</p>
-<dl>{terms}</dl></div>"""
+_CARD = """<div class="pp-finding"><p>{badge} <b>{place}. {statement}</b></p>{plot}
+<p>{numbers} {rule}</p><dl>{terms}</dl></div>"""
 _PLOT = """<div class="pp-effect pp-{style}" role="img" aria-label="{label}">
 <i class="pp-margin" style="left:{margin:.2%};right:{margin:.2%}"></i><i class="pp-zero"></i>
 <i class="pp-reach" style="left:{low:.2%};right:{high:.2%}"></i>
 <i class="pp-point" style="left:{effect:.2%}"></i></div>
 <div class="pp-effect-axis"><span>{left}</span><span>0</span><span>{right}</span></div>
-<p class="pp-small">In {metric}. The shaded band is the margin, ±{width}.</p>"""
+<p class="pp-small">The scale is the {metric}. The shaded band is the margin, ±{width}.</p>"""
 
 
 def badge(outcome: FindingOutcome | None) -> Markup:
@@ -43,13 +43,13 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None else f"{number(low, signed=True)} to {number(high, signed=True)}"
 
 
-def cards(result: FindingsResult, specs: Sequence[FindingSpec]) -> Markup:
-    """A card for each of these findings. One that the result lacks shows what is registered."""
+def cards(result: FindingsResult, specs: Sequence[FindingSpec], first: int = 1) -> Markup:
+    """A card for each finding, numbered from `first`. One that the result lacks has no outcome."""
     tested = {finding.id: finding for finding in result.claims}
-    return join(_card(result, spec, tested.get(spec.id)) for spec in specs)
+    return join(_card(result, i, spec, tested.get(spec.id)) for i, spec in enumerate(specs, first))
 
 
-def _card(result: FindingsResult, spec: FindingSpec, finding: Finding | None) -> Markup:
+def _card(result: FindingsResult, place: int, spec: FindingSpec, finding: Finding | None) -> Markup:
     terms = {
         "What would change this outcome": finding and _what_would_change(result, spec, finding),
         "The paper's own figure": spec.theirs,
@@ -58,6 +58,7 @@ def _card(result: FindingsResult, spec: FindingSpec, finding: Finding | None) ->
     }
     return html(
         _CARD,
+        place=place,
         badge=badge(finding.outcome if finding else None),
         statement=(finding or spec).statement,
         plot=_plot(finding) if finding else "",
@@ -94,7 +95,7 @@ def _plot(finding: Finding) -> Markup:
 def _numbers(finding: Finding) -> str:
     if finding.effect is None:
         return ""
-    ends, sample = interval(finding.low, finding.high), f"n = {number(finding.n)}"
+    ends, sample = interval(finding.low, finding.high), f"n\N{NBSP}=\N{NBSP}{number(finding.n)}"
     if finding.kind == "identity":
         return f"The gaps run from {ends} ({sample}; the unit is one {finding.unit})."
     return (
@@ -117,7 +118,11 @@ def _what_would_change(result: FindingsResult, spec: FindingSpec, finding: Findi
     rows = [row for row in result.tables["sensitivity"] if row["finding"] == finding.id]
     changed = [row for row in rows if row["outcome"] != finding.outcome]
     named = "; ".join(f"“{r['outcome']}” {r['change']}" for r in changed[:MOST_CHANGES_NAMED])
-    sentences = [f"It would be {named}." if changed else f"None of our {len(rows)} changes did."]
+    sentences = [
+        f"It would be {named}."
+        if changed
+        else f"None of the {len(rows)} changes that are listed below did."
+    ]
     if (more := len(changed) - MOST_CHANGES_NAMED) > 0:
         sentences.append(f"It also differs after {counted(more, 'other change')}.")
     if finding.outcome == "undecided":
@@ -125,7 +130,7 @@ def _what_would_change(result: FindingsResult, spec: FindingSpec, finding: Findi
     elif finding.kind == "identity" and finding.outcome == "supported":
         sentences.append("One case with a gap past the margin would contradict it.")
     elif finding.kind == "superiority" and finding.outcome == "supported":
-        sentences.append(f"It would take a margin above {number(finding.effect)}.")
+        sentences.append(f"A margin above {number(finding.effect)} would.")
     return " ".join(sentences)
 
 

@@ -49,6 +49,11 @@ def _effect(row: dict[str, Any]) -> str:
     return number(_headline(row)["effect"], signed=True)
 
 
+def _tally(row: dict[str, Any]) -> str:
+    outcomes = [finding["outcome"] for finding in row["claims"]]
+    return f"{outcomes.count('supported')} of {len(outcomes)} supported" if outcomes else ""
+
+
 def _data(row: dict[str, Any]) -> str:
     return "; ".join(f"{source['name']} ({source['kind']})" for source in row["data"])
 
@@ -71,7 +76,7 @@ def section(papers: Sequence[Paper]) -> Markup:
     """The scoreboard on Home."""
     body = join(
         html(
-            '<tr><th scope="row"><b>{name}</b>{5}</th><td>{0}</td>'
+            '<tr><th scope="row"><b>{name}</b>{5}</th><td>{0}<small>{6}</small></td>'
             '<td title="{measure}"><b>{4}</b><small>{1}</small></td>'
             '<td data-head="Data">{2}</td><td data-head="The paper\'s own figure">{theirs}</td>'
             '<td><a href="{link}" aria-label="Rerun {name}">Rerun</a>'
@@ -83,6 +88,7 @@ def section(papers: Sequence[Paper]) -> Markup:
                 duration(row["rerun_seconds"]),
                 _effect(row),
                 _headline(row)["statement"],
+                _tally(row),
             ),
             **row,
         )

@@ -4,7 +4,7 @@ import io
 from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from backend.core.contract import config
 from backend.core.contract.needs import Checkpoint, Needs
@@ -21,6 +21,7 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.data import datasets
+from backend.core.data.reading.screening import DAMAGED_ZIP
 from backend.core.models import hub
 
 PASSAGE = 256  # tokens: the longest reference text, and so the longest passage that is scored
@@ -88,7 +89,7 @@ def _seconds(detector: str, characters: float) -> float:
 def _characters(upload: Upload) -> float:
     """Guess how much text a file holds. Most of a Word file is styles and pictures."""
     if PurePath(upload.name).suffix.lower() == ".docx":
-        with suppress(BadZipFile, KeyError), ZipFile(io.BytesIO(upload.content)) as document:
+        with suppress(*DAMAGED_ZIP, KeyError), ZipFile(io.BytesIO(upload.content)) as document:
             return 2.5 * document.getinfo("word/document.xml").compress_size
     return len(upload.content)
 

@@ -29,8 +29,9 @@ ACCURACY = FindingSpec(
     "and 1.0 × 10⁻⁶ for RegressionMSR (the authors' results file). RegressionMSR wins some of "
     "their games.",
     scale="We explain a forest and a neural net on two tables, of 10 and 13 features, from 512 and "
-    "2,048 coalitions. The paper has 15 games of up to 101 players. As there, no method is tuned. "
-    "scikit-learn's boosted trees stand in for XGBoost in RegressionMSR.",
+    "2,048 coalitions. The paper has 15 games of up to 101 players. scikit-learn's boosted trees "
+    "stand in for XGBoost in RegressionMSR. As in the paper, no method is tuned: the second "
+    "finding shows what tuning RegressionMSR changes.",
 )
 AGAINST_TUNED = replace(
     ACCURACY,

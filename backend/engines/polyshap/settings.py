@@ -167,5 +167,5 @@ class PolyShapClaimSettings(ClaimSettings):
         return math.ceil(self.count(quick=20, full=120) / self.seeds)
 
     def needs(self, upload: Upload | None) -> Needs:
-        curves = 20 if self.size == "full" else 2
+        curves = 24 if self.size == "full" else 2
         return Needs(self.seeds * (curves + 2 * self.predictions), parallel=False)

@@ -23,8 +23,8 @@ PAPER = Paper(
         statement=ACCURACY.statement,
         effect=ACCURACY.metric,
         theirs=ACCURACY.theirs,
-        quick="A quick run is the same test on 5 seeds with 4 predictions each. The full one has "
-        "10 seeds with 12 each.",
+        quick="A quick run is the same test on 5 seeds with 4 predictions each, and one for the "
+        "identities. The full one has 10 seeds with 12 each.",
     ),
     findings=(ACCURACY, AGAINST_TUNED, PAIRING, CONSISTENCY),
     experiments=(

@@ -22,7 +22,7 @@ from backend.core.data.reading.text import decode
 
 _FILLED_ROW = re.compile(rb"</(?:v|is)></c>(?:<c [^>]*/>)*</row>")
 # What zipfile raises for a damaged or encrypted archive. The experiment's reader reports those.
-_DAMAGED_ZIP = (
+DAMAGED_ZIP = (
     zipfile.BadZipFile,
     zlib.error,
     lzma.LZMAError,
@@ -65,7 +65,7 @@ def _screen_zip(upload: Upload, reading: TableSettings, rows: config.Limit | Non
         filled = _sheet_rows(upload.content, rows) if rows else 0
     except LimitError:  # which is a kind of ValueError
         raise
-    except _DAMAGED_ZIP:
+    except DAMAGED_ZIP:
         return
     if rows:
         _check_rows(upload, reading, rows, filled)

@@ -46,8 +46,10 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
     folder = cache.resuming_folder(Job.create("polyshap.claim", dict(settings))) if full else None
     scorer = comparison.EstimatorScorer()
     errors = Study(Scorebook(scorer.errors, folder), design, GridSearch.read(TUNING))
-    values = Study(Scorebook(scorer.values, folder and folder / "values"), design)
-    on_curve = design.items[: len(comparison.CASES) if full else 1]
+    for_identities = design if full else replace(design, items=design.items[:1])
+    values = Study(Scorebook(scorer.values, folder and folder / "values"), for_identities)
+    curve_items = list(design.items[: len(comparison.CASES) if full else 1])
+    curve_seeds = count if full else max(count // 2, 1)
 
     for done in range(count):
         start, end = (SCORING_SHARE * n / count for n in (done, done + 1))
@@ -55,7 +57,9 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
         if not done:  # a first picture, from one prediction
             glimpse = replace(so_far, design=replace(so_far.design, items=design.items[:1]))
             yield Progress(message=label, partial=(yield from _compare(glimpse, [])))
-        curve = yield from stage(_curve(so_far, list(on_curve)), start, end, label)
+        curve = yield from stage(
+            _curve(so_far.first_seeds(curve_seeds), curve_items), start, end, label
+        )
         outcome = yield from stage(_compare(so_far, curve), end, end, label)
         yield Progress(message=label, fraction=end, partial=outcome)
 
