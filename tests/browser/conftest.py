@@ -24,7 +24,7 @@ def browser():
         found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
         if not found and not Path(playwright.chromium.executable_path).exists():
             subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
-        yield playwright.chromium.launch(executable_path=found)
+        yield playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
 
 
 @pytest.fixture

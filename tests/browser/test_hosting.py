@@ -62,7 +62,7 @@ def test_everything_works_under_a_sub_path_and_a_reload_survives_a_lost_replica(
     shown = view(page, "moe.latency")
     first = download(shown, "JSON")
     assert first["settings"]["gamma"] == 2
-    assert copy_link(page).input_value().startswith(f"{url}/?tab=moe&gamma=2")
+    assert copy_link(page).input_value().startswith(f"{url}/?tab=moe&seed=0&gamma=2&")
     upload(page, "moe", "mine.json", (PAPER.assets / "template.json").read_bytes())
     expect(shown).to_contain_text("mine.json (yours)")
     with page.expect_download() as started:

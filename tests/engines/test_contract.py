@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -102,32 +103,31 @@ def test_smoke_runs_export_and_draw(experiment):
 
 
 @pytest.mark.parametrize("experiment", list(cases(slow=lambda e: e.lane == "long")))
-def test_a_run_repeats_exactly_and_leaves_torchs_generator_alone(experiment):
+def test_a_run_repeats_whatever_is_remembered_and_leaves_torchs_generator_alone(experiment):
     job = Job.create(experiment.name, experiment.smoke)
     first = finish(execution.execute(job))
     random.seed(1), np.random.seed(1), torch.manual_seed(1)  # noqa: NPY002
     state = torch.get_rng_state()
     second = finish(execution.execute(job))
     assert torch.equal(torch.get_rng_state(), state)
-    if experiment.cached:  # the others measure time
-        assert (first.metrics, first.tables) == (second.metrics, second.tables)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("experiment", list(cases(lambda e: e.cached and e.lane == "long")))
-def test_a_run_repeats_with_nothing_remembered_of_the_first(experiment):
-    results = []
-    for seed in range(2):
+    repeats = [second]
+    if experiment.cached and experiment.lane == "long":
         loading._loaded.clear()  # and with them the trainings and scores that they keep
-        random.seed(seed), np.random.seed(seed), torch.manual_seed(seed)  # noqa: NPY002
-        results.append(finish(execution.execute(Job.create(experiment.name, experiment.smoke))))
-    assert (results[0].metrics, results[0].tables) == (results[1].metrics, results[1].tables)
+        random.seed(2), np.random.seed(2), torch.manual_seed(2)  # noqa: NPY002
+        repeats.append(finish(execution.execute(job)))
+    for again in repeats if experiment.cached else ():  # the others measure time
+        assert (first.metrics, first.tables) == (again.metrics, again.tables)
 
 
 @pytest.mark.parametrize("experiment", list(cases(lambda e: e.input, lambda e: e.lane == "long")))
 def test_the_template_is_accepted(experiment):
     template = catalog.find(experiment.name)[0].assets / experiment.input.template
-    result = finish(execution.execute(Job.create(experiment.name, experiment.smoke, template)))
+    job = Job.create(experiment.name, experiment.smoke, template)
+    with closing(execution.execute(job)) as steps:
+        if hub.GRANITE_MOE in job.needs.models:  # the rest only repeats its passes over the text
+            result = job.result(next(report.partial for report in steps if report.partial))
+        else:
+            result = finish(steps)
     assert {source.kind for source in result.provenance.data} == {"user"}
     assert drawn(result)
 

@@ -62,7 +62,7 @@ def test_a_result_of_an_earlier_release_opens_whole(saved, tmp_path, monkeypatch
     stored, result = json.loads(path.read_bytes()), Result.from_json(path.read_bytes())
     reopened = Reopened.of(result)
     assert (reopened.tab, reopened.lost) == (path.stem.partition(".")[0], [])
-    assert result.to_dict() == stored
+    assert result.to_dict() == {"claims": []} | stored
     assert reopened.values.items() >= stored["settings"].items()
     assert len(formats.KINDS["CSV"](VIEWS[path.stem], result)[1].splitlines()) > 1
     page = formats.report(VIEWS[path.stem], result)

@@ -151,7 +151,7 @@ def test_one_browser_cannot_fill_the_queue_and_each_sees_their_place(runner):
     for window in range(PER_OWNER):
         held.append(runner.run(job(seed=window), f"window {window}", "bob's browser"))
         assert next(held[-1]).message == f"Waiting: {window + 1} ahead of you"
-    with pytest.raises(errors.UnavailableError, match="other windows"):
+    with pytest.raises(errors.UnavailableError, match="several runs waiting"):
         next(runner.run(job(seed=9), "one more", "bob's browser"))
     assert next(runner.run(job(seed=9), "cy")).message == f"Waiting: {PER_OWNER + 1} ahead of you"
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from backend.core.stats import decisions, intervals
 from backend.core.stats.design import Design
@@ -48,7 +49,8 @@ NO_EFFECT = {
 def test_intervals_cover_the_truth_and_seldom_support_an_effect_that_is_not_there(case):
     """An interval moves with the effect (see below), so these trials stand for any effect."""
     rng = np.random.default_rng(0)
-    found = [NO_EFFECT[case](rng) for _ in range(TRIALS)]
+    with threadpool_limits(1):  # the products are small, so more threads only wait
+        found = [NO_EFFECT[case](rng) for _ in range(TRIALS)]
     covered = np.mean([one.low <= 0 <= one.high for one in found])
     supported = np.mean(
         [decisions.decide("superiority", 0, one, controlled=True) == "supported" for one in found]

@@ -101,6 +101,7 @@ def test_gsm8k_loses_its_calculator_notes(smollm, real_data):
     assert not set(task.train) & set(task.tests["solutions"])
 
 
+@pytest.mark.slow
 def test_at_power_0_the_two_runs_are_one_and_a_new_question_trains_nothing(monkeypatch):
     values = {"steps": 2, "power": 0, "facts": 0}
     first = backend.run("dft.train", **values)

@@ -36,6 +36,7 @@ def fitted(table):
     return backend.run("mgt.evaluate", input=table, fit=True, **CHEAP)
 
 
+@pytest.mark.slow
 def test_an_upload_is_measured_as_scikit_learn_would_and_its_faults_reported(table):
     result = backend.run("mgt.evaluate", input=table, **CHEAP)
     rows = pd.DataFrame(result.tables["texts"]).set_index("item")
