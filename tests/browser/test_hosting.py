@@ -16,6 +16,7 @@ from backend.core.contract import config
 from backend.engines.moe.spec import PAPER
 from benchmarks.server import answers, free_port, serving
 from tests.browser.driving import (
+    control,
     copy_link,
     download,
     press,
@@ -71,6 +72,7 @@ def test_everything_works_under_a_sub_path_and_a_reload_survives_a_lost_replica(
 
     page.get_by_role("tab", name="NPSQ").click()
     claim = view(page, "npsq.claim")
+    control(page, "npsq", "size").get_by_label("Quick").check()
     press(claim, "Run")
     expect(claim).to_contain_text("So far")
     press(claim, "Stop")
