@@ -8,7 +8,7 @@ from backend.core.contract.findings import Finding, FindingOutcome, FindingSpec
 from backend.core.contract.numerals import counted, number, percent
 from backend.core.contract.results import MIN_ITEMS, TypedResult
 from backend.core.contract.rows import ControlRow, FindingTables, SensitivityRow
-from components.draw.markup import figures, html, join, titled
+from components.draw.markup import figures, folded, html, join, titled
 
 FindingsResult = TypedResult[object, FindingTables]
 NO_OUTCOME = "no outcome"
@@ -144,19 +144,15 @@ def checks(result: FindingsResult) -> Markup:
             passed = sum(row["passed"] for row in controls)
             title = f"Finding {i}: {passed} of {len(controls)} controls passed, and "
             body = join(_control(row, finding) for row in controls) + _sensitivity(varied, finding)
-            folds.append(_fold(f"{title}{counted(len(varied), 'change')} were tried", body))
+            folds.append(folded(f"{title}{counted(len(varied), 'change')} were tried", body))
     if result.claims and (trials := result.tables["tuning"]):
         rows = [
             (r["method"], r["options"] or "none", number(r["value"]), "yes" if r["chosen"] else "")
             for r in trials
         ]
         title = "The tuning, on other seeds and items, which also chose the rival"
-        folds.append(_fold(title, figures(["Options", "Metric", "Used"], rows)))
+        folds.append(folded(title, figures(["Options", "Metric", "Used"], rows)))
     return titled("How the test itself was checked", join(folds)) if folds else Markup()
-
-
-def _fold(title: str, body: Markup) -> Markup:
-    return html('<details class="pp-numbers"><summary>{}</summary>{}</details>', title, body)
 
 
 def _control(row: ControlRow, finding: Finding) -> Markup:

@@ -26,6 +26,11 @@ def titled(title: str, body: Markup) -> Markup:
     return html('<div class="pp-title">{}</div>{}', title, body)
 
 
+def folded(title: str, body: Markup) -> Markup:
+    """Numbers that stay out of sight until their title is clicked."""
+    return html('<details class="pp-numbers"><summary>{}</summary>{}</details>', title, body)
+
+
 def frames(now: int, **attributes: Sequence[Any]) -> Markup:
     """Attributes with a value for every frame, which `player.js` plays. They start at `now`.
 

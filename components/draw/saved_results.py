@@ -11,7 +11,7 @@ from backend.core import catalog
 from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Record, Result
 from components.draw import charts
-from components.draw.markup import html, join, titled
+from components.draw.markup import folded, html, join, titled
 from components.draw.view import Panel, Plot, View
 
 MAX_ROWS, MAX_COLUMNS, WIDEST_CELL = 100, 30, 200
@@ -88,8 +88,4 @@ def numbers(result: Result) -> Markup:
     }
     for name, rows in result.tables.items():
         parts[f"Table “{name}” ({counted(len(rows), 'row')})"] = rows
-    return join(
-        html('<details class="pp-numbers"><summary>{}</summary>{}</details>', name, table(rows))
-        for name, rows in parts.items()
-        if rows
-    )
+    return join(folded(name, table(rows)) for name, rows in parts.items() if rows)

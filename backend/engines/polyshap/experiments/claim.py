@@ -44,8 +44,8 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
     seeds = pairing.seeds(settings.seed % 4_000_000, 2 * count)
     design = comparison.on_predictions(seeds[:count], settings.predictions, seeds[count:])
     folder = cache.resuming_folder(Job.create("polyshap.claim", dict(settings))) if full else None
-    scorer = comparison.EstimatorScorer()
-    errors = Study(Scorebook(scorer.errors, folder), design, GridSearch.read(TUNING))
+    scorer, tuning = comparison.EstimatorScorer(), GridSearch.read(TUNING)
+    errors = Study(Scorebook(scorer.errors, folder), design, tuning)
     for_identities = design if full else replace(design, items=design.items[:1])
     values = Study(Scorebook(scorer.values, folder and folder / "values"), for_identities)
     curve_items = list(design.items[: len(comparison.CASES) if full else 1])
@@ -73,7 +73,7 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
     tables = outcome.tables.copy()
     tables["controls"] = [row for report in reports for row in report.controls]
     tables["sensitivity"] = [row for report in reports for row in report.sensitivity]
-    tables["tuning"] = GridSearch.read(TUNING).rows()
+    tables["tuning"] = tuning.rows()
     return replace(outcome, tables=tables, claims=[report.finding for report in reports])
 
 
@@ -109,6 +109,7 @@ def _curve(study: Study, items: list[int]) -> Steps[list[PolyShapCurveRow]]:
     for table, budgets in BUDGETS.items():
         if not (own := [item for item in items if comparison.table_of(item) == table]):
             continue
+        title = data.built_in(table).source.name
         for name in ON_THE_CURVE:
             for budget in budgets:
                 options = {"budget": budget}
@@ -117,7 +118,7 @@ def _curve(study: Study, items: list[int]) -> Steps[list[PolyShapCurveRow]]:
                 if 2 * logs.count() > logs.size:
                     mean = intervals.student_t(logs.mean(1).compressed())
                     point = PolyShapCurveRow(
-                        table=data.built_in(table).source.name,
+                        table=title,
                         method=name,
                         budget=budget,
                         n=int(logs.count()),
