@@ -26,7 +26,7 @@ _NO_PROTOCOL = """<h3>What we measure of the paper's claim</h3><blockquote>{0.st
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
     experiment, specs = tab.paper.experiment("claim"), tab.paper.findings
-    methods = Plot(functools.partial(_methods, measure=tab.measure), 3)
+    methods = Plot(functools.partial(_methods, tab=tab), 3)
     if not specs:
         return View(experiment, (methods, Plot(_effect, 2)), _say, more=tab.evidence)
     headline = Html(functools.partial(findings.cards, specs=specs[:1]), 4)
@@ -56,9 +56,10 @@ def _say(result: AnyClaimResult) -> Markup:
         return html("Not both methods have a score yet, so there is no pair to judge.")
     ends = findings.interval(claim.low, claim.high)
     return html(
-        "{} In this {} run the effect is <b>{}</b> ({}n = {:,}). These numbers have not passed a "
-        "positive and a negative control, so they neither support nor contradict the paper.",
-        *(findings.badge(None), size, number(claim.effect, signed=True)),
+        "{} “{}” In this {} run the effect is <b>{}</b> ({}n = {:,}). These numbers have not "
+        "passed a positive and a negative control, so they neither support nor contradict the "
+        "paper.",
+        *(findings.badge(None), claim.statement, size, number(claim.effect, signed=True)),
         *(ends and f"95% interval {ends}, ", claim.n),
     )
 
@@ -88,8 +89,10 @@ def _height(result: AnyClaimResult) -> int:
     return max(250, 70 + 38 * len(result.tables["methods"]))
 
 
-def _methods(result: AnyClaimResult, measure: str) -> Figure:
-    rows = result.tables["methods"]
+def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
+    rows, measure = result.tables["methods"], tab.measure
+    if tab.paper.findings and "controls" not in result.tables:
+        measure = "as an earlier release's test measured it"
     return charts.figure(
         "Each method, with its 95% interval",
         [

@@ -18,7 +18,8 @@ class FindingSpec:
 
     `method` is compared with whichever of the `baselines` was best in tuning. `margin` is the
     smallest effect that matters, in the units of `metric`, and `unit` is what is replicated.
-    `control` names two methods that are known to differ, the better one first.
+    `control` names two methods that are known to differ, the better one first: in `control_metric`,
+    if that is not the finding's own. `variants` are other forms of the method, to try in its place.
 
     `theirs` gives the paper's own figure, and `scale` says how our test differs from the paper's.
     `lacking` names the data or hardware for want of which it cannot be tested. `repaired` says what
@@ -37,6 +38,8 @@ class FindingSpec:
     theirs: str
     scale: str
     lower_is_better: bool = False
+    control_metric: str = ""
+    variants: tuple[str, ...] = ()
     lacking: str = ""
     repaired: str = ""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from backend.core.contract import config
 from backend.core.contract.findings import FindingSpec
@@ -81,6 +81,11 @@ class ClaimSpec:
     effect: str
     theirs: str
     quick: str
+
+    @classmethod
+    def of(cls, finding: FindingSpec, quick: str) -> Self:
+        """The claim that copies a registered finding of the kind "superiority"."""
+        return cls(finding.statement, finding.metric, finding.theirs, quick)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from backend.core.contract.findings import FindingOutcome
 
 Role = Literal["paper", "baseline", "reference"]
-Variation = Literal["margin", "baseline", "left out"]
+Variation = Literal["margin", "baseline", "method", "design", "left out"]
 
 
 class NoMetrics(TypedDict):

@@ -4,8 +4,9 @@ Requests that start alike are merged into a tree of tokens, so that each shared 
 once. The last digits of a value depend on which other requests it was scored with.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +29,7 @@ from backend.core.models.language import Scorer
 # Families known to obey a custom attention mask, and to get their logits from one plain layer.
 _TREE_FAMILIES = ("llama", "gpt2")
 PASS_TOKENS = 384
+LENGTHS_PER_BATCH = 16
 VOCABULARY_CHUNK = 2048  # so many tokens' logits at a time stay in the processor's cache
 MIN_CACHED_PREFIX = 32  # a shared prefix of so many tokens is cached between calls
 Ids = tuple[int, ...]
@@ -90,12 +92,7 @@ def _score_separately(model: Any, context: Ids, completions: list[Ids]) -> list[
     """Score with any model. An encoder reads the prompt once, a decoder once per completion."""
     stopping.check()
     if model.config.is_encoder_decoder:
-        read = model.get_encoder()(torch.tensor([context], device=model.device)).last_hidden_state
-        targets = [torch.tensor(completion) for completion in completions]
-        labels = pad_sequence(targets, True, -100).to(model.device)
-        encoded = (read.expand(len(completions), -1, -1),)
-        logits = model(encoder_outputs=encoded, labels=labels).logits
-        rows = (row[: len(completion)] for row, completion in zip(logits, completions, strict=True))
+        rows = _decoder_logits(model, context, completions)
     else:
         inputs = (
             torch.tensor([context + completion[:-1]], device=model.device)
@@ -106,6 +103,28 @@ def _score_separately(model: Any, context: Ids, completions: list[Ids]) -> list[
         float(row.float().log_softmax(-1)[range(len(completion)), completion].cpu().double().sum())
         for row, completion in zip(rows, completions, strict=True)
     ]
+
+
+def _decoder_logits(model: Any, context: Ids, completions: list[Ids]) -> Iterator[Tensor]:
+    """An encoder-decoder's logits for each completion's tokens.
+
+    A completion needs no row of its own if another starts with all but its last token. Rows are
+    batched with those of a like length, since padding costs as much as text.
+    """
+    read = model.get_encoder()(torch.tensor([context], device=model.device)).last_hidden_state
+    own_rows: list[Ids] = []
+    row_of: dict[Ids, Ids] = {}
+    for text in sorted(completions, key=len, reverse=True):
+        row_of[text] = next((row for row in own_rows if row[: len(text) - 1] == text[:-1]), text)
+        if row_of[text] == text:
+            own_rows.append(text)
+    logits: dict[Ids, Tensor] = {}
+    for _, alike in itertools.groupby(own_rows, lambda row: len(row) // LENGTHS_PER_BATCH):
+        batch = list(alike)
+        labels = pad_sequence([torch.tensor(row) for row in batch], True, -100).to(model.device)
+        encoded = (read.expand(len(batch), -1, -1),)
+        logits.update(zip(batch, model(encoder_outputs=encoded, labels=labels).logits, strict=True))
+    return (logits[row_of[text]][: len(text)] for text in completions)
 
 
 @dataclass

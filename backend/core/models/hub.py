@@ -51,6 +51,13 @@ FLAN_T5 = Checkpoint(
     memory_mb=310,
     files=_TOKENIZED,
 )
+FLAN_T5_BASE = Checkpoint(
+    "google/flan-t5-base",
+    "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    download_mb=993,
+    memory_mb=990,
+    files=_TOKENIZED,
+)
 T5 = Checkpoint(
     "google-t5/t5-small",
     "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
@@ -106,7 +113,7 @@ DINOV2 = Checkpoint(
 
 def language_model(name: str) -> Checkpoint:
     """The pinned model of that name, or else the Hub model or folder that the name points to."""
-    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, DISTILGPT2, T5, FLAN_T5)
+    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, DISTILGPT2, T5, FLAN_T5, FLAN_T5_BASE)
     return next((model for model in pinned if model.name == name), Checkpoint(name))
 
 

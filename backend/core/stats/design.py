@@ -6,6 +6,7 @@ So it is stretched by the ratio of Student's t to the normal quantile, with Welc
 Satterthwaite's degrees of freedom for the two sources of chance.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from scipy import special, stats
 from backend.core.stats import intervals
 from backend.core.stats.intervals import Estimate
 
-Scores = NDArray[np.float64]  # (seeds, items)
+Scores = NDArray[np.float64]  # (seeds, items), or (seeds, items, measures)
 Weights = NDArray[np.float64]  # (resamples, items): how often each item was drawn
 SeedValues = NDArray[np.float64]  # (resamples, seeds)
 Metric = Callable[[Scores, Weights], SeedValues]
@@ -26,6 +27,18 @@ _Indices = NDArray[np.intp]
 def mean(scores: Scores, weights: Weights) -> SeedValues:
     """The usual metric: each seed's mean score over the items that were drawn."""
     return np.asarray(weights @ scores.T / weights.sum(1, keepdims=True))
+
+
+def mean_of(*measures: int) -> Metric:
+    """The usual metric for scores that hold several measures of an item, averaged over these."""
+    return lambda scores, weights: mean(scores[..., measures].mean(-1), weights)
+
+
+def log_mean_of(*measures: int) -> Metric:
+    """The logarithm of each measure's mean, averaged. A difference of 0.05 is about 5%."""
+    return lambda scores, weights: np.mean(
+        [np.log(mean(scores[..., measure], weights)) for measure in measures], axis=0
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,14 +99,15 @@ class Design:
             samples.append(np.arange(len(values)))
             variances.append(values.var(ddof=1) / len(values))
         counts = [len(sample) for sample in samples]
-        low, high = stats.bootstrap(
-            samples,
-            statistic,
-            n_resamples=intervals.RESAMPLES,
-            vectorized=True,
-            method="percentile",
-            rng=np.random.default_rng(0),
-        ).confidence_interval
+        with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+            low, high = stats.bootstrap(
+                samples,
+                statistic,
+                n_resamples=intervals.RESAMPLES,
+                vectorized=True,
+                method="percentile",
+                rng=np.random.default_rng(0),
+            ).confidence_interval
         value, stretch = float(values.mean()), _stretch(variances, counts)
         if not np.isfinite([low, high]).all():  # the metric is undefined on some resample
             return Estimate(value, None, None, min(counts))

@@ -7,11 +7,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from backend.core.contract.results import Steps
+from backend.core.contract import config
+from backend.core.contract.results import Steps, finish
 from backend.core.contract.rows import TuningRow
 from backend.core.files import write_whole
 from backend.core.stats.design import Design
-from backend.core.stats.scorebook import Options, Scorebook
+from backend.core.stats.scorebook import Options, Scorebook, Scorer
 
 FIRST_REPORTED_SEED = 1000
 SearchGrid = Mapping[str, Sequence[float]]  # each option's values; empty if there is none to tune
@@ -53,15 +54,23 @@ class GridSearch(BaseModel):
         return self.best(method).options if any(t.method == method for t in self.trials) else {}
 
     def edges(self) -> list[str]:
-        """Name the options whose best value is at an edge of their grid, which must be widened."""
+        """Name the options whose best value is at an edge of their grid, which must be widened.
+
+        A switch, tried at 0 and at 1, has no edge.
+        """
         return [
             f"{name} of {method}"
             for method in dict.fromkeys(trial.method for trial in self.trials)
             for name, value in self.options(method).items()
             if (tried := {t.options[name] for t in self.trials if t.method == method})
             and len(tried) > 1
+            and tried != {0, 1}
             and value in (min(tried), max(tried))
         ]
+
+    def for_other_data(self) -> Self:
+        """The same choices, for a data set of which no item was tuned on."""
+        return self.model_copy(update={"items": []})
 
     def require_apart_from(self, design: Design) -> None:
         """Refuse a design that would report a seed or an item that was tuned on."""
@@ -108,3 +117,28 @@ def search(
         lower_is_better=lower_is_better,
         trials=trials,
     )
+
+
+def tune(
+    scorer: Scorer,
+    grids: Mapping[str, SearchGrid],
+    design: Design,
+    path: Path,
+    lower_is_better: bool = False,
+    batch_size: int = 0,
+) -> tuple[GridSearch, Scorebook]:
+    """Search, keep the grid at `path`, and print it: the work of a paper's `train.py`.
+
+    The scores stay in the cache until no grid must be widened, so a wider one repeats no trial.
+    """
+    folder = config.cache_dir() / "unfinished" / f"tuning-{path.parent.name}"
+    book = Scorebook(scorer, folder, batch_size)
+    tuning = finish(search(book, grids, design, lower_is_better))
+    tuning.write(path)
+    for row in tuning.rows():
+        print(f"{row['value']:8.3f}  {row['method']}  {row['options']}")
+    if edges := tuning.edges():
+        print("Widen the grid, and tune again:", ", ".join(edges))
+    else:
+        book.discard()
+    return tuning, book

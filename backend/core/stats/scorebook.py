@@ -28,29 +28,39 @@ class ScoreRequest:
 
 
 Scorer = Callable[[ScoreRequest], Steps[ArrayLike]]
-"""Gives a score for each item. For an identity, it gives the numbers that should be equal."""
+"""Gives each item a score, or a row of measures. For an identity, it gives what should be equal."""
 
 
 class Scorebook:
-    """An engine's scorer, with a memory. With a `folder`, the memory outlives the process."""
+    """An engine's scorer, with a memory. With a `folder`, the memory outlives the process.
 
-    def __init__(self, scorer: Scorer, folder: Path | None = None) -> None:
-        self.scorer, self._folder = scorer, folder
+    With a `batch_size`, the scorer is asked for that many items at a time, and each batch is kept.
+    """
+
+    def __init__(self, scorer: Scorer, folder: Path | None = None, batch_size: int = 0) -> None:
+        self.scorer, self._folder, self._batch_size = scorer, folder, batch_size
         self._known: dict[str, NDArray[np.float64]] = {}
 
     def scores(
         self, method: str, seeds: Sequence[int], items: Sequence[int], options: Options
     ) -> Steps[NDArray[np.float64]]:
         """A method's scores, with a row for each seed."""
-        rows = []
+        rows, size = [], self._batch_size or len(items)
         for seed in seeds:
-            request = ScoreRequest(method, seed, tuple(items), dict(options))
-            key = hashlib.sha256(json.dumps(asdict(request), sort_keys=True).encode()).hexdigest()
-            if key not in self._known and not self._read(key):
-                self._known[key] = np.asarray((yield from self.scorer(request)), dtype=np.float64)
-                self._write(key)
-            rows.append(self._known[key])
+            batches = []
+            for start in range(0, len(items), size):
+                batch = tuple(items[start : start + size])
+                request = ScoreRequest(method, seed, batch, dict(options))
+                batches.append((yield from self._answer(request)))
+            rows.append(np.concatenate(batches))
         return np.array(rows)
+
+    def _answer(self, request: ScoreRequest) -> Steps[NDArray[np.float64]]:
+        key = hashlib.sha256(json.dumps(asdict(request), sort_keys=True).encode()).hexdigest()
+        if key not in self._known and not self._read(key):
+            self._known[key] = np.asarray((yield from self.scorer(request)), dtype=np.float64)
+            self._write(key)
+        return self._known[key]
 
     def discard(self) -> None:
         """Delete what was kept for resuming, once the check is over."""

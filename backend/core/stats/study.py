@@ -4,15 +4,22 @@ An engine supplies a scorer (`scorebook.py`), its seeds and items (`design.py`),
 it ran beforehand (`grid_search.py`). `docs/claims.md` describes the protocol.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
 from backend.core.contract.findings import Finding, FindingSpec
-from backend.core.contract.results import Steps
-from backend.core.contract.rows import ControlRow, MethodRow, Role, SensitivityRow, Variation
+from backend.core.contract.results import Outcome, Steps, stage
+from backend.core.contract.rows import (
+    ControlRow,
+    FindingTables,
+    MethodRow,
+    Role,
+    SensitivityRow,
+    Variation,
+)
 from backend.core.stats import decisions, false_alarms, intervals
 from backend.core.stats.design import Design, Scores
 from backend.core.stats.grid_search import GridSearch
@@ -20,6 +27,8 @@ from backend.core.stats.intervals import Estimate
 from backend.core.stats.scorebook import Scorebook
 
 MOST_GROUPS_LEFT_OUT = 50  # people are left out one by one, and hundreds of prompts are not
+_Metrics = TypeVar("_Metrics")
+_Tables = TypeVar("_Tables", bound=FindingTables)
 
 
 @dataclass(frozen=True)
@@ -33,11 +42,18 @@ class FindingReport:
 
 @dataclass(frozen=True)
 class Study:
-    """Methods on one design. Each runs with the options that were best for it in `tuning`."""
+    """Methods on one design. Each runs with the options that were best for it in `tuning`.
+
+    `alternatives` are designs that an author or a sceptic might prefer, each under the words that
+    the sensitivity table gives it. `control_design` measures a finding's `control_metric`, in which
+    higher is better.
+    """
 
     book: Scorebook
     design: Design
     tuning: GridSearch | None = None
+    alternatives: Mapping[str, Design] = field(default_factory=dict)
+    control_design: Design | None = None
 
     def __post_init__(self) -> None:
         if self.tuning:
@@ -48,6 +64,11 @@ class Study:
     def first_seeds(self, count: int) -> Self:
         """The same study cut short, for a partial result."""
         return replace(self, design=replace(self.design, seeds=self.design.seeds[:count]))
+
+    def first_items(self, count: int) -> Self:
+        """The same study on its first items, for a partial result."""
+        items, groups = self.design.items[:count], self.design.groups[:count]
+        return replace(self, design=replace(self.design, items=items, groups=groups))
 
     def scores(self, method: str, seeds: Sequence[int] = ()) -> Steps[Scores]:
         """A method's scores on the design's items, with these seeds or else the design's."""
@@ -64,7 +85,7 @@ class Study:
 
     def methods(self, spec: FindingSpec, references: Sequence[str] = ()) -> Steps[list[MethodRow]]:
         """The table `methods`: a finding's method and baselines, and others for context."""
-        roles: dict[str, Role] = {spec.method: "paper"}
+        roles: dict[str, Role] = dict.fromkeys((spec.method, *spec.variants), "paper")
         roles.update(dict.fromkeys(spec.baselines, "baseline"))
         roles.update(dict.fromkeys(references, "reference"))
         rows = []
@@ -123,13 +144,19 @@ class Study:
 
     def _positive(self, spec: FindingSpec) -> Steps[ControlRow]:
         """The test must see a difference that is known to be there."""
-        known = yield from self.effect(spec, spec.control)
+        study, compares = self, "“{}” against “{}”".format(*spec.control)
+        if self.control_design:
+            study, compares = (
+                replace(self, design=self.control_design),
+                f"{compares}, in {spec.control_metric}",
+            )
+            spec = replace(spec, lower_is_better=False)
+        known = yield from study.effect(spec, spec.control)
         if spec.kind == "identity":
             value: float | None = _widest(known)
             passed = _widest(known) > spec.margin
         else:
             value, passed = known.low, known.low is not None and known.low > 0
-        compares = "“{}” against “{}”".format(*spec.control)
         return ControlRow(
             finding=spec.id, control="positive", compares=compares, value=value, passed=passed
         )
@@ -189,6 +216,11 @@ class Study:
             if name != self.rival(spec):
                 other = yield from self.effect(spec, (spec.method, name))
                 add("baseline", f"against “{name}”", other)
+        for name in spec.variants:
+            other = yield from self.effect(spec, (name, self.rival(spec)))
+            add("method", f"with “{name}”", other)
+        for change, design in self.alternatives.items():
+            add("design", change, (yield from replace(self, design=design).effect(spec)))
         if len(self.design.seeds) > 1:
             for i, seed in enumerate(self.design.seeds):
                 rest = self._lead(spec, np.delete(ours, i, 0), np.delete(theirs, i, 0))
@@ -198,6 +230,26 @@ class Study:
             for i, group in enumerate(groups):
                 add("left out", f"without {group}", self._lead(spec, ours, theirs, without=i))
         return rows
+
+
+def with_findings(
+    outcome: Outcome[_Metrics, _Tables], studies: Mapping[FindingSpec, Study]
+) -> Steps[Outcome[_Metrics, _Tables]]:
+    """Test each finding by its study, and add all to an outcome, with the headline's tuning."""
+    reports: list[FindingReport] = []
+    for i, (spec, study) in enumerate(studies.items()):
+        label = f"Testing finding {i + 1} of {len(studies)}, with its controls"
+        shares = i / len(studies), (i + 1) / len(studies)
+        reports.append((yield from stage(study.test(spec), *shares, label)))
+    tuning = next(iter(studies.values())).tuning
+    tables = {
+        **outcome.tables,
+        "controls": [row for report in reports for row in report.controls],
+        "sensitivity": [row for report in reports for row in report.sensitivity],
+        "tuning": tuning.rows() if tuning else [],
+    }
+    claims = [report.finding for report in reports]
+    return replace(outcome, tables=cast(_Tables, tables), claims=claims)
 
 
 def _widest(gaps: Estimate) -> float:

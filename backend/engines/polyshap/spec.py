@@ -19,10 +19,8 @@ PAPER = Paper(
     title="PolySHAP: Extending KernelSHAP with Interaction-Informed Polynomial Regression",
     authors="Fabian Fumagalli, R. Teal Witter, Christopher Musco",
     url="https://arxiv.org/abs/2601.18608",
-    claim=ClaimSpec(
-        statement=ACCURACY.statement,
-        effect=ACCURACY.metric,
-        theirs=ACCURACY.theirs,
+    claim=ClaimSpec.of(
+        ACCURACY,
         quick="A quick run is the same test on 5 seeds with 4 predictions each, and one for the "
         "identities. The full one has 10 seeds with 12 each.",
     ),

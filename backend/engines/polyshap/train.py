@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from backend.core.contract.results import finish
 from backend.core.stats import grid_search
 from backend.core.stats.grid_search import SearchGrid
-from backend.core.stats.scorebook import Scorebook
 from backend.engines.polyshap import comparison, findings
 from backend.engines.polyshap.findings import ACCURACY
 from backend.engines.polyshap.spec import TUNING
@@ -23,13 +22,9 @@ def main() -> None:
     """Tune, and print every trial and the pilot's figures."""
     grids: dict[str, SearchGrid] = {name: {} for name in (ACCURACY.method, *ACCURACY.baselines)}
     grids[findings.MSR_TUNED] = TREES
-    book = Scorebook(comparison.EstimatorScorer().errors)
+    scorer = comparison.EstimatorScorer().errors
     with threadpool_limits(1):
-        tuning = finish(grid_search.search(book, grids, PILOT, lower_is_better=True))
-    tuning.write(TUNING)
-    for row in tuning.rows():
-        print(f"{row['value']:7.2f}  {row['method']}  {row['options']}")
-    print("At an edge of the grid:", ", ".join(tuning.edges()) or "nothing")
+        tuning, book = grid_search.tune(scorer, grids, PILOT, TUNING, lower_is_better=True)
     every_item, values = np.ones((1, len(PILOT.items))), []
     for methods in ([ACCURACY.method], ACCURACY.baselines, [findings.MSR_TUNED]):
         trial = tuning.best(*methods)

@@ -31,10 +31,12 @@ def test_a_decoder_matches_the_librarys_loss_with_the_tree_and_without(name, req
 def test_an_encoder_decoder_matches_the_librarys_loss():
     scorer = finish(language.load(hub.FLAN_T5.name))
     inputs = scorer.tokenizer(PROMPTS[0], return_tensors="pt").to(scorer.model.device)
-    tails = [torch.tensor([scorer.encode(o)], device=scorer.model.device) for o in OPTIONS]
+    # Some share a row of the decoder with another, and one is so long that it is batched apart.
+    options = [*OPTIONS, " red", " red wine", " red apple", " very" * 20]
+    tails = [torch.tensor([scorer.encode(o)], device=scorer.model.device) for o in options]
     expected = [-float(scorer.model(**inputs, labels=t).loss) * t.numel() for t in tails]
     found = continuations.log_probabilities(
-        scorer, continuations.encode(scorer, PROMPTS[0], OPTIONS)
+        scorer, continuations.encode(scorer, PROMPTS[0], options)
     )
     assert found == pytest.approx(expected, abs=1e-3)
     assert found[0] > -15  # its output layer is its own, not a copy of the embeddings

@@ -5,7 +5,7 @@ import pytest
 
 from backend.core.contract.results import finish
 from backend.core.stats import false_alarms, grid_search
-from backend.core.stats.design import Design
+from backend.core.stats.design import Design, log_mean_of, mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
 from backend.core.stats.study import Study
@@ -58,8 +58,8 @@ def test_a_setup_that_cannot_see_a_known_effect_gives_no_outcome():
 
 def test_the_negative_control_catches_an_interval_that_leaves_out_the_seeds():
     class ItemsOnly(Design):
-        def difference(self, first, second, without=None):
-            return super().difference(first.mean(0)[None], second.mean(0)[None])
+        def _interval(self, by_seed, without=None):
+            return super()._interval(lambda weights: by_seed(weights).mean(1, keepdims=True))
 
     rng = np.random.default_rng(0)
     runs = rng.normal(size=(20, 1)) + 0.1 * rng.normal(size=(20, 20))
@@ -158,3 +158,67 @@ def test_an_interrupted_check_resumes_to_the_same_report(tmp_path):
     assert len(asked) == 20 + 10 + 10 + 1  # the damaged one is scored twice
     book.discard()
     assert not folder.exists()
+
+
+def test_the_negative_control_counts_as_a_plain_loop_over_its_splits_does():
+    class Eager(Design):
+        def _interval(self, by_seed, without=None):
+            found = super()._interval(by_seed, without)
+            return replace(found, low=found.value - 0.1 * (found.value - found.low))
+
+    design, rng = Eager(seeds=[0], items=range(12)), np.random.default_rng(0)
+    runs = np.random.default_rng(1).normal(size=(4, 12))
+    splits = (rng.permutation(runs) for _ in range(false_alarms.SPLITS))
+    expected = np.mean([design.difference(one[:2], one[2:]).low > 0 for one in splits])
+    assert 0.1 < expected == finish(false_alarms.in_split_runs(design, runs))
+
+
+def two_measures(request):
+    """The first measure is the simulated score, and the second is twice that."""
+    scores = np.asarray((yield from scorer(MEANS)(request)))
+    return np.column_stack([scores, 2 * scores])
+
+
+def test_variants_and_other_designs_join_the_sensitivity_table():
+    design = Design(seeds=[1000], items=range(60), metric=mean_of(0))
+    doubled = replace(design, metric=mean_of(1))
+    study = Study(Scorebook(two_measures), design, alternatives={"when doubled": doubled})
+    report = finish(study.test(finding(variants=("older",))))
+    rows = {row["change"]: row for row in report.sensitivity}
+    assert rows["when doubled"]["effect"] == pytest.approx(2 * report.finding.effect)
+    assert (rows["with “older”"]["outcome"], report.finding.outcome) == (
+        "contradicted",
+        "supported",
+    )
+    logs = replace(design, metric=log_mean_of(0, 1))
+    scores = finish(study.scores("new"))
+    assert logs.value(scores) == pytest.approx(np.log(scores[..., 0].mean()) + np.log(2) / 2)
+
+
+def test_a_control_may_have_a_metric_of_its_own_in_which_higher_is_better():
+    design = Design(seeds=[1000], items=range(60), metric=mean_of(0))
+    study = Study(
+        Scorebook(two_measures), design, control_design=replace(design, metric=mean_of(1))
+    )
+    spec = finding(lower_is_better=True, control=("old", "untrained"), control_metric="the double")
+    positive = finish(study.test(spec)).controls[0]
+    assert (positive["passed"], positive["value"]) == (True, pytest.approx(1, abs=0.06))
+    assert positive["compares"].endswith("in the double")
+
+
+def test_batches_are_asked_for_once_and_outlive_an_interruption(tmp_path):
+    asked = []
+
+    def squares(request):
+        yield from ()
+        asked.append(request.items)
+        return [item**2 for item in request.items]
+
+    finish(Scorebook(squares, tmp_path, batch_size=2).scores("new", [0], range(4), {}))
+    resumed = finish(Scorebook(squares, tmp_path, batch_size=2).scores("new", [0], range(5), {}))
+    assert (resumed.tolist(), asked) == ([[0, 1, 4, 9, 16]], [(0, 1), (2, 3), (4,)])
+
+
+def test_a_switch_has_no_edge_to_widen():
+    assert tuning_of({"new": {"rate": (0, 1)}}).edges() == []
+    assert tuning_of({"new": {"rate": (1, 2)}}).edges() == ["rate of new"]

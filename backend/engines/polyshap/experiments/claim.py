@@ -13,7 +13,7 @@ from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals, pairing
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import FindingReport, Study
+from backend.core.stats.study import Study, with_findings
 from backend.engines.polyshap import comparison, data, findings
 from backend.engines.polyshap.findings import ACCURACY
 from backend.engines.polyshap.outputs import ClaimOutcome, PolyShapCurveRow
@@ -55,7 +55,7 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
         start, end = (SCORING_SHARE * n / count for n in (done, done + 1))
         label, so_far = f"Seed {done + 1} of {count}", errors.first_seeds(done + 1)
         if not done:  # a first picture, from one prediction
-            glimpse = replace(so_far, design=replace(so_far.design, items=design.items[:1]))
+            glimpse = so_far.first_items(1)
             yield Progress(message=label, partial=(yield from _compare(glimpse, [])))
         curve = yield from stage(
             _curve(so_far.first_seeds(curve_seeds), curve_items), start, end, label
@@ -63,18 +63,10 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
         outcome = yield from stage(_compare(so_far, curve), end, end, label)
         yield Progress(message=label, fraction=end, partial=outcome)
 
-    reports: list[FindingReport] = []
-    shares = np.linspace(SCORING_SHARE, 1, len(PAPER.findings) + 1)
-    for i, spec in enumerate(PAPER.findings):
-        study = values if spec.kind == "identity" else errors
-        label = f"Testing finding {i + 1} of {len(PAPER.findings)}, with its controls"
-        reports.append((yield from stage(study.test(spec), shares[i], shares[i + 1], label)))
+    studies = {spec: values if spec.kind == "identity" else errors for spec in PAPER.findings}
+    outcome = yield from stage(with_findings(outcome, studies), SCORING_SHARE, 1)
     errors.book.discard()
-    tables = outcome.tables.copy()
-    tables["controls"] = [row for report in reports for row in report.controls]
-    tables["sensitivity"] = [row for report in reports for row in report.sensitivity]
-    tables["tuning"] = tuning.rows()
-    return replace(outcome, tables=tables, claims=[report.finding for report in reports])
+    return outcome
 
 
 def _compare(study: Study, curve: list[PolyShapCurveRow]) -> Steps[ClaimOutcome]:
