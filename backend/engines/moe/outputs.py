@@ -8,7 +8,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, RowWithMethod
+from backend.core.contract.rows import FindingTables, RowWithMethod
 
 BeforeOrAfter = Literal["before", "after"]
 
@@ -167,7 +167,7 @@ class MoeCostsTables(TypedDict):
 
 
 class MoeClaimMetrics(TypedDict):
-    """The claim's effect in nats per token, the speed-up by score, and each policy's perplexity."""
+    """The accuracy that Expanded Drop adds, the speed-up by score, and each policy's perplexity."""
 
     effect: float
     speed_up: float
@@ -179,14 +179,19 @@ class MoeClaimMetrics(TypedDict):
 
 
 class MoePolicyRow(RowWithMethod):
-    """One policy's perplexity over all passages, and its mean speed-up by load alone."""
+    """One policy's accuracy, its perplexity on the right answers, and its speed-ups.
 
+    `speed_up` counts the busiest device's load, and `timed_speed_up` its experts' measured times.
+    """
+
+    accuracy: float
     perplexity: float
     speed_up: float
+    timed_speed_up: float
 
 
-class MoeClaimTables(ClaimTables):
-    """The tables of `moe.claim`. A method's value is its extra loss in nats per token."""
+class MoeClaimTables(FindingTables):
+    """The tables of `moe.claim`. A method's value is its accuracy."""
 
     policies: list[MoePolicyRow]
 

@@ -2,8 +2,8 @@
 
 from backend.core.data import datasets
 from backend.core.models import language
-from backend.engines.moe.spec import SCITLDR
 
+SCITLDR = "text/scitldr_test.jsonl"
 PASSAGE_TOKENS = 512
 TUNING_PASSAGES = 3
 ABSTRACTS_PER_PASSAGE = 4

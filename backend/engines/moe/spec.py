@@ -14,9 +14,12 @@ from backend.core.contract.settings import (
     Text,
     Upload,
 )
+from backend.core.data import datasets
 from backend.core.models import hub
+from backend.engines.moe import findings
 
-SCITLDR = "text/scitldr_test.jsonl"
+TUNING = config.ASSETS / "moe" / "tuning.json"
+FULL_BATCH = 8  # questions, in the full claim check and its tuning
 TEXTS = {"prose": "Prose", "code": "Code", "maths": "Maths", "languages": "Languages"}
 SYNTHETIC = {"mixtral": "Mixtral-like", "olmoe": "OLMoE-like"}
 POLICIES = {
@@ -181,18 +184,20 @@ class MoeClaimSettings(ClaimSettings):
     """The settings of `moe.claim`."""
 
     @property
-    def passages(self) -> int:
-        """How many passages are scored."""
-        return self.count(quick=8, full=24)
+    def batches(self) -> int:
+        """How many batches of questions are answered."""
+        return self.count(quick=5, full=50)
 
     @property
-    def tokens(self) -> int:
-        """The length in tokens at which each passage is cut."""
-        return 192 if self.size == "full" else 64
+    def batch_size(self) -> int:
+        """How many questions share each expert's capacity."""
+        return FULL_BATCH if self.size == "full" else FULL_BATCH // 2
 
     def needs(self, upload: Upload | None) -> Needs:
-        seconds = self.passages * (SECONDS_PER_PASS + 5 * self.tokens * SECONDS_PER_TOKEN)
-        return Needs(seconds, (hub.GRANITE_MOE,), (SCITLDR,) if self.size == "full" else ())
+        full = self.size == "full"
+        tokens = self.batch_size * (45 if full else 25)
+        seconds = self.batches * (SECONDS_PER_PASS + 5 * tokens * SECONDS_PER_TOKEN)
+        return Needs(seconds, (hub.GRANITE_MOE,), (datasets.ARC_EASY,) if full else ())
 
 
 TRACE = Input(
@@ -221,16 +226,12 @@ PAPER = Paper(
     title="Capacity-Aware Inference: Mitigating the Straggler Effect in Mixture of Experts",
     authors="Shwai He, Weilin Cai, Jiayi Huang, Ang Li",
     url="https://arxiv.org/abs/2503.05066",
-    claim=ClaimSpec(
-        statement="At the same capacity, dropping the lowest-scoring tokens hurts less than "
-        "dropping by order or at random.",
-        effect="Loss in nats per token at capacity 1.5, the better of order and random minus "
-        "score, paired by passage. The three policies leave a layer the same loads, and so the "
-        "same speed-up.",
-        theirs="Mean accuracy 63.1 by score, 59.1 at random and 55.1 by order, against 64.0 "
-        "with no cap, on OLMoE (Table 1).",
-        quick="A quick run uses 8 short model-written passages; the full one, real abstracts.",
+    claim=ClaimSpec.of(
+        findings.EXPANSION,
+        quick="A quick run is the same test on 5 batches of 4 model-written questions. The full "
+        "one has 50 batches of 8 from ARC-Easy.",
     ),
+    findings=(findings.ACCURACY, findings.SAVING, findings.EXPANSION, findings.END_TO_END),
     experiments=(
         Experiment(
             "moe.latency",
@@ -257,7 +258,7 @@ PAPER = Paper(
         ),
         Experiment(
             "moe.claim",
-            "Compare the loss of dropping by score, by order and at random.",
+            "Answer questions under each policy, and test what the cap costs and saves.",
             "long",
             MoeClaimSettings,
             smoke={"items": 1},

@@ -61,6 +61,6 @@ TAB = Tab(
         ),
     ),
     evidence=(Html(claim.policies),),
-    measure="extra loss in nats per token (lower is better)",
+    measure="accuracy (higher is better)",
     card=_CARD,
 )

@@ -8,8 +8,8 @@ import transformers
 import backend
 from backend.core.contract.needs import Checkpoint
 from backend.core.contract.results import finish
-from backend.core.models import language
-from backend.engines.moe import granite, hook, passages, route, traces
+from backend.core.models import continuations, language
+from backend.engines.moe import expert_times, granite, hook, passages, questions, route, traces
 from backend.engines.moe.experiments import costs as costs_experiment
 from backend.engines.moe.rules import RoutingRule
 
@@ -150,11 +150,42 @@ def test_the_long_experiments_run_on_the_same_architecture(tiny):
     assert copied["speed_up"] > 1
     with pytest.raises(backend.InputError, match="single token"):
         backend.run("moe.quality", text="a")
-    claim = backend.run("moe.claim", items=2)
-    by_score, by_order = claim.tables["policies"][1:3]
-    assert (claim.claim.n, by_score["speed_up"]) == (2, pytest.approx(by_order["speed_up"]))
     costs = backend.run("moe.costs", rounds=3).metrics
     assert backend.run("moe.latency", **costs).settings.items() >= costs.items()
+
+
+def test_the_claim_answers_the_same_batches_under_every_policy(tiny):
+    result = backend.run("moe.claim", items=2)
+    policies = {row["method"]: row for row in result.tables["policies"]}
+    assert result.claim.n == 2
+    assert policies["No cap"]["speed_up"] == policies["No cap"]["timed_speed_up"] == 1
+    assert policies["By score"]["speed_up"] == pytest.approx(policies["By order"]["speed_up"], 0.1)
+    accuracy, saving, expansion, end_to_end = result.claims
+    assert saving.effect == pytest.approx(math.log(policies["By score"]["timed_speed_up"]))
+    lost = policies["By score"]["accuracy"] - policies["No cap"]["accuracy"]
+    assert (accuracy.effect, expansion.effect) == pytest.approx((lost, result.claim.effect))
+    assert (end_to_end.outcome, end_to_end.effect) == ("not testable here", None)
+    with pytest.raises(backend.InputError, match="only 30 batches"):
+        backend.run("moe.claim", items=31)
+
+
+def test_a_packed_batch_scores_as_each_choice_does_alone(tiny):
+    scorer, batch = finish(granite.load()), questions.examples()[:3]
+    answered = questions.answer(scorer, batch, [RoutingRule(), RoutingRule(0.5)], seed=0)
+    for item, (uncapped, capped) in zip(batch, answered.log_probabilities, strict=True):
+        options = [f" {choice}" for choice in item.choices]
+        requests = continuations.encode(scorer, f"Question: {item.question}\nAnswer:", options)
+        assert uncapped == pytest.approx(continuations.log_probabilities(scorer, requests), 1e-4)
+        assert capped != pytest.approx(uncapped, 1e-4)
+    tokens = answered.kept[1].shape[1]
+    assert answered.kept[1].sum(1).max() == math.ceil(0.5 * tokens * 2 / 32)
+
+
+def test_the_slowest_device_is_found_by_its_experts_measured_times(monkeypatch):
+    monkeypatch.setattr(expert_times, "by_load", lambda: np.r_[0, 100 + np.arange(1.0, 513)])
+    # The first device has more tokens in the first layer, but the second has two experts to start.
+    loads = np.array([[60, 0, 5, 5], [1024, 0, 1, 1]])
+    assert expert_times.slowest_device(loads, devices=2) == 210 + 2 * 612
 
 
 def test_timings_that_hardly_grow_still_give_costs_that_latency_takes():

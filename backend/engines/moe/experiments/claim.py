@@ -1,98 +1,115 @@
-"""`moe.claim`: the policies' extra loss on the same passages, at the same speed-up."""
+"""`moe.claim`: the registered findings, on Granite's answers to multiple-choice questions."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from backend.core.contract.errors import InputError
-from backend.core.contract.results import Outcome, Progress, Source, Steps
-from backend.core.contract.rows import Role
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.settings import Upload
-from backend.core.data import datasets
-from backend.core.models import language
-from backend.core.stats import intervals
-from backend.engines.moe import granite, timing, traces
+from backend.core.data import example_questions
+from backend.core.runtime import cache
+from backend.core.runtime.jobs import Job
+from backend.core.stats import intervals, pairing
+from backend.core.stats.design import Metric, log_mean_of, mean_of
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook
+from backend.core.stats.study import Study, with_findings
+from backend.engines.moe import comparison, findings, granite, questions
+from backend.engines.moe.comparison import DEVICES, POLICIES, QuestionMeasure
+from backend.engines.moe.findings import ACCURACY, EXPANSION, NO_CAP, TOKEN_DROP
 from backend.engines.moe.outputs import ClaimOutcome, MoePolicyRow
-from backend.engines.moe.rules import RoutingRule
-from backend.engines.moe.spec import PAPER, SCITLDR, TEXTS, MoeClaimSettings
+from backend.engines.moe.spec import TUNING, MoeClaimSettings
 
-ABSTRACTS = Source(name="SciTLDR abstracts", kind="real", credit="Cachola et al. 2020, Apache-2.0")
-GAMMA, DEVICES = 1.5, 32
-POLICIES: dict[str, tuple[str, Role]] = {
-    "score": ("By score", "paper"),
-    "order": ("By order", "baseline"),
-    "random": ("At random", "baseline"),
-    "expanded": ("Expanded Drop", "reference"),
-}
-
-
-def _passages(scorer: language.Scorer, settings: MoeClaimSettings) -> list[list[int]]:
-    """Draw passages of one length, as token ids."""
-    size = settings.tokens
-    if settings.size == "full":
-        pieces = [scorer.encode(row["abstract"])[:size] for row in datasets.lines(SCITLDR)]
-    else:
-        texts = [scorer.encode(traces.example_text(name)) for name in TEXTS]
-        pieces = [ids[i : i + size] for ids in texts for i in range(0, len(ids), size)]
-    whole = [piece for piece in pieces if len(piece) == size]
-    if settings.passages > len(whole):
-        raise InputError(f"This size has only {len(whole)} passages; lower Items (items).")
-    order = np.random.default_rng(settings.seed).permutation(len(whole))
-    return [whole[i] for i in order[: settings.passages]]
-
-
-def _outcome(
-    passage_losses: list[list[float]],
-    passage_speed_ups: list[list[float]],
-    settings: MoeClaimSettings,
-) -> ClaimOutcome:
-    """Each passage has a speed-up for each policy, and a dropless loss before the policies'."""
-    dropless_loss, *capped_losses = np.array(passage_losses, dtype=np.float64).T
-    loss = dict(zip(POLICIES, capped_losses, strict=True))
-    perplexity = dict(zip(POLICIES, np.exp(np.mean(capped_losses, axis=1)), strict=True))
-    speed_up = dict(zip(POLICIES, np.mean(passage_speed_ups, axis=0), strict=True))
-    dropless_perplexity = np.exp(dropless_loss.mean())
-
-    better_baseline = min(loss["order"], loss["random"], key=np.mean)
-    effect = intervals.bootstrap_mean(better_baseline - loss["score"], settings.seed)
-    methods = []
-    policies = [MoePolicyRow(method="No cap", perplexity=dropless_perplexity, speed_up=1.0)]
-    for policy, (name, role) in POLICIES.items():
-        extra_loss = intervals.bootstrap_mean(loss[policy] - dropless_loss, settings.seed)
-        methods.append(intervals.method_row(name, role, extra_loss))
-        policies.append(
-            MoePolicyRow(method=name, perplexity=perplexity[policy], speed_up=speed_up[policy])
-        )
-    return Outcome(
-        metrics={
-            "effect": effect.value,
-            "speed_up": speed_up["score"],
-            "dropless_perplexity": dropless_perplexity,
-            "score_perplexity": perplexity["score"],
-            "order_perplexity": perplexity["order"],
-            "random_perplexity": perplexity["random"],
-            "expanded_perplexity": perplexity["expanded"],
-        },
-        tables={"methods": methods, "policies": policies},
-        claim=intervals.judge(PAPER.claim.statement, effect),
-        notes=[f"Speed-ups are modelled from the busiest of {DEVICES} devices' loads."],
-        data=[ABSTRACTS if settings.size == "full" else traces.EXAMPLE_TEXTS],
-    )
+ANSWERED = 0.9  # of the progress bar; the rest is for the controls
 
 
 def run(settings: MoeClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
-    """Measure each policy's extra loss on the same passages."""
-    if settings.size == "full":
-        datasets.path(SCITLDR)  # report missing data before the model's large download
-    scorer = yield from granite.load()
-    rules = [RoutingRule(), *(RoutingRule(GAMMA, policy, DEVICES) for policy in POLICIES)]
-    losses, speed_ups = [], []
-    yield Progress(message="Scoring passages", fraction=0)
-    for done, ids in enumerate(_passages(scorer, settings), 1):
-        passes = list(granite.forward_passes(scorer.model, ids, rules, settings.seed))
-        dropless_work, *capped_work = (timing.count_work(each.kept, DEVICES) for each in passes)
-        losses.append([each.losses.mean() for each in passes])
-        speed_ups.append([timing.load_speed_up(dropless_work, work) for work in capped_work])
-        outcome = _outcome(losses, speed_ups, settings)
-        yield Progress(
-            message="Scoring passages", fraction=done / settings.passages, partial=outcome
-        )
+    """Answer batch after batch under every policy, and then test each finding."""
+    full, size, tuning = settings.size == "full", settings.batch_size, GridSearch.read(TUNING)
+    asked = (yield from questions.arc_easy()) if full else questions.examples()
+    order = np.random.default_rng(settings.seed).permutation(len(asked)).tolist()
+    tuning = tuning if full else tuning.for_other_data()
+    untouched = [item for item in order if item not in tuning.items]
+    if settings.batches * size > len(untouched):
+        most = len(untouched) // size
+        raise InputError(f"This size has only {most} batches of questions; lower Items (items).")
+    (seed,) = pairing.seeds(settings.seed, 1)
+    items = untouched[: settings.batches * size]
+    design = comparison.in_batches(items, size, seed, mean_of(QuestionMeasure.RIGHT))
+    folder = cache.resuming_folder(Job.create("moe.claim", dict(settings))) if full else None
+    tried = {name: [tuning.options(name)] for name in (NO_CAP, *POLICIES)}
+    scorer = comparison.PolicyScorer((yield from granite.load()), asked, tried, size, folder)
+    book = Scorebook(scorer.measures)
+
+    def study(metric: Metric, others: dict[str, Metric]) -> Study:
+        alternatives = {change: replace(design, metric=other) for change, other in others.items()}
+        return Study(book, replace(design, metric=metric), tuning, alternatives)
+
+    accuracy = study(
+        design.metric,
+        {"when scores are divided by length": mean_of(QuestionMeasure.RIGHT_BY_LENGTH)},
+    )
+    time = study(
+        log_mean_of(QuestionMeasure.TIME),
+        {
+            "with a device for each expert": log_mean_of(QuestionMeasure.TIME_ON_32),
+            "when only the load counts": log_mean_of(QuestionMeasure.LOAD),
+        },
+    )
+    source = questions.ARC_EASY if full else example_questions.SOURCE
+    for done in range(1, settings.batches + 1):
+        label, end = f"Batch {done} of {settings.batches}", ANSWERED * done / settings.batches
+        comparing = _compare(accuracy.first_items(done * size), source)
+        outcome = yield from stage(comparing, end - ANSWERED / settings.batches, end, label)
+        yield Progress(message=label, fraction=end, partial=outcome)
+    studies = {
+        ACCURACY: accuracy,
+        findings.SAVING: time,
+        EXPANSION: accuracy,
+        findings.END_TO_END: time,
+    }
+    outcome = yield from stage(with_findings(outcome, studies), ANSWERED, 1)
+    scorer.passes.discard()
     return outcome
+
+
+def _compare(study: Study, source: Source) -> Steps[ClaimOutcome]:
+    """Every policy's accuracy, perplexity and speed-up, before any control."""
+    means = {}
+    for name in (NO_CAP, *POLICIES):
+        means[name] = (yield from study.scores(name)).mean((0, 1))
+    policies = {
+        name: MoePolicyRow(
+            method=name,
+            accuracy=mean[QuestionMeasure.RIGHT],
+            perplexity=np.exp(mean[QuestionMeasure.LOSS] / mean[QuestionMeasure.TOKENS]),
+            speed_up=means[NO_CAP][QuestionMeasure.LOAD] / mean[QuestionMeasure.LOAD],
+            timed_speed_up=means[NO_CAP][QuestionMeasure.TIME] / mean[QuestionMeasure.TIME],
+        )
+        for name, mean in means.items()
+    }
+    effect = yield from study.effect(EXPANSION)
+    return Outcome(
+        metrics={
+            "effect": effect.value,
+            "speed_up": policies[TOKEN_DROP]["speed_up"],
+            "dropless_perplexity": policies[NO_CAP]["perplexity"],
+            "score_perplexity": policies[TOKEN_DROP]["perplexity"],
+            "order_perplexity": policies[findings.BY_ORDER]["perplexity"],
+            "random_perplexity": policies[findings.AT_RANDOM]["perplexity"],
+            "expanded_perplexity": policies[findings.EXPANDED_DROP]["perplexity"],
+        },
+        tables={
+            "methods": (
+                yield from study.methods(ACCURACY, [findings.AT_RANDOM, findings.BY_ORDER])
+            ),
+            "policies": list(policies.values()),
+            "controls": [],
+            "sensitivity": [],
+            "tuning": [],
+        },
+        claim=intervals.judge(EXPANSION.statement, effect),
+        notes=[f"Speed-ups are those of the experts on the slowest of {DEVICES} devices."],
+        data=[source],
+    )
