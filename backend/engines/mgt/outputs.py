@@ -8,7 +8,7 @@ from typing import Literal, NotRequired, final
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, MethodRow, RowWithMethod
+from backend.core.contract.rows import FindingTables, MethodRow, RowWithMethod
 
 Author = Literal["human", "machine"]
 ScoreName = Literal["raw_score", "score"]
@@ -296,7 +296,7 @@ class MgtClaimMetrics(TypedDict):
     texts: int
 
 
-class MgtClaimTables(ClaimTables):
+class MgtClaimTables(FindingTables):
     """The tables of `mgt.claim`. A row of `gains` is a detector's calibrated minus raw AUROC."""
 
     gains: list[MethodRow]

@@ -28,7 +28,7 @@ PASSAGE = 256  # tokens: the longest reference text, and so the longest passage 
 MIN_TOKENS = 40  # the position weight all but ignores the first 30
 COPYING_TOKENS = 96  # the length of a passage for the detectors that write ten copies of it
 SAMPLE = 40  # texts of a set that a test takes unless told otherwise
-QUICK_TEXTS = 48
+QUICK_TEXTS = 24
 RATES = {0.005: "0.5%", 0.01: "1%", 0.03: "3%", 0.05: "5%", 0.1: "10%"}
 SCORERS = {hub.SMOLLM2.name: "SmolLM2 135M", hub.GPT2.name: "GPT-2"}
 # The detectors that need only a forward pass over the text itself.
@@ -257,7 +257,17 @@ class MgtEvaluateSettings(MgtVerdictSettings, TableSettings):
 class MgtClaimSettings(ClaimSettings):
     """The settings of `mgt.claim`."""
 
+    @property
+    def texts(self) -> int:
+        """How many unaltered texts are tested on, at most. Half are human."""
+        return max(self.count(quick=QUICK_TEXTS, full=580), 2)
+
+    @property
+    def seeds(self) -> int:
+        """How many times the calibrations are fitted."""
+        return min(self.texts, 10 if self.size == "full" else 5)
+
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs((self.items or 580) * 0.6, (hub.GPT2,), (DETECTRL,))
-        return Needs(1 + (self.items or QUICK_TEXTS) * 0.35, (hub.GPT2,))
+            return Needs(20 * self.seeds + 2 * self.texts, (hub.GPT2,), SETS["detectrl"][1])
+        return Needs(3 * self.seeds + min(self.texts, QUICK_TEXTS), (hub.GPT2,))

@@ -2,7 +2,7 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.engines.mgt import manual
+from backend.engines.mgt import findings, manual
 from backend.engines.mgt.settings import (
     MgtAttackSettings,
     MgtClaimSettings,
@@ -28,16 +28,16 @@ PAPER = Paper(
     "Machine-Generated Text Detection",
     authors="Chenwang Wu, Yiu-ming Cheung, Shuhai Zhang, Bo Han, Defu Lian",
     url="https://arxiv.org/abs/2602.08031",
-    claim=ClaimSpec(
-        statement="Markov calibration tells machine text from human text better than the raw "
-        "mean of the same token scores.",
-        effect="AUROC of GPT-2's likelihood, calibrated minus raw, on texts that the fit "
-        "never saw, resampled by prompt. AUROC is the chance that a machine text outscores a "
-        "human one.",
-        theirs="0.722 raw and 0.808 calibrated on DetectRL, with GPT-2 medium (from a summary "
-        "that we could not confirm).",
-        quick="A quick run sets short passages of Python's manual against models' passages on the "
-        "same subjects, which are unlike the texts that the calibration was fitted to.",
+    claim=ClaimSpec.of(
+        findings.IMPROVES,
+        quick="A quick run is the same test with 5 fits, on 24 passages of Python's manual and of "
+        "two models. The full one has 10 fits, and 580 texts of DetectRL with their paraphrases.",
+    ),
+    findings=(
+        findings.IMPROVES,
+        findings.FIELD_ADDS,
+        findings.NEIGHBOURS,
+        findings.UNSTEADY_START,
     ),
     experiments=(
         Experiment(
@@ -87,7 +87,7 @@ PAPER = Paper(
         ),
         Experiment(
             "mgt.claim",
-            "Compare the AUROC of raw and calibrated scores.",
+            "Test what calibration and each of its parts gain, and the observations behind it.",
             "long",
             MgtClaimSettings,
             smoke={"items": 2},

@@ -67,7 +67,7 @@ TAB = Tab(
         ),
     ),
     reading=("column", "label_column", "item", "passage", "max_tokens"),
-    measure="AUROC (higher is better)",
+    measure="mean AUROC (higher is better)",
     evidence=(Plot(claim.gains),),
     card=_CARD,
     clears={"item": (), "passage": ()},

@@ -24,7 +24,7 @@ def gains(result: ClaimResult) -> Figure:
         },
     }
     return charts.figure(
-        "The same for each of GPT-2's detectors",
+        "What calibration gains for each detector",
         [dots],
         210,
         xaxis={"title": "AUROC gained by calibration, with 95% interval", "rangemode": "tozero"},
