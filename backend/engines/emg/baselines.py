@@ -1,5 +1,9 @@
 """What EMBridge is compared with: CPEP, which is its predecessor, ridge regression and LDA."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import torch
 from sklearn.linear_model import Ridge
@@ -42,26 +46,51 @@ def classic_features(split: WindowSplit) -> Array:
     return FeatureScaler.fit(features[split.train])(features)
 
 
-def _regress_and_retrieve(split: WindowSplit, emg: Array, gallery: Array) -> GroupPredictions:
-    regression = Ridge(alpha=RIDGE_PENALTY).fit(emg[split.train], gallery[split.train[~split.test]])
-    predicted_poses = regression.predict(emg[split.test]).reshape(-1, gallery.shape[1])
-    return evaluation.retrieve(
-        split, normalize(torch.from_numpy(predicted_poses)), normalize(torch.from_numpy(gallery))
-    )
+@dataclass(frozen=True)
+class RegressionData:
+    """A recording as ridge regression reads it: every window's EMG, and the gallery's poses."""
+
+    split: WindowSplit
+    emg: Array
+    gallery: Array
+
+    @classmethod
+    def classic(cls, split: WindowSplit) -> Self:
+        """Take the classic features, and each window's mean pose."""
+        poses = split.windows(split.recording.pose, ~split.test).mean(1)
+        scaler = FeatureScaler.fit(poses[split.train[~split.test]])
+        return cls(split, classic_features(split), scaler(poses))
+
+    @classmethod
+    def matched(cls, features: WindowFeatures) -> Self:
+        """Take the networks' input features, averaged over each window."""
+        emg, gallery = (x.mean(1).double().numpy() for x in (features.emg, features.gallery))
+        return cls(features.split, emg, gallery)
+
+    def retrieve(self, regression: Ridge) -> GroupPredictions:
+        """Predict each test window's pose, and retrieve poses as the networks do."""
+        predicted = regression.predict(self.emg[self.split.test]).reshape(-1, self.gallery.shape[1])
+        poses, gallery = (normalize(torch.from_numpy(x)) for x in (predicted, self.gallery))
+        return evaluation.retrieve(self.split, poses, gallery)
+
+
+def fit_ridge(people: Sequence[RegressionData], penalty: float = RIDGE_PENALTY) -> Ridge:
+    """Regress pose on EMG, over these people's training windows."""
+    emg = [one.emg[one.split.train] for one in people]
+    poses = [one.gallery[one.split.train[~one.split.test]] for one in people]
+    return Ridge(alpha=penalty).fit(np.concatenate(emg), np.concatenate(poses))
 
 
 def ridge(split: WindowSplit) -> GroupPredictions:
-    """Regress the mean pose on the classic features, then retrieve poses as the networks do."""
-    poses = split.windows(split.recording.pose, ~split.test).mean(1)
-    scaler = FeatureScaler.fit(poses[split.train[~split.test]])
-    return _regress_and_retrieve(split, classic_features(split), scaler(poses))
+    """Run ridge regression on one person's classic features."""
+    data = RegressionData.classic(split)
+    return data.retrieve(fit_ridge([data]))
 
 
 def matched_ridge(features: WindowFeatures) -> GroupPredictions:
     """Run ridge regression on the networks' input features, to show how much the networks add."""
-    emg = features.emg.mean(1).double().numpy()
-    gallery = features.gallery.mean(1).double().numpy()
-    return _regress_and_retrieve(features.split, emg, gallery)
+    data = RegressionData.matched(features)
+    return data.retrieve(fit_ridge([data]))
 
 
 def lda(split: WindowSplit) -> GroupPredictions:

@@ -3,6 +3,7 @@
 This is our choice. The paper embeds raw samples, and has hundreds of hours to learn features from.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -106,6 +107,11 @@ class EmgPosePairs:
 
     emg: Tensor
     pose: Tensor
+
+    @classmethod
+    def pooled(cls, people: Sequence[Self]) -> Self:
+        """Put several people's windows together."""
+        return cls(torch.cat([one.emg for one in people]), torch.cat([one.pose for one in people]))
 
 
 @dataclass(frozen=True)

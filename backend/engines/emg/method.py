@@ -15,7 +15,8 @@ A new gesture then needs only example poses. The method has three stages:
 
 A window is one second of either signal, as a tensor (patches, features): each patch describes every
 channel over a fifth of that second. Shapes below use B for the windows of a batch, M for the
-queries (4 here) and d for the embedding's width (48). The layers are in `networks.py`.
+queries (the paper's 16 in the claim check, and otherwise 4) and d for the embedding's width (48).
+The layers are in `networks.py`.
 
 The paper's text was not available to us. The constants, the equal weights of the three losses,
 the augmentation, and each detail marked "our choice" are our reading.
@@ -33,7 +34,7 @@ from backend.core.contract.results import Progress, Steps
 from backend.core.models.seeding import seeded
 from backend.engines.emg.augmentation import augment
 from backend.engines.emg.features import PATCHES, EmgPosePairs
-from backend.engines.emg.networks import EmbridgeModel, PatchDecoder, PatchEncoder, QFormer
+from backend.engines.emg.networks import QUERIES, EmbridgeModel, PatchDecoder, PatchEncoder, QFormer
 from backend.engines.emg.optimiser import ScheduledAdamW
 
 TEMPERATURE = 0.3  # τ, tuned; CPEP, the contrastive baseline, does as well with it as with 0.1
@@ -117,6 +118,7 @@ class EmbridgeParts:
     pose_mae: bool = True  # pre-train the pose encoder as a masked autoencoder
     frozen: bool = True  # keep the pose encoder fixed during alignment
     qformer: bool = True  # if off, a linear layer makes a single query
+    queries: int = QUERIES  # M
     infonce: bool = True
     mprl: bool = True  # runs inside the Q-Former, so it needs `qformer`
     cascle: bool = True
@@ -150,15 +152,19 @@ def masked_autoencoder(
     return encoder, train()
 
 
+def brief_pretraining(alignment_steps: int) -> int:
+    """The autoencoders' steps where a visitor waits for them: an eighth of the alignment's."""
+    return max(alignment_steps // 8, 1)
+
+
 def pretrain_encoders(
-    pairs: EmgPosePairs, alignment_steps: int, seed: int, parts: EmbridgeParts = EMBRIDGE
+    pairs: EmgPosePairs, steps: int, seed: int, parts: EmbridgeParts = EMBRIDGE
 ) -> Steps[tuple[PatchEncoder, PatchEncoder]]:
-    """Train the EMG encoder and the pose encoder, each for an eighth of the alignment's steps."""
+    """Train the EMG encoder and the pose encoder, each for so many steps."""
     signals = (("EMG", pairs.emg, parts.emg_mae), ("pose", pairs.pose, parts.pose_mae))
     encoders = []
     for name, windows, is_pretrained in signals:
-        steps = max(alignment_steps // 8, 1) if is_pretrained else 0
-        encoder, losses = masked_autoencoder(windows, steps, seed)
+        encoder, losses = masked_autoencoder(windows, steps if is_pretrained else 0, seed)
         for _ in losses:
             yield Progress(message=f"Pre-training the {name} encoder")
         encoders.append(encoder)
@@ -174,11 +180,16 @@ def build_model(
     """Copy the two encoders, and put a new Q-Former on top of the EMG encoder."""
     emg_encoder, pose_encoder = encoders
     with seeded(seed):
-        return EmbridgeModel(emg_encoder, pose_encoder, parts.qformer)
+        return EmbridgeModel(emg_encoder, pose_encoder, parts.qformer, parts.queries)
 
 
 def align(
-    model: EmbridgeModel, pairs: EmgPosePairs, parts: EmbridgeParts, steps: int, seed: int
+    model: EmbridgeModel,
+    pairs: EmgPosePairs,
+    parts: EmbridgeParts,
+    steps: int,
+    seed: int,
+    learning_rate: float = ALIGNMENT_LEARNING_RATE,
 ) -> Iterator[float]:
     """Train the model on pairs of EMG and pose, yielding the loss of each step.
 
@@ -194,7 +205,7 @@ def align(
 
     batch_rng = torch.Generator().manual_seed(seed)
     mask_rng = torch.Generator().manual_seed(seed + 1)
-    optimiser = ScheduledAdamW(model.parameters(), ALIGNMENT_LEARNING_RATE, steps)
+    optimiser = ScheduledAdamW(model.parameters(), learning_rate, steps)
     for _ in range(steps):
         rows = torch.randint(len(pose_embeddings), (BATCH,), generator=batch_rng)
         target = pose_embeddings[rows] if parts.frozen else model.pose.cls_token(pairs.pose[rows])

@@ -102,9 +102,9 @@ class PatchDecoder(nn.Module):
 class QFormer(nn.Module):
     """Learned queries that read the EMG tokens. Its blocks start from the pose encoder's."""
 
-    def __init__(self, pose: PatchEncoder) -> None:
+    def __init__(self, pose: PatchEncoder, queries: int = QUERIES) -> None:
         super().__init__()
-        self.queries = _learned_tokens(QUERIES)
+        self.queries = _learned_tokens(queries)
         self.blank = _learned_tokens(1)  # the mask token
         self.blocks = copy.deepcopy(pose.blocks).requires_grad_(True)
         # In the paper every other block has cross-attention. Of our two, only the first has it.
@@ -122,7 +122,7 @@ class QFormer(nn.Module):
     ) -> Tensor:
         """Predict the hidden pose patches, for MPRL. EMG enters only through the queries Q′."""
         tokens = torch.where(hidden[..., None], self.blank, pose.embed(patches)) + pose.positions
-        predicted: Tensor = self.head(self.blocks(torch.cat([queries, tokens], 1))[:, QUERIES:])
+        predicted: Tensor = self.head(self.blocks(torch.cat([queries, tokens], 1))[:, -PATCHES:])
         return predicted
 
 
@@ -139,11 +139,13 @@ class ClsProjection(nn.Linear):
 class EmbridgeModel(nn.Module):
     """Copies of both encoders, and the layers on `top` that take EMG tokens into the pose space."""
 
-    def __init__(self, emg: PatchEncoder, pose: PatchEncoder, qformer: bool) -> None:
+    def __init__(
+        self, emg: PatchEncoder, pose: PatchEncoder, qformer: bool, queries: int = QUERIES
+    ) -> None:
         super().__init__()
         self.emg = copy.deepcopy(emg)
         self.pose = copy.deepcopy(pose)
-        self.top = QFormer(pose) if qformer else ClsProjection()
+        self.top = QFormer(pose, queries) if qformer else ClsProjection()
 
     def forward(self, patches: Tensor) -> Tensor:
         """Turn windows of EMG into the query embeddings Q′, (windows, queries, width)."""

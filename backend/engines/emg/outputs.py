@@ -9,7 +9,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, MethodRow, RowWithMethod
+from backend.core.contract.rows import FindingTables, MethodRow, RowWithMethod
 
 GestureGroup = Literal["seen", "unseen", "all"]
 """A set of gestures that are told apart among themselves."""
@@ -194,10 +194,10 @@ class EmgClaimMetrics(TypedDict):
 
 
 class EmgScoreRow(RowWithMethod, EmgAccuracies):
-    """A method's accuracies, averaged over each person's folds and then over people."""
+    """A method's accuracies, averaged over seeds and people."""
 
 
-class EmgClaimTables(ClaimTables):
+class EmgClaimTables(FindingTables):
     """The tables of `emg.claim`. A row of `ablations` is EMBridge minus that ablation."""
 
     ablations: list[MethodRow]

@@ -20,6 +20,7 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.data import ninapro
+from backend.engines.emg import findings
 
 TUNING_PEOPLE = (1, 2, 3, 4, 7, 8, 9, 10, 11, 12)  # also the only ones pre-trained on
 REPORTED_PEOPLE = (*range(13, 23), 25)
@@ -38,7 +39,8 @@ ELECTRODES, RING = 10, 8  # the first eight lie around the forearm
 # The settings that each switch off one part of the method.
 PARTS = ("emg_mae", "pose_mae", "frozen", "qformer", "infonce", "mprl", "cascle")
 STRIP_RATE = 25  # Hz, of the signal as it is drawn
-STEPS = 300
+STEPS, STEPS_ACROSS_PEOPLE = 300, 1000
+TUNING = config.ASSETS / "emg" / "tuning.json"
 SECONDS_PER_STEP = 0.02  # of EMBridge; the other methods are reckoned in multiples of it
 
 RecordingChoice = Annotated[
@@ -229,20 +231,25 @@ class EmgClaimSettings(ClaimSettings):
 
     @property
     def people(self) -> int:
-        """How many people are compared."""
+        """How many new people the models are tested on."""
         return self.count(quick=5, full=len(REPORTED_PEOPLE))
 
     @property
+    def seeds(self) -> int:
+        """How many times each model is trained. The seeds take the three folds in turn."""
+        return min(self.people + 1, 12)
+
+    @property
     def steps(self) -> int:
-        """How many alignment steps each model takes."""
-        return self.training or (STEPS if self.size == "full" else 80)
+        """How many steps each autoencoder takes, and each alignment."""
+        return self.training or (STEPS_ACROSS_PEOPLE if self.size == "full" else 50)
 
     def needs(self, upload: Upload | None) -> Needs:
-        model_seconds = self.steps * SECONDS_PER_STEP
+        seconds = self.seeds * (2 + 6 * self.steps * SECONDS_PER_STEP)
         if self.size == "quick":
-            return Needs(self.people * (1 + 4.5 * model_seconds), parallel=False)
-        files = tuple(map(ninapro.path, REPORTED_PEOPLE[: self.people]))
-        return Needs(self.people * len(FOLDS) * (3 + 6 * model_seconds), data=files, parallel=False)
+            return Needs(seconds + self.people, parallel=False)
+        files = tuple(map(ninapro.path, (*TUNING_PEOPLE, *REPORTED_PEOPLE[: self.people])))
+        return Needs(seconds + 30 * self.people, data=files, parallel=False)
 
 
 PAPER = Paper(
@@ -255,16 +262,12 @@ PAPER = Paper(
     authors="Wenhui Cui, Christopher M. Sandino, Hadi Pouransari, Ran Liu, Juri Minxha, "
     "Ellen L. Zippi, Erdrin Azemi, Behrooz Mahasseni",
     url="https://openreview.net/forum?id=LqrWNdceum",
-    claim=ClaimSpec(
-        statement="EMBridge recognises unseen gestures better than plain contrastive alignment "
-        "(CPEP).",
-        effect="Balanced accuracy among four unseen gestures, EMBridge minus CPEP, paired by "
-        "person. Chance is 0.25.",
-        theirs="0.528 against 0.481, on 370 hours of emg2pose (from summaries that we could not "
-        "confirm).",
-        quick="A quick run trains briefly on five simulated people, which tests the code and not "
-        "the method.",
+    claim=ClaimSpec.of(
+        findings.UNSEEN,
+        quick="A quick run is the same test with 6 seeds, brief training, and simulated people, "
+        "which try the code and not the method. The full one has 12 seeds and real people.",
     ),
+    findings=(findings.UNSEEN, findings.SEEN, findings.AGAINST_REGRESSION),
     experiments=(
         Experiment(
             "emg.explore",
@@ -291,7 +294,7 @@ PAPER = Paper(
         ),
         Experiment(
             "emg.claim",
-            "Compare EMBridge with plain contrastive alignment, and with its own ablations.",
+            "Test EMBridge on new people, against plain contrastive alignment and regression.",
             "long",
             EmgClaimSettings,
             smoke={"items": 1, "training": 8},

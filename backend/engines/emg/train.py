@@ -1,8 +1,9 @@
-"""Build this engine's assets: `python -m backend.engines.emg.train`.
+"""Build this engine's assets: `python -m backend.engines.emg.train [weights|tuning]`.
 
 It reads NinaPro DB1 from PAPERPLAY_DATA_DIR, or else downloads it.
 """
 
+import argparse
 import json
 from collections import deque
 from collections.abc import Sequence
@@ -12,7 +13,16 @@ import torch
 from scipy.io import savemat
 
 from backend.core.contract.results import finish
-from backend.engines.emg import method, simulator, simulator_fit, sources, weights
+from backend.core.stats import grid_search
+from backend.engines.emg import (
+    comparison,
+    findings,
+    method,
+    simulator,
+    simulator_fit,
+    sources,
+    weights,
+)
 from backend.engines.emg.baselines import CPEP
 from backend.engines.emg.features import EmgPosePairs, WindowFeatures
 from backend.engines.emg.method import EMBRIDGE, EmbridgeParts
@@ -25,10 +35,18 @@ from backend.engines.emg.spec import (
     SHOWN_PERSON,
     SIMULATED_PERSON,
     STEPS,
+    STEPS_ACROSS_PEOPLE,
+    TUNING,
     TUNING_PEOPLE,
 )
 
-STEPS_ACROSS_PEOPLE = 1000
+# The claim check's tuning trains on seven of the tuning people, and scores the other three.
+PILOT = comparison.on_people(seeds=range(len(FOLDS)), people=TUNING_PEOPLE[-3:])
+LEARNING_RATES = {"learning rate": (0.0003, 0.001, 0.003, 0.01)}
+PENALTIES = {
+    findings.RIDGE: {"penalty": (10**5, 10**7, 10**9, 10**11)},  # its score levels off
+    findings.MATCHED_RIDGE: {"penalty": (1, 100, 10**3, 10**4)},
+}
 
 
 def _training_pairs(recording: EmgRecording, unseen: tuple[int, ...]) -> EmgPosePairs:
@@ -60,21 +78,17 @@ def _write_template() -> None:
 
 def train_across_people(people: Sequence[EmgRecording], unseen: tuple[int, ...]) -> None:
     """Train and save EMBridge and CPEP on these people, with a fold of gestures left out."""
-    per_person = [_training_pairs(person, unseen) for person in people]
-    pairs = EmgPosePairs(
-        emg=torch.cat([person.emg for person in per_person]),
-        pose=torch.cat([person.pose for person in per_person]),
-    )
-    encoders = finish(method.pretrain_encoders(pairs, STEPS_ACROSS_PEOPLE, seed=0))
+    pairs = EmgPosePairs.pooled([_training_pairs(person, unseen) for person in people])
+    steps = method.brief_pretraining(STEPS_ACROSS_PEOPLE)
+    encoders = finish(method.pretrain_encoders(pairs, steps, seed=0))
     for name, parts in (("embridge", EMBRIDGE), ("cpep", CPEP)):
         model = method.build_model(encoders, parts, seed=0)
         _align(model, pairs, parts, STEPS_ACROSS_PEOPLE)
         weights.save(model, name, unseen, f"NinaPro DB1, people {TUNING_PEOPLE}")
 
 
-def main() -> None:
+def train_weights() -> None:
     """Fit the simulator, write the upload template, and train four models for each fold."""
-    torch.set_num_threads(1)
     people = [finish(sources.read_ninapro(number)) for number in TUNING_PEOPLE]
     _write_simulator(people)
     _write_template()
@@ -90,5 +104,16 @@ def main() -> None:
             weights.save(model, name, unseen, f"embridge, adapted to: {recording.source.name}")
 
 
+def tune() -> None:
+    """Give each method of the claim check equal trials, on people who are never reported."""
+    grids = dict.fromkeys((findings.EMBRIDGE, findings.CPEP), LEARNING_RATES)
+    scorer = comparison.AcrossPeople(real=True, steps=STEPS_ACROSS_PEOPLE)
+    grid_search.tune(scorer.accuracies, {**grids, **PENALTIES}, PILOT, TUNING)
+
+
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser("python -m backend.engines.emg.train")
+    jobs = {"weights": train_weights, "tuning": tune}
+    parser.add_argument("what", choices=jobs, nargs="?", default="weights")
+    torch.set_num_threads(1)
+    jobs[parser.parse_args().what]()

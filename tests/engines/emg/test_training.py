@@ -30,7 +30,9 @@ FOLD = spec.FOLDS[0]
 def trained(recording, parts=method.EMBRIDGE, steps=8):
     features = WindowFeatures.of(protocol.split_recording(recording, FOLD))
     model = method.build_model(
-        finish(method.pretrain_encoders(features.pairs, steps, 0, parts)), parts, 0
+        finish(method.pretrain_encoders(features.pairs, method.brief_pretraining(steps), 0, parts)),
+        parts,
+        0,
     )
     before = copy.deepcopy(model.pose.state_dict())
     assert np.isfinite(list(method.align(model, features.pairs, parts, steps, 0))).sum() == steps
@@ -97,7 +99,7 @@ def test_every_switch_changes_the_weights():
 
 def test_shuffled_pairs_give_chance_where_true_pairs_learn():
     features = WindowFeatures.of(protocol.split_recording(PERSON, FOLD))
-    encoders = finish(method.pretrain_encoders(features.pairs, 8, 0))
+    encoders = finish(method.pretrain_encoders(features.pairs, 1, 0))
 
     def seen(order, seed):
         model = method.build_model(encoders, baselines.CPEP, seed)
@@ -168,4 +170,6 @@ def test_the_recorded_scores_reach_their_targets():
     scores = {row["method"]: row for row in recorded.read(spec.PAPER, "emg.claim").tables["scores"]}
     embridge = scores["EMBridge, pre-trained and adapted"]
     assert embridge["seen"] >= 0.88
-    assert embridge["unseen"] >= max(0.55, scores["Ridge regression"]["unseen"])
+    assert embridge["unseen"] >= max(
+        0.55, scores["Ridge regression, fitted to the person"]["unseen"]
+    )

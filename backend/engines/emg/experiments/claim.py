@@ -1,161 +1,96 @@
-"""`emg.claim`: compare EMBridge with CPEP, with its own ablations and with the shipped weights."""
+"""`emg.claim`: the registered findings, with EMBridge's ablations and the tab's models."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
-
-import numpy as np
+from dataclasses import replace
 
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
-from backend.core.contract.rows import Role
+from backend.core.contract.rows import MethodRow
 from backend.core.contract.settings import Upload
-from backend.core.stats import intervals
-from backend.engines.emg import baselines, evaluation, method, simulator, sources, weights
-from backend.engines.emg.baselines import CPEP
-from backend.engines.emg.evaluation import GroupPredictions
-from backend.engines.emg.features import WindowFeatures
-from backend.engines.emg.method import EMBRIDGE, EmbridgeParts
-from backend.engines.emg.networks import EmbridgeModel
-from backend.engines.emg.outputs import ClaimOutcome, EmgAccuracies, EmgScoreRow
-from backend.engines.emg.protocol import split_recording
-from backend.engines.emg.spec import FOLDS, PAPER, REPORTED_PEOPLE, EmgClaimSettings
+from backend.core.runtime import cache
+from backend.core.runtime.jobs import Job
+from backend.core.stats import intervals, pairing
+from backend.core.stats.design import mean_of
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook
+from backend.core.stats.study import Study, with_findings
+from backend.engines.emg import comparison, findings, simulator, sources
+from backend.engines.emg.findings import CPEP, EMBRIDGE, UNSEEN
+from backend.engines.emg.outputs import ClaimOutcome, EmgScoreRow
+from backend.engines.emg.spec import FOLDS, REPORTED_PEOPLE, TUNING, EmgClaimSettings
 
-COMPARED = {"EMBridge": EMBRIDGE, "CPEP": CPEP}
-ABLATIONS = {
-    "No Q-Former": replace(EMBRIDGE, qformer=False),
-    "No MPRL": replace(EMBRIDGE, mprl=False),
-    "No CASCLe": replace(EMBRIDGE, cascle=False),
-    "InfoNCE alone": replace(EMBRIDGE, mprl=False, cascle=False),
-}
-ROLES: dict[str, Role] = {
-    "EMBridge": "paper",
-    "CPEP": "baseline",
-    "Ridge regression": "reference",
-    "Ridge on our features": "reference",
-}
-
-
-@dataclass
-class _AccuracyLog:
-    """The accuracies so far, by method, then person, then fold."""
-
-    source: Source
-    scores: dict[str, dict[int, list[EmgAccuracies]]] = field(default_factory=dict)
-
-    def add(self, name: str, person: int, accuracies: EmgAccuracies) -> None:
-        """Store a method's accuracies on one more fold of a person."""
-        self.scores.setdefault(name, {}).setdefault(person, []).append(accuracies)
-
-    def per_person(
-        self, name: str, measure: Literal["seen", "unseen", "unseen_among_all"] = "unseen"
-    ) -> list[float]:
-        """Average a method's accuracy over each person's folds."""
-        people = self.scores[name].values()
-        return [float(np.mean([fold[measure] for fold in folds])) for folds in people]
-
-    def advantage_over(self, name: str) -> intervals.Estimate:
-        """Estimate EMBridge minus another method, paired by the people who have both scores."""
-        pairs = zip(self.per_person("EMBridge"), self.per_person(name), strict=False)
-        return intervals.student_t([embridge - other for embridge, other in pairs])
-
-    def score_row(self, name: str) -> EmgScoreRow:
-        """Average a method's accuracies over people."""
-        return {
-            "method": name,
-            "seen": float(np.mean(self.per_person(name, "seen"))),
-            "unseen": float(np.mean(self.per_person(name, "unseen"))),
-            "unseen_among_all": float(np.mean(self.per_person(name, "unseen_among_all"))),
-        }
-
-    def outcome(self) -> ClaimOutcome:
-        """Judge the claim on the scores so far."""
-        effect = self.advantage_over("CPEP") if "CPEP" in self.scores else None
-        compared_first = sorted(self.scores, key=lambda name: name not in COMPARED)
-        return Outcome(
-            metrics={"effect": effect.value} if effect else {},
-            tables={
-                "methods": [
-                    intervals.method_row(name, role, intervals.student_t(self.per_person(name)))
-                    for name, role in ROLES.items()
-                    if name in self.scores
-                ],
-                "ablations": [
-                    intervals.method_row(name, "baseline", self.advantage_over(name))
-                    for name in ABLATIONS
-                    if name in self.scores
-                ],
-                "scores": [self.score_row(name) for name in compared_first],
-            },
-            claim=intervals.judge(PAPER.claim.statement, effect) if effect else None,
-            data=[self.source],
-        )
-
-
-@dataclass(frozen=True)
-class _PersonFold:
-    """One person's recording with one fold of gestures held out. Its scores go into `log`."""
-
-    features: WindowFeatures
-    fold: tuple[int, ...]
-    person: int
-    settings: EmgClaimSettings
-    log: _AccuracyLog
-
-    def score(self, name: str, predictions: GroupPredictions) -> None:
-        """Add the accuracies of a method's predictions to the log."""
-        self.log.add(name, self.person, evaluation.accuracies(self.features.split, predictions))
-
-    def align_and_score(self, name: str, model: EmbridgeModel, parts: EmbridgeParts) -> Steps[None]:
-        """Align a model on this person's training windows, and score it zero-shot."""
-        steps, seed = self.settings.steps, self.settings.seed
-        for step, _ in enumerate(method.align(model, self.features.pairs, parts, steps, seed)):
-            if step % 10 == 0:
-                yield Progress(message=name)
-        self.score(name, evaluation.zero_shot(self.features, model))
-
-    def train_from_scratch(self) -> Steps[None]:
-        """Train and score every method, from the same pre-trained encoders and the same batches."""
-        features, seed = self.features, self.settings.seed
-        self.score("Ridge regression", baselines.ridge(features.split))
-        self.score("Ridge on our features", baselines.matched_ridge(features))
-        if "CPEP" not in self.log.scores:
-            yield Progress(message="Ridge regression", partial=self.log.outcome())
-        encoders = yield from method.pretrain_encoders(features.pairs, self.settings.steps, seed)
-        for name, parts in (COMPARED | ABLATIONS).items():
-            yield from self.align_and_score(name, method.build_model(encoders, parts, seed), parts)
-            if name == "CPEP":
-                yield Progress(message=name, partial=self.log.outcome())
-
-    def adapt_shipped_models(self) -> Steps[None]:
-        """Score the shipped models on this new person, before and after adapting them."""
-        for name, parts in COMPARED.items():
-            model = weights.load(name.lower(), self.fold)
-            self.score(f"{name}, pre-trained only", evaluation.zero_shot(self.features, model))
-            yield from self.align_and_score(f"{name}, pre-trained and adapted", model, parts)
-        self.score("LDA, given labelled EMG", baselines.lda(self.features.split))
+SPARE_SEEDS = 8  # which bring a full run's 12 to the negative control's 20
+COMPARED, CONTEXT = 0.45, 0.75  # where these parts of the progress bar end
 
 
 def run(settings: EmgClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
-    """Score real people on all three folds at full size, or else simulated people on one each."""
-    full, people = settings.size == "full", settings.people
-    if full and people > len(REPORTED_PEOPLE):
+    """Train and score the methods seed by seed, and then test each finding."""
+    full, count = settings.size == "full", settings.seeds
+    if full and settings.people > len(REPORTED_PEOPLE):
         raise InputError(f"Only {len(REPORTED_PEOPLE)} people are held out; lower Items (items).")
-    log = _AccuracyLog(sources.NINAPRO if full else simulator.SOURCE)
-    for person in range(people):
-        label = f"Person {person + 1} of {people}"
-        if full:
-            recording = yield from sources.read_ninapro(REPORTED_PEOPLE[person])
-        else:
-            recording = simulator.SimulatedForearm(settings.seed * 1000 + person + 1).record()
-        folds = FOLDS if full else [FOLDS[person % len(FOLDS)]]
-        for folds_done, fold in enumerate(folds):
-            features = WindowFeatures.of(split_recording(recording, fold))
-            person_fold = _PersonFold(features, fold, person, settings, log)
-            done = (person + folds_done / len(folds)) / people
-            for progress in person_fold.train_from_scratch():
-                message = f"{label}: {progress.message}"
-                yield Progress(message=message, fraction=done, partial=progress.partial)
-            if full:
-                adapting = person_fold.adapt_shipped_models()
-                yield from stage(adapting, done, done, f"{label}: adapting")
-    return log.outcome()
+    seeds = pairing.seeds(settings.seed, count + SPARE_SEEDS if full else count)
+    people = (
+        REPORTED_PEOPLE[: settings.people]
+        if full
+        else pairing.seeds(settings.seed, settings.people)  # a simulated forearm is a seed
+    )
+    design = comparison.on_people(seeds[:count], people, seeds[count:])
+    folder = cache.resuming_folder(Job.create("emg.claim", dict(settings))) if full else None
+    book = Scorebook(comparison.AcrossPeople(full, settings.steps).accuracies, folder)
+    among_all = replace(design, metric=mean_of(comparison.UNSEEN_AMONG_ALL))
+    alternatives = {"when all 12 gestures are candidates": among_all}
+    unseen = Study(book, design, GridSearch.read(TUNING), alternatives)
+    seen = Study(book, replace(design, metric=mean_of(comparison.SEEN)), unseen.tuning)
+    source = sources.NINAPRO if full else simulator.SOURCE
+
+    for done in range(1, count + 1):
+        label, end = f"Seed {done} of {count}", COMPARED * done / count
+        comparing = _compare(unseen.first_seeds(done), source)
+        outcome = yield from stage(comparing, end - COMPARED / count, end, label)
+        yield Progress(message=label, fraction=end, partial=outcome)
+
+    # What is not judged gets one seed for each fold, or in a quick run one in all.
+    briefly = unseen.first_seeds(len(FOLDS) if full else 1)
+    outcome.tables["ablations"] = yield from stage(_ablations(briefly), COMPARED, CONTEXT)
+    for name in (*comparison.ADAPTED, comparison.OWN_RIDGE, comparison.LDA) if full else ():
+        row = yield from stage(_score_row(briefly, name), CONTEXT, CONTEXT)
+        outcome.tables["scores"].append(row)
+    studies = {UNSEEN: unseen, findings.SEEN: seen, findings.AGAINST_REGRESSION: unseen}
+    outcome = yield from stage(with_findings(outcome, studies), CONTEXT, 1)
+    book.discard()
+    return outcome
+
+
+def _compare(study: Study, source: Source) -> Steps[ClaimOutcome]:
+    """The headline's effect and every method's accuracies, before any control."""
+    effect, scores = (yield from study.effect(UNSEEN)), []
+    for name in (EMBRIDGE, CPEP, *findings.RIDGES):
+        scores.append((yield from _score_row(study, name)))
+    return Outcome(
+        metrics={"effect": effect.value},
+        tables={
+            "methods": (yield from study.methods(UNSEEN, findings.RIDGES)),
+            "ablations": [],
+            "scores": scores,
+            "controls": [],
+            "sensitivity": [],
+            "tuning": [],
+        },
+        claim=intervals.judge(UNSEEN.statement, effect),
+        data=[source],
+    )
+
+
+def _score_row(study: Study, name: str) -> Steps[EmgScoreRow]:
+    seen, unseen, among_all = (yield from study.scores(name)).mean((0, 1)).tolist()
+    return EmgScoreRow(method=name, seen=seen, unseen=unseen, unseen_among_all=among_all)
+
+
+def _ablations(study: Study) -> Steps[list[MethodRow]]:
+    """EMBridge minus each of its ablations, which train at EMBridge's learning rate."""
+    assert study.tuning
+    whole, design, rows = (yield from study.scores(EMBRIDGE)), study.design, []
+    options = study.tuning.options(EMBRIDGE)
+    for name in comparison.ABLATIONS:
+        ablated = yield from study.book.scores(name, design.seeds, design.items, options)
+        rows.append(intervals.method_row(name, "baseline", design.difference(whole, ablated)))
+    return rows

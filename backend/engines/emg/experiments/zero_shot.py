@@ -170,11 +170,15 @@ def _new_models(
 ) -> Steps[tuple[EmbridgeModel, EmbridgeModel]]:
     """Pre-train and build EMBridge and CPEP. CPEP has both autoencoders, whatever `parts` says."""
     steps, seed = settings.steps, settings.seed
-    cpep_encoders = yield from method.pretrain_encoders(features.pairs, steps, seed)
+    cpep_encoders = yield from method.pretrain_encoders(
+        features.pairs, method.brief_pretraining(steps), seed
+    )
     if parts.emg_mae and parts.pose_mae:
         encoders = cpep_encoders
     else:
-        encoders = yield from method.pretrain_encoders(features.pairs, steps, seed, parts)
+        encoders = yield from method.pretrain_encoders(
+            features.pairs, method.brief_pretraining(steps), seed, parts
+        )
     return method.build_model(encoders, parts, seed), method.build_model(cpep_encoders, CPEP, seed)
 
 
