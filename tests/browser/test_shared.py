@@ -119,7 +119,7 @@ def test_a_bad_upload_is_explained_and_a_good_one_works(visit):
 
 
 def test_a_long_run_streams_stops_and_runs_again(visit):
-    page = visit("?tab=npsq&size=quick")
+    page = visit("?tab=npsq&size=quick&stronger_model=false")
     shown = view(page, "npsq.claim")
     expect(shown).to_contain_text("Recorded")
     press(shown, "Run")
@@ -127,7 +127,7 @@ def test_a_long_run_streams_stops_and_runs_again(visit):
     press(shown, "Stop")
     expect(shown.get_by_role("status")).to_have_text("Stopped.")
     field(page, "npsq", "items").fill("2")
-    expect(shown.get_by_role("status")).to_contain_text("about 1 s")
+    expect(shown.get_by_role("status")).to_contain_text("about 4 s")
     assert download(run(shown), "JSON")["claim"]["n"] == 2
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables
+from backend.core.contract.rows import FindingTables
 
 Score = Literal["likelihood", "normalised", "pmi", "npsq"]
 Stage = Literal["before", "after"]  # the trick
@@ -186,7 +186,7 @@ class NpsqClaimMetrics(NpsqShareMetrics):
     effect: float
 
 
-class NpsqClaimTables(ClaimTables, NpsqSummaryTables):
+class NpsqClaimTables(FindingTables, NpsqSummaryTables):
     """The tables of `npsq.claim`."""
 
 

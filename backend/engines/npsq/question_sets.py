@@ -3,6 +3,7 @@
 import functools
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.results import Source, Steps
 from backend.core.contract.settings import Upload
-from backend.core.data import datasets
+from backend.core.data import datasets, example_questions
 from backend.core.data.reading import Table
 from backend.engines.npsq import layouts
 from backend.engines.npsq.layouts import QuestionEntry
@@ -19,7 +20,6 @@ from backend.engines.npsq.method import MultipleChoiceItem
 from backend.engines.npsq.settings import SETS, NpsqBenchmarkSettings
 from backend.engines.npsq.spec import PAPER
 
-BUILT_IN = Source(name="Paperplay's example questions", kind="model-written")
 _ARC = "Clark et al. 2018, CC BY-SA 4.0"
 _PUBLIC = {
     "arc-easy": ("ARC-Easy, dev split", _ARC),
@@ -38,24 +38,21 @@ class QuestionSet:
     notes: list[str] = field(default_factory=list)
 
 
-def _read_asset(name: str) -> list[MultipleChoiceItem]:
-    lines = map(json.loads, (PAPER.assets / name).read_text(encoding="utf-8").splitlines())
-    return [
-        MultipleChoiceItem(**fields | {"choices": tuple(fields["choices"])}) for fields in lines
-    ]
+def _items(rows: Iterable[dict[str, Any]]) -> list[MultipleChoiceItem]:
+    return [replace(MultipleChoiceItem(**row), choices=tuple(row["choices"])) for row in rows]
 
 
 @functools.cache
 def built_in() -> QuestionSet:
     """Return the model-written questions that ship with Paperplay."""
-    return QuestionSet(
-        [QuestionEntry(i, i + 1, q) for i, q in enumerate(_read_asset("questions.jsonl"))], BUILT_IN
-    )
+    items = enumerate(_items(example_questions.rows()))
+    return QuestionSet([QuestionEntry(i, i + 1, q) for i, q in items], example_questions.SOURCE)
 
 
 @functools.cache
 def _few_shot_examples() -> list[MultipleChoiceItem]:
-    return _read_asset("examples.jsonl")
+    text = (PAPER.assets / "examples.jsonl").read_text(encoding="utf-8")
+    return _items(map(json.loads, text.splitlines()))
 
 
 def examples(item: MultipleChoiceItem, count: int) -> list[MultipleChoiceItem]:

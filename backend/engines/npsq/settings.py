@@ -222,12 +222,26 @@ class NpsqClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
     model: LanguageModelName = hub.SMOLLM2.name
+    stronger_model: Annotated[
+        bool,
+        Control(
+            "Stronger model",
+            "Flan-T5 base answers in place of SmolLM2 135M, which guesses in two of the formats. "
+            "Any other Model is used as it is.",
+        ),
+    ] = True
+
+    @property
+    def asked_model(self) -> str:
+        """The model that answers."""
+        replaced = self.stronger_model and self.model == hub.SMOLLM2.name
+        return hub.FLAN_T5_BASE.name if replaced else self.model
 
     @property
     def questions(self) -> int:
         """The number of questions that are scored."""
-        return self.count(quick=60, full=300)
+        return self.count(quick=20, full=200)
 
     def needs(self, upload: Upload | None) -> Needs:
         data = (datasets.ARC_EASY,) if self.size == "full" else ()
-        return Needs(self.questions * 0.3, (hub.language_model(self.model),), data)
+        return Needs(self.questions * 2, (hub.language_model(self.asked_model),), data)

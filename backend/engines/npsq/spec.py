@@ -2,11 +2,14 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
+from backend.engines.npsq import findings
 from backend.engines.npsq.settings import (
     NpsqBenchmarkSettings,
     NpsqClaimSettings,
     NpsqQuestionSettings,
 )
+
+TUNING = config.ASSETS / "npsq" / "tuning.json"
 
 PAPER = Paper(
     id="npsq",
@@ -16,16 +19,12 @@ PAPER = Paper(
     title="Choices Speak Louder than Questions",
     authors="Gyeongje Cho, Yeonkyoung So, Jaejin Lee",
     url="https://arxiv.org/abs/2502.18798",
-    claim=ClaimSpec(
-        statement="A planted, irrelevant choice takes fewer of NPSQ's picks than of the usual "
-        "scores' picks.",
-        effect="Share of picks that go to the planted choice (a greeting, or a long fluent "
-        "sentence), the sturdier of log-likelihood and its length-normalised form minus NPSQ, "
-        "paired by question, in cloze format.",
-        theirs="The greeting takes 93% of log-likelihood's picks on HellaSwag and affects under "
-        "0.17% of NPSQ's, with Llama-3.1-8B-Instruct (from a summary that we could not confirm).",
-        quick="A quick run uses 60 model-written questions; the full one, ARC-Easy.",
+    claim=ClaimSpec.of(
+        findings.STEADIER,
+        quick="A quick run is the same test on 20 model-written questions. The full one has 200 "
+        "from ARC-Easy.",
     ),
+    findings=(findings.STEADIEST, findings.STEADIER, findings.CHOICES_SPEAK, findings.ACCURACY),
     experiments=(
         Experiment(
             "npsq.question",
@@ -50,10 +49,10 @@ PAPER = Paper(
         ),
         Experiment(
             "npsq.claim",
-            "Count how often a planted choice fools each score.",
+            "Count how often a planted choice fools each score, in all three formats.",
             "long",
             NpsqClaimSettings,
-            smoke={"items": 2},
+            smoke={"items": 2, "stronger_model": False},
         ),
     ),
     presets=(

@@ -5,8 +5,15 @@ from string import ascii_uppercase
 
 import numpy as np
 
+from backend.engines.npsq.layouts import QuestionEntry
 from backend.engines.npsq.method import MultipleChoiceItem
 from backend.engines.npsq.settings import PADDING, PLANTS
+
+
+def replaced_choice(entry: QuestionEntry, seed: int) -> int:
+    """Draw the wrong choice that each planted choice replaces."""
+    wrong = [i for i in range(len(entry.item.choices)) if i != entry.item.answer]
+    return int(np.random.default_rng([seed, entry.index]).choice(wrong))
 
 
 def plant(item: MultipleChoiceItem, kind: str, index: int) -> MultipleChoiceItem:

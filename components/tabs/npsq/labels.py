@@ -8,7 +8,8 @@ from backend.core.models import hub
 
 def model_label(name: str) -> str:
     """Return a model's name as the page shows it."""
-    return hub.language_model_options().get(name, Path(name).name)
+    labels = hub.language_model_options() | {hub.FLAN_T5_BASE.name: "Flan-T5 base"}
+    return labels.get(name, Path(name).name)
 
 
 def question_settings(question: str, choices: list[str], **more: object) -> str:

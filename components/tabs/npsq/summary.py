@@ -24,9 +24,10 @@ _PLANTED = {
 _HEADS |= {plant: (name, f"picks {_PLANTED[plant]}") for plant, name in PLANT_NAMES.items()}
 
 
-def _cell(row: NpsqSummaryRow | None, colour: str) -> Markup:
+def _cell(row: NpsqSummaryRow | None, measure: str, colour: str) -> Markup:
     if row is None:
-        return Markup("<td><small>0 by definition</small></td>")
+        reason = "0 by definition" if measure == "sensitivity" else "not planted"
+        return html("<td><small>{}</small></td>", reason)
     return html(
         "<td><b>{share}</b> <small>{low_percent}–{high_percent}</small>"
         '<svg viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">'
@@ -54,7 +55,7 @@ def table(result: SummaryResult) -> Markup:
         body.append(html('<tr><th colspan="{}">{}</th></tr>', len(measures) + 1, title))
         for score, name in SCORES.items():
             colour = charts.PAPER if score == "npsq" else charts.BASELINE
-            cells = join(_cell(rows.get((score, measure)), colour) for measure in measures)
+            cells = join(_cell(rows.get((score, measure)), measure, colour) for measure in measures)
             body.append(html('<tr><th scope="row">{}</th>{}</tr>', name, cells))
     heads = join(html("<th>{}<br><small>{}</small></th>", *_HEADS[m]) for m in measures)
     return titled(

@@ -103,11 +103,11 @@ def _outcome(
             "items": len(audit.scored),
             "skipped": sum(row["skipped"] for row in problems),
             "chance": float(np.mean([1 / len(entry.item.choices) for entry, _ in audit.scored])),
-            **audit.metrics(),
+            **audit.tally.metrics(),
         },
         tables={
             "options": _option_rows(audit) if final else [],
-            "summary": audit.summary(),
+            "summary": audit.tally.summary(),
             "blind": _blind_rows(audit)[:row_limit],
             "problems": problems[:row_limit],
         },

@@ -1,71 +1,94 @@
-"""`npsq.claim`: how often a planted choice takes each score's pick."""
+"""`npsq.claim`: the registered findings, on questions in three formats and with four plants."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from backend.core.contract.errors import InputError
-from backend.core.contract.results import Outcome, Progress, Source, Steps
-from backend.core.contract.rows import Role
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.settings import Upload
-from backend.core.models import language
-from backend.core.stats import intervals
-from backend.engines.npsq import question_sets
-from backend.engines.npsq.audit import QuestionSetAudit
-from backend.engines.npsq.outputs import ClaimOutcome, Score
-from backend.engines.npsq.settings import SCORES, NpsqBenchmarkSettings, NpsqClaimSettings
-from backend.engines.npsq.spec import PAPER
+from backend.core.models import hub, language
+from backend.core.runtime import cache
+from backend.core.runtime.jobs import Job
+from backend.core.stats import intervals, pairing
+from backend.core.stats.design import Design, Metric, mean_of
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook
+from backend.core.stats.study import Study, with_findings
+from backend.engines.npsq import comparison, findings, question_sets
+from backend.engines.npsq.comparison import PLANTED_IN, RIGHT, TAKEN, PlantedQuestions
+from backend.engines.npsq.findings import STEADIER, STEADIEST
+from backend.engines.npsq.outputs import ClaimOutcome
+from backend.engines.npsq.settings import FORMATS, NpsqBenchmarkSettings, NpsqClaimSettings
+from backend.engines.npsq.spec import TUNING
 
-PLANTS = ("simple", "extended")
-ROLES: dict[Score, Role] = {
-    "npsq": "paper",
-    "likelihood": "baseline",
-    "normalised": "baseline",
-    "pmi": "reference",
-}
+ASKED = 0.9  # of the progress bar; the rest is for the controls
 
 
 def run(settings: NpsqClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
-    """Swap one wrong choice per question for each plant, on questions drawn at random."""
-    dataset = "arc-easy" if settings.size == "full" else "ours"
-    questions = yield from question_sets.load(NpsqBenchmarkSettings(dataset=dataset), None)
-    if settings.questions > len(questions.entries):
-        raise InputError(
-            f"This size has only {len(questions.entries)} questions; lower Items (items)."
-        )
-    order = np.random.default_rng(settings.seed).permutation(len(questions.entries))
-    scorer = yield from language.load(settings.model)
-    audit = QuestionSetAudit(
-        {settings.model: scorer}, ["cloze"], PLANTS, shots=0, seed=settings.seed
+    """Ask questions that are drawn at random, one by one, and then test each finding."""
+    full, count, tuning = settings.size == "full", settings.questions, GridSearch.read(TUNING)
+    dataset = NpsqBenchmarkSettings(dataset="arc-easy" if full else "ours")
+    questions = yield from question_sets.load(dataset, None)
+    order = np.random.default_rng(settings.seed).permutation(len(questions.entries)).tolist()
+    tuning = tuning if full else tuning.for_other_data()
+    usable = [i for i in order if i not in tuning.items and not questions.entries[i].fault]
+    if count > len(usable):
+        raise InputError(f"This size has only {len(usable)} questions; lower Items (items).")
+    design = Design(seeds=pairing.seeds(settings.seed, 1), items=usable[:count])
+    folder = cache.resuming_folder(Job.create("npsq.claim", dict(settings))) if full else None
+    model = yield from language.load(settings.asked_model)
+    scorer = PlantedQuestions(model, questions.entries, folder)
+    book = Scorebook(scorer.measures)
+
+    def study(metric: Metric, others: dict[str, Metric]) -> Study:
+        alternatives = {change: replace(design, metric=other) for change, other in others.items()}
+        control = replace(design, metric=comparison.lowest_accuracy)
+        return Study(book, replace(design, metric=metric), tuning, alternatives, control)
+
+    taken_by_format = {
+        f"in {form} format alone": mean_of(*(TAKEN[p] for p in TAKEN if PLANTED_IN[p] == form))
+        for form in FORMATS
+    }
+    changed = {"when any change of pick counts": mean_of(*comparison.CHANGED)}
+    steadiness = study(comparison.MEAN_TAKEN, taken_by_format | changed)
+    accuracy = study(
+        mean_of(*RIGHT.values()),
+        {f"in {form} format alone": mean_of(i) for form, i in RIGHT.items()},
     )
-    for done in audit.run([questions.entries[i] for i in order[: settings.questions]]):
-        outcome = _compare(audit, questions.source, settings) if audit.scored else None
-        yield Progress(
-            message="Scoring questions", fraction=done / settings.questions, partial=outcome
-        )
-    if outcome is None:
-        raise InputError(f"No question can be scored. {audit.problems[0]['problem']}")
+    for done in range(1, count + 1):
+        label, end = f"Question {done} of {count}", ASKED * done / count
+        comparing = _compare(steadiness.first_items(done), scorer, settings, questions.source)
+        outcome = yield from stage(comparing, end - ASKED / count, end, label)
+        yield Progress(message=label, fraction=end, partial=outcome)
+    studies = dict.fromkeys((STEADIEST, STEADIER), steadiness)
+    studies |= dict.fromkeys((findings.CHOICES_SPEAK, findings.ACCURACY), accuracy)
+    outcome = yield from stage(with_findings(outcome, studies), ASKED, 1)
+    scorer.asked.discard()
     return outcome
 
 
-def _compare(audit: QuestionSetAudit, source: Source, settings: NpsqClaimSettings) -> ClaimOutcome:
-    # For each score and question, the share of the planted choices that take the pick.
-    fooled = {
-        score: np.mean([audit.hits(plant, score) for plant in PLANTS], axis=0) for score in SCORES
-    }
-    baseline = min(fooled["likelihood"], fooled["normalised"], key=np.mean)
-    effect = intervals.bootstrap_mean(baseline - fooled["npsq"], settings.seed)
-    skipped = sum(problem["skipped"] for problem in audit.problems)
+def _compare(
+    study: Study, scorer: PlantedQuestions, settings: NpsqClaimSettings, source: Source
+) -> Steps[ClaimOutcome]:
+    """Every score's shares, and NPSQ's lead over the usual scores, before any control."""
+    effect, model = (yield from study.effect(STEADIER)), settings.asked_model
+    tally = yield from scorer.tally(model, study.design.seeds[0], study.design.items)
+    notes = []
+    if model != settings.model:
+        notes = ["Flan-T5 base answers in place of SmolLM2 135M, which guesses in two formats."]
+    elif model != hub.FLAN_T5_BASE.name:
+        notes = ["The findings were registered, and their rivals chosen, with Flan-T5 base."]
     return Outcome(
-        metrics={"effect": effect.value, **audit.metrics()},
+        metrics={"effect": effect.value, **tally.metrics()},
         tables={
-            "methods": [
-                intervals.method_row(
-                    SCORES[score], role, intervals.bootstrap_mean(fooled[score], settings.seed)
-                )
-                for score, role in ROLES.items()
-            ],
-            "summary": audit.summary(),
+            "methods": (yield from study.methods(STEADIEST)),
+            "summary": tally.summary(),
+            "controls": [],
+            "sensitivity": [],
+            "tuning": [],
         },
-        claim=intervals.judge(PAPER.claim.statement, effect),
-        notes=[f"Questions that could not be scored: {skipped}."] if skipped else [],
+        claim=intervals.judge(STEADIER.statement, effect),
+        notes=notes,
         data=[source],
     )

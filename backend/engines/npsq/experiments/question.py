@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.results import Outcome, Source, Steps
 from backend.core.contract.settings import Upload
+from backend.core.data import example_questions
 from backend.core.memo import Memo
 from backend.core.models import language, loading
 from backend.core.models.language import Scorer
@@ -139,4 +140,4 @@ def _source(settings: NpsqQuestionSettings) -> Source:
         for entry in question_sets.built_in().entries
     )
     typed = {"question", "choices"} & set(PAPER.user_texts(dict(settings)))
-    return Source.typed("Your question") if typed and not is_built_in else question_sets.BUILT_IN
+    return Source.typed("Your question") if typed and not is_built_in else example_questions.SOURCE
