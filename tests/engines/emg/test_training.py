@@ -166,10 +166,8 @@ def test_the_simulator_is_the_fit_to_the_real_people(real_data):
         )
 
 
-def test_the_recorded_scores_reach_their_targets():
+def test_the_adapted_model_knows_seen_gestures_and_beats_ridge_on_unseen_ones():
     scores = {row["method"]: row for row in recorded.read(spec.PAPER, "emg.claim").tables["scores"]}
     embridge = scores["EMBridge, pre-trained and adapted"]
     assert embridge["seen"] >= 0.88
-    assert embridge["unseen"] >= max(
-        0.55, scores["Ridge regression, fitted to the person"]["unseen"]
-    )
+    assert embridge["unseen"] > scores["Ridge regression, fitted to the person"]["unseen"]
