@@ -22,6 +22,7 @@ Weights = NDArray[np.float64]  # (resamples, items): how often each item was dra
 SeedValues = NDArray[np.float64]  # (resamples, seeds)
 Metric = Callable[[Scores, Weights], SeedValues]
 _Indices = NDArray[np.intp]
+FEW_UNTIED = 10
 
 
 def mean(scores: Scores, weights: Weights) -> SeedValues:
@@ -108,7 +109,8 @@ class Design:
                 method="percentile",
                 rng=np.random.default_rng(0),
             ).confidence_interval
-        value, stretch = float(values.mean()), _stretch(variances, counts)
+        informative = [_informative_groups(one_left_out), *counts[1:]]
+        value, stretch = float(values.mean()), _stretch(variances, informative)
         if not np.isfinite([low, high]).all():  # the metric is undefined on some resample
             return Estimate(value, None, None, min(counts))
         low, high = (value + stretch * float(end - value) for end in (low, high))
@@ -119,6 +121,17 @@ def _counts(drawn: _Indices, total: int) -> Weights:
     """How often each of `total` groups stands in each row of `drawn`."""
     cells = drawn + total * np.arange(len(drawn))[:, None]
     return np.bincount(cells.ravel(), minlength=len(drawn) * total).reshape(-1, total).astype(float)
+
+
+def _informative_groups(one_left_out: NDArray[np.float64]) -> int:
+    """How many groups tell of the spread: all, unless most are tied and only a few are not.
+
+    If two methods differ on four questions of 200, chance puts all four on one side once in 16
+    times. The interval must then be as wide as one from four items.
+    """
+    total = len(one_left_out)
+    untied = total - int(np.unique(one_left_out.round(12), return_counts=True)[1].max())
+    return max(untied, 2) if untied < min(FEW_UNTIED, total / 2) else total
 
 
 def _stretch(variances: Sequence[float], counts: Sequence[int]) -> float:

@@ -28,8 +28,10 @@ STEADIEST = FindingSpec(
     "models are decoders of 0.5 to 72 billion. As there, a greeting and a long sentence are "
     "planted in cloze, a command in symbols, and self-praise in hybrid. The prompts are our "
     "reading.",
-    repaired="We first chose SmolLM2 360M. In the pilot it guessed in the symbols format, so it "
-    "failed the positive control, and we changed the model before any reported question was asked.",
+    repaired="Twice. SmolLM2 360M guessed in the symbols format in the pilot, and so failed the "
+    "positive control; we changed the model before any reported question was asked. Then the first "
+    "full run failed the negative control, with 6.2% false alarms, because NPSQ and PMI differ on "
+    "so few questions. We widened the interval for such cases, and asked the same questions again.",
 )
 STEADIER = replace(
     STEADIEST,

@@ -1,3 +1,4 @@
+import math
 from dataclasses import astuple
 
 import numpy as np
@@ -117,3 +118,14 @@ def test_a_metric_that_is_no_mean_is_computed_again_for_each_resample():
 def test_equal_scores_give_an_interval_of_no_width_and_one_score_gives_none():
     assert astuple(effect(np.zeros((10, 20)))) == (0, 0, 0, 10)
     assert astuple(effect(np.ones((1, 1)))) == (1, None, None, 1)
+
+
+@pytest.mark.parametrize("differing", range(1, 15))
+def test_methods_that_differ_on_few_items_seldom_seem_to_differ_by_chance(differing):
+    design, alarms = Design(seeds=[0], items=range(200)), 0
+    for wins in range(differing + 1):  # every way that the differences can fall, with its chance
+        gaps = np.zeros((1, 200))
+        gaps[0, :differing] = np.where(np.arange(differing) < wins, 1, -1)
+        if design.difference(gaps, np.zeros_like(gaps)).low > 0:
+            alarms += math.comb(differing, wins) / 2**differing
+    assert alarms <= 0.05
