@@ -131,7 +131,9 @@ def _informative_groups(one_left_out: NDArray[np.float64]) -> int:
     """
     total = len(one_left_out)
     untied = total - int(np.unique(one_left_out.round(12), return_counts=True)[1].max())
-    return max(untied, 2) if untied < min(FEW_UNTIED, total / 2) else total
+    if untied >= min(FEW_UNTIED, total / 2):
+        return total
+    return min(max(untied, 4), total)  # with under four, the percentiles already reach the tie
 
 
 def _stretch(variances: Sequence[float], counts: Sequence[int]) -> float:

@@ -242,10 +242,10 @@ class EmgClaimSettings(ClaimSettings):
     @property
     def steps(self) -> int:
         """How many steps each autoencoder takes, and each alignment."""
-        return self.training or (STEPS_ACROSS_PEOPLE if self.size == "full" else 50)
+        return self.training or (STEPS_ACROSS_PEOPLE if self.size == "full" else 30)
 
     def needs(self, upload: Upload | None) -> Needs:
-        seconds = self.seeds * (2 + 6 * self.steps * SECONDS_PER_STEP)
+        seconds = self.seeds * (4 + 8 * self.steps * SECONDS_PER_STEP)
         if self.size == "quick":
             return Needs(seconds + self.people, parallel=False)
         files = tuple(map(ninapro.path, (*TUNING_PEOPLE, *REPORTED_PEOPLE[: self.people])))

@@ -270,4 +270,4 @@ class MgtClaimSettings(ClaimSettings):
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
             return Needs(20 * self.seeds + 2 * self.texts, (hub.GPT2,), SETS["detectrl"][1])
-        return Needs(3 * self.seeds + min(self.texts, QUICK_TEXTS), (hub.GPT2,))
+        return Needs(4 * self.seeds + 1.5 * min(self.texts, QUICK_TEXTS), (hub.GPT2,))

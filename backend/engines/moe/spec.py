@@ -196,7 +196,7 @@ class MoeClaimSettings(ClaimSettings):
     def needs(self, upload: Upload | None) -> Needs:
         full = self.size == "full"
         tokens = self.batch_size * (45 if full else 25)
-        seconds = self.batches * (SECONDS_PER_PASS + 5 * tokens * SECONDS_PER_TOKEN)
+        seconds = self.batches * 5 * (1 + tokens * SECONDS_PER_TOKEN)
         return Needs(seconds, (hub.GRANITE_MOE,), (datasets.ARC_EASY,) if full else ())
 
 

@@ -244,4 +244,5 @@ class NpsqClaimSettings(ClaimSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         data = (datasets.ARC_EASY,) if self.size == "full" else ()
-        return Needs(self.questions * 2, (hub.language_model(self.asked_model),), data)
+        seconds = 4 if self.asked_model == hub.FLAN_T5_BASE.name else 2
+        return Needs(self.questions * seconds, (hub.language_model(self.asked_model),), data)
