@@ -13,6 +13,7 @@ TEMPLATE = Path(__file__).parent / "template"
 PLACES = {
     "init.py.in": "backend/engines/my_paper/__init__.py",
     "spec.py.in": "backend/engines/my_paper/spec.py",
+    "findings.py.in": "backend/engines/my_paper/findings.py",
     "method.py.in": "backend/engines/my_paper/method.py",
     "data.py.in": "backend/engines/my_paper/data.py",
     "outputs.py.in": "backend/engines/my_paper/outputs.py",

@@ -25,7 +25,7 @@ def test_a_new_paper_runs_and_nothing_is_overwritten(python):
     assert python("scaffold", "two-words", "--group", "Training").returncode == 0
     row = python("components.cli", "claims", "two-words").stdout.splitlines()[-1]
     assert row.startswith("| Two words |")
-    assert "| no outcome | +" in row
+    assert "| supported | +" in row
     for name, reason in (("two-words", "exists"), ("moe", "exists"), ("../Up", "lower-case")):
         assert reason in python("scaffold", name).stderr
 

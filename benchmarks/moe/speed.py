@@ -10,8 +10,8 @@ import torch
 from backend.core.contract.results import finish
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
-from backend.engines.moe import granite, hook, route, timing, traces
-from backend.engines.moe.experiments import costs, latency
+from backend.engines.moe import expert_times, granite, hook, route, timing, traces
+from backend.engines.moe.experiments import latency
 from backend.engines.moe.method import Counts
 from backend.engines.moe.rules import POLICIES, RoutingRule
 from backend.engines.moe.spec import MoeHardwareSettings
@@ -66,7 +66,7 @@ def _expert_times(model: Any, loads: Counts) -> Any:
     layers = granite.expert_layers(model)
     x = torch.randn(TOKENS, model.config.hidden_size).to(model.device, layers[0].precision)
     return [
-        [costs.time_expert(layer, j, x[:load]) if load else 0 for j, load in enumerate(row)]
+        [granite.time_expert(layer, j, x[:load]) if load else 0 for j, load in enumerate(row)]
         for layer, row in zip(layers, loads, strict=True)
     ]
 
@@ -86,6 +86,10 @@ def _model_of_time(model: Any) -> None:
         modelled = timing.speed_ups(slow, fast, TOKENS, hardware)["compute_speed_up"]
         what = f"{devices} devices: modelled {modelled:.2f} x, timed {before / after:.2f} x; off by"
         report(what, 100 * abs(modelled / (before / after) - 1), 15, "%")
+        uncapped, capped = (expert_times.slowest_device(w.loads, devices) for w in (slow, fast))
+        looked_up = uncapped / capped
+        what = f"{devices} devices: {looked_up:.2f} x by the claim check's table of times; off by"
+        report(what, 100 * abs(looked_up / (before / after) - 1), 15, "%")
 
 
 def main() -> None:

@@ -3,7 +3,8 @@
 
 def main() -> None:
     """Measure time and memory first, while the machine is fresh."""
-    from benchmarks.polyshap import accuracy, cost
+    from benchmarks.polyshap import accuracy, cost, rivals
 
     cost.main()
     accuracy.main()
+    rivals.main()

@@ -130,3 +130,9 @@ def cases(seed: int) -> dict[str, BenchmarkGame]:
         "digits, boosting": (varied, digit >= 5),
     }
     return {name: _case(x, y, name.split()[-1], seed) for name, (x, y) in tables.items()}
+
+
+def smooth_game(seed: int) -> BenchmarkGame:
+    """A seventh game, of the kind on which the automatic mode gains least: smooth and mid-sized."""
+    x, y = datasets.load_breast_cancer(return_X_y=True)
+    return _case(x[:, :17], y, "svm", seed)

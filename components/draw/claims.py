@@ -44,10 +44,11 @@ def _say(result: AnyClaimResult) -> Markup:
     size = result.settings["size"]
     if result.claims:
         headline, *others = (finding.outcome for finding in result.claims)
-        rest = ", and ".join(
+        *counts, last = (
             f"{count} {'is' if count == 1 else 'are'} {outcome}"
             for outcome, count in Counter(others).items()
         )
+        rest = f"{', '.join(counts)}, and {last}" if counts else last
         return html(
             "In this {} run the headline finding is <b>{}</b>. Of the others, below, {}.",
             *(size, headline, rest),

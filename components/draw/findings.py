@@ -63,7 +63,7 @@ def _card(result: FindingsResult, place: int, spec: FindingSpec, finding: Findin
         statement=(finding or spec).statement,
         plot=_plot(finding) if finding else "",
         numbers=_numbers(finding) if finding else "",
-        rule=_RULES[(finding or spec).kind],
+        rule="" if spec.lacking else _RULES[(finding or spec).kind],
         terms=join(html("<dt>{}</dt><dd>{}</dd>", *term) for term in terms.items() if term[1]),
     )
 
@@ -175,6 +175,8 @@ def _sensitivity(rows: Sequence[SensitivityRow], finding: Finding) -> Markup:
     heads = (
         ["Mean gap", "Extreme gaps"] if finding.kind == "identity" else ["Effect", "95% interval"]
     )
+    # Dozens of rows that change nothing would hide the few that do.
+    alike = [r for r in rows if r["varies"] == "left out" and r["outcome"] == finding.outcome]
     cells = [
         (
             row["change"][0].upper() + row["change"][1:],
@@ -183,5 +185,10 @@ def _sensitivity(rows: Sequence[SensitivityRow], finding: Finding) -> Markup:
             row["outcome"],
         )
         for row in rows
+        if row not in alike
     ]
+    if alike:
+        effects = [row["effect"] for row in alike]
+        label = f"Leaving one out, in {counted(len(alike), 'way')}"
+        cells.append((label, interval(min(effects), max(effects)), "", finding.outcome))
     return figures([*heads, "Outcome"], cells)

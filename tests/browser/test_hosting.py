@@ -73,7 +73,6 @@ def test_everything_works_under_a_sub_path_and_a_reload_survives_a_lost_replica(
     page.get_by_role("tab", name="NPSQ").click()
     claim = view(page, "npsq.claim")
     control(page, "npsq", "size").get_by_label("Quick").check()
-    control(page, "npsq", "stronger_model").get_by_role("checkbox").uncheck()
     press(claim, "Run")
     expect(claim).to_contain_text("So far")
     press(claim, "Stop")

@@ -22,7 +22,8 @@ ACCURACY = FindingSpec(
     control=(NO_CAP, BY_ORDER),
     theirs="A mean accuracy of 63.1% against 64.0% on OLMoE (Table 1), for a layer that is 1.30 "
     "times as fast.",
-    scale="Granite has 32 experts and 1.3 billion weights, and OLMoE 64 and 7 billion. We ask 400 "
+    scale="Token Drop is the policy “By score”. "
+    "Granite has 32 experts and 1.3 billion weights, and OLMoE 64 and 7 billion. We ask 400 "
     "ARC-Easy questions in batches of 8, and the paper eight whole benchmarks. So few can show a "
     "large loss, but can hardly rule out one as small as the margin. Tuning chose to renormalise "
     "a token's remaining weights, as the authors' code does for such a model.",

@@ -1,5 +1,6 @@
 """Loading Granite, or a model like it, and running a text through it under several rules."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,21 @@ class SparseExperts(nn.Module):
 def expert_layers(model: Any) -> list[SparseExperts]:
     """The experts of each layer of a model that `load` returned."""
     return [module for module in model.modules() if isinstance(module, SparseExperts)]
+
+
+def clock_us(device: torch.device) -> float:
+    """Read the clock in microseconds, once the device has finished its work."""
+    if device.type != "cpu":
+        torch.zeros(1, device=device).item()
+    return time.perf_counter() * 1e6
+
+
+@torch.no_grad()
+def time_expert(layer: SparseExperts, expert: int, x: Tensor) -> float:
+    """The microseconds that one expert takes for the tokens `x`."""
+    began = clock_us(x.device)
+    layer.run_expert(expert, x)
+    return clock_us(x.device) - began
 
 
 def _open(folder: Path) -> language.Scorer:

@@ -29,7 +29,6 @@ from backend.engines.moe import (
     rule_fitting,
     traces,
 )
-from backend.engines.moe.experiments import costs
 from backend.engines.moe.rules import RoutingRule
 from backend.engines.moe.spec import FULL_BATCH, PAPER, TEXTS, TUNING
 
@@ -102,7 +101,9 @@ def time_experts() -> None:
     for one_round in times:
         for load in rng.permutation(highest) + 1:
             layer = layers[rng.integers(len(layers))]
-            one_round[load] = costs.time_expert(layer, int(rng.integers(len(layer.down))), x[:load])
+            one_round[load] = granite.time_expert(
+                layer, int(rng.integers(len(layer.down))), x[:load]
+            )
     # A running median takes out what noise is left, and leaves a rising curve as it is.
     typical = median_filter(np.median(times[:, 1:], 0), 9, mode="nearest")
     measured = {

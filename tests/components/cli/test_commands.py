@@ -97,8 +97,8 @@ def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, m
     assert main(["claims", "--json"]) == 0
     board = json.loads(capsys.readouterr().out)
     assert [row["paper"] for row in board] == list(catalog.PAPERS)
-    moe = recorded.read(catalog.paper("moe"), "moe.claim")
-    assert board[5].items() >= moe.claim.model_dump().items()
+    dft = recorded.read(catalog.paper("dft"), "dft.claim")
+    assert board[6].items() >= dft.claim.model_dump().items()
 
     sizes = []
 
@@ -107,12 +107,12 @@ def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, m
         if (tmp_path / "claim.json").exists():
             raise backend.PaperplayError("No data today.")
         sizes.append(job.settings.size)
-        return moe.model_copy(update={"claim": moe.claim.model_copy(update={"effect": 7.0})})
+        return dft.model_copy(update={"claim": dft.claim.model_copy(update={"effect": 7.0})})
 
     monkeypatch.setattr(recorded, "_path", lambda *_: tmp_path / "claim.json")
     monkeypatch.setattr(recorded.execution, "execute", execute)
     for options, status in (([], 0), ([], 0), (["--rerun"], 1)):
-        assert main(["claims", "moe", *options]) == status
-        assert f"| {moe.claim.statement} | no outcome | +7 |" in capsys.readouterr().out
+        assert main(["claims", "dft", *options]) == status
+        assert f"| {dft.claim.statement} | no outcome | +7 |" in capsys.readouterr().out
     assert sizes == ["quick", "full"]  # the fingerprint's smoke run, and the record
     assert json.loads((tmp_path / "claim.fingerprint.json").read_text("utf-8"))["numbers"]

@@ -1,39 +1,23 @@
 """`moe.costs`: what an expert costs here, on Granite's weights with one thread as a device."""
 
 import itertools
-import time
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from backend.core.contract import stopping
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
 from backend.core.models import language
 from backend.engines.moe import granite, traces
+from backend.engines.moe.granite import clock_us, time_expert
 from backend.engines.moe.outputs import CostsOutcome, MoeTimingRow
 from backend.engines.moe.spec import MIN_TOKEN_US, MoeCostsSettings
 
 LOADS = (9, 23, 45, 70, 101, 134, 187, 251, 330)  # no round numbers, which kernels favour
 DENSE_TOKENS = 256
-
-
-def _clock_us(device: torch.device) -> float:
-    """Read the clock in microseconds, once the device has finished its work."""
-    if device.type != "cpu":
-        torch.zeros(1, device=device).item()
-    return time.perf_counter() * 1e6
-
-
-@torch.no_grad()
-def time_expert(layer: granite.SparseExperts, expert: int, x: Tensor) -> float:
-    """The microseconds that one expert takes for the tokens `x`."""
-    began = _clock_us(x.device)
-    layer.run_expert(expert, x)
-    return _clock_us(x.device) - began
 
 
 @torch.no_grad()
@@ -47,7 +31,7 @@ def _time_dense_layers(scorer: language.Scorer) -> float:
 
     def stamp(*_: Any) -> None:
         stopping.check()
-        timestamps.append(_clock_us(model.device))
+        timestamps.append(clock_us(model.device))
 
     with ExitStack() as hooks:
         for layer in layers:
