@@ -193,6 +193,8 @@ class Study:
         rows: list[SensitivityRow] = []
 
         def add(varies: Variation, change: str, effect: Estimate, times: float = 1) -> None:
+            if np.isnan(effect.value):  # such as an AUROC without its only machine text
+                return
             margin = times * spec.margin
             rows.append(
                 {

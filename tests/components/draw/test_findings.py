@@ -78,5 +78,5 @@ def test_people_see_sentences_and_outcomes_and_never_a_verdict():
         result = recorded.read(paper, f"{paper.id}.claim")
         shown.append(placement.view(result.experiment).view.say(result))
         assert ("No outcome" in shown[-1]) == (not paper.findings)
-        assert paper.claim.statement in shown[1]
+        assert (paper.findings or [paper.claim])[0].statement in shown[1]
     assert not re.search("reversed|unresolved|>holds", " ".join(shown), re.IGNORECASE)
