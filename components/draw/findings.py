@@ -1,5 +1,6 @@
 """A finding as a student reads it: the effect against zero and the margin, and its checks."""
 
+import re
 from collections.abc import Sequence
 
 from markupsafe import Markup
@@ -147,12 +148,17 @@ def checks(result: FindingsResult) -> Markup:
             folds.append(folded(f"{title}{counted(len(varied), 'change')} were tried", body))
     if result.claims and (trials := result.tables["tuning"]):
         rows = [
-            (r["method"], r["options"] or "none", number(r["value"]), "yes" if r["chosen"] else "")
+            (r["method"], _options(r["options"]), number(r["value"]), "yes" if r["chosen"] else "")
             for r in trials
         ]
         title = "The tuning, on other seeds and items, which also chose the rival"
         folds.append(folded(title, figures(["Options", "Metric", "Used"], rows)))
     return titled("How the test itself was checked", join(folds)) if folds else Markup()
+
+
+def _options(stored: str) -> str:
+    """A trial's options, with a number such as 1e+07 written out."""
+    return re.sub(r"[\d.]+e[+-]\d+", lambda found: number(float(found[0])), stored) or "none"
 
 
 def _control(row: ControlRow, finding: Finding) -> Markup:

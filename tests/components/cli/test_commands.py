@@ -79,7 +79,8 @@ def test_prepare_caches_presets_and_goes_on_after_a_failure(capsys, monkeypatch)
     assert main(["prepare", "npsq", "polyshap"]) == 1
     assert "Not ready: npsq." in capsys.readouterr().err
     assert all(map(cache.read, preparing.preset_jobs(catalog.paper("polyshap"))))
-    assert preparing.offered_models(catalog.paper("npsq")) == [hub.SMOLLM2, hub.GPT2, hub.FLAN_T5]
+    offered = preparing.offered_models(catalog.paper("npsq"))
+    assert offered == [hub.SMOLLM2, hub.GPT2, hub.FLAN_T5, hub.FLAN_T5_BASE]
 
 
 def test_building_the_page_and_its_instant_views_imports_no_torch():

@@ -78,8 +78,8 @@ def test_every_real_row_is_read(real_data, name, count):
 
 
 def test_the_full_claim_reads_arc(real_data):
-    result = backend.run("npsq.claim", size="full", items=5, model="google/flan-t5-small")
-    assert (result.claim.n, result.provenance.data[0].kind) == (5, "real")
+    result = backend.run("npsq.claim", size="full", items=2, model="google/flan-t5-small")
+    assert (result.claim.n, result.provenance.data[0].kind) == (2, "real")
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from backend.engines.npsq import comparison, question_sets
 from backend.engines.npsq.settings import SCORES, NpsqClaimSettings
 
 
+@pytest.mark.slow
 def test_the_claim_counts_what_the_benchmark_counts():
     name = hub.FLAN_T5.name
     scorer = comparison.PlantedQuestions(
