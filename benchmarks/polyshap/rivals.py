@@ -12,6 +12,7 @@ from scipy.stats import gmean
 
 from backend.core.stats.grid_search import GridSearch
 from backend.engines.polyshap import baselines, findings, method, shapley_values
+from backend.engines.polyshap.comparison import TUNED_TREES
 from backend.engines.polyshap.method import Array, Game
 from backend.engines.polyshap.spec import TUNING
 from benchmarks.polyshap.games import BenchmarkGame, cases, smooth_game
@@ -75,7 +76,7 @@ def _estimates(case: BenchmarkGame, budget: int, i: int) -> dict[str, Array]:
         SHAP: baselines.kernel_explainer(case.predict, case.background, row, budget),
         findings.MSR_DEFAULT: baselines.regression_msr(sample, values),
         findings.MSR_TUNED: baselines.regression_msr(
-            sample, values, int(tuned["depth"]), tuned["rate"], trees=300
+            sample, values, int(tuned["depth"]), tuned["rate"], trees=TUNED_TREES
         ),
         **{name: _by_shapiq(name, game, d, budget, seed) for name in SHAPIQ},
     }

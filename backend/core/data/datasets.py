@@ -7,7 +7,7 @@ from typing import Any
 
 from backend.core.contract import config
 from backend.core.contract.errors import UnavailableError
-from backend.core.contract.results import Progress, Steps
+from backend.core.contract.results import Progress, Source, Steps
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,16 @@ PUBLISHED = {
     MMLU: Published(
         "cais/mmlu", "c30699e8356da336a370243923dbaf21066bb9fe", f"all/test-{_PART}.parquet"
     ),
+}
+_ARC_CREDIT = "Clark et al. 2018, CC BY-SA 4.0"
+SOURCES = {
+    relative: Source(name=name, kind="real", credit=credit)
+    for relative, name, credit in [
+        (ARC_EASY, "ARC-Easy, dev split", _ARC_CREDIT),
+        (ARC_CHALLENGE, "ARC-Challenge, test split", _ARC_CREDIT),
+        (HELLASWAG, "HellaSwag, validation split", "Zellers et al. 2019, MIT"),
+        (MMLU, "MMLU, test split", "Hendrycks et al. 2021, MIT"),
+    ]
 }
 
 

@@ -16,6 +16,7 @@ from backend import core
 from backend.core.contract import config, tour
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Result
+from backend.core.contract.settings import ClaimSettings
 from backend.core.data import datasets
 from backend.core.files import write_whole
 from backend.core.models import hub
@@ -61,9 +62,12 @@ def _path(job: Job) -> Path | None:
     return config.cache_dir() / "results" / f"{key(job)}.json" if shareable else None
 
 
-def resuming_folder(job: Job) -> Path | None:
-    """Where an unfinished job may keep its work. A private job keeps none on disk."""
-    return None if job.private else config.cache_dir() / "unfinished" / key(job)
+def resuming_folder(experiment: str, settings: ClaimSettings) -> Path | None:
+    """Where an unfinished claim check may keep its work. A quick or private one keeps none."""
+    job = Job.create(experiment, dict(settings))
+    if settings.size != "full" or job.private:
+        return None
+    return config.cache_dir() / "unfinished" / key(job)
 
 
 def _checksum(content: bytes) -> bytes:

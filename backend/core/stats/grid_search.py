@@ -125,14 +125,13 @@ def tune(
     design: Design,
     path: Path,
     lower_is_better: bool = False,
-    batch_size: int = 0,
 ) -> tuple[GridSearch, Scorebook]:
     """Search, keep the grid at `path`, and print it: the work of a paper's `train.py`.
 
     The scores stay in the cache until no grid must be widened, so a wider one repeats no trial.
     """
     folder = config.cache_dir() / "unfinished" / f"tuning-{path.parent.name}"
-    book = Scorebook(scorer, folder, batch_size)
+    book = Scorebook(scorer, folder)
     tuning = finish(search(book, grids, design, lower_is_better))
     tuning.write(path)
     for row in tuning.rows():

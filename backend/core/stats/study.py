@@ -21,7 +21,7 @@ from backend.core.contract.rows import (
     Variation,
 )
 from backend.core.stats import decisions, false_alarms, intervals
-from backend.core.stats.design import Design, Scores
+from backend.core.stats.design import Design, Metric, Scores
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.intervals import Estimate
 from backend.core.stats.scorebook import Scorebook
@@ -60,6 +60,11 @@ class Study:
             self.tuning.require_apart_from(self.design)
             if edges := self.tuning.edges():
                 raise ValueError(f"Widen the grid and tune again: {', '.join(edges)}.")
+
+    def measuring(self, metric: Metric, others: Mapping[str, Metric] | None = None) -> Self:
+        """The same scores under another metric, with `others` as its only alternatives."""
+        alternatives = {name: replace(self.design, metric=m) for name, m in (others or {}).items()}
+        return replace(self, design=replace(self.design, metric=metric), alternatives=alternatives)
 
     def first_seeds(self, count: int) -> Self:
         """The same study cut short, for a partial result."""
@@ -146,10 +151,8 @@ class Study:
         """The test must see a difference that is known to be there."""
         study, compares = self, "“{}” against “{}”".format(*spec.control)
         if self.control_design:
-            study, compares = (
-                replace(self, design=self.control_design),
-                f"{compares}, in {spec.control_metric}",
-            )
+            study = replace(self, design=self.control_design)
+            compares += f", in {spec.control_metric}"
             spec = replace(spec, lower_is_better=False)
         known = yield from study.effect(spec, spec.control)
         if spec.kind == "identity":

@@ -7,15 +7,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from backend.core.contract.results import Source, Steps
+from backend.core.contract.results import Steps
 from backend.core.data import datasets, example_questions
 from backend.core.models import continuations
 from backend.core.models.language import Scorer
 from backend.engines.moe import hook
 from backend.engines.moe.method import Mask
 from backend.engines.moe.rules import RoutingRule
-
-ARC_EASY = Source(name="ARC-Easy, dev split", kind="real", credit="Clark et al. 2018, CC BY-SA 4.0")
 
 
 @dataclass(frozen=True)

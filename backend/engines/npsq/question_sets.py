@@ -20,14 +20,6 @@ from backend.engines.npsq.method import MultipleChoiceItem
 from backend.engines.npsq.settings import SETS, NpsqBenchmarkSettings
 from backend.engines.npsq.spec import PAPER
 
-_ARC = "Clark et al. 2018, CC BY-SA 4.0"
-_PUBLIC = {
-    "arc-easy": ("ARC-Easy, dev split", _ARC),
-    "arc-challenge": ("ARC-Challenge, test split", _ARC),
-    "hellaswag": ("HellaSwag, validation split", "Zellers et al. 2019, MIT"),
-    "mmlu": ("MMLU, test split", "Hendrycks et al. 2021, MIT"),
-}
-
 
 @dataclass(frozen=True)
 class QuestionSet:
@@ -67,9 +59,8 @@ def load(settings: NpsqBenchmarkSettings, upload: Upload | None) -> Steps[Questi
         return QuestionSet(entries, upload.source, notes)
     if settings.dataset not in SETS:
         return built_in()
-    name, credit = _PUBLIC[settings.dataset]
-    entries = yield from _public(SETS[settings.dataset])
-    return QuestionSet(entries, Source(name=name, kind="real", credit=credit))
+    relative = SETS[settings.dataset]
+    return QuestionSet((yield from _public(relative)), datasets.SOURCES[relative])
 
 
 def _public(relative: str) -> Steps[list[QuestionEntry]]:

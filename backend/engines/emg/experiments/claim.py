@@ -1,13 +1,10 @@
 """`emg.claim`: the registered findings, with EMBridge's ablations and the tab's models."""
 
-from dataclasses import replace
-
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.rows import MethodRow
 from backend.core.contract.settings import Upload
 from backend.core.runtime import cache
-from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals, pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import GridSearch
@@ -34,12 +31,11 @@ def run(settings: EmgClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         else pairing.seeds(settings.seed, settings.people)  # a simulated forearm is a seed
     )
     design = comparison.on_people(seeds[:count], people, seeds[count:])
-    folder = cache.resuming_folder(Job.create("emg.claim", dict(settings))) if full else None
+    folder = cache.resuming_folder("emg.claim", settings)
     book = Scorebook(comparison.AcrossPeople(full, settings.steps).accuracies, folder)
-    among_all = replace(design, metric=mean_of(comparison.UNSEEN_AMONG_ALL))
-    alternatives = {"when all 12 gestures are candidates": among_all}
-    unseen = Study(book, design, GridSearch.read(TUNING), alternatives)
-    seen = Study(book, replace(design, metric=mean_of(comparison.SEEN)), unseen.tuning)
+    among_all = {"when all 12 gestures are candidates": mean_of(comparison.UNSEEN_AMONG_ALL)}
+    unseen = Study(book, design, GridSearch.read(TUNING)).measuring(design.metric, among_all)
+    seen = unseen.measuring(mean_of(comparison.SEEN))
     source = sources.NINAPRO if full else simulator.SOURCE
 
     for done in range(1, count + 1):

@@ -11,7 +11,6 @@ from backend.core.contract.results import Outcome, Progress, Source, Steps, stag
 from backend.core.contract.settings import Upload
 from backend.core.models import hub
 from backend.core.runtime import cache
-from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals, pairing
 from backend.core.stats.design import Design, log_mean_of
 from backend.core.stats.scorebook import Scorebook
@@ -38,7 +37,7 @@ def run(settings: MgtClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         study, scorer = yield from stage(_separation(few, None), 0, 0)
         glimpse = yield from stage(_compare(study.first_seeds(1), scorer, data), 0, 0)
         yield Progress(message="Reading texts", fraction=0, partial=glimpse)
-    folder = cache.resuming_folder(Job.create("mgt.claim", dict(settings))) if full else None
+    folder = cache.resuming_folder("mgt.claim", settings)
     separation, scorer = yield from stage(_separation(settings, folder), 0, READ)
     for done in range(1, count + 1):
         label, end = f"Fit {done} of {count}", READ + (FITTED - READ) * done / count
@@ -83,8 +82,7 @@ def _separation(
     if bare:
         no_opening = np.array([text not in cut for text in scorer.texts])
         metrics["without openings such as “Here is”"] = scorer.auroc(counted=no_opening)
-    alternatives = {name: replace(design, metric=metric) for name, metric in metrics.items()}
-    return Study(Scorebook(scorer.scores, folder), design, alternatives=alternatives), scorer
+    return Study(Scorebook(scorer.scores, folder), design).measuring(design.metric, metrics), scorer
 
 
 def _read(texts: Sequence[LabelledText], public: bool) -> Steps[ScoredCorpus]:
@@ -132,7 +130,7 @@ def _compare(study: Study, scorer: LeftOutGenerators, data: list[Source]) -> Ste
     """The headline's effect, every method's AUROC and each detector's gain, before any control."""
     gains, values = [], {}
     for name in comparison.TESTED:
-        alone = replace(study, design=replace(study.design, metric=scorer.auroc([name])))
+        alone = study.measuring(scorer.auroc([name]))
         gains.append(
             intervals.method_row(DIRECT[name], "paper", (yield from alone.effect(IMPROVES)))
         )

@@ -1,17 +1,14 @@
 """`moe.claim`: the registered findings, on Granite's answers to multiple-choice questions."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.settings import Upload
-from backend.core.data import example_questions
+from backend.core.data import datasets, example_questions
 from backend.core.runtime import cache
-from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals, pairing
-from backend.core.stats.design import Metric, log_mean_of, mean_of
+from backend.core.stats.design import log_mean_of, mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
 from backend.core.stats.study import Study, with_findings
@@ -37,27 +34,22 @@ def run(settings: MoeClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
     (seed,) = pairing.seeds(settings.seed, 1)
     items = untouched[: settings.batches * size]
     design = comparison.in_batches(items, size, seed, mean_of(QuestionMeasure.RIGHT))
-    folder = cache.resuming_folder(Job.create("moe.claim", dict(settings))) if full else None
+    folder = cache.resuming_folder("moe.claim", settings)
     tried = {name: [tuning.options(name)] for name in (NO_CAP, *POLICIES)}
     scorer = comparison.PolicyScorer((yield from granite.load()), asked, tried, size, folder)
-    book = Scorebook(scorer.measures)
-
-    def study(metric: Metric, others: dict[str, Metric]) -> Study:
-        alternatives = {change: replace(design, metric=other) for change, other in others.items()}
-        return Study(book, replace(design, metric=metric), tuning, alternatives)
-
-    accuracy = study(
+    study = Study(Scorebook(scorer.measures), design, tuning)
+    accuracy = study.measuring(
         design.metric,
         {"when scores are divided by length": mean_of(QuestionMeasure.RIGHT_BY_LENGTH)},
     )
-    time = study(
+    time = study.measuring(
         log_mean_of(QuestionMeasure.TIME),
         {
             "with a device for each expert": log_mean_of(QuestionMeasure.TIME_ON_32),
             "when only the load counts": log_mean_of(QuestionMeasure.LOAD),
         },
     )
-    source = questions.ARC_EASY if full else example_questions.SOURCE
+    source = datasets.SOURCES[datasets.ARC_EASY] if full else example_questions.SOURCE
     for done in range(1, settings.batches + 1):
         label, end = f"Batch {done} of {settings.batches}", ANSWERED * done / settings.batches
         comparing = _compare(accuracy.first_items(done * size), source)

@@ -9,9 +9,8 @@ from backend.core.contract.results import Outcome, Progress, Source, Steps, stag
 from backend.core.contract.settings import Upload
 from backend.core.models import hub, language
 from backend.core.runtime import cache
-from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals, pairing
-from backend.core.stats.design import Design, Metric, mean_of
+from backend.core.stats.design import Design, mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
 from backend.core.stats.study import Study, with_findings
@@ -36,23 +35,18 @@ def run(settings: NpsqClaimSettings, upload: Upload | None) -> Steps[ClaimOutcom
     if count > len(usable):
         raise InputError(f"This size has only {len(usable)} questions; lower Items (items).")
     design = Design(seeds=pairing.seeds(settings.seed, 1), items=usable[:count])
-    folder = cache.resuming_folder(Job.create("npsq.claim", dict(settings))) if full else None
+    folder = cache.resuming_folder("npsq.claim", settings)
     model = yield from language.load(settings.asked_model)
     scorer = PlantedQuestions(model, questions.entries, folder)
-    book = Scorebook(scorer.measures)
-
-    def study(metric: Metric, others: dict[str, Metric]) -> Study:
-        alternatives = {change: replace(design, metric=other) for change, other in others.items()}
-        control = replace(design, metric=comparison.lowest_accuracy)
-        return Study(book, replace(design, metric=metric), tuning, alternatives, control)
-
+    control = replace(design, metric=comparison.lowest_accuracy)
+    study = Study(Scorebook(scorer.measures), design, tuning, control_design=control)
     taken_by_format = {
         f"in {form} format alone": mean_of(*(TAKEN[p] for p in TAKEN if PLANTED_IN[p] == form))
         for form in FORMATS
     }
     changed = {"when any change of pick counts": mean_of(*comparison.CHANGED)}
-    steadiness = study(comparison.MEAN_TAKEN, taken_by_format | changed)
-    accuracy = study(
+    steadiness = study.measuring(comparison.MEAN_TAKEN, taken_by_format | changed)
+    accuracy = study.measuring(
         mean_of(*RIGHT.values()),
         {f"in {form} format alone": mean_of(i) for form, i in RIGHT.items()},
     )

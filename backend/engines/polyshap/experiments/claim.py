@@ -9,7 +9,6 @@ from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.contract.settings import Upload
 from backend.core.runtime import cache
-from backend.core.runtime.jobs import Job
 from backend.core.stats import intervals, pairing
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
@@ -43,7 +42,7 @@ def run(settings: PolyShapClaimSettings, upload: Upload | None) -> Steps[ClaimOu
     # scikit-learn takes no seed from 2³² on.
     seeds = pairing.seeds(settings.seed % 4_000_000, 2 * count)
     design = comparison.on_predictions(seeds[:count], settings.predictions, seeds[count:])
-    folder = cache.resuming_folder(Job.create("polyshap.claim", dict(settings))) if full else None
+    folder = cache.resuming_folder("polyshap.claim", settings)
     scorer, tuning = comparison.EstimatorScorer(), GridSearch.read(TUNING)
     errors = Study(Scorebook(scorer.errors, folder), design, tuning)
     for_identities = design if full else replace(design, items=design.items[:1])
