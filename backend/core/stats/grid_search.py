@@ -130,7 +130,7 @@ def tune(
 
     The scores stay in the cache until no grid must be widened, so a wider one repeats no trial.
     """
-    folder = config.cache_dir() / "unfinished" / f"tuning-{path.parent.name}"
+    folder = config.cache_dir() / "unfinished" / f"{path.stem}-{path.parent.name}"
     book = Scorebook(scorer, folder)
     tuning = finish(search(book, grids, design, lower_is_better))
     tuning.write(path)

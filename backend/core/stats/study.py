@@ -240,18 +240,18 @@ class Study:
 def with_findings(
     outcome: Outcome[_Metrics, _Tables], studies: Mapping[FindingSpec, Study]
 ) -> Steps[Outcome[_Metrics, _Tables]]:
-    """Test each finding by its study, and add all to an outcome, with the headline's tuning."""
+    """Test each finding by its study, and add all to an outcome, with the studies' tunings."""
     reports: list[FindingReport] = []
     for i, (spec, study) in enumerate(studies.items()):
         label = f"Testing finding {i + 1} of {len(studies)}, with its controls"
         shares = i / len(studies), (i + 1) / len(studies)
         reports.append((yield from stage(study.test(spec), *shares, label)))
-    tuning = next(iter(studies.values())).tuning
+    tunings = {id(study.tuning): study.tuning for study in studies.values() if study.tuning}
     tables = {
         **outcome.tables,
         "controls": [row for report in reports for row in report.controls],
         "sensitivity": [row for report in reports for row in report.sensitivity],
-        "tuning": tuning.rows() if tuning else [],
+        "tuning": [row for tuning in tunings.values() for row in tuning.rows()],
     }
     claims = [report.finding for report in reports]
     return replace(outcome, tables=cast(_Tables, tables), claims=claims)
