@@ -1,7 +1,10 @@
 """A policy that trains in milliseconds: π ∝ π_ref·exp(w·f), with f from the frozen model.
 
 f is an answer's mean hidden state. A pair's gain Δθ − Δref is then exactly
-w·(f_chosen − f_rejected), so this is real DPO on real reference margins.
+w·(f_chosen − f_rejected), so this is real DPO, or IPO, on real reference margins.
+
+For SimPO, w·f is added to an answer's mean log-probability per token. That leaves out the policy's
+normalising constant, which cancels only between answers of equal length.
 """
 
 import functools
@@ -14,11 +17,13 @@ from safetensors.numpy import load_file
 
 from backend.core.stats import pairing
 from backend.engines.rappo import method
+from backend.engines.rappo.losses import LOSSES, PreferenceLoss
 from backend.engines.rappo.method import Array, DroppingRule, Mask
 from backend.engines.rappo.spec import LINEAR_STEPS, PAPER
 
 Indices = NDArray[np.intp]
 FEATURES_FILE = PAPER.assets / "features.safetensors"
+STORED_NAMES = ("f", "reference", "reference_per_token")  # of the fields of `PairFeatures`
 LEARNING_RATE = 0.003
 
 
@@ -28,6 +33,7 @@ class PairFeatures:
 
     differences: Array  # (pairs, width): f_chosen − f_rejected
     reference_margins: Array  # (pairs,): Δref
+    token_margins: Array  # (pairs,): the same, with each answer's tokens averaged
 
     def __len__(self) -> int:
         return len(self.differences)
@@ -36,8 +42,10 @@ class PairFeatures:
         """The first `count` pairs and the rest, all scaled by the first part's root mean square."""
         scale = np.sqrt(np.square(self.differences[:count]).mean(0) + 1e-12)
         scaled = self.differences / scale
-        first = PairFeatures(scaled[:count], self.reference_margins[:count])
-        rest = PairFeatures(scaled[count:], self.reference_margins[count:])
+        first, rest = (
+            PairFeatures(scaled[part], self.reference_margins[part], self.token_margins[part])
+            for part in (slice(count), slice(count, None))
+        )
         return first, rest
 
 
@@ -45,39 +53,49 @@ class PairFeatures:
 def recorded_features() -> PairFeatures:
     """The features of the generated pairs, training pairs first, as they ship with Paperplay."""
     stored = load_file(FEATURES_FILE)
-    return PairFeatures(stored["f"].astype(np.float64), stored["reference"].astype(np.float64))
+    return PairFeatures(*(stored[name].astype(np.float64) for name in STORED_NAMES))
 
 
 class LinearPreferencePolicy:
     """The weights w, trained by plain gradient descent. A batch is an array of pair indices."""
 
-    def __init__(self, train: PairFeatures, flipped: Mask, learning_rate: float) -> None:
+    def __init__(
+        self, train: PairFeatures, flipped: Mask, learning_rate: float, loss: PreferenceLoss
+    ) -> None:
         self.weights = np.zeros(train.differences.shape[1])
         # Flipping a label swaps the two answers, which negates the pair's features and margins.
         self._signs = np.where(flipped, -1.0, 1.0)
         self.reference_margins = self._signs * train.reference_margins
         self._differences = train.differences
-        self._learning_rate = learning_rate
+        self._untrained = train.token_margins if loss.per_token else np.zeros(len(train))
+        self._learning_rate, self._loss = learning_rate, loss
 
     def forward(self, batch: Indices, beta: float) -> Array:
         self._batch_differences = self._differences[batch]
         self._batch_signs = self._signs[batch]
-        self._gains = self._batch_signs * (self._batch_differences @ self.weights)
-        self._beta = beta
-        return method.dpo_losses(self._gains, beta)
+        gains = self._batch_differences @ self.weights
+        self._margins, self._beta = self._batch_signs * (self._untrained[batch] + gains), beta
+        return self._loss.values(self._margins, beta)
 
     def descend(self, loss_weights: Array) -> None:
-        slopes = loss_weights * method.dpo_gradients(self._gains, self._beta) * self._batch_signs
-        # The rate is divided by β², so that β sets only the scale of the gains.
-        self.weights -= self._learning_rate / self._beta**2 * (slopes @ self._batch_differences)
+        slopes = loss_weights * self._loss.gradients(self._margins, self._beta) * self._batch_signs
+        # With this divisor β sets only the scale of the gains, and one rate suits every loss.
+        rate = self._learning_rate / (4 * self._loss.curvature(self._beta))
+        self.weights -= rate * (slopes @ self._batch_differences)
 
     def training_losses(self, beta: float) -> Array:
-        """The DPO loss of every training pair, under the label that training saw."""
-        return method.dpo_losses(self._signs * (self._differences @ self.weights), beta)
+        """The loss of every training pair, under the label that training saw."""
+        margins = self._untrained + self._differences @ self.weights
+        return self._loss.values(self._signs * margins, beta)
 
     def correct(self, test: PairFeatures) -> Mask:
         """The test pairs that training moved towards their label: Δθ > Δref."""
         return test.differences @ self.weights > 0
+
+    def prefers_chosen(self, test: PairFeatures) -> Mask:
+        """The test pairs whose chosen answer the trained policy ranks first: Δθ > 0."""
+        untrained = test.token_margins if self._loss.per_token else test.reference_margins
+        return untrained + test.differences @ self.weights > 0
 
 
 @dataclass(frozen=True)
@@ -101,9 +119,10 @@ def fit(
     batch_size: int,
     seed: int,
     learning_rate: float = LEARNING_RATE,
+    loss: PreferenceLoss = LOSSES["dpo"],
 ) -> LinearPolicyFit:
     """Train a linear policy from w = 0. The seed sets the order of the pairs."""
-    policy = LinearPreferencePolicy(train, flipped, learning_rate)
+    policy = LinearPreferencePolicy(train, flipped, learning_rate, loss)
     times_seen, times_dropped = np.zeros(len(train)), np.zeros(len(train))
     steps = []
     for batch in islice(pairing.batches(len(train), batch_size, seed), LINEAR_STEPS):

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
-
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.tuning import ClippedAdamW, FrozenBlocks, LoraModel
 from backend.engines.rappo import reference
+from backend.engines.rappo.losses import PreferenceLoss
 from backend.engines.rappo.method import Array
 
 TRAINED_BLOCKS = 1
@@ -22,19 +21,25 @@ class EncodedPairs:
 
 
 class LoraPreferencePolicy:
-    """One method's adapter and its optimiser."""
+    """One method's adapter and its optimiser. A step takes `rate_share` of the learning rate."""
 
-    def __init__(self, frozen: FrozenBlocks, seed: int) -> None:
-        self.model = LoraModel(frozen, seed)
-        self._optimiser = ClippedAdamW(self.model.weights, LEARNING_RATE)
+    def __init__(
+        self, frozen: FrozenBlocks, seed: int, loss: PreferenceLoss, rate: float = LEARNING_RATE
+    ) -> None:
+        self.model, self.rate_share = LoraModel(frozen, seed), 1.0
+        self._loss = loss
+        self._optimiser = ClippedAdamW(self.model.weights, rate)
 
     def forward(self, batch: EncodedPairs, beta: float) -> Array:
-        margins = reference.margins(self.model.score(batch.answers))
-        gains = margins - margins.new_tensor(batch.reference_margins)
-        # This is `method.dpo_losses` in torch, so that autograd can differentiate it.
-        self._losses = torch.nn.functional.softplus(-beta * gains)
-        # Rounded, so that floating-point error breaks no tie: at the start every loss is ln 2.
-        return self._losses.detach().cpu().double().numpy().round(5)
+        self._margins = reference.margins(self.model.score(batch.answers), self._loss.per_token)
+        margins = self._margins.detach().cpu().double().numpy()
+        if not self._loss.per_token:
+            margins -= batch.reference_margins
+        self._gradients = self._loss.gradients(margins, beta)
+        # Rounded, so that floating-point error breaks no tie: at the start every gain is 0.
+        return self._loss.values(margins.round(3), beta)
 
     def descend(self, loss_weights: Array) -> None:
-        self._optimiser.step(self._losses @ self._losses.new_tensor(loss_weights))
+        # By the chain rule, this sum has the gradient of the weighted loss.
+        slopes = self._margins.new_tensor(loss_weights * self._gradients)
+        self._optimiser.step(self._margins @ slopes, self.rate_share)

@@ -1,6 +1,7 @@
 """The metrics and tables of RAPPO's experiments. The tab reads results through these types.
 
-Accuracy is the share of held-out pairs that training moved towards their label, Δθ > Δref.
+Accuracy is the share of held-out pairs that training moved towards their label, Δθ > Δref. In
+`rappo.pairs` and `rappo.train`, the metrics named `dpo` are of the chosen loss with no dropping.
 """
 
 from typing import Literal, NotRequired
@@ -8,7 +9,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
+from backend.core.contract.rows import FileRow, FindingTables, RowWithMethod
 
 Fate = Literal["dropped", "kept", "safe"]
 
@@ -23,7 +24,7 @@ class RappoLabelledPair(TypedDict):
 
 
 class RappoScoredPair(RappoLabelledPair):
-    """A pair with the reference model's margin Δref and its DPO loss, both in nats."""
+    """A pair with the reference model's margin Δref and its loss. The margin is in nats."""
 
     reference: float
     loss: float
@@ -94,7 +95,7 @@ class RappoTrainMetrics(TypedDict, total=False):
 
 
 class RappoLossRow(RowWithMethod):
-    """A method's mean DPO loss on one batch, before any pair is dropped."""
+    """A method's mean loss on one batch, before any pair is dropped."""
 
     step: int
     loss: float
@@ -106,6 +107,7 @@ class RappoSampleRow(RowWithMethod):
     prompt: str
     text: str
     positive: float
+    surprisal: NotRequired[float]  # the untrained model's, in nats per token; old results lack it
 
 
 class RappoTrainTables(RappoComparisonTables):
@@ -118,26 +120,55 @@ class RappoTrainTables(RappoComparisonTables):
 
 
 class RappoClaimMetrics(TypedDict):
-    """RAPPO's accuracy minus DPO's, and DPO's accuracy, with no label flipped."""
+    """The headline's effect on sentiment, and two accuracies of the linear policy."""
 
     effect: float
-    dpo: float
-    noisy_effect: float  # the difference at the largest share of flipped labels so far
+    dpo: NotRequired[float]  # DPO's accuracy with no label flipped
+    noisy_effect: NotRequired[float]  # RAPPO's accuracy minus DPO's, with the most labels flipped
 
 
-class RappoNoiseRow(RowWithMethod):
-    """A mean over seeds with its 95% interval, when a share `noise` of the labels is flipped."""
+class RappoEstimateRow(RowWithMethod):
+    """A mean with its 95% interval, which counts the chance in both seeds and prompts."""
 
-    role: Literal["", "paper"]
     value: float
     low: float | None
     high: float | None
+
+
+class RappoNoiseRow(RappoEstimateRow):
+    """The linear policy's result when a share `noise` of the training labels is flipped."""
+
+    role: Literal["", "paper"]
     noise: float
 
 
-class RappoClaimTables(ClaimTables):
-    """The tables of `rappo.claim`: accuracies in `noise`, and RAPPO minus DPO in `gains`."""
+class RappoLossGainRow(RappoEstimateRow):
+    """The linear policy's accuracy with some dropping, minus that of its loss with none."""
 
+    loss: str
+    q: int
+    random: bool  # whether the pairs were dropped at random, and not by the filter
+    accuracy: float
+
+
+class RappoWritingRow(RowWithMethod):
+    """The means over all that one seed's model wrote, and its accuracy on those prompts' pairs."""
+
+    seed: int
+    positive: float
+    log_odds: float
+    surprisal: float  # the untrained model's, in nats per token
+    repeats: float  # the share of tokens that stood earlier in the same continuation
+    drift: float  # log π_θ − log π_ref of a continuation, in nats
+    accuracy: float
+
+
+class RappoClaimTables(FindingTables):
+    """The tables of `rappo.claim`. `noise` holds accuracies, and `gains` RAPPO's minus DPO's."""
+
+    writing: list[RappoWritingRow]
+    samples: list[RappoSampleRow]
+    losses: list[RappoLossGainRow]
     noise: list[RappoNoiseRow]
     gains: list[RappoNoiseRow]
 

@@ -11,6 +11,7 @@ from backend.core.models import tuning
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.language import Scorer
 from backend.engines.rappo.linear_policy import PairFeatures
+from backend.engines.rappo.method import Array
 from backend.engines.rappo.preferences import PreferencePair
 
 PAIRS_PER_PASS = 24
@@ -27,10 +28,20 @@ def encode(scorer: Scorer, pairs: Sequence[PreferencePair]) -> list[PromptComple
     return answers
 
 
-def margins(scores: tuning.TokenScores) -> torch.Tensor:
-    """Each pair's Δ, from the scores of answers in `encode`'s order. Tokens are summed."""
+def margins(scores: tuning.TokenScores, per_token: bool = False) -> torch.Tensor:
+    """Each pair's Δ, from the scores of answers in `encode`'s order.
+
+    An answer's tokens are summed, or averaged if the margin is `per_token`.
+    """
     log_probabilities = scores.summed(scores.log_p)
+    if per_token:
+        log_probabilities = log_probabilities / scores.summed(torch.ones_like(scores.log_p))
     return log_probabilities[::2] - log_probabilities[1::2]
+
+
+def evaluated_margins(model: tuning.TrainableModel, answers: Sequence[PromptCompletion]) -> Array:
+    """Each pair's Δ under a model, with no gradient."""
+    return np.asarray(margins(model.evaluate(answers)), np.float64)
 
 
 class _MeanStateRecorder(tuning.TrainableModel):
@@ -53,14 +64,18 @@ class _MeanStateRecorder(tuning.TrainableModel):
 def features(scorer: Scorer, pairs: Sequence[PreferencePair]) -> Steps[PairFeatures]:
     """Compute what the linear policy knows of these pairs."""
     model = _MeanStateRecorder(scorer.model)
-    differences, reference_margins = [], []
+    differences, reference_margins, token_margins = [], [], []
+    # Pairs of like length share a pass, since padding costs as much as text.
+    lengths = np.array([len(one.prompt + one.completion) for one in encode(scorer, pairs)])
+    order = np.argsort(lengths.reshape(-1, 2).max(1), kind="stable")
     for start in range(0, len(pairs), PAIRS_PER_PASS):
         yield Progress(message="Reading the pairs", fraction=start / len(pairs))
-        answers = encode(scorer, pairs[start : start + PAIRS_PER_PASS])
+        answers = encode(scorer, [pairs[i] for i in order[start : start + PAIRS_PER_PASS]])
         with torch.no_grad():
-            reference_margins.append(margins(model.score(answers)).cpu())
+            scores = model.score(answers)
+        reference_margins.append(margins(scores).cpu())
+        token_margins.append(margins(scores, per_token=True).cpu())
         differences.append((model.means[::2] - model.means[1::2]).cpu())
-    return PairFeatures(
-        np.concatenate(differences, dtype=np.float64),
-        np.concatenate(reference_margins, dtype=np.float64),
-    )
+    columns = differences, reference_margins, token_margins
+    as_given = np.argsort(order)
+    return PairFeatures(*(np.concatenate(parts, dtype=np.float64)[as_given] for parts in columns))

@@ -9,18 +9,22 @@ from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
     Choice,
-    ClaimSettings,
     ExampleColumns,
     ExampleSettings,
     Number,
     Settings,
     Text,
+    TrainingClaimSettings,
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.rappo import findings
 
 IMDB = "text/imdb_preference_pairs.jsonl"
 LINEAR_STEPS = 200  # the training steps of the linear policy
+WRITING_TUNING, LOSSES_TUNING, NOISE_TUNING = (
+    config.ASSETS / "rappo" / f"tuning-{name}.json" for name in ("writing", "losses", "noise")
+)
 
 
 class RappoDroppingSettings(Settings):
@@ -38,9 +42,7 @@ class RappoDroppingSettings(Settings):
     ] = 0.2
     q: Annotated[
         int,
-        Number(
-            "Pairs dropped per batch, q", "Those with the largest loss go. 0 is plain DPO.", 0, 8
-        ),
+        Number("Pairs dropped per batch, q", "Those with the largest loss go. 0 drops none.", 0, 8),
     ] = 2
     gate: Annotated[
         float,
@@ -67,6 +69,14 @@ class RappoDroppingSettings(Settings):
             {"paper": "The paper's", "code": "The code's"},
         ),
     ] = "paper"
+    loss: Annotated[
+        str,
+        Choice(
+            "Preference loss",
+            "The filter works inside any of them. SimPO ignores β.",
+            findings.LOSS_NAMES,
+        ),
+    ] = "dpo"
 
     @model_validator(mode="after")
     def _leaves_a_pair_to_train_on(self) -> Self:
@@ -111,18 +121,45 @@ class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
         )
 
 
-class RappoClaimSettings(ClaimSettings):
-    """The settings of `rappo.claim`."""
+class RappoClaimSettings(TrainingClaimSettings):
+    """The settings of `rappo.claim`, whose `items` are seeds."""
+
+    prompts: Annotated[
+        int,
+        Number(
+            "Prompts in the claim",
+            "Held-out prompts to test on. 0 leaves it to the size.",
+            0,
+            300,
+            None,
+        ),
+    ] = 0
 
     @property
     def runs(self) -> int:
-        """How many seeds each method is trained with."""
-        return self.count(quick=10, full=30)
+        """How many seeds distilgpt2 is tuned with, by each method."""
+        return self.count(quick=5, full=10)
+
+    @property
+    def linear_runs(self) -> int:
+        """How many seeds the linear policy is trained with, by each method."""
+        return self.count(quick=5, full=20)
+
+    @property
+    def steps(self) -> int:
+        """How many steps distilgpt2 is tuned for."""
+        return self.training or (24 if self.size == "full" else 8)
+
+    @property
+    def continued(self) -> int:
+        """How many prompts each tuned model continues."""
+        return self.prompts or (200 if self.size == "full" else 24)
 
     def needs(self, upload: Upload | None) -> Needs:
+        models = (hub.DISTILGPT2, hub.SENTIMENT)
         if self.size == "full":
-            return Needs(60 + 0.3 * self.runs, (hub.DISTILGPT2,), (IMDB,))
-        return Needs(3 + 0.3 * self.runs, parallel=False)
+            return Needs(200 + self.runs * (0.8 * self.steps + self.continued / 6), models, (IMDB,))
+        return Needs(10 + self.runs * (0.4 * self.steps + self.continued / 6), models)
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -150,13 +187,10 @@ PAPER = Paper(
     "Optimization",
     authors="Jiahui Zhu, Yuanjie Shi, Xiyue Peng, Xin Liu, Yan Yan, Honghao Wei",
     url="https://openreview.net/forum?id=LrHfYPFTtg",
-    claim=ClaimSpec(
-        statement="RAPPO beats DPO on held-out preference accuracy.",
-        effect="The share of held-out pairs that training moved towards their label, RAPPO minus "
-        "DPO, paired by seed. The effect is for labels as they come; flipped ones are shown too.",
-        theirs="Sentiment reward 1.66 to 1.68 against DPO's 1.55, on IMDb with GPT-2 Large (from a "
-        "summary that we could not confirm).",
-        quick="A quick run uses generated pairs; the full one, people's rewrites of IMDb reviews.",
+    claim=ClaimSpec.of(
+        findings.SENTIMENT,
+        quick="A quick run trains briefly on generated pairs, with five seeds and 24 prompts. The "
+        "full one uses people's rewrites of IMDb reviews, ten seeds and 200 prompts.",
     ),
     experiments=(
         Experiment(
@@ -185,10 +219,11 @@ PAPER = Paper(
         ),
         Experiment(
             "rappo.claim",
-            "Compare RAPPO's held-out preference accuracy with DPO's.",
+            "Judge what distilgpt2 writes after RAPPO and after DPO, and try the filter in IPO and "
+            "SimPO.",
             "long",
             RappoClaimSettings,
-            smoke={"items": 2},
+            smoke={"items": 2, "training": 1, "prompts": 2},
         ),
     ),
     presets=(
@@ -196,4 +231,5 @@ PAPER = Paper(
         Preset("Drop too many", {"q": 6}),
         Preset("Open the gate", {"gate": 30.0}),
     ),
+    findings=(findings.SENTIMENT, findings.IN_IPO, findings.IN_SIMPO, findings.SAFETY),
 )

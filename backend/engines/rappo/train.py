@@ -1,5 +1,10 @@
-"""Write the generated pairs and their features: `python -m backend.engines.rappo.train`."""
+"""Build this engine's assets: `python -m backend.engines.rappo.train [WHAT]`.
 
+`pairs`, the default, writes the generated pairs and their features. `writing-tuning` and
+`linear-tuning` tune the claim check's methods on IMDb's `dev` pairs, which are never reported.
+"""
+
+import argparse
 import itertools
 import json
 import re
@@ -10,9 +15,16 @@ from safetensors.numpy import save_file
 
 from backend.core.contract.results import finish
 from backend.core.models import generation, hub, language, sentiment
-from backend.engines.rappo import linear_policy, preferences, reference
+from backend.core.stats import grid_search
+from backend.engines.rappo import claim_pairs, linear_policy, preferences, reference, spec
+from backend.engines.rappo.findings import RATE, SENTIMENT
+from backend.engines.rappo.linear_comparison import BY_LOSS, BY_NOISE, LinearComparison
+from backend.engines.rappo.lora_comparison import LoraComparison, schedule_of
 from backend.engines.rappo.spec import PAPER
 
+LORA_RATES = {RATE: (0.0025, 0.005, 0.01, 0.02)}
+LINEAR_RATES = {RATE: (0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03)}
+TUNING_PROMPTS = 150
 SUBJECTS = (
     "the movie",
     "the acting",
@@ -91,17 +103,50 @@ def write_features(scorer: language.Scorer) -> None:
     stored: dict[str, np.ndarray] = {
         "f": features.differences.astype(np.float16),
         "reference": features.reference_margins.astype(np.float32),
+        "reference_per_token": features.token_margins.astype(np.float32),
     }
     save_file(stored, linear_policy.FEATURES_FILE)
     print(f"{len(data.train)} pairs to train on, and {len(data.test)} to test on")
 
 
-def main() -> None:
+def write_pairs_and_features() -> None:
     """Write the pairs, and then their features."""
     scorer = finish(language.load(hub.DISTILGPT2.name))
     write_pairs(scorer)
     write_features(scorer)
 
 
+def tune_writing() -> None:
+    """Choose each method's learning rate by the sentiment of what it writes."""
+    pairs, schedule = claim_pairs.imdb(), schedule_of(spec.RappoClaimSettings(size="full"))
+    whole, judge = finish(language.load(hub.DISTILGPT2.name)), finish(sentiment.load())
+    scorer = LoraComparison(whole, judge, pairs, schedule)
+    pilot = pairs.design(range(2), pairs.for_tuning[:TUNING_PROMPTS])
+    grids = dict.fromkeys((SENTIMENT.method, *SENTIMENT.baselines), LORA_RATES)
+    tuning, book = grid_search.tune(scorer.measures, grids, pilot, spec.WRITING_TUNING)
+    ours, theirs = (
+        finish(book.scores(best.method, pilot.seeds, pilot.items, best.options))
+        for best in (tuning.best(SENTIMENT.method), tuning.best(*SENTIMENT.baselines))
+    )
+    print("RAPPO minus the best rival:", pilot.difference(ours, theirs))
+    print("Their mean measures:", ours.mean((0, 1)).round(3), theirs.mean((0, 1)).round(3))
+
+
+def tune_linear() -> None:
+    """Choose the linear policy's learning rates by accuracy, for each loss and for each noise."""
+    pairs = claim_pairs.imdb()
+    scorer, pilot = finish(LinearComparison.of(pairs)), pairs.design(range(5), pairs.for_tuning)
+    by_loss = [name for methods in BY_LOSS.values() for name in methods]
+    for names, path in ((by_loss, spec.LOSSES_TUNING), (list(BY_NOISE), spec.NOISE_TUNING)):
+        grid_search.tune(scorer.measures, dict.fromkeys(names, LINEAR_RATES), pilot, path)
+
+
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser("python -m backend.engines.rappo.train")
+    jobs = {
+        "pairs": write_pairs_and_features,
+        "writing-tuning": tune_writing,
+        "linear-tuning": tune_linear,
+    }
+    parser.add_argument("what", choices=jobs, nargs="?", default="pairs")
+    jobs[parser.parse_args().what]()

@@ -52,14 +52,15 @@ def rule_of(settings: RappoDroppingSettings) -> RappoRule:
     return version(settings.q, settings.gate)
 
 
-def compared_rules(rule: RappoRule, seed: int) -> dict[str, DroppingRule]:
+def compared_rules(rule: RappoRule, seed: int, loss_name: str = "DPO") -> dict[str, DroppingRule]:
     """The rule of each of the `METHODS`, for one training run.
 
-    One control keeps RAPPO's count but not its choice, and the other drops by loss with τ = ∞.
+    The baseline drops nothing, and is named after its loss. One control keeps RAPPO's count but not
+    its choice, and the other drops by loss with τ = ∞.
     """
     return {
         "RAPPO": rule,
-        "DPO": RappoRule(q=0),
+        loss_name: RappoRule(q=0),
         "Random dropping": RandomDropping(rule, pairing.stream(seed, "dropping")),
         "No gate": replace(rule, log_tau=math.inf),
     }

@@ -21,19 +21,19 @@ TAB = Tab(
     paper=PAPER,
     intro="DPO teaches a model from pairs of a better and a worse text; here, better means more "
     "cheerful. RAPPO skips the hardest pairs, unless the untrained model already agreed with them.",
-    controls=("noise", "q", "gate", "step"),
+    controls=("noise", "q", "gate", "loss", "step"),
     views=(pairs.VIEW,),
     sections=(
         Section(
             "Fine-tune with LoRA",
             "The main view trains one layer on top of distilgpt2. Here its last block is trained "
-            "with LoRA, with the same label noise, q and threshold, so that you can read what it "
-            "then writes.",
+            "with LoRA, with the same label noise, q, threshold and loss, so that you can read "
+            "what it then writes, and how a sentiment model scores that.",
             train.VIEW,
             ("dataset", "steps", "batch", "ask"),
         ),
     ),
     evidence=claim.PANELS,
-    measure="held-out accuracy with no flipped labels",
+    measure="sentiment of the written text, from 0 to 1",
     card=_CARD,
 )

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import fixed, percent
+from backend.engines.rappo.findings import LOSS_NAMES
 from backend.engines.rappo.outputs import (
     ComparisonResult,
     Fate,
@@ -19,7 +20,7 @@ from components.draw.markup import html, join, legend, titled
 
 COLOURS = {
     "RAPPO": charts.PAPER,
-    "DPO": charts.BASELINE,
+    **dict.fromkeys(LOSS_NAMES.values(), charts.BASELINE),
     "Random dropping": charts.REFERENCE,
     "No gate": charts.PURPLE,
 }
@@ -31,10 +32,16 @@ _FATES: dict[Fate, tuple[str, str]] = {  # the word beside a pair's bar, and the
 }
 
 
+def loss_name(result: ComparisonResult) -> str:
+    """The loss that a result was trained with. Earlier releases had only DPO."""
+    return LOSS_NAMES[result.settings.get("loss", "dpo")]
+
+
 def accuracy(result: ComparisonResult) -> Figure:
     """Each method's accuracy on held-out pairs, as a bar that starts at chance."""
     rows = result.tables["methods"]
     accuracies = [row["accuracy"] for row in rows]
+    names = ("RAPPO", loss_name(result), "Random dropping", "No gate")  # some may be yet to come
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -57,7 +64,7 @@ def accuracy(result: ComparisonResult) -> Figure:
             "range": [min([0.5, *accuracies]), 1],
             "tickformat": ".0%",
         },
-        yaxis=charts.rows_axis([charts.label(name, 10, 2) for name in COLOURS]),
+        yaxis=charts.rows_axis([charts.label(name, 10, 2) for name in names]),
     )
 
 

@@ -43,7 +43,7 @@ def _loss_by_margin(result: PairsResult) -> Figure:
         ],
         380,
         xaxis={"title": "reference margin (above 0, it agrees)", "zeroline": False},
-        yaxis={"title": "DPO loss", "rangemode": "tozero"},
+        yaxis={"title": f"{comparison.loss_name(result)} loss", "rangemode": "tozero"},
         shapes=[charts.rule("x", gate)],
         annotations=sides,
     )
@@ -76,8 +76,9 @@ def _accuracy_by_alignment(result: PairsResult) -> Markup:
 def _say(result: PairsResult) -> Markup:
     metrics, batch = result.metrics, result.tables["batch"]
     scores = html(
-        " Its held-out accuracy is <b>{}</b>, and DPO's <b>{}</b>.",
+        " Its held-out accuracy is <b>{}</b>, and plain {}'s <b>{}</b>.",
         percent(metrics["rappo"], 1),
+        comparison.loss_name(result),
         percent(metrics["dpo"], 1),
     )
     if metrics["dropped_flipped"] is None:

@@ -100,7 +100,7 @@ def test_unaligned_pairs_in_a_batch_are_hypergeometric():
 
 def test_dpo_on_the_linear_policy_is_logistic_regression():
     f = np.random.default_rng(0).normal(0.4, 1, (32, 3))
-    features = linear_policy.PairFeatures(f, np.zeros(32))
+    features = linear_policy.PairFeatures(f, np.zeros(32), np.zeros(32))
     fit = linear_policy.fit(features, np.zeros(32, bool), RappoRule(q=0), 0.1, 32, 0, 2.0)
     other = LogisticRegression(C=1e9, fit_intercept=False, tol=1e-9).fit(
         np.r_[f, -f], [1] * 32 + [0] * 32
@@ -111,12 +111,13 @@ def test_dpo_on_the_linear_policy_is_logistic_regression():
 def test_the_recorded_features_are_the_models_and_no_prompt_is_in_both_parts():
     scorer, found = finish(language.load(hub.DISTILGPT2.name)), preferences.generated()
     assert not {p.prompt for p in found.train} & {p.prompt for p in found.test}
-    pair, means, totals = found.train[0], [], []
+    pair, means, totals, per_token = found.train[0], [], [], []
     for one in reference.encode(scorer, [pair]):
         ids = torch.tensor([one.prompt + one.completion], device=scorer.model.device)
         start = len(one.prompt)
         out = scorer.model(ids, labels=ids.masked_fill(torch.arange(ids.numel()) < start, -100))
         means.append(scorer.model.transformer(ids).last_hidden_state[0, start:].mean(0).cpu())
+        per_token.append(-out.loss.item())
         totals.append(-out.loss.item() * len(one.completion))
     for features in (
         linear_policy.recorded_features(),
@@ -126,6 +127,7 @@ def test_the_recorded_features_are_the_models_and_no_prompt_is_in_both_parts():
             features.differences[0], means[0] - means[1], atol=0.01, rtol=2e-3
         )
         assert features.reference_margins[0] == pytest.approx(totals[0] - totals[1], abs=1e-3)
+        assert features.token_margins[0] == pytest.approx(per_token[0] - per_token[1], abs=1e-3)
 
 
 def test_with_nothing_dropped_all_four_are_one_and_start_at_ln_2():

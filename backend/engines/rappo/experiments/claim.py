@@ -1,118 +1,199 @@
-"""`rappo.claim`: RAPPO against DPO on held-out pairs, with clean labels and with noisy ones."""
+"""`rappo.claim`: what distilgpt2 writes after each method, and the filter inside other losses."""
 
-from typing import Literal
+from dataclasses import replace
 
-import numpy as np
-
-from backend.core.contract.numerals import fixed, percent
-from backend.core.contract.results import Outcome, Progress, Source, Steps
+from backend.core.contract.errors import InputError
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
+from backend.core.contract.rows import SensitivityRow
 from backend.core.contract.settings import Upload
-from backend.core.models import hub, language
-from backend.core.stats import intervals, pairing
-from backend.engines.rappo import linear_policy, preferences, reference, variants
-from backend.engines.rappo.linear_policy import PairFeatures
-from backend.engines.rappo.method import Mask, RappoRule
-from backend.engines.rappo.outputs import ClaimOutcome, RappoNoiseRow
-from backend.engines.rappo.spec import PAPER, RappoClaimSettings
+from backend.core.models import hub, language, sentiment
+from backend.core.runtime import cache
+from backend.core.stats import decisions, intervals, pairing
+from backend.core.stats.design import mean_of
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook, ScoreRequest
+from backend.core.stats.study import Study, with_findings
+from backend.engines.rappo import (
+    claim_pairs,
+    findings,
+    linear_comparison,
+    lora_comparison,
+    variants,
+)
+from backend.engines.rappo.findings import DPO, RANDOM, RAPPO, SENTIMENT, UNTRAINED
+from backend.engines.rappo.linear_comparison import LinearComparison, with_noise
+from backend.engines.rappo.lora_comparison import LoraComparison
+from backend.engines.rappo.outputs import (
+    ClaimOutcome,
+    RappoEstimateRow,
+    RappoLossGainRow,
+    RappoNoiseRow,
+    RappoSampleRow,
+    RappoWritingRow,
+)
+from backend.engines.rappo.spec import (
+    LOSSES_TUNING,
+    NOISE_TUNING,
+    WRITING_TUNING,
+    RappoClaimSettings,
+)
 
-NOISES = (0.0, 0.1, 0.2, 0.3)  # the shares of training labels that are flipped
-BATCH_SIZE, BETA = 16, 0.1
-RULE = RappoRule(q=2)
-LEARNING_RATES = (0.0003, 0.001, 0.003, 0.01, 0.03)
-TUNING_SEEDS = 2
+WRITERS = (UNTRAINED, DPO, RANDOM, RAPPO)
+WRITTEN, FEATURED, TESTED = 0.55, 0.7, 0.75  # where these parts of the progress bar end
 
 
-def _train_and_test(
-    train: PairFeatures, test: PairFeatures, name: str, noise: float, rate: float, seed: int
-) -> Mask:
-    """The test pairs that a method gets right. One seed gives all methods the same batches."""
-    flipped = preferences.draw_flips(len(train), noise, seed)
-    rule = variants.compared_rules(RULE, seed)[name]
-    fit = linear_policy.fit(train, flipped, rule, BETA, BATCH_SIZE, seed, rate)
-    return fit.policy.correct(test)
-
-
-def _best_learning_rate(train: PairFeatures, name: str, noise: float) -> float:
-    """Choose a method's rate on the last fifth of the training pairs, with the tuning seeds."""
-    fitting, validation = train.split(len(train) * 4 // 5)
-
-    def hits(rate: float) -> int:
-        return sum(
-            int(_train_and_test(fitting, validation, name, noise, rate, seed).sum())
-            for seed in range(TUNING_SEEDS)
+def run(settings: RappoClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
+    """Tune distilgpt2 seed by seed, then train the linear policy, and then test each finding."""
+    full = settings.size == "full"
+    pairs = claim_pairs.imdb() if full else claim_pairs.generated()
+    items = pairs.reported(settings.seed)
+    if settings.continued > len(items):
+        raise InputError(
+            f"This size has only {len(items)} held-out prompts; lower Prompts in the claim "
+            "(prompts)."
         )
-
-    return max(LEARNING_RATES, key=hits)
-
-
-def _noise_row(
-    name: str, role: Literal["", "paper"], mean: intervals.Estimate, noise: float
-) -> RappoNoiseRow:
-    return RappoNoiseRow(
-        method=name, role=role, value=mean.value, low=mean.low, high=mean.high, noise=noise
+    writing_tuning, losses_tuning, noise_tuning = (
+        tuning if full else tuning.for_other_data()
+        for tuning in map(GridSearch.read, (WRITING_TUNING, LOSSES_TUNING, NOISE_TUNING))
     )
 
+    whole, judge = (yield from language.load(hub.DISTILGPT2.name)), (yield from sentiment.load())
+    writer = LoraComparison(whole, judge, pairs, lora_comparison.schedule_of(settings))
+    book = Scorebook(writer.measures, cache.resuming_folder("rappo.claim", settings))
+    design = pairs.design(pairing.seeds(settings.seed, settings.runs), items[: settings.continued])
+    writing = Study(book, design, writing_tuning)
+    samples: list[RappoSampleRow] = []
+    for done in range(1, settings.runs + 1):
+        label, end = f"Seed {done} of {settings.runs}", WRITTEN * done / settings.runs
+        comparing = _compare(writing.first_seeds(done), pairs.source)
+        outcome = yield from stage(comparing, end - WRITTEN / settings.runs, end, label)
+        samples = samples or (yield from stage(_samples(writing, writer), end, end, label))
+        outcome.tables["samples"] = samples
+        yield Progress(message=label, fraction=end, partial=outcome)
 
-def _outcome(correct: dict[float, dict[str, Mask]], source: Source, seed: int) -> ClaimOutcome:
-    """`correct` holds a mask of shape (seeds, test pairs) for each noise so far and each method."""
-    accuracies = {
-        noise: {name: hits.mean(1).tolist() for name, hits in by_method.items()}
-        for noise, by_method in correct.items()
-    }
-    claim, methods = pairing.compare(PAPER.claim.statement, accuracies[0])
-    gains = {
-        noise: intervals.student_t(np.subtract(by_method["RAPPO"], by_method["DPO"]))
-        for noise, by_method in accuracies.items()
-    }
-    gain_by_pair = correct[0]["RAPPO"].mean(0) - correct[0]["DPO"].mean(0)
-    over_pairs = intervals.bootstrap_mean(gain_by_pair, seed)
+    linear = yield from stage(LinearComparison.of(pairs), WRITTEN, FEATURED)
+    seeds = pairing.seeds(settings.seed, settings.linear_runs)
+    design = pairs.design(seeds, items[: settings.prompts or None])
+    by_loss = Study(Scorebook(linear.measures), design, losses_tuning).measuring(
+        design.metric,
+        {"by which answer the trained policy prefers": mean_of(linear_comparison.PREFERS)},
+    )
+    outcome.tables["losses"] = yield from stage(_loss_rows(by_loss), FEATURED, FEATURED)
+    by_noise = replace(by_loss, tuning=noise_tuning)
+    yield from stage(_add_noise_rows(outcome, by_noise), FEATURED, FEATURED)
+
+    writing = writing.measuring(writing.design.metric, lora_comparison.OTHER_METRICS)
+    studies = {SENTIMENT: writing, findings.IN_IPO: by_loss, findings.IN_SIMPO: by_loss}
+    studies[findings.SAFETY] = writing  # it is lacking, so nothing is measured
+    outcome = yield from stage(with_findings(outcome, studies), FEATURED, TESTED)
+    if full:
+        controlled = outcome.claims[0].outcome != "not testable here"
+        varied = yield from stage(_at_authors_beta(writing, controlled), TESTED, 1)
+        outcome.tables["sensitivity"].append(varied)
+    book.discard()
+    return outcome
+
+
+def _compare(study: Study, source: Source) -> Steps[ClaimOutcome]:
+    """The headline's effect and how each model writes, before any control."""
+    effect, rows = (yield from study.effect(SENTIMENT)), []
+    for name in WRITERS:
+        means = (yield from study.scores(name)).mean(1).tolist()
+        rows += [_writing_row(name, *row) for row in zip(study.design.seeds, means, strict=True)]
     return Outcome(
-        metrics={
-            "effect": claim.effect,
-            "dpo": float(np.mean(accuracies[0]["DPO"])),
-            "noisy_effect": gains[max(gains)].value,
-        },
+        metrics={"effect": effect.value},
         tables={
-            "methods": methods,
-            "noise": [
-                _noise_row(name, "", intervals.student_t(values), noise)
-                for noise, by_method in accuracies.items()
-                for name, values in by_method.items()
-            ],
-            "gains": [_noise_row("RAPPO", "paper", gain, noise) for noise, gain in gains.items()],
+            "methods": (yield from study.methods(SENTIMENT, [UNTRAINED])),
+            "writing": rows,
+            "samples": [],
+            "losses": [],
+            "noise": [],
+            "gains": [],
+            "controls": [],
+            "sensitivity": [],
+            "tuning": [],
         },
-        claim=claim,
-        notes=[
-            "The policy is the linear one, with each method's rate tuned.",
-            f"The seeds share their {over_pairs.n} test pairs. Over those pairs instead, the "
-            f"interval is {fixed(over_pairs.low, 3, signed=True)} to "
-            f"{fixed(over_pairs.high, 3, signed=True)}.",
-        ],
+        claim=intervals.judge(SENTIMENT.statement, effect),
+        notes=["What the models write is not filtered."],
         data=[source],
     )
 
 
-def run(settings: RappoClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
-    """Train every method on every seed. A seed orders the pairs, and picks the flipped labels."""
-    if settings.size == "full":
-        data = preferences.imdb()
-        scorer = yield from language.load(hub.DISTILGPT2.name)
-        features = yield from reference.features(scorer, data.train + data.test)
-    else:
-        data = preferences.generated()
-        features = linear_policy.recorded_features()
-    train, test = features.split(len(data.train))
-    seeds = pairing.seeds(settings.seed, settings.runs)
-    correct: dict[float, dict[str, Mask]] = {}
-    for done, noise in enumerate(NOISES):
-        correct[noise] = {}
-        for name in variants.METHODS:
-            yield Progress(
-                message=f"{name}, with {percent(noise)} label noise", fraction=done / len(NOISES)
+def _samples(study: Study, writer: LoraComparison) -> Steps[list[RappoSampleRow]]:
+    """Some text by each of the first seed's models."""
+    assert study.tuning
+    rows = []
+    for name in WRITERS:
+        first_run = ScoreRequest(name, study.design.seeds[0], (), study.tuning.options(name))
+        rows += yield from writer.samples(first_run)
+    return rows
+
+
+def _at_authors_beta(study: Study, controlled: bool) -> Steps[SensitivityRow]:
+    """The headline again, with RAPPO and DPO both at the β of the authors' code and at one rate."""
+    design, options, scores = study.design, lora_comparison.AUTHORS_BETA, []
+    for name in (RAPPO, DPO):
+        scores.append((yield from study.book.scores(name, design.seeds, design.items, options)))
+    effect = design.difference(scores[0], scores[1])
+    return {
+        "finding": SENTIMENT.id,
+        "varies": "design",
+        "change": "against DPO, with both at the authors' β of 0.1 and at one learning rate",
+        "margin": SENTIMENT.margin,
+        "effect": effect.value,
+        "low": effect.low,
+        "high": effect.high,
+        "outcome": decisions.decide(SENTIMENT.kind, SENTIMENT.margin, effect, controlled),
+    }
+
+
+def _writing_row(name: str, seed: int, means: list[float]) -> RappoWritingRow:
+    return {
+        "method": name,
+        "seed": seed,
+        "positive": means[lora_comparison.POSITIVE],
+        "log_odds": means[lora_comparison.LOG_ODDS],
+        "surprisal": means[lora_comparison.SURPRISAL],
+        "repeats": means[lora_comparison.REPEATS],
+        "drift": means[lora_comparison.DRIFT],
+        "accuracy": means[lora_comparison.MOVED],
+    }
+
+
+def _estimate_row(name: str, estimate: intervals.Estimate) -> RappoEstimateRow:
+    return {"method": name, "value": estimate.value, "low": estimate.low, "high": estimate.high}
+
+
+def _loss_rows(study: Study) -> Steps[list[RappoLossGainRow]]:
+    """What each way of dropping adds to the accuracy of each loss."""
+    rows: list[RappoLossGainRow] = []
+    for loss, loss_name in findings.LOSS_NAMES.items():
+        plain = yield from study.scores(loss_name)
+        for name, method in linear_comparison.BY_LOSS[loss].items():
+            scores = yield from study.scores(name)
+            rows.append(
+                {
+                    **_estimate_row(name, study.design.difference(scores, plain)),
+                    "loss": loss_name,
+                    "q": method.q,
+                    "random": method.dropping == RANDOM,
+                    "accuracy": study.design.value(scores),
+                }
             )
-            rate = _best_learning_rate(train, name, noise)
-            runs = [_train_and_test(train, test, name, noise, rate, seed) for seed in seeds]
-            correct[noise][name] = np.array(runs)
-        outcome = _outcome(correct, data.source, settings.seed)
-        yield Progress(message="Training", fraction=(done + 1) / len(NOISES), partial=outcome)
-    return outcome
+    return rows
+
+
+def _add_noise_rows(outcome: ClaimOutcome, study: Study) -> Steps[None]:
+    """Add each method's accuracy at each share of flipped labels, and RAPPO's lead over DPO."""
+    accuracies: list[RappoNoiseRow] = outcome.tables["noise"]
+    gains: list[RappoNoiseRow] = outcome.tables["gains"]
+    for noise in linear_comparison.NOISES:
+        scores = {}
+        for name in variants.METHODS:
+            scores[name] = yield from study.scores(with_noise(name, noise))
+            accuracy = _estimate_row(name, study.design.estimate(scores[name]))
+            accuracies.append({**accuracy, "role": "", "noise": noise})
+        gain = _estimate_row(RAPPO, study.design.difference(scores[RAPPO], scores[DPO]))
+        gains.append({**gain, "role": "paper", "noise": noise})
+    outcome.metrics["dpo"] = next(row["value"] for row in accuracies if row["method"] == DPO)
+    outcome.metrics["noisy_effect"] = gains[-1]["value"]

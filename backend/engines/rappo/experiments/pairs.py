@@ -6,7 +6,9 @@ from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.settings import Upload
 from backend.core.models import hub
 from backend.engines.rappo import linear_policy, preferences, result_rows, variants
+from backend.engines.rappo.findings import LOSS_NAMES
 from backend.engines.rappo.linear_policy import LinearPolicyFit
+from backend.engines.rappo.losses import LOSSES
 from backend.engines.rappo.method import Mask
 from backend.engines.rappo.outputs import PairsOutcome, RappoPairRow
 from backend.engines.rappo.preferences import PreferencePair
@@ -30,9 +32,12 @@ def run(settings: RappoPairsSettings, upload: Upload | None) -> Steps[PairsOutco
     train, test = linear_policy.recorded_features().split(len(data.train))
     flipped = preferences.draw_flips(len(data.train), settings.noise, settings.seed)
     rappo_rule = variants.rule_of(settings)
+    loss, baseline = LOSSES[settings.loss], LOSS_NAMES[settings.loss]
     fits, methods = {}, {}
-    for name, rule in variants.compared_rules(rappo_rule, settings.seed).items():
-        fit = linear_policy.fit(train, flipped, rule, settings.beta, settings.batch, settings.seed)
+    for name, rule in variants.compared_rules(rappo_rule, settings.seed, baseline).items():
+        fit = linear_policy.fit(
+            train, flipped, rule, settings.beta, settings.batch, settings.seed, loss=loss
+        )
         fits[name] = fit
         methods[name] = result_rows.method_row(
             name, fit.policy.correct(test), test.reference_margins, fit.times_dropped, flipped
@@ -45,7 +50,7 @@ def run(settings: RappoPairsSettings, upload: Upload | None) -> Steps[PairsOutco
     return Outcome(
         metrics={
             "rappo": methods["RAPPO"]["accuracy"],
-            "dpo": methods["DPO"]["accuracy"],
+            "dpo": methods[baseline]["accuracy"],
             "random": methods["Random dropping"]["accuracy"],
             "no_gate": methods["No gate"]["accuracy"],
             "flipped": float(flipped.mean()),

@@ -17,8 +17,10 @@ from backend.core.models import generation, hub, language, sentiment
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.tuning import FrozenBlocks, LoraModel, cached_training
 from backend.core.stats import pairing
-from backend.engines.rappo import method, preferences, reference, result_rows, variants
+from backend.engines.rappo import method, preferences, reference, result_rows, variants, writing
+from backend.engines.rappo.findings import LOSS_NAMES
 from backend.engines.rappo.lora_policy import TRAINED_BLOCKS, EncodedPairs, LoraPreferencePolicy
+from backend.engines.rappo.losses import LOSSES
 from backend.engines.rappo.method import Array, Mask
 from backend.engines.rappo.outputs import (
     RappoDroppedPairRow,
@@ -32,16 +34,15 @@ from backend.engines.rappo.spec import EXAMPLE_COLUMNS, RappoTrainSettings
 
 SAMPLES, SAMPLE_TOKENS = 16, 12
 MOST_DROPPED_SHOWN = 12
-SENTIMENT_TOKENS = 400  # the sentiment model reads this many tokens from the end of a text
 _ACCURACY_METRICS: dict[str, Literal["rappo", "dpo", "random", "no_gate"]] = {
     "RAPPO": "rappo",
-    "DPO": "dpo",
+    **dict.fromkeys(LOSS_NAMES.values(), "dpo"),
     "Random dropping": "random",
     "No gate": "no_gate",
 }
 _SENTIMENT_METRICS: dict[str, Literal["untrained_positive", "dpo_positive", "rappo_positive"]] = {
     "Untrained": "untrained_positive",
-    "DPO": "dpo_positive",
+    **dict.fromkeys(LOSS_NAMES.values(), "dpo_positive"),
     "RAPPO": "rappo_positive",
 }
 
@@ -88,10 +89,6 @@ def _data(
     return preferences.imdb() if settings.dataset == "imdb" else preferences.generated()
 
 
-def _margins(model: LoraModel, answers: list[PromptCompletion]) -> Array:
-    return np.asarray(reference.margins(model.evaluate(answers)), np.float64)
-
-
 def _most_dropped(
     pairs: list[PreferencePair], flipped: Mask, times_dropped: Array
 ) -> list[RappoDroppedPairRow]:
@@ -112,8 +109,9 @@ def _train(
     frozen = FrozenBlocks(scorer.model, TRAINED_BLOCKS)
     reference_model = LoraModel(frozen, seed)  # a new adapter changes nothing
     rappo_rule = variants.rule_of(settings)
-    rules = variants.compared_rules(rappo_rule, seed)
-    policies = {name: LoraPreferencePolicy(frozen, seed) for name in rules}
+    baseline = LOSS_NAMES[settings.loss]
+    rules = variants.compared_rules(rappo_rule, seed, baseline)
+    policies = {name: LoraPreferencePolicy(frozen, seed, LOSSES[settings.loss]) for name in rules}
     times_dropped = {name: np.zeros(len(noisy_pairs)) for name in rules}
     metrics: RappoTrainMetrics = {}
     tables: RappoTrainTables = {"methods": [], "curve": [], "batch": []}
@@ -125,7 +123,7 @@ def _train(
     for step, indices in enumerate(batches, 1):
         pairs = [noisy_pairs[i] for i in indices]
         answers = reference.encode(scorer, pairs)
-        reference_margins = _margins(reference_model, answers)
+        reference_margins = reference.evaluated_margins(reference_model, answers)
         batch = EncodedPairs(answers, reference_margins)
         message, fraction = f"Step {step} of {settings.steps}", step / (settings.steps + 4)
         for name, rule in rules.items():
@@ -142,31 +140,33 @@ def _train(
 
     stride = math.ceil(len(data.test) / settings.tested)
     test_answers = reference.encode(scorer, data.test[::stride])
-    test_margins = _margins(reference_model, test_answers)
+    test_margins = reference.evaluated_margins(reference_model, test_answers)
     for name, policy in policies.items():
-        correct = _margins(policy.model, test_answers) > test_margins
+        correct = reference.evaluated_margins(policy.model, test_answers) > test_margins
         row = result_rows.method_row(name, correct, test_margins, times_dropped[name], flipped)
         tables["methods"].append(row)
         metrics[_ACCURACY_METRICS[name]] = row["accuracy"]
         yield Progress(message="Testing", fraction=fraction, partial=outcome())
 
     tables["dropped"] = _most_dropped(noisy_pairs, flipped, times_dropped["RAPPO"])
-    models = {name: policies[name].model for name in ("DPO", "RAPPO")}
+    models = {name: policies[name].model for name in (baseline, "RAPPO")}
     opening = data.test[0].prompt if upload else "I thought this movie was"
     return _TrainedPolicies(outcome(), models, opening)
 
 
-def _sample(scorer: language.Scorer, model: Any, prompt: list[int], seed: int) -> list[str]:
+def _sample(
+    scorer: language.Scorer, model: Any, prompt: list[int], seed: int
+) -> list[PromptCompletion]:
     """Sample continuations of a prompt. One seed gives every model the same random draws."""
     draws = torch.Generator().manual_seed(seed)
     continuations = generation.complete(
         model, [prompt], SAMPLE_TOKENS, draws, SAMPLES, scorer.ends_line, preferences.TOP_K
     )
-    return [scorer.decode(ids).rstrip() for ids in continuations]
+    return [PromptCompletion(tuple(prompt), ids) for ids in continuations]
 
 
 def run(settings: RappoTrainSettings, upload: Upload | None) -> Steps[TrainOutcome]:
-    """Train, then continue an opening with the untrained model, with DPO's and with RAPPO's."""
+    """Train, then continue an opening with the untrained model, the baseline's and RAPPO's."""
     scorer = yield from language.load(hub.DISTILGPT2.name)
     key = (settings.without("ask"), upload)
     trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
@@ -182,13 +182,9 @@ def run(settings: RappoTrainSettings, upload: Upload | None) -> Steps[TrainOutco
     for name, model in models.items():
         yield Progress(message="Writing", fraction=1, partial=outcome)
         texts = _sample(scorer, model, prompt, settings.seed)
-        odds = judge.log_odds([judge.encode(opening + text)[-SENTIMENT_TOKENS:] for text in texts])
-        positive = 1 / (1 + np.exp(-odds))
-        metrics[_SENTIMENT_METRICS[name]] = float(positive.mean())
-        samples += [
-            RappoSampleRow(method=name, prompt=opening, text=text, positive=probability)
-            for text, probability in zip(texts, positive.tolist(), strict=True)
-        ]
+        scores = writing.judge_texts(scorer, judge, texts)
+        metrics[_SENTIMENT_METRICS[name]] = float(scores.positive.mean())
+        samples += writing.sample_rows(name, scorer, texts, scores)
     tables = outcome.tables.copy()
     tables["samples"] = samples
     tables["files"] = [
