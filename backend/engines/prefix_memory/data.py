@@ -1,6 +1,7 @@
-"""Few-shot tasks: our intents, eight of Banking77's, or a user's labelled texts."""
+"""Few-shot tasks: our intents, some of Banking77's, or a user's labelled texts."""
 
 import csv
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,13 +133,30 @@ def intents(scorer: Scorer, shots: int, seed: int, tested: int = MOST_TESTED) ->
     )
 
 
-def banking(scorer: Scorer, shots: int, seed: int, tested: int, tuning: bool = False) -> IntentTask:
-    """A task of intents that the seed draws from Banking77. `tuning` tests on the training file."""
-    groups = _read_csv(datasets.path(BANKING_TRAIN))
-    names = sorted(
-        pairing.stream(seed, "intents").permutation(list(groups))[:BANKING_INTENTS].tolist()
-    )
-    test_groups = None if tuning else _read_csv(datasets.path(BANKING_TEST))
+def _read_banking(name: str, most_words: float) -> dict[str, list[str]]:
+    return {
+        intent: [text for text in texts if len(text.split()) <= most_words]
+        for intent, texts in _read_csv(datasets.path(name)).items()
+    }
+
+
+def banking(
+    scorer: Scorer,
+    shots: int,
+    seed: int,
+    tested: int,
+    *,
+    count: int = BANKING_INTENTS,
+    most_words: float = math.inf,
+    tuning: bool = False,
+) -> IntentTask:
+    """A task of `count` intents that the seed draws from Banking77.
+
+    With `tuning`, the test texts come from the training file too.
+    """
+    groups = _read_banking(BANKING_TRAIN, most_words)
+    names = sorted(pairing.stream(seed, "intents").permutation(list(groups))[:count].tolist())
+    test_groups = None if tuning else _read_banking(BANKING_TEST, most_words)
     return _draw_task(
         scorer, {name: groups[name] for name in names}, shots, tested, seed, _BANKING, test_groups
     )

@@ -16,9 +16,9 @@ input. The paper replaces α_i by a constant, and the prefix's softmax by the li
 `add_memories` gives a frozen model its matrices M, and `train` fits them to the task's ordinary
 loss. The last three functions measure what the paper's argument rests on.
 
-Where we depart from the paper: the model is distilgpt2. That every head of every layer has its own
-M, which starts at zero, and that q is not scaled by 1/√d, are our reading. The baselines, prefix
-tuning and LoRA, are in `tuners.py`.
+Where we depart from the paper: the models are SmolLM2 135M and distilgpt2. That every query head of
+every layer has its own M, which starts at zero, and that q is read before its rotary embedding and
+is not scaled by 1/√d, are our reading. The baselines, prefix tuning and LoRA, are in `tuners.py`.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -26,10 +26,11 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import elu, gelu
 
 from backend.core.models.tuning import ClippedAdamW
+from backend.engines.prefix_memory.architectures import attention_parts
 
 Batch = TypeVar("Batch")
 FeatureMap = Callable[[Tensor], Tensor]  # φ, which acts on each element
@@ -46,34 +47,48 @@ def memory_term(queries: Tensor, memory: Tensor, feature_map: FeatureMap) -> Ten
     return torch.einsum("...hi,hij->...hj", features, memory).flatten(-2)
 
 
-def attach_memory(attention: Any, memory: Tensor, feature_map: FeatureMap) -> None:
-    """Make a GPT-2 attention layer add its memory's term, before the output projection."""
+def attach_memory(
+    query_projection: nn.Module,
+    output_projection: nn.Module,
+    memory: Tensor,
+    feature_map: FeatureMap,
+) -> None:
+    """Make an attention layer add its memory's term, before the output projection."""
     queries: list[Tensor] = []
+    heads, head_width, _ = memory.shape
 
-    def keep_queries(_layer: Any, _inputs: Any, queries_keys_values: Tensor) -> None:
-        queries.append(queries_keys_values.chunk(3, -1)[0])
+    def keep_queries(_layer: Any, _inputs: Any, projected: Tensor) -> None:
+        queries.append(projected[..., : heads * head_width])  # in GPT-2, keys and values follow
 
     def add_term(_layer: Any, inputs: tuple[Tensor]) -> Tensor:
         (attention_output,) = inputs
         # o_i = softmax(q_i·Kᵀ/√d)·V + φ(q_i)ᵀ·M
         return attention_output + memory_term(queries.pop(), memory, feature_map)
 
-    attention.c_attn.register_forward_hook(keep_queries)
-    attention.c_proj.register_forward_pre_hook(add_term)
+    query_projection.register_forward_hook(keep_queries)
+    output_projection.register_forward_pre_hook(add_term)
 
 
 def add_memories(model: Any, feature_map: FeatureMap, start: Tensor | None = None) -> list[Tensor]:
-    """Give every layer of a frozen GPT-2 a memory, and return the memories to be trained.
+    """Give every layer of a frozen model a memory, and return the memories to be trained.
 
     `start` is (layers, heads, d, d). By default M = 0, which leaves the model's outputs unchanged.
     """
+    parts = attention_parts(model)
     if start is None:
-        head_width = model.config.n_embd // model.config.n_head
-        start = torch.zeros(model.config.n_layer, model.config.n_head, head_width, head_width)
+        width = parts.head_width
+        start = torch.zeros(len(parts.projections), parts.query_heads, width, width)
     memories = [layer.to(model.device, torch.float32).clone().requires_grad_() for layer in start]
-    for block, memory in zip(model.base_model.h, memories, strict=True):
-        attach_memory(block.attn, memory, feature_map)
+    for projections, memory in zip(parts.projections, memories, strict=True):
+        attach_memory(*projections, memory, feature_map)
     return memories
+
+
+def rate_share(step: int, steps: int, warm_up: int) -> float:
+    """A step's share of the learning rate: it rises for `warm_up` steps, then falls to 0."""
+    if step < warm_up:
+        return (step + 1) / (warm_up + 1)
+    return 1 - (step - warm_up) / (steps - warm_up)
 
 
 def train(
@@ -82,6 +97,7 @@ def train(
     batches: Iterable[Batch],
     learning_rate: float,
     steps: int,
+    warm_up: int = 0,
 ) -> Iterator[float]:
     """Fit `weights`, and nothing else of the model, to the task. Yields each step's loss.
 
@@ -90,8 +106,8 @@ def train(
     optimiser = ClippedAdamW(weights, learning_rate)
     for step, batch in enumerate(islice(batches, steps)):
         loss = task_loss(batch)
-        # ∂L/∂M = Σ_i φ(q_i)·(∂L/∂o_i)ᵀ, by autograd. The rate falls linearly to 0.
-        optimiser.step(loss, 1 - step / steps)
+        # ∂L/∂M = Σ_i φ(q_i)·(∂L/∂o_i)ᵀ, by autograd.
+        optimiser.step(loss, rate_share(step, steps, warm_up))
         yield loss.item()
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
+from backend.core.contract.rows import AnswerTables, FindingTables, RowWithMethod
 
 TokenKind = Literal["prefix", "filler", "request"]
 
@@ -119,7 +119,7 @@ class PrefixMemoryTrainTables(AnswerTables):
 
 
 class PrefixMemoryClaimMetrics(TypedDict, total=False):
-    """Mean test accuracies over the seeds. The first partial result has none for LoRA."""
+    """Mean test accuracies over the seeds. The first partial result has only `chance`."""
 
     effect: float  # the memory's minus the prefix's
     chance: float
@@ -128,13 +128,14 @@ class PrefixMemoryClaimMetrics(TypedDict, total=False):
     lora: float
 
 
-# One seed's test accuracy by method. Only the full size has the prefix with a random start.
+# One seed's test accuracy by method. Only the full size has the two further prefixes.
 PrefixMemorySeedRow = TypedDict(
     "PrefixMemorySeedRow",
     {
         "PrefixMemory": float,
         "Prefix tuning": float,
         "LoRA": float,
+        "Prefix of 96": float,
         "Prefix, random start": float,
         "Untrained": float,
     },
@@ -142,10 +143,17 @@ PrefixMemorySeedRow = TypedDict(
 )
 
 
-class PrefixMemoryClaimTables(ClaimTables):
+class PrefixMemoryFadingRow(PrefixMemoryFillerRow):
+    """A method's accuracy after filler, and its prefix's share if it has one, as means of seeds."""
+
+    prefix_share: float | None
+
+
+class PrefixMemoryClaimTables(FindingTables):
     """The tables of `prefix-memory.claim`."""
 
     runs: list[PrefixMemorySeedRow]
+    fading: list[PrefixMemoryFadingRow]
 
 
 AttentionOutcome = Outcome[PrefixMemoryAttentionMetrics, PrefixMemoryAttentionTables]

@@ -1,7 +1,7 @@
 """PrefixMemory-Tuning: the paper, its claim and its settings."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any
 
 from backend.core.contract import config
 from backend.core.contract.needs import Needs
@@ -18,14 +18,10 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.prefix_memory import findings
 
 BANKING_TRAIN, BANKING_TEST = "text/banking77_train.csv", "text/banking77_test.csv"
-MethodName = Literal["PrefixMemory", "Prefix tuning", "Prefix, random start", "LoRA", "Untrained"]
-MEMORY: Final = "PrefixMemory"
-PREFIX: Final = "Prefix tuning"
-RANDOM_PREFIX: Final = "Prefix, random start"
-LORA: Final = "LoRA"
-UNTRAINED: Final = "Untrained"
+TUNING = config.ASSETS / "prefix-memory" / "tuning.json"
 LONGEST_FILLER, FILLER_STEP = 256, 32  # in tokens
 PREFIX_LENGTHS = (4, 32, 96)
 EXAMPLE_REQUEST, EXAMPLE_INTENT = "Will I need a coat this evening?", "weather"
@@ -51,7 +47,7 @@ class PrefixLengthSettings(Settings):
         int,
         Choice(
             "Prefix length",
-            "In trained tokens. At 32 it has as many weights as the memory.",
+            "In trained tokens. On distilgpt2, 32 have as many weights as the memory.",
             {length: str(length) for length in PREFIX_LENGTHS},
         ),
     ] = 32
@@ -82,6 +78,14 @@ class PrefixMemoryAttentionSettings(PrefixLengthSettings):
 class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
     """The settings of `prefix-memory.train`."""
 
+    model: Annotated[
+        str,
+        Choice(
+            "Model to train",
+            "On SmolLM2 all methods read the list of labels first, and warm up. It is slower.",
+            {hub.DISTILGPT2.name: "distilgpt2", hub.SMOLLM2.name: "SmolLM2 135M"},
+        ),
+    ] = hub.DISTILGPT2.name
     dataset: Annotated[
         str,
         Choice(
@@ -115,6 +119,8 @@ class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         uses_banking = self.dataset == "banking77" and not upload
         files = (BANKING_TRAIN, BANKING_TEST) if uses_banking else ()
+        if self.model == hub.SMOLLM2.name:
+            return Needs(25 + 1.5 * self.steps, (hub.SMOLLM2,), files)
         return Needs(12 + 0.5 * self.steps, (hub.DISTILGPT2,), files)
 
 
@@ -129,13 +135,13 @@ class PrefixMemoryClaimSettings(TrainingClaimSettings):
     @property
     def length(self) -> int:
         """How many steps each method is trained for."""
-        return self.training or (40 if self.size == "full" else 12)
+        return self.training or (20 if self.size == "full" else 4)
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            seconds = self.runs * (8 + 0.8 * self.length)
-            return Needs(seconds, (hub.DISTILGPT2,), (BANKING_TRAIN, BANKING_TEST))
-        return Needs(self.runs * (1 + 0.5 * self.length), (hub.DISTILGPT2,))
+            seconds = self.runs * (35 + 3 * self.length)
+            return Needs(seconds, (hub.SMOLLM2,), (BANKING_TRAIN, BANKING_TEST))
+        return Needs(self.runs * (3 + 1.5 * self.length), (hub.SMOLLM2,))
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -155,15 +161,12 @@ PAPER = Paper(
     authors="Haonan Wang, Brian K. Chen, Siquan Li, Xinhe Liang, Hwee Kuan Lee, Kenji Kawaguchi, "
     "Tianyang Hu",
     url="https://arxiv.org/abs/2506.13674",
-    claim=ClaimSpec(
-        statement="PrefixMemory-Tuning beats prefix tuning on few-shot accuracy.",
-        effect="Held-out accuracy at equal trained weights, PrefixMemory minus prefix tuning that "
-        "starts from an instruction, paired by seed.",
-        theirs="With one example per class, it gains 29.4 points over prefix tuning and 8.1 over "
-        "LoRA, on models of 3 and 7 billion weights.",
-        quick="A quick run trains on two examples of each of our own intents, for twelve steps. "
-        "The full one uses Banking77.",
+    claim=ClaimSpec.of(
+        findings.BEATS_PREFIX,
+        quick="A quick run has five draws of our own model-written requests, one example of each "
+        "intent, four steps and 64 tokens of filler. The full one uses Banking77.",
     ),
+    findings=(findings.BEATS_PREFIX, findings.AS_GOOD_AS_LORA, findings.PREFIX_FADES),
     experiments=(
         Experiment(
             "prefix-memory.attention",
@@ -173,7 +176,7 @@ PAPER = Paper(
         ),
         Experiment(
             "prefix-memory.train",
-            "Train distilgpt2 with PrefixMemory, prefix tuning and LoRA on a few examples.",
+            "Train a language model with PrefixMemory, prefix tuning and LoRA on a few examples.",
             "long",
             PrefixMemoryTrainSettings,
             smoke={"steps": 1, "shots": 13, "stretch": False},
@@ -188,7 +191,7 @@ PAPER = Paper(
         ),
         Experiment(
             "prefix-memory.claim",
-            "Compare PrefixMemory's few-shot accuracy with prefix tuning's.",
+            "Compare PrefixMemory with prefix tuning and LoRA, and measure how a prefix fades.",
             "long",
             PrefixMemoryClaimSettings,
             smoke={"items": 1, "training": 1},

@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from backend.engines.prefix_memory.spec import PAPER
-from components.draw.view import Section, Tab
-from components.tabs.prefix_memory import attention, train
+from components.draw.view import Plot, Section, Tab
+from components.tabs.prefix_memory import attention, claim, train
 
 _CARD = Markup(
     '<g stroke-width="20"><path d="M20 22h90M20 55h45M20 88h16" stroke="#e69f00"/>'
@@ -22,12 +22,15 @@ TAB = Tab(
     sections=(
         Section(
             "Train a memory, a prefix and LoRA",
-            "distilgpt2 learns to name a request's intent from a few examples: with a memory, with "
-            "a prefix of the main view's length, and with LoRA, the usual small adapter.",
+            "A model learns to name a request's intent from a few examples: with a memory, with a "
+            "prefix of the main view's length, and with LoRA, the usual small adapter. Choose "
+            "SmolLM2 for the claim check's setup. The memory's shape and start are our reading of "
+            "the paper.",
             train.VIEW,
-            ("dataset", "shots", "start", "ask"),
+            ("model", "dataset", "shots", "start", "ask"),
         ),
     ),
+    evidence=(Plot(claim.shares), Plot(claim.accuracies)),
     measure="held-out accuracy (higher is better)",
     card=_CARD,
 )

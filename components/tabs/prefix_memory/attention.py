@@ -8,14 +8,9 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import counted, percent
+from backend.engines.prefix_memory.findings import MEMORY, PREFIX
 from backend.engines.prefix_memory.outputs import AttentionResult, PrefixMemoryTokenRow, TokenKind
-from backend.engines.prefix_memory.spec import (
-    EXAMPLE_INTENT,
-    EXAMPLE_REQUEST,
-    MEMORY,
-    PAPER,
-    PREFIX,
-)
+from backend.engines.prefix_memory.spec import EXAMPLE_INTENT, EXAMPLE_REQUEST, PAPER
 from components.draw import charts
 from components.draw.markup import html, join, legend, tint, titled
 from components.draw.view import Html, Plot, View

@@ -4,8 +4,9 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import number, percent
+from backend.core.models import hub
 from backend.engines.prefix_memory.outputs import TrainResult
-from backend.engines.prefix_memory.spec import PAPER, UNTRAINED
+from backend.engines.prefix_memory.spec import PAPER
 from components.draw import answers, charts
 from components.draw.markup import html
 from components.draw.view import Html, Plot, View
@@ -17,7 +18,7 @@ def _accuracy(result: TrainResult) -> Figure:
         "Held-out accuracy",
         charts.method_lines(
             result.tables["curve"],
-            COLOURS | {UNTRAINED: charts.REFERENCE},
+            COLOURS,
             lambda row: (row["step"], row["accuracy"]),
             dots=True,
         ),
@@ -76,14 +77,26 @@ def _score(accuracy: float, weights: int) -> Markup:
 
 def _say(result: TrainResult) -> Markup:
     metrics = result.metrics
-    untrained = html("Untrained, distilgpt2 gets {} right.", percent(metrics["untrained"]))
+    hinted = result.settings.get("model") == hub.SMOLLM2.name  # older results name no model
+    untrained = html(
+        "Untrained, {} gets {} right.",
+        "SmolLM2 with the list of labels" if hinted else "distilgpt2",
+        percent(metrics["untrained"]),
+    )
     if "lora" not in metrics:
         return untrained
-    return untrained + html(
+    trained = html(
         " PrefixMemory{} trained weights, prefix tuning{}, and LoRA{}.",
         _score(metrics["memory"], metrics["memory_weights"]),
         _score(metrics["prefix"], metrics["prefix_weights"]),
         _score(metrics["lora"], metrics["lora_weights"]),
+    )
+    if hinted or result.settings["start"] == "random":
+        return untrained + trained
+    return (
+        untrained
+        + trained
+        + " Only the prefix starts from the list of labels; on SmolLM2 all three read it."
     )
 
 

@@ -1,29 +1,54 @@
 import base64
 import copy
+import functools
 import io
 import zipfile
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from peft import PeftModel
+from peft import PeftModel, PrefixTuningConfig, get_peft_model, initialize_kv_prefix_from_text
 from safetensors.torch import load
-from torch.nn.functional import elu
+from scipy.stats import ks_2samp
+from torch.nn.functional import cross_entropy, elu
 from torch.nn.functional import scaled_dot_product_attention as attend
 
 import backend
 from backend.core import recorded
 from backend.core.contract.settings import Upload
-from backend.engines.prefix_memory import data, few_shot, method, spec
+from backend.core.models import adapters, hub
+from backend.engines.prefix_memory import data, few_shot, findings, method, spec
 from backend.engines.prefix_memory.tuners import (
-    Gpt2LoraTuner,
-    Gpt2MemoryTuner,
-    Gpt2PrefixTuner,
-    Gpt2Tuner,
+    LoraTuner,
+    MemoryTuner,
+    PrefixTuner,
+    Tuner,
 )
+from tests.engines.prefix_memory.small import small_llama
 
 PROMPTS = [(1, 2, 3), (4,), (5, 6, 7, 8)]
+
+
+assert_close = functools.partial(torch.testing.assert_close, atol=1e-4, rtol=1e-4)
+
+
+@pytest.fixture
+def tiny_llama():
+    return small_llama(vocabulary=20)
+
+
+@pytest.fixture(params=["tiny_gpt2", "tiny_llama"])
+def tiny(request):
+    return request.getfixturevalue(request.param)
+
+
+def disturbed(tuner):
+    """The tuner with random weights, which half precision holds exactly."""
+    for weight in tuner.weights:
+        weight.data = (torch.randn_like(weight) / 4).half().float()
+    return tuner
 
 
 def draws(seed, *shapes):
@@ -72,62 +97,139 @@ def test_a_prefix_spans_its_values_and_a_memory_the_whole_head():
 def test_the_term_enters_head_by_head_before_the_projection(tiny_gpt2):
     layer, memory, x = tiny_gpt2.transformer.h[0].attn, torch.randn(2, 8, 8), torch.randn(1, 3, 16)
     before, queries = layer(x)[0], layer.c_attn(x)[..., :16]
-    method.attach_memory(layer, memory, lambda q: q)
+    method.attach_memory(layer.c_attn, layer.c_proj, memory, lambda q: q)
     added = queries @ torch.block_diag(*memory) @ layer.c_proj.weight
     torch.testing.assert_close(layer(x)[0] - before, added, atol=1e-4, rtol=1e-4)
 
 
-def test_an_empty_memory_changes_nothing_and_can_learn(tiny_gpt2):
-    tuner = Gpt2MemoryTuner(tiny_gpt2, "elu")
-    assert torch.equal(last_logits(tuner.model), last_logits(tiny_gpt2))
+def test_in_a_llama_the_term_reads_the_queries_before_their_rotation(tiny_llama):
+    memory = torch.zeros(3, 4, 4, 4)
+    memory[0] = torch.randn(4, 4, 4)
+    plain, tuned = (
+        tuner.trace(PROMPTS, tuner.past, [0] * 3)
+        for tuner in (Tuner(tiny_llama), MemoryTuner(tiny_llama, "elu", memory))
+    )
+    block, tokens = tiny_llama.model.layers[0], torch.tensor([prompt[-1] for prompt in PROMPTS])
+    queries = block.self_attn.q_proj(block.input_layernorm(tiny_llama.model.embed_tokens(tokens)))
+    added = elu(queries) @ torch.block_diag(*memory[0])
+    assert_close(tuned.head_outputs[0] - plain.head_outputs[0], added)
+
+
+def test_an_empty_memory_changes_nothing_and_can_learn(tiny):
+    tuner = MemoryTuner(tiny, "elu")
+    assert torch.equal(last_logits(tuner.model), last_logits(tiny))
     tuner.states(PROMPTS)[:, 0].sum().backward()
     assert all(weight.grad.abs().sum() > 0 for weight in tuner.weights)
 
 
-def test_with_a_memory_packing_caching_and_filler_change_no_answer(tiny_gpt2):
-    before = last_logits(tiny_gpt2)
-    tuner = Gpt2MemoryTuner(tiny_gpt2, "gelu", torch.randn(3, 2, 8, 8) / 4)
-    found = tiny_gpt2.lm_head(tuner.states(PROMPTS, tuner.past_of([9, 10])))
-    wanted = last_logits(tuner.model, [(9, 10, *prompt) for prompt in PROMPTS])
-    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-4)
+def test_with_a_memory_packing_caching_and_filler_change_no_answer(tiny):
+    before = last_logits(tiny)
+    tuner = disturbed(MemoryTuner(tiny, "gelu"))
+    found = tiny.lm_head(tuner.states(PROMPTS, tuner.past_of([9, 10])))
+    assert_close(found, last_logits(tuner.model, [(9, 10, *prompt) for prompt in PROMPTS]))
     earlier = tuner.model(torch.tensor([[1, 2, 3, 11]])).logits[0, 2]
-    torch.testing.assert_close(earlier, last_logits(tuner.model)[0], atol=1e-4, rtol=1e-4)
-    assert torch.equal(last_logits(tiny_gpt2), before)
+    assert_close(earlier, last_logits(tuner.model)[0])
+    assert torch.equal(last_logits(tiny), before)
 
 
-@pytest.mark.parametrize("name", ["prefix", "lora"])
-def test_peft_opens_the_download_and_agrees(tiny_gpt2, tmp_path, name):
-    tuner = (
-        Gpt2PrefixTuner(tiny_gpt2, torch.randn(4, 96))
-        if name == "prefix"
-        else Gpt2LoraTuner(tiny_gpt2, 0)
+def test_a_cached_hint_is_its_text_read_first(tiny):
+    hint = Tuner(tiny).past_of([11, 12])
+    wanted = last_logits(tiny, [(11, 12, *prompt) for prompt in PROMPTS])
+    for tuner in (Tuner(tiny, hint), MemoryTuner(tiny, "elu", hint=hint), LoraTuner(tiny, 0, hint)):
+        assert_close(tiny.lm_head(tuner.states(PROMPTS)), wanted)
+
+
+def opened_by_peft(model, tuner, folder):
+    file = tuner.download({"model": "tiny"})
+    zipfile.ZipFile(io.BytesIO(base64.b64decode(file["base64"]))).extractall(folder)
+    return PeftModel.from_pretrained(
+        copy.deepcopy(model), folder / file["name"].removesuffix(".zip")
     )
-    for weight in tuner.weights:
-        weight.data = (torch.randn_like(weight) / 4).half().float()
-    zipfile.ZipFile(io.BytesIO(base64.b64decode(tuner.download({})["base64"]))).extractall(tmp_path)
-    peft_model = PeftModel.from_pretrained(copy.deepcopy(tiny_gpt2), tmp_path / name)
-    found = tiny_gpt2.lm_head(tuner.states(PROMPTS))
-    torch.testing.assert_close(found, last_logits(peft_model), atol=1e-4, rtol=1e-4)
 
 
-def test_the_drawn_shares_are_the_models_attention_weights(tiny_gpt2):
-    tuner = Gpt2PrefixTuner(tiny_gpt2, Gpt2Tuner(tiny_gpt2).past_of([11, 12]))
+@pytest.mark.parametrize("name", ["prefix", "hinted prefix", "lora"])
+def test_peft_opens_the_download_and_agrees(tiny, tmp_path, name):
+    past = Tuner(tiny).past_of([11, 12, 13]).half().float()
+    hint = past[:2] if name == "hinted prefix" else None
+    tuner = disturbed(LoraTuner(tiny, 0) if name == "lora" else PrefixTuner(tiny, past, hint))
+    wanted = last_logits(opened_by_peft(tiny, tuner, tmp_path))
+    assert_close(tiny.lm_head(tuner.states(PROMPTS)), wanted)
+
+
+def test_peft_agrees_with_a_hinted_lora_once_the_base_model_has_read_the_hint(tiny_llama, tmp_path):
+    tuner = disturbed(LoraTuner(tiny_llama, 0, Tuner(tiny_llama).past_of([11, 12])))
+    peft_model = opened_by_peft(tiny_llama, tuner, tmp_path)
+    with peft_model.disable_adapter():
+        cache = peft_model(input_ids=torch.tensor([[11, 12]]), use_cache=True).cache
+    wanted = peft_model(input_ids=torch.tensor(PROMPTS[:1]), cache=cache).logits[:, -1]
+    assert_close(tiny_llama.lm_head(tuner.states(PROMPTS[:1])), wanted)
+
+
+def test_a_prefix_trains_as_pefts_own_does(tiny):
+    config = PrefixTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=4)
+    peft_model = get_peft_model(copy.deepcopy(tiny), config).eval()
+    (table,) = (weight for weight in peft_model.parameters() if weight.requires_grad)
+    tuner, labels = PrefixTuner(tiny, table.detach()), torch.tensor([3, 1, 4])
+
+    def losses(weights, logits):
+        return list(
+            method.train(weights, lambda _: cross_entropy(logits(), labels), range(4), 0.1, 4, 1)
+        )
+
+    ours = losses(tuner.weights, lambda: tiny.lm_head(tuner.states(PROMPTS)))
+    assert ours == pytest.approx(losses([table], lambda: last_logits(peft_model)), abs=1e-3)
+    assert ours[-1] < ours[0]
+
+
+@pytest.mark.slow
+def test_on_smollm2_both_starts_of_a_prefix_are_pefts(smollm):
+    task = data.intents(smollm, 1, 0)
+    text = smollm.encode(few_shot.instruction(task))
+    config = PrefixTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=len(text))
+    peft_model = get_peft_model(adapters.private_copy(smollm.model), config).eval()
+    (table,) = (weight for weight in peft_model.parameters() if weight.requires_grad)
+    drawn = few_shot.new_prefix(smollm, task, len(text), "random", 0).prefix.flatten(1)
+    assert drawn.shape == table.shape
+    assert ks_2samp(drawn.detach().ravel(), table.detach().ravel()).statistic < 0.01
+
+    initialize_kv_prefix_from_text(
+        peft_model, smollm.tokenizer, text=few_shot.instruction(task), use_chat_template=False
+    )
+    tuner, prompts = few_shot.new_prefix(smollm, task, len(text), "text", 0), [task.test[0].prompt]
+    assert_close(tuner.prefix.flatten(1), table, atol=1e-3)
+    assert_close(
+        smollm.model.lm_head(tuner.states(prompts)), last_logits(peft_model, prompts), atol=1e-3
+    )
+
+
+def test_the_drawn_shares_are_the_models_attention_weights(tiny):
+    past = Tuner(tiny).past_of([14, 11, 12])
+    tuner = PrefixTuner(tiny, past[1:], hint=past[:1])
     trace = tuner.trace([(1, 2)] * 2, tuner.past_of([9, 10, 13]), [0, 3])
-    tiny_gpt2.set_attn_implementation("eager")
+    tiny.set_attn_implementation("eager")
     for i, filler in enumerate([[], [9, 10, 13]]):
-        out = tiny_gpt2(torch.tensor([[11, 12, *filler, 1, 2]]), output_attentions=True)
+        out = tiny(torch.tensor([[14, 11, 12, *filler, 1, 2]]), output_attentions=True)
         weights = torch.cat(out.attentions)[:, :, -1].mean(1)
-        torch.testing.assert_close(trace.prefix_share[:, i], weights[:, :2].sum(1))
-        torch.testing.assert_close(trace.filler_share[:, i], weights[:, 2:-2].sum(1))
+        assert_close(trace.prefix_share[:, i], weights[:, 1:3].sum(1))
+        assert_close(trace.filler_share[:, i], weights[:, 3:-2].sum(1))
+
+
+@given(st.integers(1, 200))
+def test_the_rate_rises_to_its_peak_and_falls_without_reaching_zero(steps):
+    warm_up = round(few_shot.EQUAL_HINTS.warm_up * steps)
+    shares = [method.rate_share(step, steps, warm_up) for step in range(steps)]
+    assert shares[: warm_up + 1] == pytest.approx(np.linspace(0, 1, warm_up + 2)[1:])
+    assert shares[warm_up:] == pytest.approx(np.linspace(1, 0, steps - warm_up + 1)[:-1])
 
 
 def test_all_three_train_as_many_weights_and_leave_the_model_alone(distilgpt2):
     before, task = last_logits(distilgpt2.model), data.intents(distilgpt2, 2, 0)
     for name, tuner in few_shot.new_tuners(distilgpt2, task, 0).items():
         assert sum(weight.numel() for weight in tuner.weights) == 294_912
-        next(few_shot.train(tuner, task, few_shot.LEARNING_RATES[name], 2, 0))
-        if name == spec.MEMORY:
-            saved = load(base64.b64decode(tuner.download({})["base64"]))["memory"]
+        rate = few_shot.learning_rate(hub.DISTILGPT2.name, name)
+        next(few_shot.train(tuner, task, rate, 2, 0, few_shot.PLAIN))
+        if name == findings.MEMORY:
+            saved = load(base64.b64decode(tuner.download({"model": "tiny"})["base64"]))["memory"]
             assert torch.equal(saved, torch.stack(tuner.weights).half())
     assert torch.equal(last_logits(distilgpt2.model), before)
 

@@ -29,9 +29,9 @@ from backend.engines.prefix_memory.spec import (
 )
 from backend.engines.prefix_memory.tuners import (
     AttentionTrace,
-    Gpt2MemoryTuner,
-    Gpt2PrefixTuner,
-    Gpt2Tuner,
+    MemoryTuner,
+    PrefixTuner,
+    Tuner,
 )
 
 FILLER_LENGTHS = list(range(0, LONGEST_FILLER + 1, FILLER_STEP))
@@ -40,7 +40,7 @@ FILLER_LENGTHS = list(range(0, LONGEST_FILLER + 1, FILLER_STEP))
 class _FillerTracer:
     """Traces a prompt after each length of filler. The filler is read once, and traces are kept."""
 
-    def __init__(self, tuner: Gpt2Tuner, filler: list[int]) -> None:
+    def __init__(self, tuner: Tuner, filler: list[int]) -> None:
         self._tuner = tuner
         self._past = tuner.past_of(filler)
         self._traces: Memo[AttentionTrace] = Memo(16)
@@ -58,17 +58,17 @@ class _ShippedTuners:
 
     labels: Verbalizer
     prefix_tracers: dict[int, _FillerTracer]
-    memory: Gpt2MemoryTuner
+    memory: MemoryTuner
     memory_tracer: _FillerTracer
 
 
 def _load_tuners(scorer: language.Scorer) -> _ShippedTuners:
     weights, filler = load_file(PAPER.assets / "trained.safetensors"), data.filler(scorer)
     prefix_tracers = {
-        length: _FillerTracer(Gpt2PrefixTuner(scorer.model, weights[f"prefix-{length}"]), filler)
+        length: _FillerTracer(PrefixTuner(scorer.model, weights[f"prefix-{length}"]), filler)
         for length in PREFIX_LENGTHS
     }
-    memory = Gpt2MemoryTuner(scorer.model, "elu", weights["memory"])
+    memory = MemoryTuner(scorer.model, "elu", weights["memory"])
     labels = data.intents(scorer, shots=1, seed=0).labels
     return _ShippedTuners(labels, prefix_tracers, memory, _FillerTracer(memory, filler))
 

@@ -10,10 +10,18 @@ from backend.core.contract.numerals import percent
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import AnswerRow
 from backend.core.contract.settings import Upload
-from backend.core.models import hub, language, packing
+from backend.core.models import language, packing
 from backend.core.models.tuning import cached_training
 from backend.engines.prefix_memory import data, few_shot, method
 from backend.engines.prefix_memory.data import IntentTask
+from backend.engines.prefix_memory.findings import (
+    LORA,
+    MEMORY,
+    PREFIX,
+    RANDOM_PREFIX,
+    UNTRAINED,
+    MethodName,
+)
 from backend.engines.prefix_memory.outputs import (
     PrefixMemoryFillerRow,
     PrefixMemorySpectrumRow,
@@ -21,16 +29,8 @@ from backend.engines.prefix_memory.outputs import (
     PrefixMemoryTrainTables,
     TrainOutcome,
 )
-from backend.engines.prefix_memory.spec import (
-    LONGEST_FILLER,
-    LORA,
-    MEMORY,
-    PREFIX,
-    UNTRAINED,
-    MethodName,
-    PrefixMemoryTrainSettings,
-)
-from backend.engines.prefix_memory.tuners import Gpt2Tuner
+from backend.engines.prefix_memory.spec import LONGEST_FILLER, PrefixMemoryTrainSettings
+from backend.engines.prefix_memory.tuners import Tuner
 
 TESTS_DURING_TRAINING = 3
 MOST_EIGENVALUES = 20
@@ -54,14 +54,14 @@ class _TrainedTuners:
 
     outcome: TrainOutcome
     task: IntentTask
-    tuners: dict[MethodName, Gpt2Tuner]
+    tuners: dict[MethodName, Tuner]
 
 
-def _test(tuner: Gpt2Tuner, task: IntentTask) -> tuple[float, Tensor]:
+def _test(tuner: Tuner, task: IntentTask) -> tuple[float, Tensor]:
     """The test accuracy, and the output of the last layer's heads at each test example's answer."""
     prompts = [example.prompt for example in task.test]
     traces = [
-        tuner.trace(prompts[part], tuner.prefix, [0] * len(prompts[part]))
+        tuner.trace(prompts[part], tuner.past, [0] * len(prompts[part]))
         for part in packing.parts(prompts)
     ]
     accuracy = few_shot.accuracy_of_states(torch.cat([trace.states for trace in traces]), task)
@@ -69,7 +69,7 @@ def _test(tuner: Gpt2Tuner, task: IntentTask) -> tuple[float, Tensor]:
 
 
 def _metrics(
-    accuracies: dict[MethodName, float], tuners: dict[MethodName, Gpt2Tuner], task: IntentTask
+    accuracies: dict[MethodName, float], tuners: dict[MethodName, Tuner], task: IntentTask
 ) -> PrefixMemoryTrainMetrics:
     metrics: PrefixMemoryTrainMetrics = {}
     for name, accuracy in accuracies.items():
@@ -90,14 +90,19 @@ def _spectrum_rows(name: str, shifts: Tensor) -> list[PrefixMemorySpectrumRow]:
 
 
 def _filler_rows(
-    name: str, tuner: Gpt2Tuner, task: IntentTask, filler: list[int]
+    name: str, tuner: Tuner, task: IntentTask, filler: list[int]
 ) -> list[PrefixMemoryFillerRow]:
     past = tuner.past_of(filler)
     rows = []
     for length in FILLER_LENGTHS:
-        accuracy = few_shot.accuracy(tuner, task, past[: len(tuner.prefix) + length])
+        accuracy = few_shot.accuracy(tuner, task, past[: len(tuner.past) + length])
         rows.append(PrefixMemoryFillerRow(method=name, filler=length, accuracy=accuracy))
     return rows
+
+
+def _learning_rate(name: MethodName, settings: PrefixMemoryTrainSettings) -> float:
+    is_random = name == PREFIX and settings.start == "random"
+    return few_shot.learning_rate(settings.model, RANDOM_PREFIX if is_random else name)
 
 
 def _train(
@@ -105,24 +110,28 @@ def _train(
 ) -> Steps[_TrainedTuners]:
     """Train the three methods side by side on the same batches, testing them as they go."""
     task, steps, seed = data.task_of(scorer, settings, upload), settings.steps, settings.seed
+    recipe, hint, notes = few_shot.RECIPES[settings.model], None, task.notes
+    if recipe.hinted:
+        hint = few_shot.hint_of(scorer, task)
+        notes = [*notes, f"Every method first reads: “{few_shot.instruction(task).strip()}”"]
     tables: PrefixMemoryTrainTables = {"curve": [], "losses": [], "filler": [], "spectra": []}
     accuracies: dict[MethodName, float] = {}
-    tuners: dict[MethodName, Gpt2Tuner] = {}
+    tuners: dict[MethodName, Tuner] = {}
 
     def outcome() -> TrainOutcome:
         metrics = _metrics(accuracies, tuners, task)
-        return Outcome(metrics=metrics, tables=tables, notes=task.notes, data=[task.source])
+        return Outcome(metrics=metrics, tables=tables, notes=notes, data=[task.source])
 
-    untrained = Gpt2Tuner(scorer.model)
+    untrained = Tuner(scorer.model, hint)
     accuracies[UNTRAINED], untrained_outputs = _test(untrained, task)
     tables["curve"].append({"method": UNTRAINED, "step": 0, "accuracy": accuracies[UNTRAINED]})
     yield Progress(message="Starting", fraction=0, partial=outcome())
 
     tuners |= few_shot.new_tuners(
-        scorer, task, seed, settings.prefix, settings.start, settings.feature
+        scorer, task, seed, settings.prefix, settings.start, settings.feature, hint
     )
     trainings = [
-        few_shot.train(tuner, task, few_shot.LEARNING_RATES[name], steps, seed)
+        few_shot.train(tuner, task, _learning_rate(name, settings), steps, seed, recipe)
         for name, tuner in tuners.items()
     ]
     tests = range(1, TESTS_DURING_TRAINING + 1)
@@ -153,7 +162,7 @@ def _train(
 
 def run(settings: PrefixMemoryTrainSettings, upload: Upload | None) -> Steps[TrainOutcome]:
     """Train all three, then let them and the untrained model classify one text."""
-    scorer = yield from language.load(hub.DISTILGPT2.name)
+    scorer = yield from language.load(settings.model)
     question = settings.ask.strip()
     typed_prompt = data.visitors_prompt(scorer, settings.ask) if question else None
     key = (settings.without("ask"), upload)
@@ -173,7 +182,9 @@ def run(settings: PrefixMemoryTrainSettings, upload: Upload | None) -> Steps[Tra
                 right=None if question else int(label) == example.label,
             )
         )
-    about = {"model": hub.DISTILGPT2.name, "frame": data.TEMPLATE, "labels": labels.described()}
+    about = {"model": settings.model, "frame": data.TEMPLATE, "labels": labels.described()}
+    if few_shot.RECIPES[settings.model].hinted:
+        about["hint"] = few_shot.instruction(trained.task)
     outcome = trained.outcome
     tables = outcome.tables.copy()
     tables["answers"] = answers
