@@ -9,11 +9,16 @@ ANSWER_TOKENS = 48
 PLACEHOLDER = "{text}"
 
 
+def message(prompt: str, text: str) -> str:
+    """Put the text at the prompt's `{text}`, or else before the prompt."""
+    return prompt.replace(PLACEHOLDER, text) if PLACEHOLDER in prompt else f"{text}\n\n{prompt}"
+
+
 def chat_prompt(scorer: Scorer, prompt: str, text: str) -> list[int]:
-    """Tokenise a chat message with the text at the prompt's `{text}`, or else before the prompt."""
-    message = prompt.replace(PLACEHOLDER, text) if PLACEHOLDER in prompt else f"{text}\n\n{prompt}"
+    """Tokenise the `message` as a user's turn in a chat."""
     before, after = scorer.chat_frames(["user"])
-    return [*before, *scorer.prompt(message, len(before) + len(after) + ANSWER_TOKENS), *after]
+    reserved = len(before) + len(after) + ANSWER_TOKENS
+    return [*before, *scorer.prompt(message(prompt, text), reserved), *after]
 
 
 def stream_answers(scorer: Scorer, requests: Sequence[tuple[str, str]]) -> Iterator[list[str]]:

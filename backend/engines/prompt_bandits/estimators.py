@@ -1,7 +1,8 @@
 """Estimators of every arm's scores, from the pulls so far.
 
 Each takes the arms' features, their counts of pulls and their sample means. The linear estimator
-and the MLP share what they learn between arms that have similar features.
+and the MLP share what they learn between arms that have similar features. Counts and means
+may have a leading axis, for many searches at once.
 """
 
 import numpy as np
@@ -18,40 +19,45 @@ def mean(features: Array, counts: NDArray[np.intp], means: Array) -> Array:
 
 def linear(features: Array, counts: NDArray[np.intp], means: Array) -> Array:
     """Fit least squares to the means, weighted by counts, which equals a fit to single pulls."""
-    root_counts = np.sqrt(counts)[:, None]
-    return np.asarray(features @ np.linalg.lstsq(features * root_counts, means * root_counts)[0])
+    root_counts = np.sqrt(counts)[..., None]
+    return np.asarray(
+        features @ np.linalg.pinv(features * root_counts, 1e-12) @ (means * root_counts)
+    )
 
 
 def mlp_gradients(
     w_in: Array, w_out: Array, x: Array, y: Array, shares: Array
 ) -> tuple[Array, Array]:
     """Return the gradients of half the weighted squared error plus half the weight decay."""
-    hidden = (x @ w_in).clip(0)
-    error = (hidden @ w_out - y) * shares[:, None]
-    hidden_error = np.where(hidden > 0, error @ w_out.T, 0)
-    return x.T @ hidden_error + WEIGHT_DECAY * w_in, hidden.T @ error + WEIGHT_DECAY * w_out
+    hidden = np.maximum(x @ w_in, 0)
+    error = (hidden @ w_out - y) * shares[..., None]
+    hidden_error = (error @ w_out.mT) * (hidden > 0)
+    return x.T @ hidden_error + WEIGHT_DECAY * w_in, hidden.mT @ error + WEIGHT_DECAY * w_out
+
+
+def first_layer(features: int, rng: np.random.Generator) -> Array:
+    """Draw the weights with which the MLP's first layer starts."""
+    return rng.normal(0, features**-0.5, (features, HIDDEN_UNITS))
 
 
 class MlpScoreEstimator:
     """One hidden layer of ReLUs, trained by Adam. Each fit resumes from the last one's weights."""
 
-    def __init__(self, features: int, rng: np.random.Generator) -> None:
-        self._weights = [
-            rng.normal(0, features**-0.5, (features, HIDDEN_UNITS)),
-            np.zeros((HIDDEN_UNITS, 2)),
-        ]
+    def __init__(self, start: Array) -> None:
+        self._weights = [start.copy(), np.zeros((*start.shape[:-2], HIDDEN_UNITS, 2))]
         self._moments = [np.zeros((2, *weight.shape)) for weight in self._weights]
         self._steps = 0
 
     def __call__(self, features: Array, counts: NDArray[np.intp], means: Array) -> Array:
-        shares = counts / counts.sum()
-        centre = shares @ means
-        spread = np.sqrt(shares @ (means - centre) ** 2) + 1e-12
+        shares = counts / counts.sum(-1, keepdims=True)
+        centre = shares[..., None, :] @ means
+        spread = np.sqrt(shares[..., None, :] @ (means - centre) ** 2) + 1e-12
+        targets = (means - centre) / spread
         w_in, w_out = self._weights
         for _ in range(STEPS // 4 if self._steps else STEPS):
             self._steps += 1
             rate = LEARNING_RATE * (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
-            gradients = mlp_gradients(w_in, w_out, features, (means - centre) / spread, shares)
+            gradients = mlp_gradients(w_in, w_out, features, targets, shares)
             for weight, (momentum, variance), gradient in zip(
                 self._weights, self._moments, gradients, strict=True
             ):

@@ -14,7 +14,8 @@ repeat a round of four exchangeable parts, which `EliminationSearch` joins:
 The schedules and gaps follow the code of the algorithms that the paper adapts, EGE and GEGE. We
 depart from that code only so that every arm is pulled and the budget is never passed.
 
-`means` always has shape (arms, 2), and higher is better in both scores.
+`means` has shape (arms, 2), and higher is better in both scores. The rankings also take leading
+axes, for many searches at once.
 """
 
 import math
@@ -100,26 +101,30 @@ def apportion(shares: Array, pulls: int) -> NDArray[np.intp]:
 
 def rank_feasible(means: Array, threshold: float) -> Arms:
     """GenSec's ranking: the arms with μ̂₂ > τ by falling μ̂₁, and then the rest by falling μ̂₂."""
-    feasible = means[:, 1] > threshold
-    return np.lexsort((-np.where(feasible, means[:, 0], means[:, 1]), ~feasible))
+    first, second = means[..., 0], means[..., 1]
+    feasible = second > threshold
+    return np.lexsort((-np.where(feasible, first, second), ~feasible))
+
+
+def greatest_leads(means: Array) -> Array:
+    """Return M(i,j) = max_k (μ̂_ik − μ̂_jk), arm i's greatest lead over j: (arms, arms)."""
+    first, second = (score[..., None] - score[..., None, :] for score in np.moveaxis(means, -1, 0))
+    return np.asarray(np.maximum(first, second))
 
 
 def dominated(means: Array) -> NDArray[np.bool_]:
     """Mark each arm for which another is as good in every score, and better in one."""
-    lead = means[None] - means[:, None]
-    return np.asarray(np.any((lead >= 0).all(-1) & (lead > 0).any(-1), 1))
+    lead = greatest_leads(means)
+    return np.asarray(np.any((lead <= 0) & (lead.mT > 0), -1))
 
 
 def gaps(means: Array) -> Array:
     """Return how far the scores must move for an arm, or one that it beats, to change sides."""
-    itself = np.eye(len(means), dtype=bool)
-    # M(i,j) = max_k (μ̂_ik − μ̂_jk): i's greatest lead over j
-    lead = (means[:, None] - means[None]).max(-1)
+    lead = greatest_leads(means) + np.diag(np.full(means.shape[-2], np.inf))  # so that j ≠ i
     # g_i = max_{j≠i} −M(i,j): the gap of a dominated arm
-    deficit = np.where(itself, -np.inf, -lead).max(1)
+    deficit = -lead.min(-1)
     # f_i = min_{j≠i} min(M(i,j), M(j,i)⁺ + g_j⁺): the gap of any other arm
-    margins = np.minimum(lead, lead.T.clip(0) + deficit.clip(0))
-    margin = np.where(itself, np.inf, margins).min(1)
+    margin = np.minimum(lead, lead.mT.clip(0) + deficit.clip(0)[..., None, :]).min(-1)
     return np.asarray(np.where(dominated(means), deficit, margin))
 
 

@@ -8,7 +8,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, RowWithMethod
+from backend.core.contract.rows import FindingTables, RowWithMethod
 
 
 class PromptBanditsQuality(TypedDict):
@@ -92,7 +92,7 @@ class PromptBanditsReplayTables(TypedDict):
 
 
 class PromptBanditsMeanRow(RowWithMethod):
-    """A variant's `PromptBanditsQuality`, as means over seeds.
+    """A variant's `PromptBanditsQuality`, as means over searches.
 
     `low` to `high` is the 95% interval of the hypervolume or the reward. One seed gives none.
     """
@@ -170,16 +170,48 @@ class PromptBanditsLiveTables(TypedDict):
 
 
 class PromptBanditsClaimMetrics(TypedDict):
-    """The gain in share of the hypervolume, and the size of the true Pareto set."""
+    """The gains in share of the hypervolume and in reward, and the size of the true Pareto set."""
 
     effect: float
+    constrained_effect: float
     front: int
 
 
-class PromptBanditsClaimTables(ClaimTables):
-    """The tables of `prompt-bandits.claim`."""
+class PromptBanditsEffectRow(TypedDict):
+    """The bandit's and its rival's hypervolume or reward, for one model's table and one budget."""
+
+    goal: str
+    model: str
+    budget: int
+    bandit: float
+    uniform: float
+    effect: float
+    low: float | None
+    high: float | None
+
+
+class PromptBanditsPickRow(TypedDict):
+    """A prompt's true scores, and the shares of searches under the constraint that pick it."""
+
+    prompt: str
+    first: float
+    second: float
+    right: bool
+    bandit: float
+    uniform: float
+
+
+class PromptBanditsClaimTables(FindingTables):
+    """The tables of `prompt-bandits.claim`.
+
+    `scores` is for the Pareto set and `constrained` for the best feasible prompt, both at ten pulls
+    per prompt. `picks` is at five, on the table as recorded.
+    """
 
     scores: list[PromptBanditsMeanRow]
+    constrained: list[PromptBanditsMeanRow]
+    effects: list[PromptBanditsEffectRow]
+    picks: list[PromptBanditsPickRow]
 
 
 ReplayOutcome = Outcome[PromptBanditsReplayMetrics, PromptBanditsReplayTables]

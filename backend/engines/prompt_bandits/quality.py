@@ -7,10 +7,16 @@ from backend.engines.prompt_bandits.method import Arms, Array, EliminationSearch
 from backend.engines.prompt_bandits.outputs import PromptBanditsQuality
 
 
+def hypervolumes(means: Array) -> Array:
+    """Return the area above zero that each set of arms dominates, from (..., arms, 2)."""
+    by_first = np.take_along_axis(means.clip(0), np.argsort(-means[..., :1], -2), -2)
+    heights = np.diff(np.maximum.accumulate(by_first[..., 1], -1), prepend=0)
+    return np.asarray(np.vecdot(by_first[..., 0], heights))
+
+
 def hypervolume(means: Array, reference: Array) -> float:
     """Return the area above the reference point that these arms dominate."""
-    first, second = (means - reference).clip(0)[np.argsort(-means[:, 0])].T
-    return float(first @ np.diff(np.maximum.accumulate(second), prepend=0))
+    return float(hypervolumes(means - reference))
 
 
 def reference_point(truth: Array) -> Array:
@@ -19,9 +25,9 @@ def reference_point(truth: Array) -> Array:
     return np.where(least >= 0, 0, least - 0.1 * (truth.max(0) - least))
 
 
-def soft_reward(mean: Array, threshold: float) -> float:
-    """Return an arm's first score, or 0 if its second is over a tenth short of the threshold."""
-    return float(mean[0]) if mean[1] >= threshold - 0.1 * abs(threshold) else 0.0
+def soft_rewards(means: Array, threshold: float) -> Array:
+    """Return each arm's first score, or 0 if its second is over a tenth short of the threshold."""
+    return np.where(means[..., 1] >= threshold - 0.1 * abs(threshold), means[..., 0], 0)
 
 
 def true_answer(truth: Array, threshold: float | None) -> Arms:
@@ -38,7 +44,7 @@ def judge(search: EliminationSearch, truth: Array, threshold: float | None) -> P
     precision, recall = hits / len(answer), hits / len(best)
     size, pulls = len(answer), int(search.pulls.sum())
     if threshold is not None:
-        reward = soft_reward(truth[answer[0]], threshold)
+        reward = float(soft_rewards(truth[answer[0]], threshold))
         return PromptBanditsQuality(
             precision=precision, recall=recall, size=size, reward=reward, pulls=pulls
         )

@@ -3,20 +3,12 @@
 import numpy as np
 
 from backend.core.stats import intervals
-from backend.engines.prompt_bandits import quality, table_search
+from backend.engines.prompt_bandits import findings, quality, table_search
 from backend.engines.prompt_bandits.outputs import PromptBanditsMeanRow, PromptBanditsQuality
 from backend.engines.prompt_bandits.score_tables import PromptScoreTable
-from backend.engines.prompt_bandits.variants import SearchPlan
+from backend.engines.prompt_bandits.variants import VARIANTS, SearchPlan
 
-UNIFORM = "Uniform"
-# Each variant's schedule and estimator. The claim compares the first two.
-VARIANTS = {
-    "Rejects, means": ("rejects", "mean"),
-    UNIFORM: ("uniform", "mean"),
-    "Halving, means": ("halving", "mean"),
-    "Halving, linear": ("halving", "linear"),
-    "Halving, MLP": ("halving", "mlp"),
-}
+AVERAGED = [name for name in VARIANTS if name in (*findings.BANDITS, findings.UNIFORM)]
 SeedRun = dict[str, PromptBanditsQuality]  # one seed's search by each variant
 
 
@@ -25,8 +17,8 @@ def run_variants(
 ) -> SeedRun:
     """Search once with each variant, and judge each answer."""
     run = {}
-    for name, (schedule, estimator) in VARIANTS.items():
-        plan = SearchPlan(pulls_per_prompt * len(table.prompts), schedule, estimator, threshold)
+    for name in AVERAGED:
+        plan = SearchPlan(pulls_per_prompt * len(table.prompts), *VARIANTS[name], threshold)
         run[name] = quality.judge(table_search.finished(table, plan, seed), table.truth, threshold)
     return run
 
@@ -63,4 +55,4 @@ def _mean_row(name: str, searches: list[PromptBanditsQuality]) -> PromptBanditsM
 
 def mean_rows(runs: list[SeedRun]) -> list[PromptBanditsMeanRow]:
     """Average each variant's searches over the seeds."""
-    return [_mean_row(name, [run[name] for run in runs]) for name in VARIANTS]
+    return [_mean_row(name, [run[name] for run in runs]) for name in AVERAGED]

@@ -31,6 +31,11 @@ _SOURCES = {
         kind="real",
         credit="Cachola et al. 2020, Apache-2.0",
     ),
+    "scitldr-flan": Source(
+        name="Recorded scores of Flan-T5 small's summaries of SciTLDR",
+        kind="real",
+        credit="Cachola et al. 2020, Apache-2.0",
+    ),
 }
 _HASH_BUCKETS = 256
 _PROMPT_COLUMNS = ("prompt", "arm", "instruction", "template", "prompt id", "name")
@@ -84,7 +89,7 @@ def passages() -> list[tuple[str, str]]:
 
 @functools.cache
 def recorded(name: str) -> PromptScoreTable:
-    """Load a table that `train.py` wrote."""
+    """Load a table that `recording.py` wrote."""
     with safe_open(FOLDER / f"{name}.safetensors", "np") as file:
         rouge, words, embeddings = map(file.get_tensor, ("rouge", "words", "embeddings"))
         samples = json.loads((file.metadata() or {}).get("samples", "[]"))

@@ -17,9 +17,22 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.prompt_bandits import findings
 
-CLAIM_BUDGET = 10  # pulls per prompt
+CLAIM_BUDGETS = (5, 10)  # pulls per prompt
+CLAIM_THRESHOLD = 0.5
+TABLES = {
+    "passages": "Our passages",
+    "scitldr": "SciTLDR abstracts",
+    "scitldr-flan": "SciTLDR, by Flan-T5",
+}
 MAX_LIVE_PROMPTS = 12
+# SmolLM2's table has 60 of SciTLDR's abstracts, and Flan-T5's has the reported ones alone.
+REPORTED_ABSTRACTS, TUNING_ABSTRACTS = range(40), range(40, 60)
+TUNINGS = {
+    goal: config.ASSETS / "prompt-bandits" / f"{goal}-tuning.json"
+    for goal in ("pareto", "feasible")
+}
 Schedule = Annotated[
     str,
     Choice(
@@ -52,11 +65,7 @@ class PromptBanditsTableSettings(PromptBanditsGoalSettings, TableSettings):
 
     table: Annotated[
         str,
-        Choice(
-            "Recorded table",
-            "What SmolLM2 summarised.",
-            {"passages": "Our passages", "scitldr": "SciTLDR abstracts"},
-        ),
+        Choice("Recorded table", "What SmolLM2 summarised, or else Flan-T5 small.", TABLES),
     ] = "passages"
     scores: Annotated[
         str,
@@ -126,8 +135,18 @@ class PromptBanditsLiveSettings(PromptBanditsGoalSettings, ExampleSettings):
 class PromptBanditsClaimSettings(ClaimSettings):
     """Settings of the claim check."""
 
+    @property
+    def tables(self) -> int:
+        """How many times the abstracts are resampled."""
+        return self.count(quick=40, full=200)
+
+    @property
+    def searches(self) -> int:
+        """How many times each method searches each table."""
+        return min(max(self.tables // 4, 2), 50)
+
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(0.04 * self.count(quick=200, full=1000), parallel=False)
+        return Needs(2 + self.searches * (0.4 + 0.02 * self.tables), parallel=False)
 
 
 _TABLE = Input(
@@ -158,15 +177,12 @@ PAPER = Paper(
     title="Efficient Multi-objective Prompt Optimization via Pure-exploration Bandits",
     authors="Donghao Li, Chengshuai Shi, Weijuan Ou, Cong Shen, Jing Yang",
     url="https://arxiv.org/abs/2605.14553",
-    claim=ClaimSpec(
-        statement="The bandit finds more of the true hypervolume than uniform sampling at an equal "
-        "budget.",
-        effect="The share of the true front's area that the returned prompts cover: successive "
-        f"rejects with plain means, minus uniform, at {CLAIM_BUDGET} pulls per prompt, by seed.",
-        theirs="At 8 to 10 pulls per prompt it recovers about 90% of the hypervolume, and uniform "
-        "sampling 80 to 85%, with models of 7 and 8 billion weights summarising news.",
-        quick="A quick run uses the table of our own passages. The full one uses SciTLDR's.",
+    claim=ClaimSpec.of(
+        findings.TRADE_OFFS,
+        quick="A quick run is the same test with 40 resampled tables and 10 searches of each, so "
+        "its intervals are wider. The full one has 200 tables and 50 searches.",
     ),
+    findings=(findings.TRADE_OFFS, findings.CONSTRAINED, findings.CONSTRAINED_PLAIN),
     experiments=(
         Experiment(
             "prompt-bandits.replay",
@@ -203,7 +219,7 @@ PAPER = Paper(
         ),
         Experiment(
             "prompt-bandits.claim",
-            "Compare the hypervolume that the bandit finds with uniform sampling's.",
+            "Compare the bandit with uniform sampling, for the Pareto set and under a constraint.",
             "long",
             PromptBanditsClaimSettings,
             smoke={"items": 6},

@@ -1,57 +1,43 @@
-"""Records the tables of scores: `python -m backend.engines.prompt_bandits.train`.
+"""Rebuild this engine's assets: `python -m backend.engines.prompt_bandits.train [WHAT]`.
 
-SmolLM2 answers every prompt about every text, in bfloat16 where the CPU has it, so another machine
-may word some answers otherwise. Only numbers are kept, but for the answers about our own first
-passage. It needs the real data, and takes about a quarter of an hour.
+`tables`, the default, records every table of scores, and needs the real data. A table's name
+records that one. `tuning` ranks the claim check's variants, on abstracts that are never reported.
 """
 
-import json
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-from safetensors.numpy import save_file
+import argparse
 
 from backend.core.contract.results import finish
-from backend.core.data import datasets
-from backend.core.models import embedding, hub, language, loading
-from backend.engines.prompt_bandits import answering, score_tables, scoring
+from backend.core.stats import grid_search
+from backend.engines.prompt_bandits import findings, resampled_tables
+from backend.engines.prompt_bandits.spec import TABLES, TUNINGS
 
-ABSTRACTS = 60
-MAX_WORDS = 130  # of an abstract
+PILOT = resampled_tables.design(resampled_tables.TUNING, seeds=range(20), tables=100)
 
 
-def record(scorer: language.Scorer, name: str, examples: list[tuple[str, str]]) -> None:
-    """Write one table, of prompts by texts."""
-    prompts = score_tables.prompts()
-    columns = []
-    for text, _ in examples:
-        columns.append(answering.answers(scorer, [(prompt, text) for prompt in prompts]))
-        print(f"{name}: {len(columns)} of {len(examples)}", flush=True)
-    rouge = [
-        [scoring.rouge_l(answer, reference) for answer in column]
-        for column, (_, reference) in zip(columns, examples, strict=True)
-    ]
-    words = [[len(scoring.words(answer)) for answer in column] for column in columns]
-    arrays: dict[str, Any] = {
-        "rouge": np.array(rouge, np.float32).T.copy(),
-        "words": np.array(words, np.uint8).T.copy(),
-        "embeddings": finish(embedding.embed(prompts)).astype(np.float16),
-    }
-    samples = {"samples": json.dumps(columns[0])} if name == "passages" else None
-    save_file(arrays, score_tables.FOLDER / f"{name}.safetensors", samples)
+def tune() -> None:
+    """Try each bandit and each form of uniform sampling once, for each goal."""
+    names = (*findings.BANDITS, *findings.UNIFORMS)
+    for goal, path in TUNINGS.items():
+        scorer = resampled_tables.TableSearches(goal, seed=0).measures
+        tuning, book = grid_search.tune(scorer, {name: {} for name in names}, PILOT, path)
+        best = (tuning.best(*findings.BANDITS).method, tuning.best(*findings.UNIFORMS).method)
+        for pair in (best, findings.BY_GOAL[goal].control):
+            first, second = (finish(book.scores(n, PILOT.seeds, PILOT.items, {})) for n in pair)
+            print(f"{goal}: {' minus '.join(pair)}:", PILOT.difference(first, second))
+        book.discard()
 
 
 def main() -> None:
-    """Record both tables."""
-    papers = datasets.lines("text/scitldr_test.jsonl")
-    short = [
-        (p["abstract"], p["tldrs"][0]) for p in papers if len(p["abstract"].split()) <= MAX_WORDS
-    ]
-    precision = loading.dtype(replace(hub.SMOLLM2, allows_bfloat16=True))
-    scorer = language.open_model(finish(hub.fetch(hub.SMOLLM2)), precision)
-    record(scorer, "passages", score_tables.passages())
-    record(scorer, "scitldr", short[:ABSTRACTS])
+    """Tune, or record tables."""
+    parser = argparse.ArgumentParser("python -m backend.engines.prompt_bandits.train")
+    parser.add_argument("what", choices=("tables", *TABLES, "tuning"), nargs="?", default="tables")
+    if (what := parser.parse_args().what) == "tuning":
+        tune()
+        return
+    from backend.engines.prompt_bandits import recording  # which imports torch
+
+    for name in TABLES if what == "tables" else [what]:
+        recording.record(name)
 
 
 if __name__ == "__main__":

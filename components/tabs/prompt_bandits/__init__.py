@@ -52,7 +52,7 @@ TAB = Tab(
             ("prompts", "tries", "ask"),
         ),
     ),
-    evidence=(Html(claim.quality),),
+    evidence=claim.EVIDENCE,
     reading=("scores",),
     measure="share of the true hypervolume (higher is better)",
     card=_CARD,

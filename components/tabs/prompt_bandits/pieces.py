@@ -35,7 +35,9 @@ def _mean_count(count: float) -> str:
     return fixed(count, 1).removesuffix(".0")
 
 
-def quality_table(lines: list[SearchQualityLine], pareto: bool) -> Markup:
+def quality_table(
+    lines: list[SearchQualityLine], pareto: bool, title: str = "How good the answer is"
+) -> Markup:
     """Tabulate how good each search's answer is."""
     cells = [
         [
@@ -53,7 +55,7 @@ def quality_table(lines: list[SearchQualityLine], pareto: bool) -> Markup:
         '<p class="pp-small">Precision is the share of the answer that is right, and recall the '
         "share of the right prompts that it holds.</p>"
     )
-    return titled("How good the answer is", figures(heads, cells) + note)
+    return titled(title, figures(heads, cells) + note)
 
 
 def download_button(prompts: list[str]) -> Markup:

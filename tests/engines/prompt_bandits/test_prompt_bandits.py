@@ -97,7 +97,9 @@ def test_the_networks_gradient_is_torchs_and_it_fits():
         estimators.mlp_gradients(*arrays, np.full(5, 0.2)), (inner, outer), strict=True
     ):
         assert gradient == pytest.approx(weight.grad.numpy())
-    fitted = estimators.MlpScoreEstimator(5, rng)(np.eye(5), np.ones(5, int), ARMS)
+    fitted = estimators.MlpScoreEstimator(estimators.first_layer(5, rng))(
+        np.eye(5), np.ones(5, int), ARMS
+    )
     assert fitted == pytest.approx(ARMS, abs=0.05)
 
 
