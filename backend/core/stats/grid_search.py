@@ -56,7 +56,8 @@ class GridSearch(BaseModel):
     def edges(self) -> list[str]:
         """Name the options whose best value is at an edge of their grid, which must be widened.
 
-        A switch, tried at 0 and at 1, has no edge.
+        A switch, tried at 0 and at 1, has no edge. Nor is a lowest value of 0 one, such as the
+        temperature of greedy decoding: no option goes below it.
         """
         return [
             f"{name} of {method}"
@@ -65,7 +66,7 @@ class GridSearch(BaseModel):
             if (tried := {t.options[name] for t in self.trials if t.method == method})
             and len(tried) > 1
             and tried != {0, 1}
-            and value in (min(tried), max(tried))
+            and value in (min(tried) or None, max(tried))
         ]
 
     def for_other_data(self) -> Self:
@@ -119,6 +120,11 @@ def search(
     )
 
 
+def scores_folder(path: Path) -> Path:
+    """Where the scores of the tuning that goes to `path` are kept until it is done."""
+    return config.cache_dir() / "unfinished" / f"{path.stem}-{path.parent.name}"
+
+
 def tune(
     scorer: Scorer,
     grids: Mapping[str, SearchGrid],
@@ -130,8 +136,7 @@ def tune(
 
     The scores stay in the cache until no grid must be widened, so a wider one repeats no trial.
     """
-    folder = config.cache_dir() / "unfinished" / f"{path.stem}-{path.parent.name}"
-    book = Scorebook(scorer, folder)
+    book = Scorebook(scorer, scores_folder(path))
     tuning = finish(search(book, grids, design, lower_is_better))
     tuning.write(path)
     for row in tuning.rows():

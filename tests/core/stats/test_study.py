@@ -6,7 +6,7 @@ import pytest
 from backend.core.contract.results import finish
 from backend.core.stats import false_alarms, grid_search
 from backend.core.stats.design import Design, log_mean_of, mean_of
-from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.grid_search import GridSearch, GridTrial
 from backend.core.stats.scorebook import Scorebook
 from backend.core.stats.study import Study
 from tests.core.stats.simulated import finding, scorer
@@ -222,3 +222,11 @@ def test_batches_are_asked_for_once_and_outlive_an_interruption(tmp_path):
 def test_a_switch_has_no_edge_to_widen():
     assert tuning_of({"new": {"rate": (0, 1)}}).edges() == []
     assert tuning_of({"new": {"rate": (1, 2)}}).edges() == ["rate of new"]
+
+
+def test_a_grid_cannot_be_widened_below_0():
+    def edges(values):
+        trials = [GridTrial(method="new", options={"temperature": t}, value=-t) for t in values]
+        return GridSearch(seeds=[0], items=[0], lower_is_better=False, trials=trials).edges()
+
+    assert (edges([0, 0.5, 1]), edges([0.25, 0.5, 1])) == ([], ["temperature of new"])
