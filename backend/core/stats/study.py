@@ -45,8 +45,9 @@ class Study:
     """Methods on one design. Each runs with the options that were best for it in `tuning`.
 
     `alternatives` are designs that an author or a sceptic might prefer, each under the words that
-    the sensitivity table gives it. `control_design` measures a finding's `control_metric`, in which
-    higher is better.
+    the sensitivity table gives it. `other_pairs` are methods to compare in place of a finding's own
+    two, likewise. `control_design` measures a finding's `control_metric`, in which higher is
+    better.
     """
 
     book: Scorebook
@@ -54,6 +55,7 @@ class Study:
     tuning: GridSearch | None = None
     alternatives: Mapping[str, Design] = field(default_factory=dict)
     control_design: Design | None = None
+    other_pairs: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.tuning:
@@ -226,6 +228,8 @@ class Study:
             add("method", f"with “{name}”", other)
         for change, design in self.alternatives.items():
             add("design", change, (yield from replace(self, design=design).effect(spec)))
+        for change, pair in self.other_pairs.items():
+            add("design", change, (yield from self.effect(spec, pair)))
         if len(self.design.seeds) > 1:
             for i, seed in enumerate(self.design.seeds):
                 rest = self._lead(spec, np.delete(ours, i, 0), np.delete(theirs, i, 0))

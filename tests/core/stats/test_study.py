@@ -195,6 +195,14 @@ def test_variants_and_other_designs_join_the_sensitivity_table():
     assert logs.value(scores) == pytest.approx(np.log(scores[..., 0].mean()) + np.log(2) / 2)
 
 
+def test_another_pair_of_methods_joins_the_sensitivity_table():
+    design = Design(seeds=[1000], items=range(60), metric=mean_of(0))
+    study = Study(Scorebook(two_measures), design, other_pairs={"swapped": ("old", "new")})
+    report = finish(study.test(finding()))
+    (row,) = (row for row in report.sensitivity if row["change"] == "swapped")
+    assert row["effect"] == pytest.approx(-report.finding.effect)
+
+
 def test_a_control_may_have_a_metric_of_its_own_in_which_higher_is_better():
     design = Design(seeds=[1000], items=range(60), metric=mean_of(0))
     study = Study(
