@@ -1,8 +1,7 @@
 """PerFit, each of its stages alone, and its baselines, trained in turn on one set of users."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,20 @@ from torch import Tensor
 
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.models.language import Scorer
-from backend.core.models.tuning import FrozenBlocks, LoraModel
-from backend.engines.perfit import baselines, geometry, method
+from backend.core.models.tuning import FrozenBlocks
+from backend.engines.perfit import baselines, geometry, lora, method
 from backend.engines.perfit.data import PersonalisationTask, UserHistory
+from backend.engines.perfit.findings import (
+    COLLECTIVE,
+    COMMONEST,
+    LORA,
+    PERFIT,
+    PERSONAL,
+    RETRIEVAL,
+    SHARED_LORA,
+    UNTRAINED,
+)
+from backend.engines.perfit.lora import LoraClassifier
 from backend.engines.perfit.method import EditTraining, LowRankEdit
 from backend.engines.perfit.outputs import (
     ComparisonOutcome,
@@ -24,24 +34,10 @@ from backend.engines.perfit.outputs import (
     PerfitSwappedEditRow,
     PerfitUserRow,
 )
-from backend.engines.perfit.spec import (
-    ACCURACY_METRICS,
-    COLLECTIVE,
-    COMMONEST,
-    LORA,
-    PERFIT,
-    PERSONAL,
-    RETRIEVAL,
-    SHARED_LORA,
-    UNTRAINED,
-    MethodName,
-)
+from backend.engines.perfit.spec import ACCURACY_METRICS, MethodName
 from backend.engines.perfit.split_model import SplitGpt2
 
 USERS_PER_PASS = 6  # so many users' edits are trained in the same passes through the model
-RETRIEVED_ITEMS = 3
-LORA_BLOCKS = 3
-# Each rate was its method's best of three in tuning.
 EDIT_LEARNING_RATE, LORA_LEARNING_RATE = 3e-3, 1e-3
 
 
@@ -56,7 +52,8 @@ class EditHyperparameters:
     seed: int
 
 
-def _shift_metrics(shifts: PerfitShiftsMetrics) -> PerfitComparisonMetrics:
+def shift_metrics(shifts: PerfitShiftsMetrics) -> PerfitComparisonMetrics:
+    """The shifts' metrics, under the names that they have beside the accuracies."""
     return {
         "shift_collective": shifts["collective"],
         "shift_personal": shifts["personal"],
@@ -98,7 +95,7 @@ class PersonalisationComparison:
 
     def _test_untrained(self, user: UserHistory) -> None:
         """Score the two baselines that need no training."""
-        commonest = Counter(item.label for item in user.history).most_common(1)[0][0]
+        commonest = baselines.commonest_label(user)
         self.scores.setdefault(UNTRAINED, []).append(self._accuracy(user))
         share = float(np.mean([item.label == commonest for item in user.tests]))
         self.scores.setdefault(COMMONEST, []).append(share)
@@ -115,12 +112,9 @@ class PersonalisationComparison:
         yield from method.collective_stage(training, self.collective, self._histories)
         self.scores[COLLECTIVE] = [self._accuracy(u, self.collective) for u in self.task.users]
 
-    def train_personal(self, name: MethodName = PERFIT, rank: int = 0) -> Iterator[None]:
-        """Train PerFit's second stage, or for `PERSONAL` each user's edit with no collective one.
-
-        A `rank` replaces the hyperparameters' personal rank.
-        """
-        rank = rank or self.hyperparameters.personal_rank
+    def train_personal(self, name: MethodName = PERFIT) -> Iterator[None]:
+        """Train PerFit's second stage, or for `PERSONAL` each user's edit with no collective."""
+        rank = self.hyperparameters.personal_rank
         edits = [self.model.new_edit(rank, self.hyperparameters.seed + 1) for _ in self.task.users]
         training = self._training(self.hyperparameters.steps)
         for start in range(0, len(edits), USERS_PER_PASS):
@@ -142,12 +136,10 @@ class PersonalisationComparison:
     def _test_retrieval(self) -> Steps[None]:
         """Score the frozen model with items of history in its prompt, and keep their shifts."""
         scorer, seed = self.scorer, self.hyperparameters.seed
+        retrieved = baselines.RetrievedContexts(scorer, self.task.labels)
         scores, shifts = [], []
         for user in self.task.users:
-            contexts = yield from baselines.retrieve(
-                scorer, self.task.labels, user, RETRIEVED_ITEMS
-            )
-            states = baselines.states_in_context(scorer, contexts, user.tests)
+            contexts, states = yield from retrieved.of(user)
             final_states = scorer.model.base_model.ln_f(states[:, -1])
             scores.append(self._accuracy_of_states(user, final_states))
             shifts.append(baselines.shifts(scorer, user, contexts, states, seed))
@@ -156,27 +148,23 @@ class PersonalisationComparison:
         self._shifts = np.array(shifts)
 
     @torch.no_grad()
-    def _lora_accuracy(self, model: LoraModel, user: UserHistory) -> float:
-        states = baselines.lora_states(model, [item.prompt for item in user.tests])
+    def _lora_accuracy(self, model: LoraClassifier, user: UserHistory) -> float:
+        states = model.final_states([item.prompt for item in user.tests])
         return self._accuracy_of_states(user, states)
 
     def _train_loras(self) -> Iterator[None]:
         """Train the baseline OPPU: a shared LoRA, which is merged, and then one for each user."""
         labels = self.task.labels
         seed, steps = self.hyperparameters.seed, self.hyperparameters.steps
-        shared = LoraModel(FrozenBlocks(self.scorer.model, LORA_BLOCKS), seed)
+        shared = LoraClassifier(FrozenBlocks(self.scorer.model, lora.BLOCKS), seed)
         pooled = [item for history in self._histories for item in history]
-        yield from baselines.train_lora(
-            shared, labels, pooled, LORA_LEARNING_RATE, self._pooled_steps, seed
-        )
+        yield from shared.train(labels, pooled, LORA_LEARNING_RATE, self._pooled_steps, seed)
         self.scores[SHARED_LORA] = [self._lora_accuracy(shared, user) for user in self.task.users]
         merged = shared.merged()
         scores = []
         for user in self.task.users:
-            personal = LoraModel(merged, seed + 1)
-            yield from baselines.train_lora(
-                personal, labels, user.history, LORA_LEARNING_RATE, steps, seed
-            )
+            personal = LoraClassifier(merged, seed + 1)
+            yield from personal.train(labels, user.history, LORA_LEARNING_RATE, steps, seed)
             scores.append(self._lora_accuracy(personal, user))
         self.scores[LORA] = scores
         self._weights_per_user[LORA] = sum(weight.numel() for weight in shared.weights)
@@ -211,15 +199,15 @@ class PersonalisationComparison:
         if self._shifts.size:
             shifts, control = self._shifts[:, :, self.hyperparameters.layer - 1].swapaxes(0, 1)
             sizes, shift_rows, spectrum = geometry.describe(names, shifts, control, centred=False)
-            metrics.update(_shift_metrics(sizes))
+            metrics.update(shift_metrics(sizes))
             tables["shifts"] = shift_rows
             tables["spectrum"] = spectrum
         return Outcome(
             metrics=metrics, tables=tables, notes=self.task.notes, data=[self.task.source]
         )
 
-    def run(self, with_baselines: bool, other_ranks: Mapping[MethodName, int]) -> Steps[None]:
-        """Compare PerFit, its stages alone and its other ranks, and perhaps LoRA and retrieval."""
+    def run(self, with_baselines: bool) -> Steps[None]:
+        """Compare PerFit and its stages alone, and perhaps LoRA and retrieval."""
         users, steps = len(self.task.users), self.hyperparameters.steps
         for user in self.task.users:
             self._test_untrained(user)
@@ -231,8 +219,6 @@ class PersonalisationComparison:
             (PERFIT, self.train_personal(PERFIT), personal_steps),
             (PERSONAL, self.train_personal(PERSONAL), personal_steps),
         ]
-        for name, rank in other_ranks.items():
-            trainings.append((f"Rank {rank}", self.train_personal(name, rank), personal_steps))
         if with_baselines:
             trainings.append((LORA, self._train_loras(), self._pooled_steps + steps * users))
         retrieval_steps = users if with_baselines else 0

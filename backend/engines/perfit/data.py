@@ -1,7 +1,7 @@
 """Users and their histories: simulated readers, news writers, or a user's table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.numerals import counted, number
@@ -51,6 +51,12 @@ class PersonalisationTask:
     users: list[UserHistory]
     source: Source
     notes: list[str] = field(default_factory=list)
+    numbers: Sequence[int] = ()  # each user's place in the whole data set, if some are left out
+
+    @property
+    def numbered(self) -> dict[int, UserHistory]:
+        """The users by their numbers, which are the items of the claim check."""
+        return dict(zip(self.numbers or range(len(self.users)), self.users, strict=True))
 
 
 def _tokens(scorer: Scorer, text: str) -> list[int]:
@@ -122,11 +128,11 @@ def news(
     for row in sorted(datasets.lines(NEWS), key=lambda row: (row["user"], row["date"])):
         written.setdefault(row["user"], []).append((row["text"], row["category"]))
     splits: dict[str, _Split] = {}
-    writers = [name for i, name in enumerate(written) if (i % 4 == 3) == tuning]
-    for name in writers[:users]:
+    writers = [(i, name) for i, name in enumerate(written) if (i % 4 == 3) == tuning][:users]
+    for _, name in writers:
         past = len(written[name]) * 4 // 5
         splits[name] = (written[name][:past][-history:], written[name][past:][:tested])
-    return _task(scorer, splits, _NEWS)
+    return replace(_task(scorer, splits, _NEWS), numbers=[i for i, _ in writers])
 
 
 def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> PersonalisationTask:

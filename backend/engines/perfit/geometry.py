@@ -19,6 +19,17 @@ def explained(shifts: Array, centred: bool) -> Array:
     return np.asarray(energy.cumsum() / energy.sum() if energy.any() else np.ones_like(energy))
 
 
+def held_out(shifts: Array, user: int, ranks: int, centred: bool) -> Array:
+    """The share of one user's shift in the first 1, 2, …, `ranks` directions of the others'."""
+    others = np.delete(shifts, user, 0)
+    centre = others.mean(0) if centred else 0
+    _, lengths, directions = np.linalg.svd(others - centre, full_matrices=False)
+    own, energy = shifts[user] - centre, np.zeros(ranks)
+    spanned = directions[lengths > 1e-9 * np.abs(others).max()][:ranks]
+    energy[: len(spanned)] = (spanned @ own) ** 2
+    return np.asarray(energy.cumsum() / (own @ own or 1))
+
+
 def plane(shifts: Array) -> Array:
     """Two unit directions: the mean shift's, and across it that in which the users differ most."""
     along = shifts.mean(0) / (np.linalg.norm(shifts.mean(0)) or 1)

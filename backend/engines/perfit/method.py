@@ -100,15 +100,20 @@ def train_edits(
     edits: Sequence[LowRankEdit],
     histories: Sequence[History],
     frozen_edits: Sequence[LowRankEdit] = (),
+    seeds: Sequence[int] = (),
 ) -> Iterator[None]:
     """Train each edit on its own history, on top of the `frozen_edits`. Yields after every step.
 
     The edits share passes through the model, but no gradient of one history reaches another's edit.
+    With `seeds`, each history's batches follow its own seed, and not the training's.
     """
     model = training.model
     weights = [weight for edit in edits for weight in edit.parameters()]
     optimiser = torch.optim.AdamW(weights, training.learning_rate, weight_decay=0.01)
-    batches = [pairing.batches(len(history), BATCH_SIZE, training.seed) for history in histories]
+    batches = [
+        pairing.batches(len(history), BATCH_SIZE, seed)
+        for history, seed in zip(histories, seeds or [training.seed] * len(histories), strict=True)
+    ]
     for step in range(training.steps):
         items: list[HistoryItem] = []
         edited = []

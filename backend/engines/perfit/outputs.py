@@ -9,7 +9,7 @@ from typing import Literal, NotRequired, Required
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
+from backend.core.contract.rows import AnswerTables, FindingTables, RowWithMethod
 
 # The edits with which a reader's headlines are sorted: the collective edit alone, or with the
 # reader's own edit or another reader's on top.
@@ -140,7 +140,7 @@ class PerfitScoreRow(RowWithMethod):
     weights: int
 
 
-# One user's accuracy under each method so far. Only the full claim check tries other ranks.
+# One user's accuracy under each method so far. Only the full claim check tries the variants.
 PerfitUserRow = TypedDict(
     "PerfitUserRow",
     {
@@ -152,6 +152,7 @@ PerfitUserRow = TypedDict(
         "Personal edit alone": float,
         "PerFit, rank 1": float,
         "PerFit, rank 16": float,
+        "Collective edit and label counts": float,
         "Shared LoRA": float,
         "LoRA per user": float,
         "Retrieval": float,
@@ -184,13 +185,33 @@ class PerfitTrainTables(PerfitComparisonTables, AnswerTables):
 
 
 class PerfitClaimMetrics(PerfitComparisonMetrics, total=False):
-    """The metrics of `perfit.claim`, which has none until both stages are trained."""
+    """The metrics of `perfit.claim`."""
 
     effect: float  # PerFit's accuracy minus the collective edit's
 
 
-class PerfitClaimTables(ClaimTables, PerfitComparisonTables):
+class PerfitAgainstLoraRow(RowWithMethod):
+    """A method's weights for each user, and its accuracy minus that of a LoRA for each user."""
+
+    weights: int
+    effect: float
+    low: float | None
+    high: float | None
+
+
+class PerfitHeldOutRow(TypedDict):
+    """The mean share of a user's personal shift in `rank` directions fitted to the other users."""
+
+    context: str
+    rank: int
+    share: float
+
+
+class PerfitClaimTables(FindingTables, PerfitComparisonTables):
     """The tables of `perfit.claim`."""
+
+    against_lora: list[PerfitAgainstLoraRow]
+    held_out: list[PerfitHeldOutRow]
 
 
 ShiftsOutcome = Outcome[PerfitShiftsMetrics, PerfitShiftsTables]

@@ -1,6 +1,6 @@
 """PerFit: the paper, its claim and its settings."""
 
-from typing import Annotated, Final, Literal
+from typing import Annotated, Literal
 
 from backend.core.contract import config
 from backend.core.contract.needs import Needs
@@ -17,6 +17,7 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.perfit import findings
 
 NEWS = "text/huffpost_by_author.jsonl"
 TEXT_TOKENS = 48  # a text is cut to this length
@@ -24,6 +25,11 @@ TEXT_TOKENS = 48  # a text is cut to this length
 READERS_WITH_SHIFTS = 24
 READERS_WITH_EDITS = 6
 RETRIEVED_COUNTS = (1, 3, 6)
+# The claim check's news writers, and the most items of each to train and to test on.
+REPORTED_WRITERS, TUNING_WRITERS = 40, 13
+NEWS_HISTORY, NEWS_TESTS = 48, 24
+SHARED_TUNING = config.ASSETS / "perfit" / "shared-tuning.json"
+PERSONAL_TUNING = config.ASSETS / "perfit" / "personal-tuning.json"
 
 MethodName = Literal[
     "PerFit",
@@ -36,28 +42,21 @@ MethodName = Literal[
     "Untrained",
     "PerFit, rank 1",
     "PerFit, rank 16",
+    "Collective edit and label counts",
 ]
-PERFIT: Final = "PerFit"
-COLLECTIVE: Final = "Collective edit"
-PERSONAL: Final = "Personal edit alone"
-LORA: Final = "LoRA per user"
-SHARED_LORA: Final = "Shared LoRA"
-RETRIEVAL: Final = "Retrieval"
-COMMONEST: Final = "Commonest answer"
-UNTRAINED: Final = "Untrained"
 AccuracyMetric = Literal[
     "perfit", "collective", "personal", "lora", "shared_lora", "retrieval", "commonest", "untrained"
 ]
-# The metric that holds each method's accuracy. The claim compares the first two methods.
+# The metric that holds each method's accuracy.
 ACCURACY_METRICS: dict[MethodName, AccuracyMetric] = {
-    PERFIT: "perfit",
-    COLLECTIVE: "collective",
-    PERSONAL: "personal",
-    LORA: "lora",
-    SHARED_LORA: "shared_lora",
-    RETRIEVAL: "retrieval",
-    COMMONEST: "commonest",
-    UNTRAINED: "untrained",
+    findings.PERFIT: "perfit",
+    findings.COLLECTIVE: "collective",
+    findings.PERSONAL: "personal",
+    findings.LORA: "lora",
+    findings.SHARED_LORA: "shared_lora",
+    findings.RETRIEVAL: "retrieval",
+    findings.COMMONEST: "commonest",
+    findings.UNTRAINED: "untrained",
 }
 _READERS = {user: str(user) for user in range(1, READERS_WITH_EDITS + 1)}
 
@@ -162,19 +161,18 @@ class PerfitClaimSettings(TrainingClaimSettings):
     @property
     def people(self) -> int:
         """How many users are compared."""
-        return max(self.count(quick=6, full=24), 2)
+        return max(self.count(quick=6, full=REPORTED_WRITERS), 2)
 
     @property
     def length(self) -> int:
         """How many steps each user's edit is trained for."""
-        return self.training or 30
+        return self.training or (30 if self.size == "full" else 20)
 
     def needs(self, upload: Upload | None) -> Needs:
+        models = (hub.DISTILGPT2, hub.MINILM)
         if self.size == "full":
-            return Needs(
-                self.people * (5 + 0.5 * self.length), (hub.DISTILGPT2, hub.MINILM), (NEWS,)
-            )
-        return Needs(self.people * (0.5 + 0.07 * self.length), (hub.DISTILGPT2,))
+            return Needs(self.people * (7 + 0.45 * self.length), models, (NEWS,))
+        return Needs(self.people * (2 + 0.2 * self.length), models)
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -195,15 +193,12 @@ PAPER = Paper(
     authors="Jiahong Liu, Wenhao Yu, Quanyu Dai, Zhongyang Li, Jieming Zhu, Menglin Yang, "
     "Tat-Seng Chua, Irwin King",
     url="https://openreview.net/forum?id=Lwn67fk9e1",
-    claim=ClaimSpec(
-        statement="Adding the personal stage beats the collective stage alone.",
-        effect="Accuracy on each user's later items, with both edits minus with the collective one "
-        "only, paired by user.",
-        theirs="On news categories Llama-2-7B goes from 0.792 with the collective stage to 0.818 "
-        "with both. A LoRA for each user gets 0.810.",
-        quick="A quick run has six simulated readers, who are made to differ, and leaves out LoRA "
-        "and retrieval. The full one has 24 real news writers.",
+    claim=ClaimSpec.of(
+        findings.PERSONAL_STAGE,
+        quick="A quick run is the same test on six simulated readers, who are made to differ, with "
+        "briefer training and no variants. The full one has 40 real news writers.",
     ),
+    findings=findings.FINDINGS,
     experiments=(
         Experiment(
             "perfit.shifts",
@@ -236,7 +231,7 @@ PAPER = Paper(
         ),
         Experiment(
             "perfit.claim",
-            "Compare both stages with the collective one alone.",
+            "Compare PerFit with a LoRA for each user and simpler rivals, and test the low rank.",
             "long",
             PerfitClaimSettings,
             smoke={"items": 2, "training": 1},

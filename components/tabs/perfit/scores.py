@@ -3,12 +3,13 @@
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import number
+from backend.engines.perfit.findings import COMMONEST, PERFIT, UNTRAINED
 from backend.engines.perfit.outputs import ComparisonResult
-from backend.engines.perfit.spec import COMMONEST, PERFIT, UNTRAINED
 from components.draw import charts
 
 
-def _colour(method: str) -> str:
+def colour_of(method: str) -> str:
+    """The colour of PerFit and its variants, of a rival, or of a method with no training."""
     if method in (UNTRAINED, COMMONEST):
         return charts.REFERENCE
     return charts.PAPER if method.startswith(PERFIT) else charts.BASELINE
@@ -20,8 +21,11 @@ def accuracy_by_weights(result: ComparisonResult) -> Figure:
     return charts.method_bars(
         "Accuracy, by trained weights per user",
         rows,
-        {row["method"]: _colour(row["method"]) for row in rows},
+        {row["method"]: colour_of(row["method"]) for row in rows},
         lambda row: row["accuracy"],
         "held-out accuracy",
-        labels=[f"{charts.label(row['method'])} · <b>{number(row['weights'])}</b>" for row in rows],
+        labels=[
+            f"{charts.label(row['method'], 20, 2)} · <b>{number(row['weights'])}</b>"
+            for row in rows
+        ],
     )

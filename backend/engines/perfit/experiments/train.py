@@ -10,9 +10,10 @@ from backend.core.models import hub, language
 from backend.core.models.tuning import cached_training
 from backend.engines.perfit import data, edit_files
 from backend.engines.perfit.comparison import EditHyperparameters, PersonalisationComparison
+from backend.engines.perfit.findings import COLLECTIVE
 from backend.engines.perfit.method import LowRankEdit
 from backend.engines.perfit.outputs import PerfitTrainTables, TrainOutcome
-from backend.engines.perfit.spec import COLLECTIVE, PerfitTrainSettings
+from backend.engines.perfit.spec import PerfitTrainSettings
 from backend.engines.perfit.split_model import SplitGpt2
 
 
@@ -24,7 +25,7 @@ def _train(
     )
     task = data.task_of(scorer, settings, upload)
     comparison = PersonalisationComparison(scorer, task, hyperparameters)
-    yield from comparison.run(with_baselines=settings.rivals, other_ranks={})
+    yield from comparison.run(with_baselines=settings.rivals)
     scored = comparison.outcome()
     tables: PerfitTrainTables = {
         **scored.tables,
