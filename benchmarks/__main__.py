@@ -23,6 +23,7 @@ NAMES += (
     "new_wearers",
     "cxr_qba",
     "moe",
+    "relift",
     "prepared",
 )
 

@@ -18,7 +18,7 @@ FLOORS: tuple[tuple[str, str, str, float | str], ...] = (
     ("diffusion-blend", "DB-MPA's share of retraining's gain", "mpa_recovered", 0.9),
     ("dft", "SFT, against the untrained model", "sft", "untrained"),
     ("rappo", "DPO on clean labels", "dpo", 0.65),
-    ("prefix-memory", "LoRA, against three times chance", "lora", 3 / 8),
+    ("prefix-memory", "LoRA, against three times chance", "lora", 3 / 6),
     ("perfit", "LoRA per user, against the untrained model", "lora", "untrained"),
     ("prompt-bandits", "prompts on the true front", "front", 4),
     ("align-sam", "SGD on clean labels", "clean", 0.9),

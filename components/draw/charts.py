@@ -158,6 +158,29 @@ def method_bars(
     )
 
 
+def paired_dots(
+    title: str, names: Sequence[str], ends: Mapping[str, Sequence[float]], axis: str, height: int
+) -> Figure:
+    """A row for each name, in which a line joins two shares. `ends` has both, by their legends."""
+    places = list(range(len(names)))
+    (first, left), (second, right) = ends.items()
+    bar = {
+        "type": "scatter",
+        "mode": "lines",
+        "hoverinfo": "skip",
+        "line": {"color": FAINT, "width": 5},
+    }
+    traces = [
+        *(bar | {"x": x, "y": [y, y]} for y, *x in zip(places, left, right, strict=True)),
+        dots(first, left, places, color=PURPLE, size=10),
+        dots(second, right, places, color=GOOD, size=12, symbol="diamond-open", line={"width": 2}),
+    ]
+    across = {"title": axis, "tickformat": ".0%", "zeroline": False}
+    return figure(
+        title, traces, height, xaxis=across, yaxis=rows_axis([label(name, 16, 2) for name in names])
+    )
+
+
 def awaited(title: str, height: int, why: str = "Later in the run.") -> Figure:
     """Draw a placeholder for a chart that has no data, or none yet."""
     note = {"text": why, "showarrow": False, "xref": "paper", "yref": "paper"}

@@ -183,7 +183,7 @@ class TestPaper:
 
     def test_the_record_tests_the_findings_as_they_are_registered(self, paper):
         full = recorded.read(paper, f"{paper.id}.claim")
-        assert len(paper.findings) in (0, 2, 3, 4)
+        assert len(paper.findings) in (0, 2, 3, 4, 5)
         for spec, found in zip(paper.findings, full.claims, strict=True):
             for name in ("id", "statement", "kind", "metric", "unit", "margin"):
                 assert getattr(found, name) == getattr(spec, name)

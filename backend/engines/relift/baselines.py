@@ -1,16 +1,19 @@
-"""What ReLIFT is compared with: RL alone, SFT alone, SFT then RL, and a buffer filled at random."""
+"""What ReLIFT is compared with: RL alone, SFT alone, and three hybrids of the two."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from backend.core.models import rollouts
+from backend.core.models.rollouts import VerifiableQuestion, VerifiableTask
 from backend.core.models.tuning import TrainableModel
-from backend.engines.relift import method, sampling
+from backend.engines.relift import method
 from backend.engines.relift.method import ReliftLearner, ReliftRecipe
 from backend.engines.relift.outputs import ReliftIteration
-from backend.engines.relift.sampling import VerifiableQuestion, VerifiableTask
 from backend.engines.relift.spec import ReliftTrainingSettings
+
+SFT_WEIGHT = 1.0  # λ, outside the claim check, which tunes it
 
 
 class SftThenRlLearner(ReliftLearner):
@@ -36,6 +39,39 @@ class SftThenRlLearner(ReliftLearner):
         return {"all_wrong": unsolved.float().mean().item(), "buffer": 0, "tuned": False}
 
 
+class MixedLossLearner(ReliftLearner):
+    """RL with an SFT loss: each update lowers L_RL + λ·L_SFT, where λ is `sft_weight`."""
+
+    def __init__(
+        self,
+        model: TrainableModel,
+        task: VerifiableTask,
+        recipe: ReliftRecipe,
+        seed: int,
+        sft_weight: float,
+    ) -> None:
+        super().__init__(model, task, recipe, seed)
+        self._sft_weight = sft_weight
+
+    def iterate(self, questions: Sequence[VerifiableQuestion]) -> ReliftIteration:
+        shown = self.task.with_right_demonstration(questions)
+        unsolved = method.hardest(self.mixed_step(questions, shown))
+        return {"all_wrong": unsolved.float().mean().item(), "buffer": 0, "tuned": bool(shown)}
+
+    def mixed_step(
+        self, questions: Sequence[VerifiableQuestion], shown: Sequence[VerifiableQuestion]
+    ) -> Tensor:
+        """Update on rollouts of `questions` and demonstrations of `shown`. Return the rewards."""
+        loss, rewards = self.rl_loss(questions)
+        if shown:
+            log_p = self.model.score([question.example for question in shown]).log_p
+            loss = (0 if loss is None else loss) - self._sft_weight * log_p.mean()
+            self.demonstrations += len(shown)
+        if loss is not None:
+            self._rl_optimiser.step(loss)
+        return rewards
+
+
 class RandomBufferLearner(ReliftLearner):
     """The paper's ablation: as many questions are buffered as were unsolved, but at random."""
 
@@ -43,7 +79,7 @@ class RandomBufferLearner(ReliftLearner):
         self, model: TrainableModel, task: VerifiableTask, recipe: ReliftRecipe, seed: int
     ) -> None:
         super().__init__(model, task, recipe, seed)
-        self._shuffling = sampling.generator(seed, "buffer")
+        self._shuffling = rollouts.generator(seed, "buffer")
 
     def select_for_buffer(
         self, questions: Sequence[VerifiableQuestion], unsolved: Tensor
@@ -75,5 +111,7 @@ def make_learner(
     if name == "relift":
         kind = RandomBufferLearner if settings.trigger == "random" else ReliftLearner
         return kind(model, task, recipe, settings.seed)
+    if name == "rl-sft":
+        return MixedLossLearner(model, task, recipe, settings.seed, SFT_WEIGHT)
     sft_iterations = {"rl": 0, "sft": iterations, "sft-rl": (iterations + 1) // 2}[name]
     return SftThenRlLearner(model, task, recipe, settings.seed, sft_iterations)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from backend.core.models import digit_tasks
 from backend.core.stats import pairing
-from backend.engines.relift import baselines, digits
+from backend.engines.relift import baselines
 from backend.engines.relift.evaluation import TieredTestSet
 from backend.engines.relift.method import ReliftLearner
 from backend.engines.relift.outputs import ReliftIteration
@@ -14,10 +15,11 @@ RL_LEARNING_RATE, FT_LEARNING_RATE = 3e-4, 2e-3
 
 
 def held_out_set(unseen: float, seed: int) -> TieredTestSet:
-    """Draw held-out questions in the same mix of tasks as the training ones."""
+    """Draw held-out and unfamiliar questions, in the same mix of tasks as the training ones."""
     rng = pairing.stream(seed, "held out")
-    questions = digits.questions(TEST_QUESTIONS, unseen, rng, held_out=True)
-    return TieredTestSet(digits.load(), digits.TASK, questions, seed)
+    questions = digit_tasks.questions(TEST_QUESTIONS, unseen, rng, "held out")
+    unfamiliar = digit_tasks.questions(TEST_QUESTIONS, unseen, rng, "unfamiliar")
+    return TieredTestSet(digit_tasks.load(), digit_tasks.TASK, questions, seed, unfamiliar)
 
 
 def train(
@@ -27,8 +29,8 @@ def train(
     learners = {
         name: baselines.make_learner(
             name,
-            digits.load(),
-            digits.TASK,
+            digit_tasks.load(),
+            digit_tasks.TASK,
             settings,
             iterations=settings.iterations,
             threshold=settings.threshold,
@@ -39,6 +41,6 @@ def train(
     }
     rng = pairing.stream(settings.seed, "questions")
     for iteration in range(1, settings.iterations + 1):
-        batch = digits.questions(BATCH_QUESTIONS, settings.unseen, rng, errors=settings.errors)
+        batch = digit_tasks.questions(BATCH_QUESTIONS, settings.unseen, rng, errors=settings.errors)
         reports = {name: learner.iterate(batch) for name, learner in learners.items()}
         yield iteration, learners, reports

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from backend.core.contract.results import Outcome, Source
+from backend.core.models import rollouts
+from backend.core.models.rollouts import VerifiableQuestion, VerifiableTask
 from backend.core.models.tuning import TrainableModel
-from backend.engines.relift import sampling
 from backend.engines.relift.outputs import (
     ReliftAccuracies,
     ReliftBufferRow,
@@ -14,7 +15,6 @@ from backend.engines.relift.outputs import (
     ReliftTrainMetrics,
     TrainOutcome,
 )
-from backend.engines.relift.sampling import VerifiableQuestion, VerifiableTask
 
 TIERS = ("Easy", "Medium", "Hard", "Hardest")
 TIER_SAMPLES = 8
@@ -30,7 +30,10 @@ def tier(right: int) -> str:
 
 
 class TieredTestSet:
-    """Held-out questions, in tiers that are measured on the model before training."""
+    """Held-out questions, in tiers that are measured on the model before training.
+
+    Any `unfamiliar` questions are of a kind that was never trained on, and are scored apart.
+    """
 
     def __init__(
         self,
@@ -38,29 +41,35 @@ class TieredTestSet:
         task: VerifiableTask,
         questions: Sequence[VerifiableQuestion],
         seed: int,
+        unfamiliar: Sequence[VerifiableQuestion] = (),
     ) -> None:
+        self._unfamiliar = unfamiliar
         self._task, self._questions, self._seed = task, questions, seed
-        rng = sampling.generator(seed, "tiers")
-        _, rewards = sampling.roll_out(untrained, task, questions, TIER_SAMPLES, rng)
+        rng = rollouts.generator(seed, "tiers")
+        _, rewards = rollouts.roll_out(untrained, task, questions, TIER_SAMPLES, rng)
         self._tiers = np.array([tier(int(row.sum())) for row in rewards])
         self.sizes = {name: int((self._tiers == name).sum()) for name in TIERS}
 
     def accuracies(self, model: TrainableModel, samples: int) -> ReliftAccuracies:
         """Measure sampled accuracy, with other random draws than those that set the tiers."""
-        rng = sampling.generator(self._seed, "exam")
-        _, rewards = sampling.roll_out(model, self._task, self._questions, samples, rng)
+        rng = rollouts.generator(self._seed, "exam")
+        _, rewards = rollouts.roll_out(model, self._task, self._questions, samples, rng)
         right = rewards.mean(1).double().numpy()
 
         def in_tier(name: str) -> float | None:
             return float(right[self._tiers == name].mean()) if self.sizes[name] else None
 
-        return {
+        found: ReliftAccuracies = {
             "accuracy": float(right.mean()),
             "easy": in_tier("Easy"),
             "medium": in_tier("Medium"),
             "hard": in_tier("Hard"),
             "hardest": in_tier("Hardest"),
         }
+        if self._unfamiliar:
+            _, rewards = rollouts.roll_out(model, self._task, self._unfamiliar, samples, rng)
+            found["unfamiliar"] = rewards.double().mean().item()
+        return found
 
 
 def curve_row(

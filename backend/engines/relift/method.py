@@ -8,30 +8,25 @@ nothing is learned. ReLIFT keeps those hardest questions in a buffer, and whenev
 them takes one fine-tuning (FT) step on their demonstrations. Training repeats
 `ReliftLearner.iterate` on fresh batches of questions.
 
-We make one RL update from each batch, so the ratio ρ is 1 and clipping never acts. Advantages are
-not normalised by default, as in the authors' code, and the RL loss is averaged over tokens, as in
-the paper. Their code's small entropy bonus for RL is left out. The baselines are in `baselines.py`.
+GRPO itself is in `backend/core/models/grpo.py`. Advantages are not normalised by default, as in
+the authors' code, and the RL loss is averaged over tokens, as in the paper. Their code's small
+entropy bonus for RL is left out. The baselines are in `baselines.py`.
 
-`rewards` has shape (questions, N). `log_p`, `entropy` and `advantage` have one entry for each
-answer token of a batch.
+`rewards` has shape (questions, N). `log_p` and `entropy` have one entry for each answer token.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import torch
 from torch import Tensor
 
-from backend.core.models.continuations import PromptCompletion
+from backend.core.models import grpo, rollouts
+from backend.core.models.rollouts import VerifiableQuestion, VerifiableTask
 from backend.core.models.tuning import ClippedAdamW, TrainableModel
-from backend.engines.relift import sampling
 from backend.engines.relift.outputs import ReliftIteration
-from backend.engines.relift.sampling import VerifiableQuestion, VerifiableTask
 
 T = TypeVar("T")
-RATIO_CLIP = 0.2  # ε
-RL_GRADIENT_CLIP = 0.7
 
 
 @dataclass(frozen=True)
@@ -44,25 +39,6 @@ class ReliftRecipe:
     ft_learning_rate: float
     alpha: float = 1e-4  # α, the weight of the entropy bonus
     normalise: bool = False  # whether advantages are divided by their standard deviation
-
-
-def advantages(rewards: Tensor, normalise: bool = False) -> Tensor:
-    """Return how much better each rollout did than the others of its question."""
-    # A_i = R_i − mean R. The paper also divides by std R, and its code does not.
-    centred = rewards - rewards.mean(-1, keepdim=True)
-    return centred / (rewards.std(-1, keepdim=True) + 1e-6) if normalise else centred
-
-
-def rl_loss(log_p: Tensor, old_log_p: Tensor, advantage: Tensor, tokens: int) -> Tensor:
-    """Return GRPO's loss.
-
-    Rollouts with no advantage may be left out of `log_p`, but still count among the `tokens`.
-    """
-    # ρ = π_θ / π_old, for each token
-    ratio = (log_p - old_log_p).exp()
-    clipped = ratio.clamp(1 - RATIO_CLIP, 1 + RATIO_CLIP)
-    # L_RL = −(1/Σ|o_i|)·Σ_i Σ_t min(ρ·A_i, clip(ρ, 1 − ε, 1 + ε)·A_i)
-    return -torch.minimum(ratio * advantage, clipped * advantage).sum() / tokens
 
 
 def ft_loss(log_p: Tensor, entropy: Tensor, alpha: float) -> Tensor:
@@ -104,9 +80,11 @@ class ReliftLearner:
         self.model, self.task, self.recipe = model, task, recipe
         self.buffer = DemonstrationBuffer[VerifiableQuestion](recipe.threshold)
         self.demonstrations = 0  # how many have been trained on
-        self._rl_optimiser = ClippedAdamW(model.weights, recipe.rl_learning_rate, RL_GRADIENT_CLIP)
+        self._rl_optimiser = ClippedAdamW(
+            model.weights, recipe.rl_learning_rate, grpo.GRADIENT_CLIP
+        )
         self._ft_optimiser = ClippedAdamW(model.weights, recipe.ft_learning_rate)
-        self._generator = sampling.generator(seed, "rollouts")
+        self._generator = rollouts.generator(seed, "rollouts")
 
     def iterate(self, questions: Sequence[VerifiableQuestion]) -> ReliftIteration:
         """Run one iteration of ReLIFT on a batch of questions, and report what happened in it."""
@@ -137,28 +115,27 @@ class ReliftLearner:
         return [question for question, failed in zip(questions, unsolved, strict=True) if failed]
 
     def rl_step(self, questions: Sequence[VerifiableQuestion]) -> Tensor:
-        """Sample and verify N rollouts of each question, update by GRPO, and return the rewards."""
+        """Make one update by GRPO, and return the rewards of its rollouts."""
+        loss, rewards = self.rl_loss(questions)
+        if loss is not None:
+            self._rl_optimiser.step(loss)
+        return rewards
+
+    def rl_loss(self, questions: Sequence[VerifiableQuestion]) -> tuple[Tensor | None, Tensor]:
+        """Sample and verify N rollouts of each question. Return their loss, and their rewards."""
         # o_i ~ π_θ(· | q) at temperature 1, and R_i = 1 if o_i ends in the right answer, else 0
-        outputs, rewards = sampling.roll_out(
+        outputs, rewards = rollouts.roll_out(
             self.model, self.task, questions, self.recipe.rollouts, self._generator
         )
-        by_rollout = sampling.merge_equal_rollouts(
-            questions, outputs, advantages(rewards, self.recipe.normalise)
-        )
-        if by_rollout:
-            tokens = self.model.score(list(by_rollout))
-            # Every token has the advantage of the rollout that it belongs to.
-            advantage = tokens.log_p.new_tensor(list(by_rollout.values()))[tokens.owner]
-            old_log_p = tokens.log_p.detach()  # the weights have not changed since sampling
-            token_count = sum(map(len, outputs))
-            self._rl_optimiser.step(rl_loss(tokens.log_p, old_log_p, advantage, token_count))
-        return rewards
+        # A_i = R_i − mean R. The paper also divides by std R, and its code does not.
+        advantages = grpo.advantages(rewards, self.recipe.normalise)
+        # L_RL has the gradient of −(1/Σ|o_i|)·Σ_i A_i·log π_θ(o_i | q)
+        return grpo.loss(self.model, questions, outputs, advantages), rewards
 
     def ft_step(self, questions: Sequence[VerifiableQuestion]) -> None:
         """Make one supervised update on these questions' demonstrations, if there are any."""
         if not questions:
             return
-        examples = [PromptCompletion(q.prompt, q.demonstration) for q in questions]
-        tokens = self.model.score(examples, entropy=True)
+        tokens = self.model.score([question.example for question in questions], entropy=True)
         self._ft_optimiser.step(ft_loss(tokens.log_p, tokens.entropy, self.recipe.alpha))
         self.demonstrations += len(questions)

@@ -5,7 +5,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
+from backend.core.contract.rows import AnswerTables, FindingTables, RowWithMethod
 
 
 class ReliftRolloutsMetrics(TypedDict):
@@ -52,13 +52,17 @@ class ReliftRolloutsTables(TypedDict):
 
 
 class ReliftAccuracies(TypedDict):
-    """The share of right samples on held-out questions, in all and by tier (None if empty)."""
+    """The share of right samples on held-out questions, in all and by tier (None if empty).
+
+    The digit tasks also have `unfamiliar` questions, of a kind that was never trained on.
+    """
 
     accuracy: float
     easy: float | None
     medium: float | None
     hard: float | None
     hardest: float | None
+    unfamiliar: NotRequired[float]
 
 
 class ReliftCurveRow(RowWithMethod, ReliftAccuracies):
@@ -128,21 +132,30 @@ class ReliftTrainTables(AnswerTables):
 
 
 class ReliftClaimMetrics(TypedDict):
-    """ReLIFT's held-out accuracy minus RL's."""
+    """ReLIFT's held-out accuracy minus its rival's, with equally many demonstrations."""
 
     effect: float
 
 
 class ReliftClaimScoreRow(RowWithMethod, ReliftAccuracies):
-    """A method's accuracies and the demonstrations that it used, as means over the seeds."""
+    """A method's accuracies and the demonstrations that it used, as means over seeds and mixes."""
 
     demonstrations: float
 
 
-class ReliftClaimTables(ClaimTables):
-    """The tables of `relift.claim`."""
+class ReliftMixRow(RowWithMethod):
+    """A method's means where the share `unreachable` of the questions are of the unseen task."""
+
+    unreachable: float
+    accuracy: float
+    demonstrations: float
+
+
+class ReliftClaimTables(FindingTables):
+    """The tables of `relift.claim`. A result of an earlier release has no `mixes`."""
 
     scores: list[ReliftClaimScoreRow]
+    mixes: NotRequired[list[ReliftMixRow]]
 
 
 RolloutsOutcome = Outcome[ReliftRolloutsMetrics, ReliftRolloutsTables]

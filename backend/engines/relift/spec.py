@@ -17,9 +17,18 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.relift import findings
 
-METHODS = {"relift": "ReLIFT", "rl": "RL", "sft": "SFT", "sft-rl": "SFT then RL"}
-SECONDS_PER_ITERATION = 0.1  # of all four methods, at 8 rollouts
+METHODS = {
+    "relift": "ReLIFT",
+    "rl": "RL",
+    "sft": "SFT",
+    "sft-rl": "SFT then RL",
+    "rl-sft": "RL + SFT loss",
+}
+SECONDS_PER_ITERATION = 0.15  # of all five methods, at 8 rollouts
+UNREACHABLE_SHARES = (0.0, 0.1, 0.25)  # the claim check's mixes: the share of the unseen task
+TUNING = config.ASSETS / "relift" / "tuning.json"
 
 
 class ReliftSamplingSettings(Settings):
@@ -86,7 +95,7 @@ class ReliftTrainingSettings(ReliftSamplingSettings):
 
 
 class ReliftTrainSettings(ReliftTrainingSettings, ReliftDigitTaskSettings):
-    """Settings of training the small transformer with four methods."""
+    """Settings of training the small transformer with five methods."""
 
     iterations: Annotated[
         int, Number("Iterations", "Each has 32 questions.", 1, config.TRAINING_STEPS, None)
@@ -160,10 +169,15 @@ class ReliftClaimSettings(ClaimSettings):
     @property
     def length(self) -> int:
         """The number of iterations that each method trains for."""
-        return self.training or (150 if self.size == "full" else 75)
+        return self.training or (75 if self.size == "full" else 35)
+
+    @property
+    def mixes(self) -> list[int]:
+        """The mixes of tasks, as places in `UNREACHABLE_SHARES`."""
+        return [0, 1, 2] if self.size == "full" else [2]
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(self.runs * (1 + self.length * SECONDS_PER_ITERATION), parallel=False)
+        return Needs(self.runs * len(self.mixes) * (1.5 + 0.18 * self.length), parallel=False)
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -195,13 +209,10 @@ PAPER = Paper(
     authors="Lu Ma, Hao Liang, Meiyi Qiang, Lexiang Tang, Xiaochen Ma, Zhen Hao Wong, Junbo Niu, "
     "Chengyu Shen, Runming He, Yanhao Li, Bin Cui, Wentao Zhang",
     url="https://arxiv.org/abs/2506.07527",
-    claim=ClaimSpec(
-        statement="ReLIFT beats reinforcement learning alone.",
-        effect="The share of sampled answers to held-out digit tasks that are right, ReLIFT minus "
-        "RL, after equal iterations and paired by seed.",
-        theirs="Mean accuracy 52.6 against 46.9 for RL and 50.7 for SFT then RL, with "
-        "Qwen2.5-Math-7B (from a summary that we could not confirm).",
-        quick="A quick run trains half as long, which leaves less time to learn the new task.",
+    claim=ClaimSpec.of(
+        findings.AT_EQUAL_DEMONSTRATIONS,
+        quick="A quick run trains about half as long, and only on the mix in which RL cannot reach "
+        "a quarter of the questions.",
     ),
     experiments=(
         Experiment(
@@ -212,7 +223,7 @@ PAPER = Paper(
         ),
         Experiment(
             "relift.train",
-            "Train a small transformer with ReLIFT, RL, SFT, and SFT then RL.",
+            "Train a small transformer with ReLIFT, RL, SFT, and two other hybrids of those.",
             "long",
             ReliftTrainSettings,
             smoke={"iterations": 2},
@@ -235,11 +246,18 @@ PAPER = Paper(
         ),
         Experiment(
             "relift.claim",
-            "Compare ReLIFT's held-out accuracy with RL's.",
+            "Compare ReLIFT with other hybrids, and RL with SFT at each difficulty.",
             "long",
             ReliftClaimSettings,
             smoke={"items": 1, "training": 2},
         ),
+    ),
+    findings=(
+        findings.AT_EQUAL_DEMONSTRATIONS,
+        findings.AT_EQUAL_TIME,
+        findings.UNFAMILIAR,
+        findings.RL_ON_EASY,
+        findings.SFT_ON_HARDEST,
     ),
     presets=(
         Preset("After RL alone", {"stage": "rl"}),

@@ -55,11 +55,12 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Train with four methods",
+            "Train with five methods",
             "The small model of the main view copies well, adds 1 to each digit and rotates "
             "sloppily, and has never seen reversing. SFT (supervised fine-tuning) gets a "
-            "demonstration for every question. The mix of tasks and the number of rollouts are the "
-            "main view's.",
+            "demonstration for every question, and so does “RL + SFT loss”, which does both in "
+            "each update. Unfamiliar numbers start with two equal digits, unlike any in training. "
+            "The mix of tasks and the number of rollouts are the main view's.",
             _TRAIN,
             ("iterations", "threshold", "trigger", "errors", "ask"),
         ),
@@ -71,7 +72,12 @@ TAB = Tab(
             ("method", "rounds", "question"),
         ),
     ),
-    evidence=(Html(claim.scores),),
+    evidence=(
+        Plot(claim.by_mix),
+        Plot(claim.by_difficulty),
+        Plot(claim.unfamiliar),
+        Html(claim.scores, 3),
+    ),
     measure="held-out accuracy (higher is better)",
     card=_CARD,
 )

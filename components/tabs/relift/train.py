@@ -42,7 +42,7 @@ def by_demonstrations(result: TrainResult) -> Figure:
 def say(result: TrainResult) -> Markup:
     """Compare ReLIFT's accuracy and demonstrations with those of RL and SFT."""
     if "sft_accuracy" not in result.metrics:
-        return html("The four methods are training on the same questions.")
+        return html("The five methods are training on the same questions.")
     return html(
         "ReLIFT gets <b>{}</b> right with <b>{}</b>. RL gets {} with none, and SFT {} with {}.",
         percent(result.metrics["relift_accuracy"]),

@@ -12,6 +12,7 @@ COLOURS = {
     "RL": charts.BASELINE,
     "SFT": charts.PURPLE,
     "SFT then RL": charts.GOOD,
+    "RL + SFT loss": charts.BAD,
     "ReLIFT": charts.PAPER,
 }
 TIERS: tuple[Literal["easy", "medium", "hard", "hardest"], ...] = (
@@ -23,16 +24,18 @@ TIERS: tuple[Literal["easy", "medium", "hard", "hardest"], ...] = (
 
 
 def tiers(result: TrainResult) -> Figure:
-    """Plot each method's held-out accuracy in each tier of difficulty."""
+    """Plot each method's accuracy in each tier of difficulty, and on unfamiliar numbers."""
     scores = {row["method"]: row for row in result.tables["scores"]}
     labels = []
     if "tiers" in result.tables:
         labels = [f"{row['tier']}<br>({row['questions']})" for row in result.tables["tiers"]]
-    bars = [
-        charts.columns(name, colour, labels, [scores[name][tier] for tier in TIERS])
-        for name, colour in COLOURS.items()
-        if name in scores
-    ]
+    bars = []
+    for name, colour in COLOURS.items():
+        if row := scores.get(name):
+            heights = dict(zip(labels, (row[tier] for tier in TIERS), strict=True))
+            if "unfamiliar" in row:
+                heights["Unfamiliar"] = row["unfamiliar"]
+            bars.append(charts.columns(name, colour, list(heights), list(heights.values())))
     return charts.figure(
         "Held-out accuracy by difficulty",
         bars,

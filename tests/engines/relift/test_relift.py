@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 import backend
 from backend.core import recorded
+from backend.core.models import digit_tasks, grpo, rollouts
 from backend.core.models.continuations import PromptCompletion
-from backend.engines.relift import baselines, digit_training, digits, evaluation, method, sampling
+from backend.engines.relift import baselines, digit_training, evaluation, method
 from backend.engines.relift.experiments import arithmetic
 from backend.engines.relift.spec import PAPER, ReliftTrainSettings
 
@@ -16,8 +17,8 @@ REWARDS = st.lists(st.lists(st.booleans(), min_size=4, max_size=4), min_size=1, 
 
 def test_the_known_advantages_and_tiers():
     rewards = torch.tensor([[1.0, 0, 0, 0, 0, 0, 0, 1]])
-    assert method.advantages(rewards)[0, :2].tolist() == [0.75, -0.25]
-    assert method.advantages(rewards, True)[0, :2].tolist() == pytest.approx(
+    assert grpo.advantages(rewards)[0, :2].tolist() == [0.75, -0.25]
+    assert grpo.advantages(rewards, True)[0, :2].tolist() == pytest.approx(
         [1.62018, -0.54006], abs=1e-5
     )
     tiers = [evaluation.tier(right) for right in (0, 1, 2, 3, 5, 6, 8)]
@@ -26,7 +27,7 @@ def test_the_known_advantages_and_tiers():
 
 @given(REWARDS, st.booleans())
 def test_advantages_sum_to_0_and_vanish_where_all_agree(rows, normalise):
-    found = method.advantages(torch.tensor(rows).float(), normalise)
+    found = grpo.advantages(torch.tensor(rows).float(), normalise)
     assert found.sum(1).abs().max() < 1e-5
     assert (~found.any(1)).tolist() == [len(set(row)) == 1 for row in rows]
 
@@ -40,7 +41,7 @@ def test_the_rl_loss_is_trls(tokens, trl):
     log_p, advantage = -(grid.cos() + 1.5), torch.tensor([[0.75], [-0.25], [-0.25], [-0.25]])
     real = torch.tensor([[1, 1, 1], [1, 1, 0], [1, 0, 0], [1, 1, 1]]).bool()
     parts = (log_p, log_p + grid.sin() * 0.4, advantage.expand(4, 3))
-    assert method.rl_loss(*(p[real] for p in parts), tokens).item() == pytest.approx(trl, rel=1e-4)
+    assert grpo.token_loss(*(p[real] for p in parts), tokens).item() == pytest.approx(trl, rel=1e-4)
 
 
 def test_the_ft_loss_is_cross_entropy_less_the_bonus():
@@ -68,20 +69,22 @@ def test_the_buffer_loses_nothing_and_serves_the_newest(arrivals, threshold):
 
 
 def test_an_rl_step_is_reinforce_with_the_groups_mean():
-    batch = digits.questions(8, 0.25, np.random.default_rng(0))
+    batch = digit_tasks.questions(8, 0.25, np.random.default_rng(0))
     recipe = method.ReliftRecipe(rollouts=8, threshold=99, rl_learning_rate=0, ft_learning_rate=0)
-    learner = baselines.SftThenRlLearner(digits.load(), digits.TASK, recipe, 0, sft_iterations=0)
+    learner = baselines.SftThenRlLearner(
+        digit_tasks.load(), digit_tasks.TASK, recipe, 0, sft_iterations=0
+    )
     learner.iterate(batch)
-    plain = digits.load()
-    outputs, rewards = sampling.roll_out(
-        plain, digits.TASK, batch, 8, sampling.generator(0, "rollouts")
+    plain = digit_tasks.load()
+    outputs, rewards = rollouts.roll_out(
+        plain, digit_tasks.TASK, batch, 8, rollouts.generator(0, "rollouts")
     )
     found = plain.score(
         [PromptCompletion(batch[i // 8].prompt, ids) for i, ids in enumerate(outputs)]
     )
     advantages = (rewards - rewards.mean(1, keepdim=True)).flatten()
     (-(found.summed(found.log_p) * advantages).sum() / len(found.log_p)).backward()
-    torch.nn.utils.clip_grad_norm_(plain.weights, method.RL_GRADIENT_CLIP)
+    torch.nn.utils.clip_grad_norm_(plain.weights, grpo.GRADIENT_CLIP)
     assert advantages.any()
     torch.testing.assert_close(*([w.grad for w in m.weights] for m in (learner.model, plain)))
 
@@ -92,18 +95,20 @@ def test_with_no_supervised_step_it_is_rl_to_the_last_digit(never):
         ReliftTrainSettings(iterations=3, **never), ("relift", "rl")
     )
     assert all(map(torch.equal, *(one.model.weights for one in learners.values())))
-    assert not torch.equal(learners["rl"].model.weights[0], digits.load().weights[0])
+    assert not torch.equal(learners["rl"].model.weights[0], digit_tasks.load().weights[0])
     assert bool(learners["relift"].buffer.items) == ("errors" not in never)
 
 
 def test_the_tasks_and_their_verifier():
-    asked = [digits.parse(f"{name} 12390") for name in ("Copy", "add", "rotate", "reverse")]
+    asked = [digit_tasks.parse(f"{name} 12390") for name in ("Copy", "add", "rotate", "reverse")]
     assert [q.answer for q in asked] == ["12390", "23401", "23901", "09321"]
-    assert digits.as_text(asked[0].demonstration[:-1]) == "12390?"
+    assert digit_tasks.as_text(asked[0].demonstration[:-1]) == "12390?"
     rng = np.random.default_rng(0)
-    for held_out in (False, True):
-        numbers = [int(q.text[-5:]) for q in digits.questions(200, 0.25, rng, held_out)]
-        assert {number % 7 == 3 for number in numbers} == {held_out}
+    for split in ("training", "held out", "unfamiliar"):
+        numbers = [q.text[-5:] for q in digit_tasks.questions(200, 0.25, rng, split)]
+        assert {number[0] == number[1] for number in numbers} == {split == "unfamiliar"}
+        if split != "unfamiliar":
+            assert {int(number) % 7 == 3 for number in numbers} == {split == "held out"}
     with pytest.raises(backend.InputError, match="reverse 12345"):
         backend.run("relift.train", ask="sort 321")
 

@@ -12,11 +12,11 @@ from backend.core.contract.settings import Upload
 from backend.core.data.reading.cells import as_key
 from backend.core.data.reading.examples import read_examples
 from backend.core.models import generation, hub, language
+from backend.core.models.rollouts import VerifiableQuestion, VerifiableTask
 from backend.core.models.tuning import FrozenBlocks, LoraModel, cached_training
 from backend.core.stats import pairing
 from backend.engines.relift import baselines, evaluation
 from backend.engines.relift.outputs import ArithmeticOutcome, ReliftBufferRow
-from backend.engines.relift.sampling import VerifiableQuestion, VerifiableTask
 from backend.engines.relift.spec import EXAMPLE_COLUMNS, METHODS, ReliftArithmeticSettings
 
 ADAPTED_BLOCKS = 4  # at the top of the model

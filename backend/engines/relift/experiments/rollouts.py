@@ -2,8 +2,9 @@
 
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.settings import Upload
+from backend.core.models import digit_tasks, grpo, rollouts
 from backend.core.stats import pairing
-from backend.engines.relift import digits, method, sampling
+from backend.engines.relift import method
 from backend.engines.relift.outputs import (
     ReliftRolloutRow,
     ReliftRolloutsMetrics,
@@ -14,20 +15,20 @@ from backend.engines.relift.spec import ReliftRolloutsSettings
 
 SHOWN_QUESTIONS = 12
 FURTHER_QUESTIONS = 96  # which count only towards the shares
-_TRAINED_NOTE = "We trained this checkpoint with the defaults of “Train with four methods”."
+_TRAINED_NOTE = "We trained this checkpoint with the defaults of “Train with five methods”."
 
 
 def run(settings: ReliftRolloutsSettings, upload: Upload | None) -> Steps[RolloutsOutcome]:
     """Sample, verify, and compute the advantages."""
     yield Progress(message="Sampling")
-    model, count = digits.load(settings.stage), settings.rollouts
+    model, count = digit_tasks.load(settings.stage), settings.rollouts
     rng = pairing.stream(settings.seed, "batch")
-    shown = digits.questions(SHOWN_QUESTIONS, settings.unseen, rng, held_out=True)
+    shown = digit_tasks.questions(SHOWN_QUESTIONS, settings.unseen, rng, "held out")
     shown.sort(key=lambda question: question.prompt[0])
-    questions = shown + digits.questions(FURTHER_QUESTIONS, settings.unseen, rng, held_out=True)
-    generator = sampling.generator(settings.seed, "rollouts")
-    outputs, rewards = sampling.roll_out(model, digits.TASK, questions, count, generator)
-    advantages = method.advantages(rewards, settings.normalise)
+    questions = shown + digit_tasks.questions(FURTHER_QUESTIONS, settings.unseen, rng, "held out")
+    generator = rollouts.generator(settings.seed, "rollouts")
+    outputs, rewards = rollouts.roll_out(model, digit_tasks.TASK, questions, count, generator)
+    advantages = grpo.advantages(rewards, settings.normalise)
     all_wrong, mixed = method.hardest(rewards), advantages.any(1)
 
     metrics: ReliftRolloutsMetrics = {
@@ -37,7 +38,7 @@ def run(settings: ReliftRolloutsSettings, upload: Upload | None) -> Steps[Rollou
         "questions": len(questions),
     }
     tasks = []
-    for operation in digits.OPERATIONS:
+    for operation in digit_tasks.OPERATIONS:
         if rows := [i for i, q in enumerate(questions) if q.text.split()[0] == operation]:
             metrics[operation] = float(rewards[rows].mean())
             task = ReliftTaskRow(
@@ -48,11 +49,11 @@ def run(settings: ReliftRolloutsSettings, upload: Upload | None) -> Steps[Rollou
             )
             tasks.append(task)
     reward_of, advantage_of = rewards.tolist(), advantages.tolist()
-    rollouts = [
+    rows_shown = [
         ReliftRolloutRow(
             question=question.text,
             wanted=question.answer,
-            answer=digits.as_text(outputs[i * count + j]),
+            answer=digit_tasks.as_text(outputs[i * count + j]),
             reward=reward_of[i][j],
             advantage=advantage_of[i][j],
         )
@@ -61,7 +62,7 @@ def run(settings: ReliftRolloutsSettings, upload: Upload | None) -> Steps[Rollou
     ]
     return Outcome(
         metrics=metrics,
-        tables={"rollouts": rollouts, "tasks": tasks},
+        tables={"rollouts": rows_shown, "tasks": tasks},
         notes=[] if settings.stage == "base" else [_TRAINED_NOTE],
-        data=[digits.SOURCE],
+        data=[digit_tasks.SOURCE],
     )

@@ -1,4 +1,8 @@
-"""Four tasks on five digits, and the small transformer that we pre-trained on three of them."""
+"""Four tasks on five digits, and the small transformer that we pre-trained on three of them.
+
+It is small enough for reinforcement learning to take seconds. ReLIFT and DFT both train it, and
+`python -m backend.engines.relift.train` rebuilds it.
+"""
 
 import functools
 import re
@@ -10,14 +14,15 @@ import torch
 from safetensors.torch import load_file
 from transformers import GPT2Config, GPT2LMHeadModel
 
+from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.results import Source
+from backend.core.models.rollouts import VerifiableQuestion, VerifiableTask
 from backend.core.models.tuning import TrainableModel
-from backend.engines.relift.sampling import VerifiableQuestion, VerifiableTask
-from backend.engines.relift.spec import PAPER
 
 LENGTH = 5
 Operation = Literal["copy", "add", "rotate", "reverse"]
+Split = Literal["training", "held out", "unfamiliar"]
 OPERATIONS: dict[Operation, Callable[[list[int]], list[int]]] = {
     "copy": lambda digits: digits,
     "add": lambda digits: [(digit + 1) % 10 for digit in digits],
@@ -59,15 +64,31 @@ def question(
     )
 
 
-def draw_digits(rng: np.random.Generator, held_out: bool) -> list[int]:
-    """Draw five digits. Numbers that leave 3 when divided by 7 are the held-out ones."""
+def split_of(number: int) -> Split:
+    """Say what a number is used for. Only those of "training" are trained on, or pre-trained on.
+
+    An unfamiliar one starts with two equal digits, which no other does. Of the rest, those that
+    leave 3 when divided by 7 are held out.
+    """
+    written = f"{number:0{LENGTH}}"
+    if written[0] == written[1]:
+        return "unfamiliar"
+    return "held out" if number % 7 == 3 else "training"
+
+
+def draw_digits(rng: np.random.Generator, split: Split = "training") -> list[int]:
+    """Draw the five digits of a number of this split."""
     while True:
-        if ((number := int(rng.integers(10**LENGTH))) % 7 == 3) == held_out:
+        if split_of(number := int(rng.integers(10**LENGTH))) == split:
             return [int(digit) for digit in f"{number:0{LENGTH}}"]
 
 
 def questions(
-    count: int, unseen: float, rng: np.random.Generator, held_out: bool = False, errors: float = 0
+    count: int,
+    unseen: float,
+    rng: np.random.Generator,
+    split: Split = "training",
+    errors: float = 0,
 ) -> list[VerifiableQuestion]:
     """Draw questions. The share `unseen` are to reverse, and `errors` are wrongly demonstrated."""
     drawn = []
@@ -78,7 +99,7 @@ def questions(
         mistakes = [0] * LENGTH
         if rng.random() < errors:
             mistakes[0] = 1
-        drawn.append(question(operation, draw_digits(rng, held_out), mistakes))
+        drawn.append(question(operation, draw_digits(rng, split), mistakes))
     return drawn
 
 
@@ -104,14 +125,14 @@ def new_model() -> GPT2LMHeadModel:
     }
     options = {"bos_token_id": END, "eos_token_id": END, "activation_function": "gelu"}
     dropout = dict.fromkeys(("resid_pdrop", "embd_pdrop", "attn_pdrop"), 0.0)
-    config = GPT2Config.from_dict({"vocab_size": len(TOKENS)} | shape | options | dropout)
-    model: GPT2LMHeadModel = GPT2LMHeadModel(config).eval()
+    described = GPT2Config.from_dict({"vocab_size": len(TOKENS)} | shape | options | dropout)
+    model: GPT2LMHeadModel = GPT2LMHeadModel(described).eval()
     return model
 
 
 @functools.cache
 def _stored(name: str) -> dict[str, torch.Tensor]:
-    return load_file(PAPER.assets / f"{name}.safetensors")
+    return load_file(config.ASSETS / "relift" / f"{name}.safetensors")
 
 
 def load(name: str = "base") -> TrainableModel:

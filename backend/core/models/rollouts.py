@@ -21,6 +21,11 @@ class VerifiableQuestion:
     demonstration: Ids
     text: str
 
+    @property
+    def example(self) -> PromptCompletion:
+        """The prompt with its demonstration, to fine-tune on."""
+        return PromptCompletion(self.prompt, self.demonstration)
+
 
 @dataclass(frozen=True)
 class VerifiableTask:
