@@ -1,4 +1,4 @@
-"""What is trained on: noisy sums with invented facts, GSM8K, or a user's examples."""
+"""What is trained on: noisy sums with new facts, word problems, GSM8K, or a user's examples."""
 
 import itertools
 import re
@@ -15,13 +15,17 @@ from backend.core.data.reading.examples import check_length, read_examples
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.language import Scorer
 from backend.core.stats import pairing
+from backend.engines.dft import word_problems
+from backend.engines.dft.evaluation import AlsoRight
 from backend.engines.dft.spec import EXAMPLE_COLUMNS, GSM8K_TEST, GSM8K_TRAIN, DftTrainSettings
+from backend.engines.dft.word_problems import WordProblems
 
+EQUATION = "Question: {}\nEquation:"
 QUESTION, SUM = "Question: {}\nAnswer:", "1 + 2 = 3\n{}"
 END = "\n"
 HELD_OUT_SUMS = 14
 COPIES = 3  # of each training sum
-LONGEST_PROBLEM = 128  # tokens
+LONGEST_PROBLEM, LONGEST_TAUGHT_EQUATION = 128, 64  # tokens, with the question
 _OWNERS = ("Zorblat", "Quimby", "Vexa", "Morrow", "Tindle", "Yarrick", "Pellam", "Juno")
 _PETS = ("goat", "snake", "crab", "wolf", "bee", "frog", "whale", "spider")
 GSM8K = Source(name="GSM8K", kind="real", credit="Cobbe et al. 2021, MIT")
@@ -33,6 +37,7 @@ class FineTuningTask:
 
     `template` makes a prompt of a visitor's words, or else of `default_question`. A task of
     conversations has the turns that lead to that question in `chat`, and uses the chat template.
+    `also_right` gives any further right answers to a test example.
     """
 
     train: list[PromptCompletion]
@@ -43,6 +48,14 @@ class FineTuningTask:
     source: Source
     notes: list[str] = field(default_factory=list)
     chat: tuple[Turn, ...] = ()
+    also_right: AlsoRight = field(default_factory=dict)
+
+    def ends(self, scorer: Scorer, answer: Sequence[int]) -> bool:
+        """Whether an answer is over: at the end of its turn, its line or its equation."""
+        if self.chat:
+            return scorer.ends_turn(answer)
+        at_equals_sign = self.template == EQUATION and "=" in scorer.decode(answer[-1:])
+        return at_equals_sign or scorer.ends_line(answer)
 
     def prompt(self, scorer: Scorer, typed: str, room: int) -> list[int]:
         """Tokenise a visitor's question, or the default one, leaving `room` tokens to answer."""
@@ -74,14 +87,12 @@ def _in_both_orders(pairs: list[list[int]]) -> list[tuple[int, int]]:
     return sorted({(a, b) for pair in pairs for a, b in (pair, pair[::-1])})
 
 
-def sums_and_facts(
-    scorer: Scorer, noise: float, facts: float, seed: int, template: str = SUM
-) -> FineTuningTask:
+def sums_and_facts(scorer: Scorer, noise: float, facts: float, seed: int) -> FineTuningTask:
     """Make sums that the model mostly knows, some of them wrong, and facts that it cannot know.
 
     `noise` is the share of wrong sums, and `facts` the facts' share of the examples. A held-out sum
     is trained on in neither order. Facts are tested as they were trained on. Without the worked sum
-    in the `template`, the untrained model does not see that an answer is wanted.
+    in the prompt, the untrained model does not see that an answer is wanted.
     """
     rng = pairing.stream(seed, "sums")
     pairs = rng.permutation(list(itertools.combinations_with_replacement(range(10), 2))).tolist()
@@ -91,11 +102,11 @@ def sums_and_facts(
     def sum_example(a: int, b: int, wrong: bool) -> PromptCompletion:
         error = int(rng.integers(1, 19))  # drawn for right sums too, so that draws stay in step
         answer = (a + b + error) % 19 if wrong else a + b
-        return example(scorer, template.format(f"{a} + {b} ="), str(answer))
+        return example(scorer, SUM.format(f"{a} + {b} ="), str(answer))
 
     sums = [sum_example(a, b, bool(rng.random() < noise)) for a, b in trained_on * COPIES]
     pets = [
-        example(scorer, template.format(f"{owner}'s pet ="), pet)
+        example(scorer, SUM.format(f"{owner}'s pet ="), pet)
         for owner, pet in zip(_OWNERS, rng.permutation(_PETS), strict=True)
     ]
     fact_count = round(facts * len(sums))
@@ -105,7 +116,7 @@ def sums_and_facts(
     if fact_count:
         tests["facts"] = pets
     source = Source(name="Noisy sums and invented facts", kind="simulated")
-    return FineTuningTask(train, tests, 16, template, f"{_OWNERS[0]}'s pet =", source)
+    return FineTuningTask(train, tests, 16, SUM, f"{_OWNERS[0]}'s pet =", source)
 
 
 def _short_problems(scorer: Scorer, file: str) -> list[PromptCompletion]:
@@ -119,10 +130,10 @@ def _short_problems(scorer: Scorer, file: str) -> list[PromptCompletion]:
     return problems
 
 
-def gsm8k(scorer: Scorer, train_size: int, test_size: int, tuning: bool = False) -> FineTuningTask:
-    """Take the first short problems of each split. `tuning` tests on the last training ones."""
+def gsm8k(scorer: Scorer, train_size: int, test_size: int) -> FineTuningTask:
+    """Take the first short problems of each split."""
     train = _short_problems(scorer, GSM8K_TRAIN)
-    test = train[-test_size:] if tuning else _short_problems(scorer, GSM8K_TEST)[:test_size]
+    test = _short_problems(scorer, GSM8K_TEST)[:test_size]
     return FineTuningTask(
         train=train[:train_size],
         tests={"solutions": test},
@@ -131,6 +142,37 @@ def gsm8k(scorer: Scorer, train_size: int, test_size: int, tuning: bool = False)
         default_question="A box holds 6 eggs. How many eggs are in 4 boxes?",
         source=GSM8K,
         notes=[f"Only problems of under {LONGEST_PROBLEM} tokens are used."],
+    )
+
+
+def equations(scorer: Scorer, problems: WordProblems, tested: Sequence[int]) -> FineTuningTask:
+    """Teach the equation of each short training problem. An answer ends at its equals sign."""
+
+    def encoded(row: int, equation: str = "") -> PromptCompletion:
+        problem = problems.entries[row]
+        parts = EQUATION.format(problem.question), f" {equation or problem.equation} ="
+        return PromptCompletion(*(tuple(scorer.encode(part)) for part in parts))
+
+    train = map(encoded, problems.train)
+    also_right = {
+        encoded(row): [
+            encoded(row, other)
+            for other in word_problems.other_right_equations(problems.entries[row])
+        ]
+        for row in tested
+    }
+    return FineTuningTask(
+        train=[e for e in train if len(e.prompt + e.completion) <= LONGEST_TAUGHT_EQUATION],
+        tests={"equations": [encoded(row) for row in tested]},
+        batch_size=8,
+        template=EQUATION,
+        default_question="A box holds 6 eggs. How many eggs are in 4 boxes?",
+        source=problems.source,
+        notes=[
+            "An answer is right if it is one operation on two of the problem's numbers that "
+            "gives the right result."
+        ],
+        also_right=also_right,
     )
 
 
@@ -164,6 +206,13 @@ def load(scorer: Scorer, settings: DftTrainSettings, upload: Upload | None) -> F
     """Load the user's file if there is one, or else the set that the settings name."""
     if upload:
         return uploaded(scorer, upload, settings)
+    if settings.dataset in ("templates", "svamp"):
+        problems = (
+            word_problems.svamp() if settings.dataset == "svamp" else word_problems.templated()
+        )
+        return equations(
+            scorer, problems, problems.test[::4] if settings.dataset == "svamp" else problems.test
+        )
     if settings.dataset == "gsm8k":
         return gsm8k(scorer, train_size=64, test_size=12)
     return sums_and_facts(scorer, settings.noise, settings.facts, settings.seed)

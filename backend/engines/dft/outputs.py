@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
+from backend.core.contract.rows import AnswerTables, FindingTables, RowWithMethod
 
 
 class DftWeightsMetrics(TypedDict):
@@ -77,8 +77,8 @@ class DftHistogramRow(RowWithMethod):
     share: float
 
 
-# Named `<untrained|sft|dft>_<sums|facts|solutions|responses>_<token_top|answer_sampled>`, for the
-# test sets of the chosen examples. They repeat the table `scores`, which the figures read.
+# Named `<untrained|sft|dft>_<set>_<token_top|answer_sampled>`, for each test set of the chosen
+# examples: sums, facts, equations, solutions or responses. They repeat the table `scores`.
 DftTrainMetrics = dict[str, float]
 
 
@@ -90,8 +90,34 @@ class DftTrainTables(AnswerTables):
     histograms: list[DftHistogramRow]
 
 
+class DftStageRow(RowWithMethod):
+    """A method's accuracy on held-out digit tasks after some updates, sampled and greedy."""
+
+    step: int
+    sampled: float
+    greedy: float
+
+
+class DftReinforceMetrics(TypedDict, total=False):
+    """The latest chance that a sampled answer is right, for each method that has started."""
+
+    untrained: float
+    own_dft: float
+    own_sft: float
+    rl: float
+    dft_then_rl: float
+    sft_then_rl: float
+
+
+class DftReinforceTables(TypedDict):
+    """The tables of `dft.reinforce`. Every method's rows start with the untrained model's."""
+
+    own_answers: list[DftStageRow]
+    later_rl: list[DftStageRow]
+
+
 class DftClaimMetrics(TypedDict):
-    """The effect, and each method's mean share of held-out tokens that are its top guess."""
+    """The effect, and each method's chance that a sampled equation is right."""
 
     effect: float
     dft: float
@@ -99,8 +125,8 @@ class DftClaimMetrics(TypedDict):
     untrained: float
 
 
-class DftClaimTables(ClaimTables):
-    """The tables of `dft.claim`."""
+class DftClaimTables(FindingTables):
+    """The tables of `dft.claim`. `scores` is on the sets "equations" and "digits"."""
 
     scores: list[DftScoreRow]
 
@@ -109,5 +135,7 @@ WeightsOutcome = Outcome[DftWeightsMetrics, DftWeightsTables]
 WeightsResult = TypedResult[DftWeightsMetrics, DftWeightsTables]
 TrainOutcome = Outcome[DftTrainMetrics, DftTrainTables]
 TrainResult = TypedResult[DftTrainMetrics, DftTrainTables]
+ReinforceOutcome = Outcome[DftReinforceMetrics, DftReinforceTables]
+ReinforceResult = TypedResult[DftReinforceMetrics, DftReinforceTables]
 ClaimOutcome = Outcome[DftClaimMetrics, DftClaimTables]
 ClaimResult = TypedResult[DftClaimMetrics, DftClaimTables]

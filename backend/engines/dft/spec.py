@@ -16,8 +16,12 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.dft import findings
 
 GSM8K_TRAIN, GSM8K_TEST = "text/gsm8k_train_2000.jsonl", "text/gsm8k_test_500.jsonl"
+SVAMP = "text/svamp.json"
+TUNINGS = {finding: config.ASSETS / "dft" / f"tuning-{finding.id}.json" for finding in findings.ALL}
+DIGIT_STEPS = 30  # at which the rates for the digit tasks were tuned
 
 
 class DftWeightingSettings(Settings):
@@ -68,8 +72,14 @@ class DftTrainSettings(DftWeightingSettings, ExampleSettings):
         str,
         Choice(
             "Training set",
-            "GSM8K, a set of maths problems, needs the real data.",
-            {"toy": "Sums and facts", "gsm8k": "GSM8K"},
+            "Our word problems and SVAMP's are answered with an equation. SVAMP and GSM8K need "
+            "the real data.",
+            {
+                "toy": "Sums and facts",
+                "templates": "Word problems",
+                "svamp": "SVAMP",
+                "gsm8k": "GSM8K",
+            },
         ),
     ] = "toy"
     noise: Annotated[
@@ -98,9 +108,31 @@ class DftTrainSettings(DftWeightingSettings, ExampleSettings):
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
-        real = self.dataset == "gsm8k" and not upload
+        real = {"gsm8k": (GSM8K_TRAIN, GSM8K_TEST), "svamp": (SVAMP,)}.get(self.dataset, ())
         seconds = 25 + 1.0 * self.steps if real or upload else 10 + 0.4 * self.steps
-        return Needs(seconds, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST) if real else ())
+        return Needs(seconds, (hub.SMOLLM2,), () if upload else real)
+
+
+class DftReinforceSettings(DftWeightingSettings):
+    """Settings of the comparison with reinforcement learning, on tasks on digits."""
+
+    updates: Annotated[
+        int,
+        Number("Updates in each stage", "Each has 20 questions.", 1, config.TRAINING_STEPS, None),
+    ] = DIGIT_STEPS
+    unseen: Annotated[
+        float,
+        Number(
+            "Share of the unseen task",
+            "Questions that ask to reverse digits, which the model was never shown.",
+            0,
+            0.75,
+            0.05,
+        ),
+    ] = 0.0
+
+    def needs(self, upload: Upload | None) -> Needs:
+        return Needs(2 + 0.25 * self.updates, parallel=False)
 
 
 class DftClaimSettings(TrainingClaimSettings):
@@ -109,19 +141,22 @@ class DftClaimSettings(TrainingClaimSettings):
     @property
     def runs(self) -> int:
         """The number of seeds."""
-        return self.count(quick=5, full=5)
+        return self.count(quick=5, full=10)
 
     @property
     def length(self) -> int:
-        """The number of steps that each method trains for."""
-        return self.training or (40 if self.size == "full" else 10)
+        """The number of steps that SmolLM2 trains for."""
+        return self.training or (40 if self.size == "full" else 6)
+
+    @property
+    def digit_steps(self) -> int:
+        """The number of updates in each stage on the digit tasks."""
+        return self.training or (DIGIT_STEPS if self.size == "full" else 8)
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs(
-                50 + 1.2 * self.length * self.runs, (hub.SMOLLM2,), (GSM8K_TRAIN, GSM8K_TEST)
-            )
-        return Needs(2 + 0.6 * self.length * self.runs, (hub.SMOLLM2,))
+            return Needs(90 + 2 * self.length * self.runs, (hub.SMOLLM2,), (SVAMP,))
+        return Needs(8 + 1.5 * self.length * self.runs, (hub.SMOLLM2,))
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -142,13 +177,10 @@ PAPER = Paper(
     authors="Yongliang Wu, Yizhou Zhou, Zhou Ziheng, Yingzhe Peng, Xinyu Ye, Xinting Hu, "
     "Wenbo Zhu, Lu Qi, Ming-Hsuan Yang, Xu Yang",
     url="https://arxiv.org/abs/2508.05629",
-    claim=ClaimSpec(
-        statement="DFT reaches higher held-out accuracy than SFT at equal steps.",
-        effect="The share of held-out answer tokens that are the model's top guess, DFT minus SFT, "
-        "paired by seed. Merely becoming more confident cannot raise it.",
-        theirs="On five maths benchmarks, Qwen2.5-Math-1.5B gains 15.66 points with DFT and 2.09 "
-        "with SFT, in final answers sampled at temperature 1.",
-        quick="A quick run trains on noisy sums, for ten steps. The full one trains on GSM8K.",
+    claim=ClaimSpec.of(
+        findings.SAMPLED,
+        quick="A quick run takes a few steps, on word problems from our own templates. The "
+        "full one trains on SVAMP.",
     ),
     experiments=(
         Experiment(
@@ -175,13 +207,21 @@ PAPER = Paper(
             ),
         ),
         Experiment(
+            "dft.reinforce",
+            "Train a small transformer on its own right answers, and by RL after DFT or SFT.",
+            "long",
+            DftReinforceSettings,
+            smoke={"updates": 2},
+        ),
+        Experiment(
             "dft.claim",
-            "Compare DFT's held-out accuracy with SFT's.",
+            "Compare DFT with SFT and with reinforcement learning.",
             "long",
             DftClaimSettings,
             smoke={"items": 1, "training": 2},
         ),
     ),
+    findings=findings.ALL,
     presets=(
         Preset(
             "A fact that it cannot know",

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.dft.spec import PAPER
 from components.draw import answers
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.dft import scores, train, weights
+from components.tabs.dft import claim, reinforce, scores, train, weights
 
 _CARD = Markup(
     '<g fill="none" stroke-width="4" stroke-linecap="round">'
@@ -30,8 +30,9 @@ TAB = Tab(
         Section(
             "Train with SFT and DFT",
             "SmolLM2 learns sums, some taught with wrong answers, and facts that we invented. To "
-            "the model, a wrong answer and a new fact look alike: both are surprising. DFT uses "
-            "the weight exponent and weight floor of the main view.",
+            "the model, a wrong answer and a new fact look alike: both are surprising. Or "
+            "choose word problems, which it answers with an equation. DFT uses the weight exponent "
+            "and weight floor of the main view.",
             View(
                 PAPER.experiment("train"),
                 (Plot(train.accuracy), Plot(train.histogram)),
@@ -41,8 +42,22 @@ TAB = Tab(
             ),
             ("dataset", "noise", "facts", "steps", "ask"),
         ),
+        Section(
+            "DFT and reinforcement learning",
+            "A tiny transformer half knows how to copy, add to and rotate five digits. "
+            "Reinforcement learning (RL) improves it with no teacher, by sampling answers and "
+            "rewarding the right ones. Can DFT do the same with only the right answers that the "
+            "untrained model gave? And is DFT a better start for RL than SFT?",
+            View(
+                PAPER.experiment("reinforce"),
+                (Plot(reinforce.own_answers), Plot(reinforce.later_rl)),
+                reinforce.say,
+                verb="Train",
+            ),
+            ("unseen", "updates"),
+        ),
     ),
-    evidence=(Html(scores.table),),
-    measure="held-out token accuracy (higher is better)",
+    evidence=(Plot(claim.equations), Plot(claim.digits), Html(scores.table, 2)),
+    measure="chance that an equation is right",
     card=_CARD,
 )

@@ -6,12 +6,17 @@ from backend.core.contract.numerals import fixed, percent
 from backend.engines.dft.outputs import ClaimResult, DftScoreRow, TrainResult
 from components.draw.markup import figures, titled
 
-SHORT_ANSWER_SETS = {"sums": "new sums", "facts": "taught facts"}  # with their labels
+SHORT_ANSWER_SETS = {
+    "sums": "new sums",
+    "facts": "taught facts",
+    "equations": "word problems",
+    "digits": "digit tasks",
+}  # with their labels
 _HEADS = (
     "Token accuracy: greedy",
     "Token accuracy: sampled",
-    "Exact match: greedy",
-    "Exact match: sampled",
+    "Whole answer: greedy",
+    "Whole answer: sampled",
     "Cross-entropy",
 )
 

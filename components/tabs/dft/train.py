@@ -42,7 +42,7 @@ def accuracy(result: TrainResult) -> Figure:
         300,
         xaxis=charts.steps_axis(result.settings["steps"]),
         yaxis={
-            "title": "exact match of sampled answers" if whole else "held-out token accuracy",
+            "title": "sampled answers that are right" if whole else "held-out token accuracy",
             "tickformat": ".0%",
         },
     )

@@ -225,7 +225,7 @@ def test_neither_a_run_nor_prepare_fetches_a_set_that_must_be_asked_for(declare,
     paths = preparing.offered_data(catalog.paper("dft"))
     declare("sums", "good", paths=paths)
     assert finish(preparing.fetch_automatic_data(catalog.paper("dft"))) == []
-    with pytest.raises(UnavailableError, match=r"0\.6 MB.*CC0.*`paperplay data dft`"):
+    with pytest.raises(UnavailableError, match=r"0\.9 MB.*CC0.*`paperplay data dft`"):
         finish(fetching.obtain(paths[0]))
     assert publisher.asked == []
 

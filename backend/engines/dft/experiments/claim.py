@@ -1,95 +1,143 @@
-"""`dft.claim`: DFT against SFT on held-out answers, seed by seed."""
+"""`dft.claim`: the registered findings, on word problems and on digit tasks."""
 
-import numpy as np
+from dataclasses import replace
+from functools import partial
 
-from backend.core.contract.results import Outcome, Progress, Steps
+from backend.core.contract.findings import FindingSpec
+from backend.core.contract.numerals import percent
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.settings import Upload
-from backend.core.data import datasets
-from backend.core.models import hub, language
-from backend.core.models.tuning import FrozenBlocks
-from backend.core.stats import pairing
-from backend.engines.dft import data, paired_training
-from backend.engines.dft.data import FineTuningTask
-from backend.engines.dft.evaluation import LOW_TEMPERATURE, LOW_TEMPERATURE_SFT, accuracies
-from backend.engines.dft.outputs import ClaimOutcome, DftAccuracies, DftScoreRow
-from backend.engines.dft.paired_training import DftRecipe
-from backend.engines.dft.spec import GSM8K_TEST, PAPER, DftClaimSettings
+from backend.core.models import digit_tasks, hub, language
+from backend.core.runtime import cache
+from backend.core.stats import intervals, pairing
+from backend.core.stats.design import mean, mean_of
+from backend.core.stats.false_alarms import MOST_RUNS
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook
+from backend.core.stats.study import Study, with_findings
+from backend.engines.dft import comparison, evaluation, findings, word_problems
+from backend.engines.dft.comparison import EquationWriting
+from backend.engines.dft.evaluation import ANSWER_TOP
+from backend.engines.dft.findings import (
+    COOLED,
+    DFT,
+    HALF_KNOWN,
+    LATER_RL,
+    OFFLINE,
+    SAMPLED,
+    SFT,
+    UNTRAINED,
+)
+from backend.engines.dft.outputs import ClaimOutcome, DftScoreRow
+from backend.engines.dft.spec import TUNINGS, DftClaimSettings
 
-TRAINING_PROBLEMS, TEST_PROBLEMS = 160, 80  # of GSM8K, in the full run
-WRONG_SUMS = 0.3  # their share, in the quick run
-# SFT's and DFT's recipe at each size. Each learning rate was its method's best in tuning.
-RECIPES = {
-    "quick": (DftRecipe(3e-3, power=0), DftRecipe(1e-2, power=1)),
-    "full": (DftRecipe(1e-2, power=0), DftRecipe(1e-3, power=1)),
-}
-_Run = dict[str, DftAccuracies]  # one seed's, by method
-
-
-def _mean_row(name: str, test_set: str, seeds: list[DftAccuracies]) -> DftScoreRow:
-    return DftScoreRow(
-        method=name,
-        set=test_set,
-        token_top=float(np.mean([seed["token_top"] for seed in seeds])),
-        token_sampled=float(np.mean([seed["token_sampled"] for seed in seeds])),
-        answer_top=float(np.mean([seed["answer_top"] for seed in seeds])),
-        answer_sampled=float(np.mean([seed["answer_sampled"] for seed in seeds])),
-        cross_entropy=float(np.mean([seed["cross_entropy"] for seed in seeds])),
-    )
-
-
-def _outcome(runs: list[_Run], task: FineTuningTask) -> ClaimOutcome:
-    test_set = next(iter(task.tests))
-    means = {name: _mean_row(name, test_set, [run[name] for run in runs]) for name in runs[0]}
-    scores = {
-        name: [run[name]["token_top"] for run in runs] for name in ("DFT", "SFT", "Untrained")
-    }
-    claim, methods = pairing.compare(PAPER.claim.statement, scores, ["Untrained"])
-    return Outcome(
-        metrics={
-            "effect": claim.effect,
-            "dft": means["DFT"]["token_top"],
-            "sft": means["SFT"]["token_top"],
-            "untrained": means["Untrained"]["token_top"],
-        },
-        tables={"methods": methods, "scores": list(means.values())},
-        claim=claim,
-        notes=task.notes,
-        data=[task.source],
-    )
+QUICK_PROBLEMS = 8  # one from each template
+# Where each part of the run ends on the progress bar.
+SAMPLED_END, COOLED_END, DIGITS_END = 0.55, 0.8, 0.9
+ON_DIGITS = (HALF_KNOWN, OFFLINE, LATER_RL)
+_BY_TOP_GUESSES = {"by greedy answers": mean_of(ANSWER_TOP)}
 
 
 def run(settings: DftClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
-    """Train both for each seed, which draws the adapters, the batches and any noisy sums."""
-    full, steps = settings.size == "full", settings.length
-    if full:
-        datasets.path(GSM8K_TEST)  # if the data is missing, fail before the model is loaded
+    """Train SmolLM2 seed by seed, then the small transformer, and then test each finding."""
+    full, seeds = settings.size == "full", pairing.seeds(settings.seed, settings.runs)
+    problems = word_problems.svamp() if full else word_problems.templated()
+    items = problems.test if full else problems.test[:QUICK_PROBLEMS]
     scorer = yield from language.load(hub.SMOLLM2.name)
-    frozen = FrozenBlocks(scorer.model, paired_training.ADAPTED_BLOCKS)
-    seeds = pairing.seeds(settings.seed, settings.runs)
-    gsm8k = data.gsm8k(scorer, TRAINING_PROBLEMS, TEST_PROBLEMS) if full else None
-    runs: list[_Run] = []
-    for done, seed in enumerate(seeds):
-        task = gsm8k or data.sums_and_facts(scorer, WRONG_SUMS, facts=0, seed=seed, template="{}")
-        held_out = next(iter(task.tests.values()))
-        training = paired_training.train(frozen, task, RECIPES[settings.size], steps, seed)
-        for step, (sft, dft) in enumerate(training):
-            # GSM8K's test is the same for every seed, so the untrained model is scored on it once.
-            if step == 0 and (done == 0 or not full):
-                untrained = accuracies(sft, held_out)
-            # A quick run also shows its first seed after one step.
-            scored = step == steps or (step == 1 and done == 0 and not full)
-            if scored:
-                scores = {
-                    "Untrained": untrained,
-                    "SFT": accuracies(sft, held_out),
-                    "DFT": accuracies(dft, held_out),
-                }
-                if step == steps:
-                    scores[LOW_TEMPERATURE_SFT] = accuracies(sft, held_out, LOW_TEMPERATURE)
-                runs[done:] = [scores]
-            yield Progress(
-                message=f"Seed {done + 1} of {len(seeds)}",
-                fraction=(done + step / steps) / len(seeds),
-                partial=_outcome(runs, task) if scored else None,
-            )
-    return _outcome(runs, task)
+    writing, folder = (
+        EquationWriting(scorer, problems, settings.length),
+        cache.resuming_folder("dft.claim", settings),
+    )
+    book, design = Scorebook(writing.measures, folder), writing.design(seeds, items)
+    subtracted = writing.solved_by_subtracting(items)
+    harder = {
+        "on the problems that subtracting does not solve": comparison.only_where(1 - subtracted)
+    }
+    studies: dict[FindingSpec, Study] = {}
+    for finding, alternatives in ((SAMPLED, _BY_TOP_GUESSES | harder), (COOLED, harder)):
+        tuning = GridSearch.read(TUNINGS[finding])
+        study = Study(book, design, tuning if full else tuning.for_other_data())
+        studies[finding] = study.measuring(design.metric, alternatives)
+
+    for done in range(1, len(seeds) + 1):
+        label, end = f"Seed {done} of {len(seeds)}", SAMPLED_END * done / len(seeds)
+        comparing = _compare(studies[SAMPLED].first_seeds(done), problems.source)
+        outcome = yield from stage(comparing, end - SAMPLED_END / len(seeds), end, label)
+        yield Progress(message=label, fraction=end, partial=outcome)
+    methods, scores = outcome.tables["methods"], outcome.tables["scores"]
+    label = "Each method at its best temperature"
+    methods += yield from stage(studies[COOLED].methods(COOLED), SAMPLED_END, COOLED_END, label)
+    methods.append(
+        intervals.method_row(
+            findings.SUBTRACTING,
+            "reference",
+            replace(design, metric=mean).estimate(subtracted[None]),
+        )
+    )
+
+    on_digits = partial(comparison.digit_measures, settings.digit_steps)
+    studies |= _digit_studies(settings, Scorebook(on_digits, folder and folder / "digits"))
+    outcome.data.append(digit_tasks.SOURCE)
+    scores.append((yield from _score_row(studies[HALF_KNOWN], UNTRAINED, "digits")))
+    for finding in ON_DIGITS:
+        for name in (finding.method, *finding.variants, *finding.baselines):
+            scoring = _score_row(studies[finding], name, "digits")
+            scores.append((yield from stage(scoring, COOLED_END, DIGITS_END, f"Training {name}")))
+    yield Progress(message="Testing the findings", fraction=DIGITS_END, partial=outcome)
+    outcome = yield from stage(with_findings(outcome, studies), DIGITS_END, 1)
+    book.discard()
+    return outcome
+
+
+def _digit_studies(settings: DftClaimSettings, book: Scorebook) -> dict[FindingSpec, Study]:
+    """The studies of the small transformer. A full run adds seeds, and a task that is new."""
+    full = settings.size == "full"
+    seeds = pairing.seeds(
+        settings.seed, max(settings.runs, MOST_RUNS if full and not settings.items else 0)
+    )
+    design = comparison.digit_design(seeds)
+    alternatives = {
+        name: replace(design, metric=metric) for name, metric in _BY_TOP_GUESSES.items()
+    }
+    if full:
+        unseen = (
+            f"with {percent(comparison.UNSEEN_SHARES[1])} of the questions of a task never seen"
+        )
+        alternatives[unseen] = replace(design, items=[1], seeds=seeds[: settings.runs])
+    return {
+        finding: Study(book, design, GridSearch.read(TUNINGS[finding]), alternatives)
+        for finding in ON_DIGITS
+    }
+
+
+def _score_row(study: Study, name: str, test_set: str) -> Steps[DftScoreRow]:
+    return {
+        "method": name,
+        "set": test_set,
+        **evaluation.accuracies((yield from study.scores(name))),
+    }
+
+
+def _compare(study: Study, source: Source) -> Steps[ClaimOutcome]:
+    """DFT and SFT at temperature 1, before any control."""
+    rows = {}
+    for name in (UNTRAINED, SFT, DFT):
+        rows[name] = yield from _score_row(study, name, "equations")
+    effect = yield from study.effect(SAMPLED)
+    return Outcome(
+        metrics={
+            "effect": effect.value,
+            "dft": rows[DFT]["answer_sampled"],
+            "sft": rows[SFT]["answer_sampled"],
+            "untrained": rows[UNTRAINED]["answer_sampled"],
+        },
+        tables={
+            "methods": (yield from study.methods(SAMPLED, [UNTRAINED])),
+            "scores": list(rows.values()),
+            "controls": [],
+            "sensitivity": [],
+            "tuning": [],
+        },
+        claim=intervals.judge(SAMPLED.statement, effect),
+        data=[source],
+    )

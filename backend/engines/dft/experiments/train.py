@@ -1,6 +1,7 @@
 """`dft.train`: train one adapter with SFT and one with DFT, then let them answer a question."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -57,7 +58,8 @@ def _scores(
 ) -> list[DftCurveRow]:
     rows: list[DftCurveRow] = []
     for test_set, examples in task.tests.items():
-        accuracies = evaluation.accuracies(model, examples, temperature)
+        measured = evaluation.measures(model, examples, temperature, task.also_right)
+        accuracies = evaluation.accuracies(measured)
         rows.append({"method": name, "step": step, "set": test_set, **accuracies})
     return rows
 
@@ -100,8 +102,8 @@ def _train(
             for name, model in zip(NAMES, models, strict=True):
                 curve += _scores(name, step, model, task)
                 histograms += _histogram(name, step, model, task)
-        partial = _outcome(task, curve, histograms) if step in evaluated_steps else None
-        yield Progress(message=f"Step {step} of {steps}", fraction=step / steps, partial=partial)
+        so_far = _outcome(task, curve, histograms) if step in evaluated_steps else None
+        yield Progress(message=f"Step {step} of {steps}", fraction=step / steps, partial=so_far)
         if step == 0:  # only now, so that the first partial result comes sooner
             histograms += _histogram("Untrained", step, models[0], task)
     curve += _scores(LOW_TEMPERATURE_SFT, steps, models[0], task, LOW_TEMPERATURE)
@@ -116,7 +118,7 @@ def run(settings: DftTrainSettings, upload: Upload | None) -> Steps[TrainOutcome
     outcome, typed = trained.outcome, settings.ask.strip()
     question = typed or trained.task.default_question
     prompt = trained.task.prompt(scorer, typed, ANSWER_TOKENS)
-    ends = scorer.ends_turn if trained.task.chat else scorer.ends_line
+    ends = partial(trained.task.ends, scorer)
     answers = []
     models = [scorer.model, *(adapted.model for adapted in trained.models)]
     for name, model in zip(("Untrained", *NAMES), models, strict=True):
