@@ -30,7 +30,8 @@ PROMPT_TOKENS, ANSWER_TOKENS, WRITTEN_TOKENS = 6, 6, 8
 # At the β of the authors' code, a high rate buys a sentiment near 1 with "great great great", so
 # tuning for sentiment would reward nonsense. At this β, sentiment peaks while the text still reads.
 BETA = 1.0
-AUTHORS_BETA = {"β": 0.1, findings.RATE: 0.002}  # the options of that β, with a rate that is gentle
+AUTHORS_BETA, GENTLE_RATE = 0.1, 0.002
+AT_AUTHORS_BETA = ("RAPPO, at the authors' β", "DPO, at the authors' β")
 RAMBLING = 4.0  # nats per token; the untrained model's own texts have about 2.6
 DRIFT_PRICE = 0.02  # about the sentiment that a further nat of drift bought DPO in the pilot
 SHOWN_OPENINGS = (
@@ -144,8 +145,10 @@ class LoraComparison:
     def _model(self, request: ScoreRequest) -> Steps[LoraModel]:
         if request.method == findings.UNTRAINED:
             return self._reference
-        options = request.options
-        key = request.method, request.seed, options[findings.RATE], options.get("β", BETA)
+        if request.method in AT_AUTHORS_BETA:
+            key = request.method.partition(",")[0], request.seed, GENTLE_RATE, AUTHORS_BETA
+        else:
+            key = request.method, request.seed, request.options[findings.RATE], BETA
         if key not in self._trained:
             self._trained[key] = yield from self._tune(*key)
         return self._trained[key]

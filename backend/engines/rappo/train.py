@@ -23,7 +23,9 @@ from backend.engines.rappo.lora_comparison import LoraComparison, schedule_of
 from backend.engines.rappo.spec import PAPER
 
 LORA_RATES = {RATE: (0.0025, 0.005, 0.01, 0.02)}
-LINEAR_RATES = {RATE: (0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03)}
+# Below some rate, the policy's direction and so its accuracy stop changing. Of equal trials the
+# first is chosen, so the rates fall.
+LINEAR_RATES = {RATE: (0.03, 0.01, 0.003, 0.001, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6)}
 TUNING_PROMPTS = 150
 SUBJECTS = (
     "the movie",

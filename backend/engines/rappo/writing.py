@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from backend.core.models import generation
 from backend.core.models.continuations import Ids, PromptCompletion
@@ -59,7 +60,7 @@ class TextScores:
     @property
     def positive(self) -> Array:
         """The judge's probability that each text is positive."""
-        return 1 / (1 + np.exp(-self.log_odds))
+        return np.asarray(expit(self.log_odds))
 
 
 def judge_texts(

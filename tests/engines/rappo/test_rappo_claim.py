@@ -98,7 +98,7 @@ def test_a_written_score_does_not_depend_on_what_was_scored_before(distilgpt2):
     used, fresh = (LoraComparison(distilgpt2, judge, pairs, schedule) for _ in range(2))
     request = ScoreRequest(findings.RANDOM, 3, (0, 5, 11), RATE)
     untrained = finish(used.measures(replace(request, method=findings.UNTRAINED)))
-    finish(used.measures(replace(request, options=lora_comparison.AUTHORS_BETA)))
+    finish(used.measures(replace(request, method=lora_comparison.AT_AUTHORS_BETA[0])))
     alone = finish(fresh.measures(replace(request, items=(11, 0))))
     np.testing.assert_allclose(finish(used.measures(request))[[2, 0]], alone, atol=1e-2)
     np.testing.assert_allclose(untrained[:, lora_comparison.DRIFT], 0, atol=1e-3)

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
-from backend.core.contract.rows import SensitivityRow
 from backend.core.contract.settings import Upload
 from backend.core.models import hub, language, sentiment
 from backend.core.runtime import cache
-from backend.core.stats import decisions, intervals, pairing
+from backend.core.stats import intervals, pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook, ScoreRequest
@@ -39,7 +38,7 @@ from backend.engines.rappo.spec import (
 )
 
 WRITERS = (UNTRAINED, DPO, RANDOM, RAPPO)
-WRITTEN, FEATURED, TESTED = 0.55, 0.7, 0.75  # where these parts of the progress bar end
+WRITTEN, FEATURED = 0.55, 0.7  # where these parts of the progress bar end
 
 
 def run(settings: RappoClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
@@ -83,13 +82,12 @@ def run(settings: RappoClaimSettings, upload: Upload | None) -> Steps[ClaimOutco
     yield from stage(_add_noise_rows(outcome, by_noise), FEATURED, FEATURED)
 
     writing = writing.measuring(writing.design.metric, lora_comparison.OTHER_METRICS)
+    if full:
+        change = "against DPO, with both at the authors' β of 0.1 and at one learning rate"
+        writing = replace(writing, other_pairs={change: lora_comparison.AT_AUTHORS_BETA})
     studies = {SENTIMENT: writing, findings.IN_IPO: by_loss, findings.IN_SIMPO: by_loss}
     studies[findings.SAFETY] = writing  # it is lacking, so nothing is measured
-    outcome = yield from stage(with_findings(outcome, studies), FEATURED, TESTED)
-    if full:
-        controlled = outcome.claims[0].outcome != "not testable here"
-        varied = yield from stage(_at_authors_beta(writing, controlled), TESTED, 1)
-        outcome.tables["sensitivity"].append(varied)
+    outcome = yield from stage(with_findings(outcome, studies), FEATURED, 1)
     book.discard()
     return outcome
 
@@ -127,24 +125,6 @@ def _samples(study: Study, writer: LoraComparison) -> Steps[list[RappoSampleRow]
         first_run = ScoreRequest(name, study.design.seeds[0], (), study.tuning.options(name))
         rows += yield from writer.samples(first_run)
     return rows
-
-
-def _at_authors_beta(study: Study, controlled: bool) -> Steps[SensitivityRow]:
-    """The headline again, with RAPPO and DPO both at the β of the authors' code and at one rate."""
-    design, options, scores = study.design, lora_comparison.AUTHORS_BETA, []
-    for name in (RAPPO, DPO):
-        scores.append((yield from study.book.scores(name, design.seeds, design.items, options)))
-    effect = design.difference(scores[0], scores[1])
-    return {
-        "finding": SENTIMENT.id,
-        "varies": "design",
-        "change": "against DPO, with both at the authors' β of 0.1 and at one learning rate",
-        "margin": SENTIMENT.margin,
-        "effect": effect.value,
-        "low": effect.low,
-        "high": effect.high,
-        "outcome": decisions.decide(SENTIMENT.kind, SENTIMENT.margin, effect, controlled),
-    }
 
 
 def _writing_row(name: str, seed: int, means: list[float]) -> RappoWritingRow:
