@@ -27,7 +27,7 @@ class AttentionParts:
 
         The result is (layers, query heads, tokens, head width).
         """
-        by_head = queries.unflatten(-1, (self.query_heads, self.head_width)).transpose(1, 2)
+        by_head: Tensor = queries.unflatten(-1, (self.query_heads, self.head_width)).transpose(1, 2)
         if self.rotary is not None:
             cos, sin = self.rotary(by_head, positions[None].to(queries.device))
             by_head, _ = apply_rotary_pos_emb(by_head, by_head, cos, sin)

@@ -26,10 +26,10 @@ from backend.engines.prefix_memory.tuners import MemoryTuner, Tuner
 
 PILOT = comparison.on_draws(range(3), comparison.TESTED)
 LEARNING_RATES = {
-    MEMORY: (1e-4, 3e-4, 1e-3, 3e-3),
-    PREFIX: (3e-3, 1e-2, 3e-2, 0.1),
-    RANDOM_PREFIX: (3e-2, 0.1, 0.3, 1),
-    LORA: (3e-4, 1e-3, 3e-3, 1e-2),
+    MEMORY: (3e-5, 1e-4, 3e-4, 1e-3, 3e-3),
+    PREFIX: (3e-3, 1e-2, 3e-2, 0.1, 0.3),
+    RANDOM_PREFIX: (1e-2, 3e-2, 0.1, 0.3, 1),
+    LORA: (3e-4, 1e-3, 3e-3, 1e-2, 3e-2),
 }
 SHOTS, STEPS, SEED = 8, 60, 0
 
