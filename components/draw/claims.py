@@ -2,13 +2,14 @@
 
 import functools
 from collections import Counter
+from collections.abc import Sequence
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import number
 from backend.core.contract.results import TypedResult
-from backend.core.contract.rows import ClaimTables
+from backend.core.contract.rows import ClaimTables, MethodRow
 from components.draw import charts, findings
 from components.draw.markup import html
 from components.draw.view import Html, Plot, Tab, View
@@ -86,35 +87,42 @@ def dot(
     }
 
 
-def _height(result: AnyClaimResult) -> int:
-    return max(250, 70 + 38 * len(result.tables["methods"]))
+def _height(rows: Sequence[MethodRow]) -> int:
+    return max(250, 70 + 38 * len(rows))
 
 
-def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
-    rows, measure = result.tables["methods"], tab.measure
-    if tab.paper.findings and "controls" not in result.tables:
-        measure = "as an earlier release's test measured it"
+def method_dots(title: str, rows: Sequence[MethodRow] | None, axis: str) -> Figure:
+    """Each method's value with its interval, in its role's colour. A result may lack the rows."""
+    if not rows:
+        return charts.awaited(title, _height([]), "This result has none yet.")
     return charts.figure(
-        "Each method, with its 95% interval",
+        title,
         [
             dot(row["value"], row["low"], row["high"], y, charts.ROLES[row["role"]])
             for y, row in enumerate(rows)
         ],
-        _height(result),
-        xaxis={"title": measure, "zeroline": False},
+        _height(rows),
+        xaxis={"title": axis, "zeroline": False},
         yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
     )
 
 
+def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
+    measure = tab.measure
+    if tab.paper.findings and "controls" not in result.tables:
+        measure = "as an earlier release's test measured it"
+    return method_dots("Each method, with its 95% interval", result.tables["methods"], measure)
+
+
 def _effect(result: AnyClaimResult) -> Figure:
     if not (claim := result.claim):
-        return charts.awaited("The paired difference", _height(result))
+        return charts.awaited("The paired difference", _height(result.tables["methods"]))
     effect = (claim.effect, claim.low, claim.high)
     reach = 1.25 * max(abs(value or 0) for value in effect) or 1
     return charts.figure(
         "The paired difference",
         [dot(*effect, 0, charts.REFERENCE)],
-        _height(result),
+        _height(result.tables["methods"]),
         xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
         yaxis={"visible": False, "range": [-1, 1]},
         shapes=[charts.rule("x", 0)],

@@ -4,14 +4,14 @@ An engine supplies a scorer (`scorebook.py`), its seeds and items (`design.py`),
 it ran beforehand (`grid_search.py`). `docs/claims.md` describes the protocol.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar, cast
 
 import numpy as np
 
 from backend.core.contract.findings import Finding, FindingSpec
-from backend.core.contract.results import Outcome, Steps, stage
+from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.contract.rows import (
     ControlRow,
     FindingTables,
@@ -95,6 +95,10 @@ class Study:
         roles: dict[str, Role] = dict.fromkeys((spec.method, *spec.variants), "paper")
         roles.update(dict.fromkeys(spec.baselines, "baseline"))
         roles.update(dict.fromkeys(references, "reference"))
+        return (yield from self.method_rows(roles))
+
+    def method_rows(self, roles: Mapping[str, Role]) -> Steps[list[MethodRow]]:
+        """Each of these methods' metric with its interval, under its role."""
         rows = []
         for name, role in roles.items():
             estimate = self.design.estimate((yield from self.scores(name)))
@@ -239,6 +243,25 @@ class Study:
             for i, group in enumerate(groups):
                 add("left out", f"without {group}", self._lead(spec, ours, theirs, without=i))
         return rows
+
+
+def seed_by_seed(
+    study: Study,
+    compare: Callable[[Study], Steps[Outcome[_Metrics, _Tables]]],
+    start: float,
+    end: float,
+) -> Steps[Outcome[_Metrics, _Tables]]:
+    """Compare on ever more of the seeds, from `start` to `end` of the progress bar.
+
+    Each comparison is shown as a partial result, and the last is returned.
+    """
+    total = len(study.design.seeds)
+    for done in range(1, total + 1):
+        label = f"Seed {done} of {total}"
+        before, after = (start + (end - start) * count / total for count in (done - 1, done))
+        outcome = yield from stage(compare(study.first_seeds(done)), before, after, label)
+        yield Progress(message=label, fraction=after, partial=outcome)
+    return outcome
 
 
 def with_findings(

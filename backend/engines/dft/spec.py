@@ -155,7 +155,7 @@ class DftClaimSettings(TrainingClaimSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs(90 + 2 * self.length * self.runs, (hub.SMOLLM2,), (SVAMP,))
+            return Needs(140 + 2.6 * self.length * self.runs, (hub.SMOLLM2,), (SVAMP,))
         return Needs(8 + 1.5 * self.length * self.runs, (hub.SMOLLM2,))
 
 

@@ -14,7 +14,7 @@ from backend.core.stats.design import mean, mean_of
 from backend.core.stats.false_alarms import MOST_RUNS
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, with_findings
+from backend.core.stats.study import Study, seed_by_seed, with_findings
 from backend.engines.dft import comparison, evaluation, findings, word_problems
 from backend.engines.dft.comparison import EquationWriting
 from backend.engines.dft.evaluation import ANSWER_TOP
@@ -44,10 +44,8 @@ def run(settings: DftClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
     problems = word_problems.svamp() if full else word_problems.templated()
     items = problems.test if full else problems.test[:QUICK_PROBLEMS]
     scorer = yield from language.load(hub.SMOLLM2.name)
-    writing, folder = (
-        EquationWriting(scorer, problems, settings.length),
-        cache.resuming_folder("dft.claim", settings),
-    )
+    writing = EquationWriting(scorer, problems, settings.length)
+    folder = cache.resuming_folder("dft.claim", settings)
     book, design = Scorebook(writing.measures, folder), writing.design(seeds, items)
     subtracted = writing.solved_by_subtracting(items)
     harder = {
@@ -59,11 +57,8 @@ def run(settings: DftClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         study = Study(book, design, tuning if full else tuning.for_other_data())
         studies[finding] = study.measuring(design.metric, alternatives)
 
-    for done in range(1, len(seeds) + 1):
-        label, end = f"Seed {done} of {len(seeds)}", SAMPLED_END * done / len(seeds)
-        comparing = _compare(studies[SAMPLED].first_seeds(done), problems.source)
-        outcome = yield from stage(comparing, end - SAMPLED_END / len(seeds), end, label)
-        yield Progress(message=label, fraction=end, partial=outcome)
+    compare = partial(_compare, source=problems.source)
+    outcome = yield from seed_by_seed(studies[SAMPLED], compare, 0, SAMPLED_END)
     methods, scores = outcome.tables["methods"], outcome.tables["scores"]
     label = "Each method at its best temperature"
     methods += yield from stage(studies[COOLED].methods(COOLED), SAMPLED_END, COOLED_END, label)
