@@ -70,9 +70,13 @@ def task(doubt: float, maybe: float) -> AnnotatedTask:
     ballots = np.eye(10)[answers]  # (items, annotators, answers)
     counts = ballots.sum(1)
     confidences = np.einsum("iv,iva->ia", stated, ballots) / counts.clip(1)
-    tier = method.tiers(confidences.sum(1) / (counts > 0).sum(1))
+    hud = confidences.sum(1) / (counts > 0).sum(1)
     items = AnnotatedItems(
-        _features(pixels), counts.astype(np.float32), confidences.astype(np.float32), tier
+        _features(pixels),
+        counts.astype(np.float32),
+        confidences.astype(np.float32),
+        hud,
+        method.tiers(hud),
     )
     train, test = np.split(np.arange(len(pixels)), [-TEST_ITEMS])
     return AnnotatedTask(

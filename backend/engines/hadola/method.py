@@ -73,6 +73,7 @@ class AnnotatedItems:
     x: Features
     counts: Array  # each answer's votes, out of ten
     confidences: Array  # each answer's HaConf
+    hud: Array  # the mean HaConf of all the answers that were given
     tier: Indices
 
     def __len__(self) -> int:
@@ -80,7 +81,7 @@ class AnnotatedItems:
 
     def __getitem__(self, rows: Indices) -> "AnnotatedItems":
         return AnnotatedItems(
-            self.x[rows], self.counts[rows], self.confidences[rows], self.tier[rows]
+            self.x[rows], self.counts[rows], self.confidences[rows], self.hud[rows], self.tier[rows]
         )
 
     @cached_property
@@ -242,7 +243,7 @@ def self_train(
 
     `features` has a row for every item. `seed_rows` are those of the annotated `seed_set`, and each
     draw holds rows of the unlabelled pool, whose votes this function is never given. `validation`
-    is a few more annotated items, which only the trigger uses.
+    is some annotated items on which the trigger measures influence.
     """
     # The seed items of low and medium uncertainty set every threshold.
     clear_rows = np.flatnonzero(seed_set.tier != HIGH)

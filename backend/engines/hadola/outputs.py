@@ -9,8 +9,8 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
-from backend.engines.hadola.spec import (
+from backend.core.contract.rows import FileRow, FindingTables, RowWithMethod
+from backend.engines.hadola.findings import (
     ALL,
     COMMONEST,
     HADOLA,
@@ -19,6 +19,8 @@ from backend.engines.hadola.spec import (
     NO_WINDOW,
     PLAIN,
     SEED,
+    SFT,
+    SFT_ON_ALL,
 )
 
 Fate = Literal["kept", "outside", "triggered"]
@@ -44,6 +46,10 @@ class HadolaMethodMetrics(TypedDict, total=False):
     all_kl: float
     commonest_accuracy: float
     commonest_kl: float
+    sft_accuracy: float
+    sft_kl: float
+    sft_all_accuracy: float
+    sft_all_kl: float
 
 
 AccuracyMetric = Literal[
@@ -55,6 +61,8 @@ AccuracyMetric = Literal[
     "no_terms_accuracy",
     "all_accuracy",
     "commonest_accuracy",
+    "sft_accuracy",
+    "sft_all_accuracy",
 ]
 KlMetric = Literal[
     "hadola_kl",
@@ -65,15 +73,19 @@ KlMetric = Literal[
     "no_terms_kl",
     "all_kl",
     "commonest_kl",
+    "sft_kl",
+    "sft_all_kl",
 ]
 METRIC_NAMES: dict[str, tuple[AccuracyMetric, KlMetric]] = {
     HADOLA: ("hadola_accuracy", "hadola_kl"),
     PLAIN: ("plain_accuracy", "plain_kl"),
     SEED: ("seed_accuracy", "seed_kl"),
+    SFT: ("sft_accuracy", "sft_kl"),
     NO_WINDOW: ("no_window_accuracy", "no_window_kl"),
     NO_TRIGGER: ("no_trigger_accuracy", "no_trigger_kl"),
     NO_TERMS: ("no_terms_accuracy", "no_terms_kl"),
     ALL: ("all_accuracy", "all_kl"),
+    SFT_ON_ALL: ("sft_all_accuracy", "sft_all_kl"),
     COMMONEST: ("commonest_accuracy", "commonest_kl"),
 }
 
@@ -201,22 +213,41 @@ class HadolaFunnelTables(HadolaRunTables):
     limits: NotRequired[list[HadolaLimitsRow]]
 
 
-class HadolaTrainTables(HadolaRunTables):
-    """The tables of `hadola.train`. `digit` repeats `item` if that is a digit, or else is empty."""
+class HadolaEstimateRow(RowWithMethod):
+    """A method's score, with its 95% interval if there is more than one run."""
 
+    value: float
+    low: float | None
+    high: float | None
+
+
+class HadolaTrainTables(HadolaRunTables):
+    """The tables of `hadola.train`. `digit` repeats `item` if that is a digit, or else is empty.
+
+    `thirds` has the accuracy after training on items of which people were more or less sure.
+    """
+
+    thirds: NotRequired[list[HadolaEstimateRow]]
     digit: NotRequired[list[HadolaItemRow]]
 
 
 class HadolaClaimMetrics(HadolaMethodMetrics):
-    """The means over seeds. `effect` is HaDola's accuracy minus that of plain self-training."""
+    """The means over seeds. `effect` is HaDola's accuracy minus its rival's, at equal labels."""
 
     effect: float
 
 
-class HadolaClaimTables(ClaimTables):
-    """The tables of `hadola.claim`. `runs` has a row for each seed."""
+class HadolaClaimTables(FindingTables):
+    """The tables of `hadola.claim`. `runs` has a row for each seed.
+
+    `thirds` has accuracies. `kl` is of models that were tuned for it, and `calibration` of the
+    first seed's models that were tuned for accuracy.
+    """
 
     runs: list[HadolaMethodMetrics]
+    thirds: list[HadolaEstimateRow]
+    kl: list[HadolaEstimateRow]
+    calibration: list[HadolaCalibrationRow]
 
 
 RunResult = TypedResult[HadolaRunMetrics, HadolaRunTables]
@@ -225,3 +256,4 @@ FunnelResult = TypedResult[HadolaFunnelMetrics, HadolaFunnelTables]
 TrainOutcome = Outcome[HadolaRunMetrics, HadolaTrainTables]
 TrainResult = TypedResult[HadolaRunMetrics, HadolaTrainTables]
 ClaimOutcome = Outcome[HadolaClaimMetrics, HadolaClaimTables]
+ClaimResult = TypedResult[HadolaClaimMetrics, HadolaClaimTables]

@@ -59,7 +59,11 @@ def task() -> Steps[AnnotatedTask]:
     shares = counts / counts.sum(1, keepdims=True)
     agreement_rank = np.argsort(np.argsort(-shares.max(1), kind="stable"))
     items = AnnotatedItems(
-        x, counts=10 * shares, confidences=shares, tier=agreement_rank * 3 // PICTURES
+        x,
+        counts=10 * shares,
+        confidences=shares,
+        hud=shares.max(1),
+        tier=agreement_rank * 3 // PICTURES,
     )
     train, test = np.split(np.arange(PICTURES), [PICTURES * 4 // 5])
     return AnnotatedTask(

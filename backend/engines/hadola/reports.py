@@ -25,13 +25,17 @@ from backend.engines.hadola.votes import AnnotatedTask
 CALIBRATION_BINS, MOST_ANSWERS_SHOWN = 6, 10
 
 
+def item_scores(task: AnnotatedTask, weights: Array) -> Array:
+    """Each test item's HU-accuracy, and its KL from the annotators: (items, 2)."""
+    predicted = predict(task.test.x, weights)
+    accuracy = (one_hot(predicted) * task.test.hu_accuracy).sum(1)
+    return np.column_stack([accuracy, method.kl(task.test.human_distribution, predicted)])
+
+
 def evaluate(task: AnnotatedTask, weights: Array) -> HadolaTestScores:
     """Measure a model's HU-accuracy on the test set, and its KL from the annotators."""
-    predicted = predict(task.test.x, weights)
-    return {
-        "accuracy": float((one_hot(predicted) * task.test.hu_accuracy).sum(1).mean()),
-        "kl": float(method.kl(task.test.human_distribution, predicted).mean()),
-    }
+    accuracy, kl = item_scores(task, weights).mean(0, dtype=np.float64).tolist()
+    return {"accuracy": accuracy, "kl": kl}
 
 
 def train_with_curve(learner: SeedLearner) -> tuple[list[HadolaCurveRow], list[SelfTrainingRound]]:

@@ -16,14 +16,26 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.hadola import findings
+from backend.engines.hadola.findings import (
+    ALL,
+    COMMONEST,
+    HADOLA,
+    NO_TERMS,
+    NO_TRIGGER,
+    NO_WINDOW,
+    PLAIN,
+    SEED,
+    SFT,
+    SFT_ON_ALL,
+)
 
 VQA, CIFAR10H = "misc/vqa-v2-answers", "misc/cifar10h"
 FEWEST_ITEMS = 40  # in a user's table
-HADOLA, PLAIN, SEED = "HaDola", "Plain self-training", "Seed alone"
-NO_WINDOW, NO_TRIGGER, NO_TERMS = "No window", "No trigger", "No KL terms"
-ALL, COMMONEST = "All labels", "Commonest answer"
-# The claim compares the first two.
-METHODS = (HADOLA, PLAIN, SEED, NO_WINDOW, NO_TRIGGER, NO_TERMS, ALL, COMMONEST)
+METHODS = (HADOLA, PLAIN, SEED, SFT, NO_WINDOW, NO_TRIGGER, NO_TERMS, ALL, SFT_ON_ALL, COMMONEST)
+ACCURACY_TUNING, KL_TUNING = (
+    config.ASSETS / "hadola" / f"tuning-{metric}.json" for metric in ("accuracy", "kl")
+)
 TIERS = ("low", "medium", "high")  # of human uncertainty
 
 
@@ -124,12 +136,12 @@ class HadolaClaimSettings(ClaimSettings):
     @property
     def runs(self) -> int:
         """How many seeds are run."""
-        return self.count(quick=20, full=10)
+        return self.count(quick=10, full=30)
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs(20 * self.runs, data=(VQA,))
-        return Needs(0.5 * self.runs, parallel=False)
+            return Needs(20 + 8 * self.runs, data=(VQA,), parallel=False)
+        return Needs(1.5 * self.runs, parallel=False)
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -152,12 +164,9 @@ PAPER = Paper(
     authors="Jian Lan, Zhicheng Liu, Udo Schlegel, Raoyuan Zhao, Yihong Liu, Hinrich Schütze, "
     "Michael A. Hedderich, Thomas Seidl",
     url="https://arxiv.org/abs/2510.11295",
-    claim=ClaimSpec(
-        statement="From the same 5% seed, HaDola beats plain self-training.",
-        effect="Test accuracy weighed by people's confidence (HU-accuracy) after fifteen rounds: "
-        "HaDola minus plain self-training, paired by seed.",
-        theirs="On VQA v2, Qwen2.5-VL reaches 76.75 with the whole method, 72.23 with random "
-        "selection and 71.56 with no error trigger.",
+    findings=findings.FINDINGS,
+    claim=ClaimSpec.of(
+        findings.EQUAL_LABELS,
         quick="A quick run has simulated annotators on digits. The full one has people's answers "
         "to VQA v2's questions, without the pictures.",
     ),
@@ -187,7 +196,7 @@ PAPER = Paper(
         ),
         Experiment(
             "hadola.claim",
-            "Compare HaDola with plain self-training.",
+            "Compare HaDola with plain fine-tuning, and train on sure and on doubtful items.",
             "long",
             HadolaClaimSettings,
             smoke={"items": 2},

@@ -54,5 +54,5 @@ def from_tallies(x: Features, tallies: Sequence[Tally], answers: Sequence[str]) 
             if answer in columns:
                 counts[row, columns[answer]] = 10 * count / total
                 confidences[row, columns[answer]] = confidence
-    hud = [sum(confidence for _, confidence in tally.values()) / len(tally) for tally in tallies]
-    return AnnotatedItems(x, counts, confidences, method.tiers(np.array(hud)))
+    hud = np.array([sum(sure for _, sure in tally.values()) / len(tally) for tally in tallies])
+    return AnnotatedItems(x, counts, confidences, hud, method.tiers(hud))

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.hadola.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.hadola import funnel, train
+from components.tabs.hadola import claim, funnel, train
 
 _CARD = Markup(
     '<path d="M40 12h160l-26 26H66z" fill="#8b929c80"/>'
@@ -23,11 +23,14 @@ TAB = Tab(
         Section(
             "Ablations: which part matters?",
             "The whole method beside itself with one part taken out, with the tab's settings, and "
-            "on real people's votes if you like.",
+            "on real people's votes if you like. Plain supervised fine-tuning (SFT) learns only "
+            "the majority answers. It is also trained on the items of which people were most and "
+            "least sure.",
             train.VIEW,
             ("dataset", "rounds", "ask"),
         ),
     ),
+    evidence=claim.EVIDENCE,
     measure="HU-accuracy on the test (higher is better)",
     card=_CARD,
 )

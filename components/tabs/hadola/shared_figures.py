@@ -1,4 +1,4 @@
-"""The pictures and the sentence that `hadola.funnel` and `hadola.train` both show."""
+"""The pictures and the sentence that several of HaDola's views show."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,24 @@ from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import percent
 from backend.core.data.pictures import address
-from backend.engines.hadola.outputs import HadolaItemRow, HadolaOpinionRow, RunResult
-from backend.engines.hadola.spec import ALL, HADOLA, PLAIN, SEED
+from backend.engines.hadola.findings import ALL, HADOLA, PLAIN, SEED, SFT, THIRDS, THIRDS_BY_ANSWER
+from backend.engines.hadola.outputs import (
+    ClaimResult,
+    HadolaEstimateRow,
+    HadolaItemRow,
+    HadolaOpinionRow,
+    RunResult,
+)
 from components.draw import answers, charts
 from components.draw.markup import html, join, titled
 
-COLOURS = {HADOLA: charts.PAPER, PLAIN: charts.BASELINE, SEED: charts.PURPLE, ALL: charts.REFERENCE}
+COLOURS = {
+    HADOLA: charts.PAPER,
+    PLAIN: charts.BASELINE,
+    SEED: charts.PURPLE,
+    SFT: charts.BAD,
+    ALL: charts.REFERENCE,
+}
 _LEAST_SHARE_SHOWN = 0.04  # that somebody must give an answer for it to be listed
 
 
@@ -47,17 +59,44 @@ def fates(result: RunResult) -> Figure:
     )
 
 
-def calibration(result: RunResult) -> Figure:
+def calibration(result: RunResult | ClaimResult) -> Figure:
     """Draw each model's confidence against the weight that annotators give to its answers."""
     diagonal = charts.line("", charts.REFERENCE, [0, 1], [0, 1], "dot") | {"showlegend": False}
-    rows = result.tables["calibration"]
+    title = "Calibration: as sure as people are?"
+    if not (rows := result.tables.get("calibration")):
+        return charts.awaited(title, 320, "This result has none yet.")
     lines = charts.method_lines(rows, COLOURS, lambda row: (row["model"], row["people"]), dots=True)
     return charts.figure(
-        "Calibration: as sure as people are?",
+        title,
         [diagonal, *lines],
         320,
         xaxis={"title": "the model's confidence", "tickformat": ".0%"},
         yaxis={"title": "annotators' weight on its answer", "tickformat": ".0%"},
+    )
+
+
+def thirds(rows: Sequence[HadolaEstimateRow]) -> Figure:
+    """Draw the accuracy after plain fine-tuning on each third, for both ways of ranking."""
+    title, values = (
+        "What sure and doubtful items teach",
+        {row["method"]: row["value"] for row in rows},
+    )
+    if not rows:
+        return charts.awaited(title, 320, "This result has none yet.")
+    places = ["surest", "middle", "most doubtful"]
+    lines = [
+        charts.line(legend, colour, places, [values[name] for name in names], dash, dots=True)
+        for legend, colour, dash, names in (
+            ("Ranked among all items", charts.PAPER, "solid", THIRDS),
+            ("Ranked among those with one answer", charts.REFERENCE, "dot", THIRDS_BY_ANSWER),
+        )
+    ]
+    return charts.figure(
+        title,
+        lines,
+        320,
+        xaxis={"title": "the third that is trained on"},
+        yaxis={"title": "HU-accuracy on all test items", "tickformat": ".1%"},
     )
 
 

@@ -24,13 +24,22 @@ def _final_accuracies(result: TrainResult) -> Figure:
         "HU-accuracy",
         ".1%",
     )
-    return figure.update_layout(height=340)
+    return figure.update_layout(height=400)
+
+
+def _thirds(result: TrainResult) -> Figure:
+    return shared_figures.thirds(result.tables.get("thirds", []))
 
 
 VIEW = View(
     PAPER.experiment("train"),
     (Plot(_final_accuracies), Plot(shared_figures.fates)),
     shared_figures.say,
-    more=(Html(answers.digit), Html(shared_figures.opinions), Plot(shared_figures.calibration)),
+    more=(
+        Html(answers.digit),
+        Html(shared_figures.opinions),
+        Plot(shared_figures.calibration),
+        Plot(_thirds),
+    ),
     verb="Train",
 )

@@ -12,8 +12,9 @@ import backend
 from backend.core import recorded
 from backend.core.contract.errors import InputError
 from backend.engines.hadola import digits, linear_model, method, texts, votes
+from backend.engines.hadola.findings import HADOLA, PLAIN
 from backend.engines.hadola.learners import SeedLearner
-from backend.engines.hadola.spec import HADOLA, PAPER, PLAIN, HadolaLoopSettings
+from backend.engines.hadola.spec import PAPER, HadolaLoopSettings
 from tests.engines.results import saved_file
 
 SEEDS, TEMPLATE = st.integers(0, 9999), PAPER.assets / "template.csv"

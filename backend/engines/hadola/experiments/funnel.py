@@ -6,6 +6,7 @@ from typing import NamedTuple
 from backend.core.contract.results import Outcome, Steps
 from backend.core.contract.settings import Upload
 from backend.engines.hadola import digits, method, reports
+from backend.engines.hadola.findings import ALL, HADOLA, PLAIN, SEED
 from backend.engines.hadola.learners import SeedLearner
 from backend.engines.hadola.linear_model import one_hot, predict
 from backend.engines.hadola.method import SelfTrainingRound
@@ -16,15 +17,7 @@ from backend.engines.hadola.outputs import (
     HadolaDrawnRow,
     HadolaLimitsRow,
 )
-from backend.engines.hadola.spec import (
-    ALL,
-    HADOLA,
-    PLAIN,
-    SEED,
-    TIERS,
-    HadolaFunnelSettings,
-    HadolaLoopSettings,
-)
+from backend.engines.hadola.spec import TIERS, HadolaFunnelSettings, HadolaLoopSettings
 
 
 class _TrainedLearner(NamedTuple):

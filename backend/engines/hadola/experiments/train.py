@@ -10,11 +10,12 @@ from backend.core.contract.results import Outcome, Progress, Source, Steps, stag
 from backend.core.contract.rows import FileRow, file_row
 from backend.core.contract.settings import Upload
 from backend.core.memo import Memo
-from backend.engines.hadola import digits, reports, texts
-from backend.engines.hadola.learners import SeedLearner
+from backend.engines.hadola import digits, reports, texts, thirds
+from backend.engines.hadola.findings import HADOLA, PLAIN, SFT, THIRDS, THIRDS_BY_ANSWER
+from backend.engines.hadola.learners import FIT_RATE, RATES, SeedLearner
 from backend.engines.hadola.linear_model import Array, predict
 from backend.engines.hadola.outputs import HadolaTrainTables, TrainOutcome
-from backend.engines.hadola.spec import HADOLA, METHODS, PLAIN, HadolaTrainSettings
+from backend.engines.hadola.spec import METHODS, HadolaTrainSettings
 from backend.engines.hadola.votes import AnnotatedTask
 
 _OutcomeAndModels = tuple[TrainOutcome, dict[str, Array]]
@@ -41,14 +42,14 @@ def _weights_file(task: AnnotatedTask, weights: Array) -> FileRow:
 
 
 def _train(task: AnnotatedTask, settings: HadolaTrainSettings) -> Steps[_OutcomeAndModels]:
-    """Train every method in turn, and keep the weights of HaDola and of plain self-training."""
+    """Train every method in turn, and keep the weights of HaDola and of its two plain rivals."""
     tables: HadolaTrainTables = {"curve": [], "funnel": [], "calibration": []}
     models: dict[str, Array] = {}
     for done, name in enumerate(METHODS, 1):
         learner = SeedLearner(name, task, settings)
         curve, rounds = reports.train_with_curve(learner)
         tables["curve"] += curve
-        if name in (HADOLA, PLAIN):
+        if name in (HADOLA, PLAIN, SFT):
             models[name] = learner.weights
             tables["calibration"] = reports.calibration_rows(task, models)
         if name == HADOLA:
@@ -61,7 +62,12 @@ def _train(task: AnnotatedTask, settings: HadolaTrainSettings) -> Steps[_Outcome
             data=[task.source],
         )
         yield Progress(message=name, fraction=done / len(METHODS), partial=outcome)
-    return outcome, models
+    tables["thirds"] = []
+    for name in (*THIRDS, *THIRDS_BY_ANSWER):
+        weights = thirds.fit(name, task, settings.share, settings.seed, RATES[FIT_RATE])
+        accuracy = reports.evaluate(task, weights)["accuracy"]
+        tables["thirds"].append({"method": name, "value": accuracy, "low": None, "high": None})
+    return replace(outcome, tables=tables), models
 
 
 def run(settings: HadolaTrainSettings, upload: Upload | None) -> Steps[TrainOutcome]:
