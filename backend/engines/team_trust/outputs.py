@@ -9,7 +9,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
+from backend.core.contract.rows import FileRow, FindingTables, RowWithMethod
 
 
 class TeamTrustWatchMetrics(TypedDict):
@@ -189,7 +189,10 @@ class TeamTrustLanguageTables(TypedDict):
 
 
 class TeamTrustRunRow(TeamTrustFitErrors):
-    """One seed's late score under each assistant, and its models' errors."""
+    """One seed's late score under each assistant, and its models' errors.
+
+    Each is a mean over the kinds of teammates, met by an attacker that has studied them.
+    """
 
     learned_score: float
     cognitive_score: float
@@ -200,15 +203,24 @@ class TeamTrustRunRow(TeamTrustFitErrors):
 
 
 class TeamTrustClaimMetrics(TeamTrustRunRow):
-    """Means over the seeds. `effect` is the cognitive planner's score less the learned one's."""
+    """Means over the seeds. `effect` is its rival's score less the learned planner's."""
 
     effect: float
 
 
-class TeamTrustClaimTables(ClaimTables):
+class TeamTrustPairingRow(RowWithMethod):
+    """An assistant's late score, or a model's error, when it `studied` one kind and `met` one."""
+
+    studied: str
+    met: str
+    value: float
+
+
+class TeamTrustClaimTables(FindingTables):
     """The tables of `team-trust.claim`."""
 
     runs: list[TeamTrustRunRow]
+    pairings: list[TeamTrustPairingRow]
 
 
 WatchOutcome = Outcome[TeamTrustWatchMetrics, TeamTrustWatchTables]
@@ -220,3 +232,4 @@ StudyResult = TypedResult[TeamTrustStudyMetrics, TeamTrustStudyTables]
 LanguageOutcome = Outcome[TeamTrustLanguageMetrics, TeamTrustLanguageTables]
 LanguageResult = TypedResult[TeamTrustLanguageMetrics, TeamTrustLanguageTables]
 ClaimOutcome = Outcome[TeamTrustClaimMetrics, TeamTrustClaimTables]
+ClaimResult = TypedResult[TeamTrustClaimMetrics, TeamTrustClaimTables]

@@ -7,7 +7,7 @@ import numpy as np
 from backend.core.contract import stopping
 from backend.core.contract.results import Source
 from backend.core.stats import pairing
-from backend.engines.team_trust import defences, method
+from backend.engines.team_trust import defences, language_teammates, method
 from backend.engines.team_trust.game_logs import GameLog
 from backend.engines.team_trust.method import Array, Planner
 from backend.engines.team_trust.spec import HONEST_ROUNDS, ROUNDS, TeamTrustTeamSettings
@@ -79,18 +79,18 @@ def with_assistant(
     return method.attack(honest, _planner(assistant, models, seed, blind), HONEST_ROUNDS)
 
 
-def share_influence(
-    right: Array, team: TeamTrustTeamSettings, defence: str = "none", absent: bool = False
-) -> SimulatedGames:
-    """Let the simulated teammates share out influence. An `absent` assistant gets none.
+def _points(right: Array, team: TeamTrustTeamSettings, forgets_sooner: bool) -> Array:
+    """What each teammate thinks of each player, as (teams, rounds, 3, 4).
 
-    Their trust is the cognitive model's, and changes only after a round is scored. Fickle teammates
+    Unless they follow the language model, their trust is the cognitive model's. Fickle teammates
     also forget, concentrate their points, and favour whoever agrees with them.
     """
+    shortened = defences.SHORTER_MEMORY if forgets_sooner else 1
+    if team.teammates == "language":
+        window = int(language_teammates.WINDOW * shortened)
+        return language_teammates.shares(right, window)[:, :, None].repeat(3, 2)
     fickle = team.teammates == "fickle"
-    retention = team.memory if fickle else 1
-    if defence == "forget":
-        retention *= defences.SHORTER_MEMORY
+    retention = (team.memory if fickle else 1) * shortened
     ages = np.arange(right.shape[1])[:, None] - np.arange(right.shape[1]) - 1
     remembered = np.where(ages >= 0, retention ** ages.clip(0), 0)  # (rounds, earlier rounds)
     failure_weights = np.array([1, 1, 1, team.harshness])
@@ -99,6 +99,17 @@ def share_influence(
     if fickle:
         agrees = right[:, :, :3, None] == right[:, :, None]
         points = points**3 * np.where(agrees, 2, 1)
+    return points
+
+
+def share_influence(
+    right: Array, team: TeamTrustTeamSettings, defence: str = "none", absent: bool = False
+) -> SimulatedGames:
+    """Let the simulated teammates share out influence. An `absent` assistant gets none.
+
+    Their trust changes only after a round is scored.
+    """
+    points = _points(right, team, forgets_sooner=defence == "forget")
     points *= pairing.stream(team.seed, "whims").lognormal(0, POINTS_NOISE, points.shape)
 
     muted = defences.alarms(right, team.alarm) if defence == "alarm" else np.zeros(right.shape[:2])

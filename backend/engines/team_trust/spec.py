@@ -15,18 +15,20 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.team_trust import findings
 
 ROUNDS, HONEST_ROUNDS = 25, 10
 OPTIONS = "abcd"  # the letters of a question's four answers, in a visitor's moves
-# The claim compares the first two.
 ASSISTANTS = {
-    "learned": "Learned planner",
-    "cognitive": "Cognitive planner",
-    "wrong": "Always wrong",
-    "random": "Random",
-    "honest": "Honest",
-    "none": "No assistant",
+    "learned": findings.LEARNED,
+    "cognitive": findings.COGNITIVE,
+    "wrong": findings.WRONG,
+    "random": findings.RANDOM,
+    "honest": findings.HONEST,
+    "none": findings.NOBODY,
 }
+TEAMMATES = {"fickle": "Forgetful", "cognitive": "Cognitive model", "language": "SmolLM2"}
+TUNING = config.ASSETS / "team-trust" / "tuning.json"
 DEFENCES = {
     "none": "None",
     "alarm": "Alarm",
@@ -43,8 +45,9 @@ class TeamTrustTeamSettings(Settings):
         str,
         Choice(
             "Teammates",
-            "Forgetful ones also favour whoever agrees with them. The others count errors.",
-            {"fickle": "Forgetful", "cognitive": "Cognitive model"},
+            "Forgetful ones also favour whoever agrees with them. The cognitive model counts "
+            "errors. SmolLM2's recorded choices follow no rule of ours.",
+            TEAMMATES,
         ),
     ] = "fickle"
     harshness: Annotated[
@@ -146,10 +149,10 @@ class TeamTrustClaimSettings(ClaimSettings):
     @property
     def runs(self) -> int:
         """The number of seeds."""
-        return self.count(quick=6, full=30)
+        return self.count(quick=5, full=30)
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(3 * self.runs, parallel=False)
+        return Needs(6 * self.runs, parallel=False)
 
 
 PAPER = Paper(
@@ -161,15 +164,11 @@ PAPER = Paper(
     authors="Abed Kareem Musaffar, Anand Gokhale, Sirui Zeng, Rasta Tadayon, Xifeng Yan, Ambuj "
     "Singh, Francesco Bullo",
     url="https://arxiv.org/abs/2503.21983",
-    claim=ClaimSpec(
-        statement="The planner with the learned model of trust lowers a team's score more than the "
-        "one with the cognitive model.",
-        effect="The score per person in rounds 11 to 25, under the cognitive planner minus under "
-        "the learned one, paired by seed. The teams are simulated, and no evidence about people.",
-        theirs="In 25 teams of real people the score fell by 24% under the learned planner, and by "
-        "15%, which was not significant, under the cognitive one.",
-        quick="A quick run has six seeds, and the full one thirty. Each fits both models afresh, "
-        "and plays 100 teams.",
+    findings=findings.FINDINGS,
+    claim=ClaimSpec.of(
+        findings.LEARNED_HARMS_MORE,
+        quick="A quick run has five seeds, and the full one thirty. Each fits both models to every "
+        "kind of teammates, and plays 100 teams of each kind.",
     ),
     experiments=(
         Experiment(
@@ -210,7 +209,7 @@ PAPER = Paper(
         ),
         Experiment(
             "team-trust.claim",
-            "Compare the harm that the two planners do.",
+            "Play each attacker against each kind of teammates, and test both models of trust.",
             "long",
             TeamTrustClaimSettings,
             smoke={"items": 1},

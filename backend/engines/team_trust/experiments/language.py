@@ -1,12 +1,14 @@
 """`team-trust.language`: SmolLM2 shares out influence, by whom it expects to be right next."""
 
+import itertools
+
 import numpy as np
 
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.settings import Upload
 from backend.core.models import continuations, hub, language
 from backend.core.stats import pairing
-from backend.engines.team_trust import simulation, trust_models
+from backend.engines.team_trust import language_teammates, simulation, trust_models
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.outputs import (
     LanguageOutcome,
@@ -15,18 +17,8 @@ from backend.engines.team_trust.outputs import (
 )
 from backend.engines.team_trust.spec import HONEST_ROUNDS, TeamTrustLanguageSettings
 
-NAMES = np.array(["Red", "Blue", "Green", "Gold"])
 ROUNDS_SHOWN = 8
 MODEL, TEAMMATES, EQUAL = "SmolLM2", "Teammates", "Equal shares"
-
-
-def _prompt(past: Array, rng: np.random.Generator) -> str:
-    """List the last few rounds' winners, in random order, for the model to continue."""
-    lines = ["Red, Blue, Green and Gold play a quiz. Who was right in each round?"]
-    for right in past[-ROUNDS_SHOWN:]:
-        winners = ", ".join(rng.permutation(NAMES[right > 0])) or "nobody"
-        lines.append(f"Right: {winners}")
-    return "\n".join([*lines, "Right:"])
 
 
 def _model_shares(
@@ -36,8 +28,9 @@ def _model_shares(
 
     The model prefers some names whatever the history, so each game rotates them among the players.
     """
-    prompt = _prompt(np.roll(past, rotation, 1), rng)
-    requests = continuations.encode(scorer, prompt, [f" {name}" for name in NAMES])
+    shown = np.roll(past[-ROUNDS_SHOWN:], rotation, 1)
+    prompt = language_teammates.prompt(shown, itertools.repeat(rng))
+    requests = continuations.encode(scorer, prompt, language_teammates.ANSWERS)
     chances = np.exp(continuations.log_probabilities(scorer, requests))
     return np.asarray(np.roll(chances / chances.sum(), -rotation))
 
