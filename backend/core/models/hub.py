@@ -29,6 +29,13 @@ SMOLLM2_BASE = Checkpoint(
     memory_mb=540,
     files=_TOKENIZED,
 )
+SMOLLM2_360M = Checkpoint(
+    "HuggingFaceTB/SmolLM2-360M-Instruct",
+    "a10cc1512eabd3dde888204e902eca88bddb4951",
+    download_mb=726,
+    memory_mb=1450,
+    files=_TOKENIZED,
+)
 GPT2 = Checkpoint(
     "openai-community/gpt2",
     "607a30d783dfa663caf39e06633721c8d4cfcd7e",
@@ -113,7 +120,7 @@ _PINNED = tuple(value for value in list(globals().values()) if isinstance(value,
 
 def language_model(name: str) -> Checkpoint:
     """The pinned model of that name, or else the Hub model or folder that the name points to."""
-    pinned = (SMOLLM2, SMOLLM2_BASE, GPT2, DISTILGPT2, T5, FLAN_T5, FLAN_T5_BASE)
+    pinned = (SMOLLM2, SMOLLM2_BASE, SMOLLM2_360M, GPT2, DISTILGPT2, T5, FLAN_T5, FLAN_T5_BASE)
     return next((model for model in pinned if model.name == name), Checkpoint(name))
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow
+from backend.core.contract.rows import FileRow, FindingTables
 
 AnswerPartType = Literal["main_answer", "details", "related_information"]
 
@@ -106,6 +106,7 @@ class CxrAgreement(TypedDict, total=False):
 
     rules: float
     keywords: float
+    cues: float  # keywords, without those that follow one of six negation cues
     model: float
 
 
@@ -147,11 +148,22 @@ class CxrCollectionTables(CxrAgreementTables):
 class CxrClaimMetrics(CxrAgreement):
     """The MCCs over all findings."""
 
-    effect: float  # the rules' minus the keywords'
+    effect: float  # the model's minus that of the rival which was best in tuning
 
 
-class CxrClaimTables(ClaimTables, CxrAgreementTables):
+class CxrGradeAccuracyRow(TypedDict):
+    """The model's answers of Yes or of No in one grade, and the share that the codes bear out."""
+
+    grade: str
+    answer: str
+    answers: int
+    right: float
+
+
+class CxrClaimTables(FindingTables, CxrAgreementTables):
     """The tables of `cxr-qba.claim`."""
+
+    grades: list[CxrGradeAccuracyRow]
 
 
 ReportOutcome = Outcome[CxrReportMetrics, CxrReportTables]

@@ -1,78 +1,96 @@
-"""Reading sentences with a language model that is shown a few examples."""
+"""Reading sentences with a language model that is shown a few examples.
+
+A small model that writes its own list invents and drops findings. So it is asked about each finding
+that a sentence names, and the likeliest of three fixed answers is taken. The examples are
+model-written.
+"""
 
 import re
 from collections.abc import Sequence
 
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Progress, Steps
-from backend.core.models import generation, language
+from backend.core.models import continuations, language
 from backend.engines.cxr_qba import rules, vocabulary
 from backend.engines.cxr_qba.rules import FindingMention
 
-BATCH_SIZE = 8
-MOST_ANSWER_TOKENS, MOST_SENTENCE_TOKENS = 28, 400
-EXAMPLES = """List each finding of the sentence as present, absent or possible.
+FindingQuery = tuple[str, str]  # a sentence, and a finding that it names
+ANSWERS = ("absent", "present", "possible")
+BATCH_SIZE, MOST_SENTENCE_TOKENS = 32, 300
+EXAMPLES = """Each sentence is from a chest X-ray report. \
+Say whether the finding is present, absent or possible.
 
 Sentence: No pleural effusion or pneumothorax.
-Findings: pleural effusion (absent); pneumothorax (absent)
+pleural effusion: absent
+pneumothorax: absent
 
 Sentence: Mild left basilar atelectasis.
-Findings: mild left basilar atelectasis (present)
-
-Sentence: The mediastinum is unremarkable.
-Findings: none
+atelectasis: present
 
 Sentence: Right apical opacity, which may be scarring.
-Findings: right apical opacity (present); scarring (possible)
-
-Sentence: Heart size is normal.
-Findings: cardiomegaly (absent)
+lung opacity: present
+scarring: possible
 
 Sentence: Stable cardiomegaly without edema.
-Findings: cardiomegaly (present); edema (absent)
+cardiomegaly: present
+edema: absent
 
-Sentence:"""
-_ITEM = re.compile(r"\s*([^()]+?)\s*\((present|absent|possible)\)\.?\s*")
+Sentence: The lungs are clear of consolidation, mass or infiltrate.
+consolidation: absent
+infiltrate: absent
+
+Sentence: No change in the small right effusion.
+pleural effusion: present
+
+Sentence: Old healed rib fracture, but no acute pneumonia.
+fracture: present
+pneumonia: absent
+
+Sentence: Heart size is normal.
+cardiomegaly: absent
+
+Sentence: Cannot exclude a nodule.
+nodule: possible
+
+Sentence: The pneumothorax has resolved.
+pneumothorax: absent
+
+Sentence: Calcified granuloma in the left lung.
+granuloma: present
+
+Sentence: There is no evidence of focal airspace disease, congestion or edema.
+airspace disease: absent
+edema: absent
+
+"""
+_CLAUSE_BREAK = re.compile(r"[,;:]|\b(?:and|but|or|with|without)\b", re.IGNORECASE)
 
 
-def parse_answer(answer: str) -> list[FindingMention]:
-    """The mentions in the first line of the model's answer.
-
-    If some piece of the line is not in the examples' form, the other pieces' mentions get an issue.
-    """
-    line = answer.lower().partition("\n")[0]
-    pieces = [piece for piece in line.split(";") if piece.strip(" .") not in ("", "none")]
-    items = [match for piece in pieces if (match := _ITEM.fullmatch(piece))]
-    if pieces and not items:
-        return [FindingMention(answer.strip(), None, positive=False, issue="not interpretable")]
-    mentions = []
-    for wording, state in dict.fromkeys(item.groups() for item in items):
-        for finding in vocabulary.findings_named_in(wording) or [""]:
-            mention = FindingMention(
-                wording,
-                finding or None,
-                positive=state != "absent",
-                certainty="uncertain" if state == "possible" else "certain",
-                issue="none" if len(items) == len(pieces) else "mostly interpretable",
-            )
-            mentions.append(rules.add_details(mention, wording))
-    return mentions
+def mention(sentence: str, finding: str, answer: str) -> FindingMention:
+    """The model's answer as a mention, with the side and regions of the finding's own clause."""
+    text, words = vocabulary.spelt_out(sentence), vocabulary.FINDINGS[finding].words
+    clause = next((part.strip() for part in _CLAUSE_BREAK.split(text) if words.search(part)), text)
+    certainty = "uncertain" if answer == "possible" else "certain"
+    return rules.add_details(FindingMention(clause, finding, answer != "absent", certainty), clause)
 
 
-def prompt_model(sentences: Sequence[str], model: str) -> Steps[dict[str, str]]:
-    """The model's answer for each different sentence."""
+def ask(queries: Sequence[FindingQuery], model: str) -> Steps[dict[FindingQuery, str]]:
+    """The model's answer to each query. Those about one sentence should stand together."""
     scorer = yield from language.load(model)
     if scorer.model.config.is_encoder_decoder:
         raise InputError(f"{model} has an encoder. Extraction needs a model that continues text.")
-    texts = sorted(dict.fromkeys(sentences), key=len)  # a batch of like lengths needs less padding
-    examples = scorer.encode(EXAMPLES)
-    answers: dict[str, str] = {}
-    for start in range(0, len(texts), BATCH_SIZE):
-        yield Progress(message=f"Sentence {start + 1} of {len(texts)}", fraction=start / len(texts))
-        batch = texts[start : start + BATCH_SIZE]
-        prompts = [scorer.encode(f" {text}\nFindings:")[-MOST_SENTENCE_TOKENS:] for text in batch]
-        completions = generation.complete(
-            scorer.model, prompts, MOST_ANSWER_TOKENS, ends=scorer.ends_line, prefix=examples
+    examples = scorer.encode(EXAMPLES + "Sentence:")
+    options = [tuple(scorer.encode(f" {answer}")) for answer in ANSWERS]
+    answers: dict[FindingQuery, str] = {}
+    for start in range(0, len(queries), BATCH_SIZE):
+        yield Progress(
+            message=f"Question {start + 1} of {len(queries)}", fraction=start / len(queries)
         )
-        answers |= zip(batch, map(scorer.decode, completions), strict=True)
+        batch, requests = queries[start : start + BATCH_SIZE], []
+        for sentence, finding in batch:
+            asked = scorer.encode(f" {vocabulary.spelt_out(sentence)}\n{finding}:")
+            prompt = (*examples, *asked[-MOST_SENTENCE_TOKENS:])
+            requests += [continuations.PromptCompletion(prompt, option) for option in options]
+        chosen = continuations.log_probabilities(scorer, requests).reshape(len(batch), -1).argmax(1)
+        answers |= zip(batch, (ANSWERS[i] for i in chosen), strict=True)
     return answers

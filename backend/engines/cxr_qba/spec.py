@@ -1,9 +1,9 @@
-"""CXR-QBA: the paper, our stand-in for its claim, and its settings."""
+"""CXR-QBA: the paper, its claim and its settings."""
 
 from typing import Annotated, Literal
 
 from backend.core.contract import config
-from backend.core.contract.needs import Needs
+from backend.core.contract.needs import Checkpoint, Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
     Choice,
@@ -16,15 +16,18 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.engines.cxr_qba import findings
 
 OPEN_I = "misc/openi-reports/NLMCXR_reports.tgz"
 GRADES = ("A++", "A+", "A", "B", "C", "D")  # from the best down
 MOST_SENTENCES = 100
-Extractor = Literal["rules", "keywords", "model"]
+TUNING = config.ASSETS / "cxr-qba" / "tuning.json"
+Extractor = Literal["rules", "keywords", "cues", "model"]
 EXTRACTOR_NAMES: dict[Extractor, str] = {
-    "rules": "Rules",
-    "keywords": "Keywords",
-    "model": "Language model",
+    "rules": findings.RULES,
+    "keywords": findings.KEYWORDS,
+    "cues": findings.CUES,
+    "model": findings.MODEL,
 }
 
 
@@ -34,7 +37,7 @@ def _causal_models() -> dict[str, str]:
         name: label
         for name, label in hub.language_model_options().items()
         if name != hub.FLAN_T5.name
-    }
+    } | {hub.SMOLLM2_360M.name: "SmolLM2 360M"}
 
 
 class CxrExtractionSettings(Settings):
@@ -44,7 +47,7 @@ class CxrExtractionSettings(Settings):
         str,
         Choice(
             "Model",
-            "The language model that is prompted to extract findings.",
+            "It is asked about each finding. SmolLM2 360M does best, and downloads 726 MB.",
             _causal_models,
             open=True,
         ),
@@ -98,7 +101,7 @@ class CxrQbaReportSettings(CxrExtractionSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.extractor == "model":
-            return Needs(6 + len(self.report) / 100, (hub.MINILM, hub.language_model(self.model)))
+            return Needs(4 + len(self.report) / 300, (hub.MINILM, hub.language_model(self.model)))
         return Needs(0.2, (hub.MINILM,))
 
 
@@ -118,7 +121,7 @@ class CxrQbaCollectionSettings(CxrExtractionSettings, ExampleSettings):
         str,
         Choice(
             "Extractors to score",
-            "The model takes about a second a report.",
+            "The model takes under a second a report.",
             {"both": "Rules and model", "rules": "Rules"},
         ),
     ] = "both"
@@ -126,16 +129,22 @@ class CxrQbaCollectionSettings(CxrExtractionSettings, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         files = (OPEN_I,) if self.dataset == "open-i" and not upload else ()
         if self.readers == "both":
-            return Needs(2 + self.limit * 1.03, (hub.MINILM, hub.language_model(self.model)), files)
+            return Needs(2 + self.limit * 0.3, (hub.MINILM, hub.language_model(self.model)), files)
         return Needs(2 + self.limit * 0.03, (hub.MINILM,), files)
 
 
 class CxrQbaClaimSettings(ClaimSettings):
     """The settings of `cxr-qba.claim`."""
 
+    @property
+    def reader(self) -> Checkpoint:
+        """The language model that extracts."""
+        return hub.SMOLLM2_360M if self.size == "full" else hub.SMOLLM2
+
     def needs(self, upload: Upload | None) -> Needs:
-        full = self.size == "full"
-        return Needs(30 if full else 2, (hub.MINILM,), (OPEN_I,) if full else ())
+        if self.size == "full":
+            return Needs(30 + 0.2 * (self.items or 2868), (hub.MINILM, self.reader), (OPEN_I,))
+        return Needs(15, (hub.MINILM, self.reader))
 
 
 EXAMPLE_COLUMNS = ExampleColumns(
@@ -152,16 +161,11 @@ PAPER = Paper(
     "Sentence Answers and Scene Graphs for Chest X-ray Images",
     authors="Philip Müller, Friederike Jungmann, Georgios Kaissis, Daniel Rueckert",
     url="https://openreview.net/forum?id=LrmyW9JLYq",
-    claim=ClaimSpec(
-        statement="The graph's findings agree with people's codes better than keyword matching "
-        "does.",
-        effect="This claim is ours, and stands in for the paper's check of quality. Matthews' "
-        "correlation (MCC) with the codes, over all coded findings: our rules minus the same words "
-        "matched with no regard to negation.",
-        theirs="Extracted by a model of 70 billion weights, its findings have an MCC of 0.71 with "
-        "experts' labels, against 0.67 for Chest ImaGenome's.",
-        quick="A quick run uses 30 model-written reports, written along with the rules, which "
-        "flatters them. The full one uses Open-i reports that had no part in the rules.",
+    claim=ClaimSpec.of(
+        findings.MODEL_BEATS_RULES,
+        quick="A quick run gives SmolLM2 135M 30 model-written reports, written along with the "
+        "rules, which flatters those. The full one gives SmolLM2 360M the Open-i reports that had "
+        "no part in the rules.",
     ),
     experiments=(
         Experiment(
@@ -197,12 +201,13 @@ PAPER = Paper(
         ),
         Experiment(
             "cxr-qba.claim",
-            "Compare the rules with keyword matching.",
+            "Compare a language model with rules, and check the grades against people's codes.",
             "long",
             CxrQbaClaimSettings,
             smoke={"items": 6},
         ),
     ),
+    findings=findings.FINDINGS,
     presets=(
         Preset("Plant an error", {"fault": "negation"}),
         Preset(

@@ -8,9 +8,10 @@ from components.draw import charts
 
 FINDINGS_DRAWN = 10
 _COLOURS: dict[Extractor, str] = {
-    "rules": charts.PAPER,
-    "keywords": charts.BASELINE,
-    "model": charts.PURPLE,
+    "model": charts.PAPER,
+    "rules": charts.BASELINE,
+    "cues": charts.PURPLE,
+    "keywords": charts.REFERENCE,
 }
 
 

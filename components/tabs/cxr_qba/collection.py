@@ -31,6 +31,8 @@ def _say(result: CollectionResult) -> Markup:
             fixed(metrics["rules"]),
             fixed(metrics["keywords"]),
         )
+    if "cues" in metrics:
+        sentence += html(" Six negation cues lift keywords to {}.", fixed(metrics["cues"]))
     if "model" in metrics:
         sentence += html(" The prompted model reaches <b>{}</b>.", fixed(metrics["model"]))
     return sentence

@@ -193,15 +193,12 @@ def test_mcc_is_scikit_learns(pairs):
     assert agreement.mcc(found, truth) == pytest.approx(matthews_corrcoef(truth, found))
 
 
-def test_the_models_line_is_parsed_and_its_faults_are_kept():
-    found = prompting.parse_answer(" left effusion (present); edema (absent); and so\nSentence:")
-    assert [(m.finding, m.positive, m.side) for m in found] == [
-        ("pleural effusion", True, "left"),
-        ("edema", False, None),
-    ]
-    assert {m.issue for m in found} == {"mostly interpretable"}
-    assert prompting.parse_answer(" none\n") == []
-    assert prompting.parse_answer(" I cannot say")[0].issue == "not interpretable"
+def test_each_of_the_models_answers_keeps_its_own_findings_side():
+    sentence = "Left effusion and right basilar atelectasis, but the heart size is normal."
+    effusion = prompting.mention(sentence, "pleural effusion", "possible")
+    assert (effusion.positive, effusion.certainty, effusion.side) == (True, "uncertain", "left")
+    atelectasis = prompting.mention(sentence, "atelectasis", "absent")
+    assert (atelectasis.positive, atelectasis.side) == (False, "right")
 
 
 def test_a_shared_prefix_changes_no_answer(tiny_gpt2):

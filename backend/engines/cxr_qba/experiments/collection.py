@@ -56,6 +56,7 @@ def run(settings: CxrQbaCollectionSettings, upload: Upload | None) -> Steps[Coll
     flags: dict[Extractor, agreement.Flags] = {
         "rules": agreement.extracted_flags(extracted),
         "keywords": agreement.keyword_flags(drawn),
+        "cues": agreement.keyword_flags(drawn, negation=True),
     }
 
     studies = []
@@ -78,7 +79,7 @@ def run(settings: CxrQbaCollectionSettings, upload: Upload | None) -> Steps[Coll
         if truth.any():
             for extractor, found in flags.items():
                 metrics[extractor] = agreement.mcc(found, truth)
-        findings = agreement.by_finding(flags, truth)
+        findings = agreement.by_finding({e: agreement.counts(f, truth) for e, f in flags.items()})
         return Outcome(
             metrics=metrics,
             tables={"findings": findings, "grades": grade_rows, "files": files},
