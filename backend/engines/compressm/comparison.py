@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping
 
 from backend.core.data import labelled
 from backend.core.data.labelled import ClassificationTask
+from backend.core.stats.grid_search import GridSearch
 from backend.engines.compressm import method
+from backend.engines.compressm.findings import AFTER, FULL, SELECTIVE, SHRUNK, SMALL
 from backend.engines.compressm.network import LruClassifier, LruLayer
 from backend.engines.compressm.outputs import (
     CompressmAccuracies,
     CompressmCurveRow,
     CompressmSpectrumRow,
 )
-from backend.engines.compressm.spec import AFTER, FULL, SHRUNK, SMALL, CompressmTrainSettings
+from backend.engines.compressm.spec import RATE, TUNING, CompressmTrainSettings
 from backend.engines.compressm.trainer import LEARNING_RATES, LruTrainer
 from backend.engines.compressm.variants import ConfiguredCompression
 
@@ -22,15 +24,9 @@ CURVE_POINTS = 20
 class SizeComparison:
     """One seed's models. CompreSSM trains until its final size is known; the rest then catch up."""
 
-    def __init__(
-        self,
-        task: ClassificationTask,
-        settings: CompressmTrainSettings,
-        learning_rates: Mapping[str, float] = LEARNING_RATES,
-    ) -> None:
+    def __init__(self, task: ClassificationTask, settings: CompressmTrainSettings) -> None:
         self._task = task
         self._settings = settings
-        self._learning_rates = learning_rates
         self.trainers: dict[str, LruTrainer] = {}
         self._add_trainer(SHRUNK, settings.states)
         self.compression = ConfiguredCompression(self.trainers[SHRUNK], settings, task.valid)
@@ -47,8 +43,11 @@ class SizeComparison:
         return networks
 
     def _add_trainer(self, name: str, states: int) -> None:
-        learning_rate = self._learning_rates[name]
-        self.trainers[name] = LruTrainer(self._task, states, learning_rate, self._settings.seed)
+        seed, selective = self._settings.seed, self._settings.selective
+        rate = LEARNING_RATES[name]
+        if selective:
+            rate = GridSearch.read(TUNING).options(SELECTIVE[name])[RATE]
+        self.trainers[name] = LruTrainer(self._task, states, rate, seed, selective)
 
     def _measure(self, name: str, step: int) -> None:
         """Add a point to a method's curve, and for CompreSSM its Hankel singular values too."""
@@ -90,10 +89,9 @@ class SizeComparison:
         self._measure(AFTER, steps)
         yield 1
 
-    def accuracies(self, up_to_step: int | None = None) -> dict[str, float]:
-        """Give each method's latest test accuracy, or its latest up to some step."""
-        rows = [row for row in self.curve if up_to_step is None or row["step"] <= up_to_step]
-        return {row["method"]: row["accuracy"] for row in rows}
+    def accuracies(self) -> dict[str, float]:
+        """Give each method's latest test accuracy."""
+        return {row["method"]: row["accuracy"] for row in self.curve}
 
 
 def accuracy_metrics(by_method: Mapping[str, float]) -> CompressmAccuracies:

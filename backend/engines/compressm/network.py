@@ -113,27 +113,62 @@ class LruLayer(nn.Module):
         y: Tensor = CausalConvolution.apply(u, kernel)  # type: ignore[no-untyped-call]
         return y
 
-    def stepwise(self, u: Tensor) -> Tensor:
-        """Give `forward`'s outputs by the recurrence itself, whose cost grows with the states."""
+    def stepwise(self, u: Tensor, forgetting: Tensor | None = None) -> Tensor:
+        """Give `forward`'s outputs by the recurrence itself, whose cost grows with the states.
+
+        `forgetting`, (series, time, 1), is a power on the poles' magnitudes at each step.
+        """
         log_poles, b, c = self._matrices()
-        poles = log_poles.exp()
+        if forgetting is None:
+            poles = [log_poles.exp()] * u.shape[1]
+        else:
+            turns = torch.polar(torch.ones(self.states), log_poles.imag)
+            poles = list(((forgetting * log_poles.real).exp() * turns).unbind(1))
         first, *later = (u.to(b.dtype) @ b.T).unbind(1)
         states = [first]
-        for driving_term in later:
-            states.append(poles * states[-1] + driving_term)
+        for pole, driving_term in zip(poles[1:], later, strict=True):
+            states.append(pole * states[-1] + driving_term)
         return (torch.stack(states, 1) @ c.T).real
+
+
+class InputSelection(nn.Module):
+    """Makes a layer selective: each input gives a step Δ, and gates w and r on the channels.
+
+    x_k = |λ|^Δ_k·exp(i·arg λ) ⊙ x_(k−1) + B·(w_k ⊙ u_k), and y_k = r_k ⊙ Re(C·x_k).
+
+    Each factor is divided by its mean over the inputs. So the layer's own λ, B and C are the
+    selective system's average, and that is the system which balanced truncation reduces.
+    """
+
+    means: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.factors = nn.Linear(CHANNELS, 1 + 2 * CHANNELS)
+        self.means = nn.Buffer(torch.ones(1 + 2 * CHANNELS))
+
+    def forward(self, layer: LruLayer, u: Tensor, training: bool) -> Tensor:
+        """Run the layer. As in batch norm, the means are the batch's in training, and else kept."""
+        factors = nn.functional.softplus(self.factors(u))
+        means = factors.mean((0, 1)) if training else self.means
+        if training:
+            self.means.lerp_(means.detach(), 0.1)
+        step, write, read = (factors / means).split([1, CHANNELS, CHANNELS], 2)
+        y: Tensor = read * layer.stepwise(write * u, step)
+        return y
 
 
 class LruClassifier(nn.Module):
     """One of the paper's blocks. Networks of one seed start with equal weights outside `layer`."""
 
-    def __init__(self, states: int, classes: int, seed: int) -> None:
+    def __init__(self, states: int, classes: int, seed: int, selective: bool = False) -> None:
         super().__init__()
         with seeded(seed):
             self.first = nn.Linear(1, CHANNELS)
             self.gated = nn.Linear(CHANNELS, 2 * CHANNELS)
             self.last = nn.Linear(CHANNELS, classes)
             self.skip = nn.Parameter(torch.randn(CHANNELS))  # the direct term D
+            self.selection = InputSelection() if selective else None
         self.norm = nn.BatchNorm1d(CHANNELS, affine=False)
         self.layer = LruLayer(initial_system(states, seed))
 
@@ -151,7 +186,11 @@ class LruClassifier(nn.Module):
         self.norm.train(dropout_rng is not None)
         x = self.first(series[..., None])
         u = self.norm(x.flatten(0, 1)).view_as(x)
-        y = (self.layer.stepwise(u) if stepwise else self.layer(u)) + self.skip * u
+        if self.selection:
+            y = self.selection(self.layer, u, training=dropout_rng is not None)
+        else:
+            y = self.layer.stepwise(u) if stepwise else self.layer(u)
+        y = y + self.skip * u
         y = nn.functional.glu(self.gated(dropout(nn.functional.gelu(y))))
         logits: Tensor = self.last((x + dropout(y)).mean(1))
         return logits

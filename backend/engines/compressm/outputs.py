@@ -5,7 +5,13 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, ClassifierTables, FileRow, RowWithMethod
+from backend.core.contract.rows import (
+    ClassifierTables,
+    FileRow,
+    FindingTables,
+    MethodRow,
+    RowWithMethod,
+)
 
 
 class CompressmErrorRow(TypedDict):
@@ -148,10 +154,19 @@ class CompressmTimeRow(RowWithMethod):
     milliseconds: float
 
 
+class CompressmElapsedRow(RowWithMethod):
+    """The time that a training has taken up to a step, with its reductions, run step by step."""
+
+    step: int
+    states: int
+    seconds: float
+
+
 class CompressmTimingTables(TypedDict):
-    """The table of `compressm.timing`."""
+    """The tables of `compressm.timing`."""
 
     times: list[CompressmTimeRow]
+    trainings: list[CompressmElapsedRow]
 
 
 class CompressmClaimMetrics(CompressmAccuracies):
@@ -178,10 +193,13 @@ class CompressmSeedRow(CompressmSeedAccuracies):
     states: int
 
 
-class CompressmClaimTables(ClaimTables):
-    """The tables of `compressm.claim`."""
+class CompressmClaimTables(FindingTables):
+    """The tables of `compressm.claim`. Only the first twenty seeds train the full model."""
 
     runs: list[CompressmSeedRow]
+    best: list[MethodRow]  # the mean accuracy of each method's best three seeds
+    seconds: list[MethodRow]  # the time of a training that is run step by step
+    selective: list[MethodRow]  # accuracies with the selective layer
 
 
 ReduceOutcome = Outcome[CompressmReduceMetrics, CompressmReduceTables]

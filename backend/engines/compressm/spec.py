@@ -7,15 +7,17 @@ from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
     Choice,
+    Control,
     LabelledSettings,
     Number,
     Settings,
     TrainingClaimSettings,
     Upload,
 )
+from backend.engines.compressm import findings
 
-SHRUNK, SMALL, AFTER, FULL = "CompreSSM", "Small from the start", "Cut afterwards", "Full size"
-METHODS = (SHRUNK, SMALL, AFTER, FULL)  # the claim compares the first two
+TUNING = config.ASSETS / "compressm" / "tuning.json"
+RATE = "rate"  # the option that is tuned
 STEPWISE, CONVOLUTION = "Step by step", "As a convolution"  # the two ways of running the layer
 MOST_CHANNELS = 16  # inputs, and outputs, of a user's system
 SNAPSHOTS = 10  # of the recorded layer, after the one before training
@@ -74,21 +76,36 @@ class CompressmTrainSettings(CompressmReductionSettings, LabelledSettings):
     steps: Annotated[int, Number("Steps", "For each model.", 20, config.TRAINING_STEPS, None)] = (
         1200
     )
+    selective: Annotated[
+        bool,
+        Control(
+            "Selective layer (like Mamba)",
+            "The input decides how fast the layer forgets, what it writes and what it reads.",
+        ),
+    ] = False
 
     def needs(self, upload: Upload | None) -> Needs:
         # A step's time grows with the series' length, which a text file's last line shows.
         last_line = upload.content[-100_000:].strip().rpartition(b"\n")[2] if upload else b""
         points = min(len(last_line.replace(b",", b" ").split()), config.SERIES.value)
-        return Needs(1 + 0.015 * self.steps * max(points / 64, 1), parallel=False)
+        step_seconds = 0.03 if self.selective else 0.015
+        return Needs(1 + step_seconds * self.steps * max(points / 64, 1), parallel=False)
 
 
 class CompressmTimingSettings(Settings):
     """The settings of `compressm.timing`."""
 
-    repeats: Annotated[int, Number("Timed steps", "At each size. The median counts.", 1, 50)] = 9
+    repeats: Annotated[
+        int, Number("Timed steps", "At each size. A whole training gets 40 times as many.", 1, 50)
+    ] = 9
+
+    @property
+    def length(self) -> int:
+        """The number of steps in each of the whole trainings that are timed."""
+        return 40 * self.repeats
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(0.4 * self.repeats, parallel=False)
+        return Needs(1.2 * self.repeats, parallel=False)
 
 
 class CompressmClaimSettings(TrainingClaimSettings):
@@ -97,17 +114,19 @@ class CompressmClaimSettings(TrainingClaimSettings):
     @property
     def runs(self) -> int:
         """How many seeds are run."""
-        return self.count(quick=5, full=20)
+        return self.count(quick=5, full=90)
 
     @property
     def length(self) -> int:
         """How many steps each model trains for."""
         if self.training:
             return max(self.training, 20)
-        return 1200 if self.size == "full" else 600
+        return 1200 if self.size == "full" else 400
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(0.015 * self.runs * self.length, parallel=False)
+        return Needs(
+            5 + (0.007 * self.runs + 0.014 * min(self.runs, 20)) * self.length, parallel=False
+        )
 
 
 PAPER = Paper(
@@ -118,13 +137,10 @@ PAPER = Paper(
     title="The Curious Case of In-Training Compression of State Space Models",
     authors="Makram Chahine, Philipp Nazari, Daniela Rus, T. Konstantin Rusch",
     url="https://arxiv.org/abs/2510.02823",
-    claim=ClaimSpec(
-        statement="A model that shrinks while it trains beats one that starts at the final size.",
-        effect="Test accuracy on digits read pixel by pixel: a layer of 64 states cut four times "
-        "at τ = 0.15, minus one that has its final size from the start, paired by seed.",
-        theirs="On sequential MNIST, a layer shrunk from 256 states to 13 reaches 95.9%, against "
-        "92.6% for one that starts so small, and 97.3% at full size.",
-        quick="A quick run has five seeds of 600 steps, and the full one twenty of 1,200.",
+    claim=ClaimSpec.of(
+        findings.BEATS_SMALL,
+        quick="A quick run has five seeds of 400 steps, and the full one 90 of 1,200, for which "
+        "the learning rates were tuned.",
     ),
     experiments=(
         Experiment(
@@ -158,7 +174,7 @@ PAPER = Paper(
         ),
         Experiment(
             "compressm.timing",
-            "Time a training step at each number of states, on this machine.",
+            "Time a training step at each number of states, and whole trainings, on this machine.",
             "long",
             CompressmTimingSettings,
             smoke={"repeats": 1},
@@ -166,12 +182,13 @@ PAPER = Paper(
         ),
         Experiment(
             "compressm.claim",
-            "Compare shrinking with starting at the final size.",
+            "Compare shrinking with starting small and with the full size, in accuracy and time.",
             "long",
             CompressmClaimSettings,
             smoke={"items": 1, "training": 20},
         ),
     ),
+    findings=findings.FINDINGS,
     presets=(
         Preset("Before any training", {"trained": 0}),
         Preset("Cut to the bone", {"tolerance": 0.5}),

@@ -5,12 +5,12 @@ import torch
 from backend.core.contract import stopping
 from backend.core.data.labelled import ClassificationTask
 from backend.core.stats import pairing
+from backend.engines.compressm.findings import FULL, SHRUNK, SMALL
 from backend.engines.compressm.method import DiagonalSystem
 from backend.engines.compressm.network import LruClassifier, LruLayer
-from backend.engines.compressm.spec import FULL, SHRUNK, SMALL
 
 BATCH = 50
-# Each model's best learning rate on the validation digits.
+# Each model's best learning rate on the validation digits, at the default tolerance.
 LEARNING_RATES = {SHRUNK: 0.005, SMALL: 0.04, FULL: 0.005}
 
 
@@ -18,10 +18,17 @@ class LruTrainer:
     """A network with two optimisers: one for its recurrent layer, and one for everything else."""
 
     def __init__(
-        self, task: ClassificationTask, states: int, learning_rate: float, seed: int
+        self,
+        task: ClassificationTask,
+        states: int,
+        learning_rate: float,
+        seed: int,
+        selective: bool = False,
+        stepwise: bool = False,
     ) -> None:
         self.steps_done = 0
-        self.network = LruClassifier(states, len(task.classes), seed)
+        self.network = LruClassifier(states, len(task.classes), seed, selective)
+        self.stepwise = stepwise  # or else the layer runs as a convolution, if it can
         self._rows = task.train
         self._learning_rate = learning_rate
         self._batches = pairing.batches(len(task.train.y), BATCH, seed)
@@ -50,14 +57,14 @@ class LruTrainer:
         self.network.layer = LruLayer(system)
         self.optimisers[1] = self._new_layer_optimiser()
 
-    def step(self, remaining: float = 1, stepwise: bool = False) -> None:
-        """Train on one batch, with the layer run as a convolution unless it is `stepwise`.
+    def step(self, remaining: float = 1) -> None:
+        """Train on one batch.
 
         `remaining` is the share of the run to come. The learning rate falls to 0 in the last third.
         """
         stopping.check()
         rows = torch.from_numpy(next(self._batches))
-        logits = self.network(self._rows.x[rows], self._dropout_rng, stepwise)
+        logits = self.network(self._rows.x[rows], self._dropout_rng, self.stepwise)
         torch.nn.functional.cross_entropy(logits, self._rows.y[rows]).backward()
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self._learning_rate * min(3 * remaining, 1)

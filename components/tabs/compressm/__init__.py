@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.compressm.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.compressm import reduce, timing, train
+from components.tabs.compressm import claim, reduce, timing, train
 
 _CARD = Markup(
     '<g stroke-width="14"><path d="M30 98V14M50 98V30M70 98V42M90 98V56" stroke="#2b8cd6"/>'
@@ -24,16 +24,18 @@ TAB = Tab(
             "One layer reads real handwritten digits, pixel by pixel, and is reduced by the main "
             "view's tolerance. Once its final size is known, the baselines are trained.",
             train.VIEW,
-            ("states", "cuts", "mode", "ask"),
+            ("states", "cuts", "mode", "selective", "ask"),
         ),
         Section(
             "Does smaller mean faster?",
             "A layer can be run step by step, or all at once as a convolution, as we train it. The "
-            "outputs are the same.",
+            "outputs are the same. Two whole trainings are then timed step by step, one of them "
+            "shrinking at a tolerance of 0.04.",
             timing.VIEW,
             ("repeats",),
         ),
     ),
+    evidence=claim.EVIDENCE,
     measure="accuracy on test digits (higher is better)",
     card=_CARD,
 )

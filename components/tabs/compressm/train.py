@@ -6,8 +6,9 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import percent
+from backend.engines.compressm.findings import AFTER, FULL, SHRUNK, SMALL
 from backend.engines.compressm.outputs import TrainResult
-from backend.engines.compressm.spec import AFTER, FULL, PAPER, SHRUNK, SMALL
+from backend.engines.compressm.spec import PAPER
 from components.draw import answers, charts
 from components.draw.markup import html
 from components.draw.view import Html, Plot, View

@@ -14,9 +14,10 @@ from backend.core.data import labelled
 from backend.engines.compressm import method, reductions
 from backend.engines.compressm.comparison import SizeComparison
 from backend.engines.compressm.experiments.reduce import IMPULSE_STEPS, h_infinity_error
+from backend.engines.compressm.findings import AFTER, FULL, SHRUNK, SMALL
 from backend.engines.compressm.method import DiagonalSystem
 from backend.engines.compressm.network import CausalConvolution, LruLayer, initial_system
-from backend.engines.compressm.spec import AFTER, FULL, PAPER, SHRUNK, SMALL, CompressmTrainSettings
+from backend.engines.compressm.spec import PAPER, CompressmTrainSettings
 from tests.engines.results import saved_file
 
 RNG, CIRCLE = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 2000)
@@ -130,9 +131,7 @@ def test_the_baselines_have_the_two_sizes_and_without_a_reduction_nothing_differ
     sizes = {name: len(n.layer.nu) for name, n in compared(mode="fixed").networks.items()}
     assert sizes == {SHRUNK: 9, SMALL: 9, AFTER: 9, FULL: 16}  # 16, 14, 12, 10, 9
     same = SizeComparison(
-        labelled.digits(),
-        CompressmTrainSettings(steps=20, states=8, tolerance=0),
-        dict.fromkeys(sizes, 0.01),
+        labelled.digits(), CompressmTrainSettings(steps=20, states=8, tolerance=0)
     )
     list(same.train())
     assert torch.equal(same.networks[SHRUNK].layer.b, same.networks[FULL].layer.b)

@@ -6,9 +6,10 @@ from backend.core.data import labelled
 from backend.core.data.labelled import ClassificationTask
 from backend.core.memo import Memo
 from backend.engines.compressm.comparison import SizeComparison, accuracy_metrics
+from backend.engines.compressm.findings import SHRUNK
 from backend.engines.compressm.network import LruClassifier
 from backend.engines.compressm.outputs import CompressmTrainTables, TrainOutcome
-from backend.engines.compressm.spec import SHRUNK, CompressmTrainSettings
+from backend.engines.compressm.spec import CompressmTrainSettings
 
 _OutcomeAndNetworks = tuple[TrainOutcome, dict[str, LruClassifier]]
 _last_training: Memo[_OutcomeAndNetworks] = Memo(1)  # so that a new question retrains nothing
