@@ -1,6 +1,6 @@
 """Align-SAM: Seeking Flatter Minima for Better Cross-Subset Alignment.
 
-Nguyen and others, ICLR 2026, OpenReview LvllbDxKZt.
+Nguyen, Harandi, Do, Ngo Van, Phung and Le, ICLR 2026, OpenReview LvllbDxKZt.
 
 Sharpness-aware minimisation (SAM) perturbs the weights θ uphill by ε, and updates θ with the
 gradient that it finds there. Align-SAM perturbs uphill for the main batch B_t and, at once,

@@ -8,7 +8,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, ClassifierTables, RowWithMethod
+from backend.core.contract.rows import ClassifierTables, FindingTables, MethodRow, RowWithMethod
 
 
 class AlignSamLandscapeMetrics(TypedDict):
@@ -119,7 +119,10 @@ class AlignSamTrainTables(ClassifierTables):
 
 
 class AlignSamClaimMetrics(TypedDict):
-    """The effect, and mean test accuracies. `clean` is that of SGD with no wrong label."""
+    """Mean test accuracies. `effect` is `align` minus the rival that was best in tuning.
+
+    `sam` has the radius of Align-SAM at the paper's λ, and `clean` is SGD with no wrong label.
+    """
 
     effect: float
     align: float
@@ -142,10 +145,12 @@ AlignSamRunRow = TypedDict(
 )
 
 
-class AlignSamClaimTables(ClaimTables):
-    """The tables of `align-sam.claim`."""
+class AlignSamClaimTables(FindingTables):
+    """The tables of `align-sam.claim`. `methods` and `runs` are under label noise."""
 
     runs: list[AlignSamRunRow]
+    scarce: list[MethodRow]  # accuracies after training on few digits
+    agreement: list[MethodRow]  # mean cosines between two batches' gradients
 
 
 LandscapeOutcome = Outcome[AlignSamLandscapeMetrics, AlignSamLandscapeTables]
@@ -153,3 +158,4 @@ LandscapeResult = TypedResult[AlignSamLandscapeMetrics, AlignSamLandscapeTables]
 TrainOutcome = Outcome[AlignSamTrainMetrics, AlignSamTrainTables]
 TrainResult = TypedResult[AlignSamTrainMetrics, AlignSamTrainTables]
 ClaimOutcome = Outcome[AlignSamClaimMetrics, AlignSamClaimTables]
+ClaimResult = TypedResult[AlignSamClaimMetrics, AlignSamClaimTables]

@@ -13,13 +13,15 @@ from backend.core.contract.settings import (
     TrainingClaimSettings,
     Upload,
 )
+from backend.engines.align_sam import findings
 
-SGD: Final = "SGD"
+SGD: Final = findings.SGD
 SAM: Final = "SAM"
 DOUBLE: Final = "SAM at 2ρ"
-ALIGN: Final = "Align-SAM"
+ALIGN: Final = findings.ALIGN
 OPTIMISERS = (SGD, SAM, DOUBLE, ALIGN)
 EDGES = (3.0, 2.0)  # how far the landscape reaches from its middle, across and up
+TUNING = config.ASSETS / "align-sam" / "tuning.json"
 
 
 class AlignSamWeightSettings(Settings):
@@ -89,7 +91,9 @@ class AlignSamTrainSettings(AlignSamWeightSettings, LabelledSettings):
     updates: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = (
         1200
     )
-    share: Annotated[float, Number("Training rows used", "As a share.", 0.1, 1, 0.1)] = 1.0
+    share: Annotated[
+        float, Number("Training rows used", "As a share. Lower it for scarce data.", 0.1, 1, 0.05)
+    ] = 1.0
     auxiliary: Annotated[
         int,
         Number("Auxiliary batch size", "The second batch. The main one has 128 rows.", 4, 128, 4),
@@ -126,7 +130,8 @@ class AlignSamClaimSettings(TrainingClaimSettings):
         return self.training or (1200 if self.size == "full" else 600)
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(0.009 * self.runs * self.length, parallel=False)
+        step_seconds = 0.016 if self.size == "full" else 0.012
+        return Needs(5 + step_seconds * self.runs * self.length, parallel=False)
 
 
 PAPER = Paper(
@@ -135,16 +140,12 @@ PAPER = Paper(
     short="Align-SAM",
     question="Why should training look for a wide valley, not the deepest?",
     title="Align-SAM: Seeking Flatter Minima for Better Cross-Subset Alignment",
-    authors="Van-Anh Nguyen and others",
+    authors="Van-Anh Nguyen, Mehrtash Harandi, Thanh-Toan Do, Linh Ngo Van, Dinh Phung, Trung Le",
     url="https://openreview.net/forum?id=LvllbDxKZt",
-    claim=ClaimSpec(
-        statement="Under label noise, Align-SAM generalises better than SAM.",
-        effect="Accuracy on clean test digits after training with 40% wrong labels: Align-SAM "
-        "at its best radius, minus the better of SAM at that radius and at its own best, paired by "
-        "seed.",
-        theirs="With clean labels it gains 0.7 points over SAM on CIFAR-100, and 1.2 to 2.2 on "
-        "ImageNet, with networks of millions of weights.",
-        quick="A quick run has five seeds of 600 steps, and the full one twenty of 1,200.",
+    claim=ClaimSpec.of(
+        findings.NOISY,
+        quick="A quick run has five seeds of 600 steps, and the full one twenty of 1,200, for "
+        "which the radii were tuned.",
     ),
     experiments=(
         Experiment(
@@ -172,12 +173,13 @@ PAPER = Paper(
         ),
         Experiment(
             "align-sam.claim",
-            "Compare Align-SAM's clean accuracy under label noise with the better SAM's.",
+            "Compare Align-SAM with SAM under label noise and on few digits, and in agreement.",
             "long",
             AlignSamClaimSettings,
             smoke={"items": 2, "training": 4},
         ),
     ),
+    findings=findings.FINDINGS,
     presets=(
         Preset("Too small a radius", {"radius": 0.06}),
         Preset("Batches that all agree", {"jitter": 0.0}),

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.align_sam.spec import PAPER
 from components.draw import answers
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.align_sam import landscape, train
+from components.tabs.align_sam import claim, landscape, train
 
 _CARD = Markup(
     '<path d="M10 15C40 15 45 20 55 95C65 20 70 25 100 25S130 80 170 80S215 25 232 20" fill="none" '
@@ -30,9 +30,10 @@ TAB = Tab(
     ),
     sections=(
         Section(
-            "Train with label noise",
+            "Train with label noise, or on few digits",
             "A small network learns real handwritten digits, some of them mislabelled. To learn "
-            "those by heart takes sharp weights, which SAM avoids.",
+            "those by heart takes sharp weights, which SAM avoids. For scarce data, turn the "
+            "noise off and use a quarter of the rows.",
             View(
                 PAPER.experiment("train"),
                 (Plot(train.accuracy), Plot(train.memorised)),
@@ -41,9 +42,10 @@ TAB = Tab(
                 more=(Html(answers.digit), Html(answers.answers)),
                 verb="Train",
             ),
-            ("noise", "rho", "updates", "ask"),
+            ("noise", "share", "rho", "updates", "ask"),
         ),
     ),
+    evidence=claim.EVIDENCE,
     measure="accuracy on clean test digits (higher is better)",
     card=_CARD,
 )

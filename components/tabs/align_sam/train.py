@@ -67,11 +67,12 @@ def loss_slices(result: TrainResult) -> Figure:
 
 def say(result: TrainResult) -> Markup:
     """State each network's test accuracy."""
-    noise = result.settings["noise"]
+    noise, share = result.settings["noise"], result.settings["share"]
     return html(
-        "With {}, SGD gets {} of the test right, SAM {}, SAM at twice the radius {}, and Align-SAM "
-        "<b>{}</b>.",
+        "With {}{}, SGD gets {} of the test right, SAM {}, SAM at twice the radius {}, and "
+        "Align-SAM <b>{}</b>.",
         f"{percent(noise)} label noise" if noise else "no label noise added",
+        f" and {percent(share)} of the rows" if share < 1 else "",
         percent(result.metrics["sgd_accuracy"], 1),
         percent(result.metrics["sam_accuracy"], 1),
         percent(result.metrics["double_accuracy"], 1),

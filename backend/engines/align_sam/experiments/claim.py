@@ -1,101 +1,111 @@
-"""`align-sam.claim`: Align-SAM against the better of two SAMs under label noise, seed by seed."""
+"""`align-sam.claim`: the registered findings, on wrong labels, few digits and agreeing batches."""
 
-from typing import Final
+from dataclasses import replace
 
-import numpy as np
-from torch import nn
-
-from backend.core.contract.results import Outcome, Progress, Steps
+from backend.core.contract.results import Outcome, Steps, stage
 from backend.core.contract.settings import Upload
 from backend.core.data import labelled
-from backend.core.data.labelled import Rows
-from backend.core.stats import pairing
-from backend.engines.align_sam import classifier
-from backend.engines.align_sam.outputs import AlignSamRunRow, ClaimOutcome
-from backend.engines.align_sam.spec import (
+from backend.core.runtime import cache
+from backend.core.stats import intervals, pairing
+from backend.core.stats.design import mean_of
+from backend.core.stats.grid_search import GridSearch
+from backend.core.stats.scorebook import Scorebook
+from backend.core.stats.study import Study, seed_by_seed, with_findings
+from backend.engines.align_sam import comparison, findings
+from backend.engines.align_sam.findings import (
     ALIGN,
-    PAPER,
-    SAM,
+    CLEAN_SGD,
+    NOISY,
+    PAPERS_ALIGN,
+    SAME_PUSH,
+    SAME_RADIUS,
     SGD,
-    AlignSamClaimSettings,
-    AlignSamTrainSettings,
+    TUNED_SAM,
 )
+from backend.engines.align_sam.outputs import AlignSamRunRow, ClaimOutcome
+from backend.engines.align_sam.spec import SAM, TUNING, AlignSamClaimSettings
 
-CLEAN_SGD: Final = "SGD, clean labels"
-TUNED_SAM: Final = "SAM, its best radius"
-# Each radius was the best of seven or more on the validation digits.
-BEST_ALIGN_RADIUS = 0.6
-BEST_SAM_RADIUS = 1.0
+NOISY_END, SCARCE_END = 0.55, 0.75  # where these parts of the progress bar end
 
 
-def _accuracies(models: dict[str, nn.Sequential], test: Rows) -> AlignSamRunRow:
-    return {
-        ALIGN: labelled.accuracy(models[ALIGN], test),
-        SAM: labelled.accuracy(models[SAM], test),
-        SGD: labelled.accuracy(models[SGD], test),
-        TUNED_SAM: labelled.accuracy(models[TUNED_SAM], test),
-        CLEAN_SGD: labelled.accuracy(models[CLEAN_SGD], test),
-    }
+def run(settings: AlignSamClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
+    """Train on wrong labels seed by seed, then on few digits, and then test each finding."""
+    tuning = GridSearch.read(TUNING)
+    methods = comparison.OptimiserComparison(settings.length, tuning)
+    book = Scorebook(methods.measures, cache.resuming_folder("align-sam.claim", settings))
+    design = comparison.on_digits(pairing.seeds(settings.seed, settings.runs))
+    study = Study(book, design, tuning)
+    outcome = yield from seed_by_seed(study, _compare, 0, NOISY_END)
+
+    scarce = study.methods(findings.SCARCE)
+    outcome.tables["scarce"] = yield from stage(scarce, NOISY_END, SCARCE_END, "Few digits")
+    agreement = replace(
+        study,
+        design=replace(design, fresh_items=True, metric=mean_of(comparison.AGREEMENT)),
+        other_pairs={
+            "against an equally long push": (PAPERS_ALIGN, SAME_PUSH),
+            "when both are tuned": (ALIGN, TUNED_SAM),
+        },
+    )
+    agreeing = agreement.methods(findings.AGREEMENT, (SAME_PUSH, TUNED_SAM, SGD))
+    outcome.tables["agreement"] = yield from stage(agreeing, SCARCE_END, SCARCE_END)
+
+    studies = dict.fromkeys(findings.FINDINGS, study) | {findings.AGREEMENT: agreement}
+    if settings.size == "full":  # these take trainings of their own
+        gentle = {"at the authors' radius of 0.1": (findings.GENTLE_ALIGN, findings.GENTLE_SAM)}
+        alike = {"at the same radius": (findings.SCARCE_ALIGN, findings.SCARCE_SAME_RADIUS)}
+        studies[findings.EQUAL_RADIUS] = replace(study, other_pairs=gentle)
+        studies[findings.SCARCE] = replace(study, other_pairs=alike)
+    outcome = yield from stage(with_findings(outcome, studies), SCARCE_END, 1)
+    book.discard()
+    return outcome
 
 
-def _outcome(runs: list[AlignSamRunRow]) -> ClaimOutcome:
-    scores = {
-        ALIGN: [run[ALIGN] for run in runs],
-        SAM: [run[SAM] for run in runs],
-        SGD: [run[SGD] for run in runs],
-        TUNED_SAM: [run[TUNED_SAM] for run in runs],
-        CLEAN_SGD: [run[CLEAN_SGD] for run in runs],
-    }
-    means = {name: float(np.mean(values)) for name, values in scores.items()}
-    better_sam, worse_sam = sorted((SAM, TUNED_SAM), key=lambda name: -means[name])
-    ordered = {name: scores[name] for name in (ALIGN, better_sam, worse_sam, SGD, CLEAN_SGD)}
-    claim, methods = pairing.compare(PAPER.claim.statement, ordered, [CLEAN_SGD])
+def _compare(study: Study) -> Steps[ClaimOutcome]:
+    """Every optimiser's accuracy under label noise, before any control."""
+    methods = yield from study.method_rows(
+        {
+            ALIGN: "paper",
+            TUNED_SAM: "baseline",
+            PAPERS_ALIGN: "paper",
+            SAME_RADIUS: "baseline",
+            SAME_PUSH: "baseline",
+            SGD: "baseline",
+            CLEAN_SGD: "reference",
+        }
+    )
+    means, by_seed = {row["method"]: row["value"] for row in methods}, {}
+    for name in means:
+        by_seed[name] = (yield from study.scores(name))[..., comparison.RIGHT].mean(1).tolist()
+    runs: list[AlignSamRunRow] = [
+        {
+            ALIGN: by_seed[ALIGN][i],
+            SAM: by_seed[SAME_RADIUS][i],
+            SGD: by_seed[SGD][i],
+            TUNED_SAM: by_seed[TUNED_SAM][i],
+            CLEAN_SGD: by_seed[CLEAN_SGD][i],
+        }
+        for i in range(len(study.design.seeds))
+    ]
+    effect = yield from study.effect(NOISY)
     return Outcome(
         metrics={
-            "effect": claim.effect,
+            "effect": effect.value,
             "align": means[ALIGN],
-            "sam": means[SAM],
+            "sam": means[SAME_RADIUS],
             "sgd": means[SGD],
             "tuned_sam": means[TUNED_SAM],
             "clean": means[CLEAN_SGD],
         },
-        tables={"methods": methods, "runs": runs},
-        claim=claim,
-        notes=[f"The better baseline here is {better_sam}."],
+        tables={
+            "methods": methods,
+            "runs": runs,
+            "scarce": [],
+            "agreement": [],
+            "controls": [],
+            "sensitivity": [],
+            "tuning": [],
+        },
+        claim=intervals.judge(NOISY.statement, effect),
         data=[labelled.DIGITS],
     )
-
-
-def run(settings: AlignSamClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome]:
-    """Train five networks for each seed, which draws the wrong labels, weights and batches."""
-    task, steps = labelled.digits(), settings.length
-    seeds = pairing.seeds(settings.seed, settings.runs)
-    runs: list[AlignSamRunRow] = []
-    for done, seed in enumerate(seeds):
-        noisy = AlignSamTrainSettings.model_construct(
-            seed=seed, updates=steps, rho=BEST_ALIGN_RADIUS
-        )
-        plans = {
-            ALIGN: (ALIGN, noisy),
-            SAM: (SAM, noisy),
-            SGD: (SGD, noisy),
-            TUNED_SAM: (SAM, noisy.model_copy(update={"rho": BEST_SAM_RADIUS})),
-            CLEAN_SGD: (SGD, noisy.model_copy(update={"noise": 0})),
-        }
-        models = {name: classifier.network(task, seed) for name in plans}
-        trainings = []
-        for name, (optimiser, plan) in plans.items():
-            rows, _ = classifier.with_label_noise(task, plan)
-            trainings.append(classifier.train(optimiser, models[name], rows, plan))
-        for step, _updates in enumerate(zip(*trainings, strict=True), 1):
-            # The first seed is also scored early, so that the page has something to draw.
-            scored = step == steps or (step == 100 and done == 0)
-            if scored:
-                runs[done:] = [_accuracies(models, task.test)]
-            if scored or step % 100 == 0:
-                yield Progress(
-                    message=f"Seed {done + 1} of {len(seeds)}",
-                    fraction=(done + step / steps) / len(seeds),
-                    partial=_outcome(runs) if scored else None,
-                )
-    return _outcome(runs)
