@@ -1,4 +1,4 @@
-"""Image features from a frozen DINOv2."""
+"""Image features from a frozen encoder, which is DINOv2 unless another is named."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from backend.core.contract.needs import Checkpoint
 from backend.core.contract.numerals import number
 from backend.core.contract.results import Progress, Steps
 from backend.core.models import hub, loading, tensor_cache
@@ -30,9 +31,9 @@ def mirrored(picture: Image.Image) -> Image.Image:
     return picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
 
 
-def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
-    """Return DINOv2's class token for each square RGB picture."""
-    model, parts = (yield from loading.load(hub.DINOV2, _open)), []
+def features(pictures: Sequence[Image.Image], encoder: Checkpoint = hub.DINOV2) -> Steps[Tensor]:
+    """Return each square RGB picture's pooled features. DINOv2's are its class token."""
+    model, parts = (yield from loading.load(encoder, _open)), []
     for start in range(0, len(pictures), BATCH):
         yield Progress(
             message=f"Picture {number(start + 1)} of {number(len(pictures))}",
@@ -45,7 +46,7 @@ def features(pictures: Sequence[Image.Image]) -> Steps[Tensor]:
         pixels = torch.tensor((np.array(batch) / 255 - _MEAN) / _STD, dtype=torch.float32)
         with torch.no_grad():
             parts.append(model(pixels.permute(0, 3, 1, 2).to(model.device)).pooler_output.cpu())
-    return torch.cat(parts)
+    return torch.cat(parts).flatten(1)
 
 
 def cached_features(

@@ -19,5 +19,5 @@ class FixedStructureClassifier(method.ConcmClassifier):
 
 
 def prototype_scores(features: Tensor, means: Tensor) -> Tensor:
-    """Score features against each class's mean, with no training. Unit features give cosines."""
-    return features @ normalize(means).T
+    """The cosine of each picture's features with each class's mean. Nothing is trained."""
+    return normalize(features, dim=-1) @ normalize(means).T

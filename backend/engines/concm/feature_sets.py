@@ -3,7 +3,8 @@
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from PIL import Image
@@ -11,6 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from backend.core.contract.errors import UnavailableError
+from backend.core.contract.needs import Checkpoint
 from backend.core.contract.results import Source, Steps, stage
 from backend.core.data import datasets
 from backend.core.models import hub, vision
@@ -21,6 +23,7 @@ PartsByClass = Mapping[str, Sequence[str]]
 TEST_PICTURES = 20  # of each class
 TILE = 32  # the side of a picture in CIFAR-100's sheet, in pixels
 CIFAR_BASE, CIFAR_PER_STAGE = 60, 5
+MOST_FEATURES = 384  # as many as DINOv2 has
 CREATURES_SOURCE = Source(
     name="Generated creatures", kind="simulated", credit="DINOv2's features, recorded"
 )
@@ -54,6 +57,25 @@ class ClassFeatureSet:
         known = known_parts(self.classes, self.base)
         return torch.tensor([[part in parts for part in known] for parts in self.classes.values()])
 
+    def reordered(self, added: Sequence[int]) -> Self:
+        """The same classes, with the added ones arriving in this order of their places, from 0."""
+        order = [*range(self.base), *(self.base + place for place in added)]
+        classes = list(self.classes.items())
+        return replace(
+            self,
+            classes=dict(classes[label] for label in order),
+            train=self.train[order],
+            test=self.test[order],
+            mirrored=self.mirrored[order],
+            class_names=self.class_names[order],
+        )
+
+    def for_tuning(self) -> Self:
+        """The same classes without the test pictures. The last training pictures stand in."""
+        return replace(
+            self, train=self.train[:, :-TEST_PICTURES], test=self.train[:, -TEST_PICTURES:]
+        )
+
 
 def known_parts(classes: PartsByClass, base: int) -> list[str]:
     """The parts that at least one base class has, in alphabetical order."""
@@ -61,7 +83,10 @@ def known_parts(classes: PartsByClass, base: int) -> list[str]:
 
 
 def extract(
-    pictures: Sequence[Sequence[Image.Image]], classes: PartsByClass, base: int
+    pictures: Sequence[Sequence[Image.Image]],
+    classes: PartsByClass,
+    base: int,
+    encoder: Checkpoint = hub.DINOV2,
 ) -> Steps[dict[str, Tensor]]:
     """Compute a feature set's tensors, in float16. A class's last pictures are its test."""
     from backend.core.models import embedding
@@ -69,7 +94,10 @@ def extract(
     all_pictures: list[Image.Image] = []
     for of_class in pictures:
         all_pictures += [*map(vision.mirrored, of_class[:MOST_SHOTS]), *of_class]
-    features = (yield from vision.features(all_pictures)).unflatten(0, (len(pictures), -1))
+    features = (yield from vision.features(all_pictures, encoder)).unflatten(0, (len(pictures), -1))
+    if features.shape[2] > MOST_FEATURES:  # keep the base classes' leading directions
+        known = features[:base, MOST_SHOTS:-TEST_PICTURES].flatten(0, 1)
+        features = features @ torch.linalg.svd(known, full_matrices=False).Vh[:MOST_FEATURES].T
     names = torch.from_numpy((yield from embedding.embed([*classes, *known_parts(classes, base)])))
     tensors = {
         "mirrored": features[:, :MOST_SHOTS],
@@ -126,12 +154,14 @@ def _cifar_pictures(classes: int) -> list[list[Image.Image]]:
     ]
 
 
-def cifar_features() -> Steps[ClassFeatureSet]:
+def cifar_features(encoder: Checkpoint = hub.DINOV2) -> Steps[ClassFeatureSet]:
     """The features of CIFAR-100's pictures, which are computed once and then cached on disk."""
     classes = cifar_classes()
-    made_from = [datasets.fingerprint(CIFAR), classes, hub.DINOV2.revision, hub.MINILM.revision]
+    made_from = [datasets.fingerprint(CIFAR), classes, encoder.revision, hub.MINILM.revision]
     stored = yield from vision.cached_features(
-        "cifar", made_from, lambda: extract(_cifar_pictures(len(classes)), classes, CIFAR_BASE)
+        "cifar",
+        made_from,
+        lambda: extract(_cifar_pictures(len(classes)), classes, CIFAR_BASE, encoder),
     )
     return _feature_set(classes, CIFAR_BASE, CIFAR_PER_STAGE, CIFAR_SOURCE, stored)
 

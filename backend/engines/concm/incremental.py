@@ -14,19 +14,12 @@ from backend.core.models.seeding import seeded
 from backend.core.stats import pairing
 from backend.engines.concm import baselines, method
 from backend.engines.concm.feature_sets import ClassFeatureSet
+from backend.engines.concm.findings import CALIBRATED, CONCM, FIXED, MATCHED, PLAIN
 from backend.engines.concm.method import ConcmClassifier, PartMemory
 from backend.engines.concm.outputs import ConcmAccuracies, ConcmStageRow
-from backend.engines.concm.spec import (
-    CALIBRATED,
-    CONCM,
-    FIXED,
-    MATCHED,
-    MOST_SHOTS,
-    PLAIN,
-    ConcmShotSettings,
-)
+from backend.engines.concm.spec import MOST_SHOTS, ConcmShotSettings
 
-# Each rate was its method's best of three, on CIFAR-100's training pictures.
+# For the views. Each was best of three on CIFAR-100's training pictures, at their default weights.
 LEARNING_RATES = {CONCM: 3e-4, MATCHED: 3e-4, FIXED: 1e-3, CALIBRATED: 1e-3}
 _Harmonic = Literal[
     "concm_harmonic", "fixed_harmonic", "matched_harmonic", "calibrated_harmonic", "plain_harmonic"
@@ -82,7 +75,7 @@ class BaseStageModels:
         return classifier
 
 
-def _draw_shots(features: ClassFeatureSet, count: int, seed: int) -> list[Tensor]:
+def draw_shots(features: ClassFeatureSet, count: int, seed: int) -> list[Tensor]:
     """For each added class, the features of `count` pictures and of their mirror images."""
     rng = pairing.stream(seed, "shots")
     shots = []
@@ -95,11 +88,17 @@ def _draw_shots(features: ClassFeatureSet, count: int, seed: int) -> list[Tensor
 class IncrementalRun:
     """One method's way through the stages. With one seed, every method gets the same shots."""
 
-    def __init__(self, name: str, models: BaseStageModels, settings: ConcmShotSettings) -> None:
-        features = models.features
+    def __init__(
+        self,
+        name: str,
+        models: BaseStageModels,
+        settings: ConcmShotSettings,
+        rate: float | None = None,
+    ) -> None:
+        features, self._rate = models.features, rate
         self.name, self._settings, self._features = name, settings, features
         self.known = features.base  # how many classes have arrived
-        self.shots = _draw_shots(features, settings.shots, settings.seed)
+        self.shots = draw_shots(features, settings.shots, settings.seed)
         classes = [*features.train[: features.base], *self.shots]
         self.means, self.spreads = method.class_statistics(classes)
         if name in (CONCM, CALIBRATED):
@@ -128,7 +127,7 @@ class IncrementalRun:
                 self.means[: self.known],
                 self.spreads[: self.known],
                 self.shots[: self.known - features.base],
-                LEARNING_RATES[self.name],
+                self._rate or LEARNING_RATES[self.name],
                 self._settings.base_weight,
                 self._settings.seed,
             )

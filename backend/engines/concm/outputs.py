@@ -9,7 +9,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import ClaimTables, FileRow, RowWithMethod
+from backend.core.contract.rows import FileRow, FindingTables, MethodRow, RowWithMethod
 
 
 class ConcmAccuracies(TypedDict, total=False):
@@ -145,10 +145,12 @@ class ConcmClaimMetrics(ConcmAccuracies):
     effect: float  # ConCM's harmonic accuracy minus the fixed structure's
 
 
-class ConcmClaimTables(ClaimTables):
+class ConcmClaimTables(FindingTables):
     """The tables of `concm.claim`. `runs` has a row for each seed."""
 
     runs: list[ConcmAccuracies]
+    means: list[MethodRow]  # 1 − the cosine of each estimate of a new class's mean with the truth
+    resnet: list[MethodRow]  # `methods` again with ResNet-50's features, in a full run
 
 
 StagesOutcome = Outcome[ConcmStagesMetrics, ConcmStagesTables]

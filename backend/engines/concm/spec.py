@@ -7,14 +7,11 @@ from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import Choice, ClaimSettings, Number, Settings, Text, Upload
 from backend.core.models import hub
+from backend.engines.concm import findings
 
 CIFAR = "misc/cifar100-part"
 MOST_SHOTS = 10
-CONCM = "ConCM"
-FIXED = "Fixed structure"
-MATCHED = "Matching only"
-CALIBRATED = "Calibration only"
-PLAIN = "Plain prototypes"
+TUNING = config.ASSETS / "concm" / "tuning.json"
 
 
 class ConcmCalibrationSettings(Settings):
@@ -122,11 +119,16 @@ class ConcmClaimSettings(ClaimSettings):
     @property
     def runs(self) -> int:
         """How many seeds each method is run with."""
-        return self.count(quick=8, full=10)
+        return self.count(quick=8, full=50)
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs(300 + 25 * self.runs, (hub.DINOV2, hub.MINILM), (CIFAR,))
+            return Needs(
+                300 + 10 * self.runs,
+                (hub.DINOV2, hub.RESNET50, hub.MINILM),
+                (CIFAR,),
+                parallel=False,
+            )
         return Needs(4 * self.runs, parallel=False)
 
 
@@ -138,14 +140,10 @@ PAPER = Paper(
     title="Consistency-Driven Calibration and Matching for Few-Shot Class-Incremental Learning",
     authors="Qinzhe Wang, Zixuan Chen, Keke Huang, Xiu Su, Chunhua Yang, Chang Xu",
     url="https://arxiv.org/abs/2506.19558",
-    claim=ClaimSpec(
-        statement="ConCM reaches higher harmonic accuracy than a fixed structure without "
-        "calibration.",
-        effect="The harmonic mean of the accuracies on old and on new classes, averaged over the "
-        "stages: ConCM minus the fixed structure, paired by seed.",
-        theirs="On CIFAR-100 it reaches 59.05, against 47.89 for NC-FSCIL's fixed structure, with "
-        "a backbone that has seen only the base classes.",
-        quick="A quick run uses our generated creatures. The full one uses CIFAR-100.",
+    claim=ClaimSpec.of(
+        findings.BEATS_FIXED,
+        quick="A quick run uses our generated creatures. The full one uses CIFAR-100, for which "
+        "the methods were tuned.",
     ),
     experiments=(
         Experiment(
@@ -180,12 +178,13 @@ PAPER = Paper(
         ),
         Experiment(
             "concm.claim",
-            "Compare ConCM's harmonic accuracy with a fixed structure's.",
+            "Compare ConCM with a fixed structure, with each of its halves and with prototypes.",
             "long",
             ConcmClaimSettings,
             smoke={"items": 1},
         ),
     ),
+    findings=findings.FINDINGS,
     presets=(
         Preset("A single picture", {"shots": 1}),
         Preset("Only the memory's guess", {"alpha": 0.0}),

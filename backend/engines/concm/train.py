@@ -1,6 +1,6 @@
-"""Rebuild the assets: `python -m backend.engines.concm.train WORDNET`.
+"""Rebuild the assets: `python -m backend.engines.concm.train WORDNET`, or `… tuning`.
 
-WORDNET is the folder of WordNet 3.0's `data.noun`.
+WORDNET is the folder of WordNet 3.0's `data.noun`. `tuning` tunes the claim check's methods.
 `PAPERPLAY_DATA_DIR` must hold the CIFAR-100 part.
 """
 
@@ -14,12 +14,23 @@ from safetensors.torch import save_file
 
 from backend.core.contract.results import finish
 from backend.core.data import datasets
-from backend.core.stats import pairing
-from backend.engines.concm import creatures, feature_sets, wordnet
+from backend.core.models import hub
+from backend.core.stats import grid_search, pairing
+from backend.core.stats.grid_search import SearchGrid
+from backend.engines.concm import comparison, creatures, feature_sets, findings, wordnet
+from backend.engines.concm.comparison import BASE_WEIGHT, BONUS, RATE
 from backend.engines.concm.incremental import BaseStageModels
-from backend.engines.concm.spec import CIFAR, PAPER
+from backend.engines.concm.spec import CIFAR, PAPER, TUNING
 
 PICTURES = 50  # of each creature
+WEIGHTS = (0, 0.1, 0.4, 1.6, 6.4)
+MATCHING: SearchGrid = {RATE: (3e-5, 1e-4, 3e-4, 1e-3, 3e-3), BASE_WEIGHT: WEIGHTS}
+FIXING: SearchGrid = {RATE: (1e-4, 3e-4, 1e-3, 3e-3, 1e-2), BASE_WEIGHT: WEIGHTS}
+GRIDS: dict[str, SearchGrid] = {
+    **dict.fromkeys((findings.CONCM, findings.MATCHED), MATCHING),
+    **dict.fromkeys((findings.FIXED, findings.CALIBRATED), FIXING),
+    findings.FAVOURED: {BONUS: [i / 100 for i in range(25)]},
+}
 
 
 def record_creatures() -> None:
@@ -51,6 +62,20 @@ def train_cifar(folder: Path) -> None:
     )
 
 
+def tune() -> None:
+    """Tune every method on both encoders' features, on training pictures alone."""
+    dinov2, resnet = (
+        finish(feature_sets.cifar_features(encoder)).for_tuning()
+        for encoder in (hub.DINOV2, hub.RESNET50)
+    )
+    grids = GRIDS | {findings.ON_RESNET[name]: grid for name, grid in GRIDS.items()}
+    scorer = comparison.IncrementalComparison(dinov2, resnet).accuracies
+    grid_search.tune(scorer, grids | {findings.PLAIN: {}}, comparison.on_pictures([1, 2]), TUNING)
+
+
 if __name__ == "__main__":
-    record_creatures()
-    train_cifar(Path(sys.argv[1]))
+    if sys.argv[1] == "tuning":
+        tune()
+    else:
+        record_creatures()
+        train_cifar(Path(sys.argv[1]))

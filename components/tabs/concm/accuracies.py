@@ -4,8 +4,8 @@ from typing import Literal
 
 from plotly.graph_objects import Figure
 
+from backend.engines.concm.findings import CALIBRATED, CONCM, FIXED, MATCHED, PLAIN
 from backend.engines.concm.outputs import CompareResult
-from backend.engines.concm.spec import CALIBRATED, CONCM, FIXED, MATCHED, PLAIN
 from components.draw import charts
 from components.draw.view import Plot
 

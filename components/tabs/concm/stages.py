@@ -7,8 +7,9 @@ from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import fixed, percent
 from backend.core.contract.rows import RowWithMethod
+from backend.engines.concm.findings import CONCM, FIXED
 from backend.engines.concm.outputs import ConcmClassRow, ConcmFrameRow, StagesResult
-from backend.engines.concm.spec import CONCM, FIXED, PAPER
+from backend.engines.concm.spec import PAPER
 from components.draw import charts
 from components.draw.markup import frames, html, join, legend, titled
 from components.draw.planes import Plane, frame_at, player

@@ -8,6 +8,7 @@ from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import fixed
 from backend.core.contract.rows import RowWithMethod
+from backend.engines.concm.findings import CONCM, PLAIN
 from backend.engines.concm.outputs import (
     ConcmClassifiedRow,
     ConcmGuessRow,
@@ -15,7 +16,7 @@ from backend.engines.concm.outputs import (
     ConcmSeparateRow,
     TeachResult,
 )
-from backend.engines.concm.spec import CONCM, PAPER, PLAIN
+from backend.engines.concm.spec import PAPER
 from components.draw import answers, charts
 from components.draw.markup import html, join, titled
 from components.draw.view import Html, Plot, View

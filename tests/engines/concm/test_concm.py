@@ -18,8 +18,9 @@ from backend.core import recorded
 from backend.core.contract.errors import InputError
 from backend.core.contract.settings import Upload
 from backend.engines.concm import feature_sets, method, photos
+from backend.engines.concm.findings import CONCM, FIXED, PLAIN
 from backend.engines.concm.incremental import BaseStageModels, IncrementalRun
-from backend.engines.concm.spec import CONCM, FIXED, PAPER, PLAIN, ConcmShotSettings
+from backend.engines.concm.spec import PAPER, ConcmShotSettings
 from tests.engines.results import saved_file
 
 SEEDS = st.integers(0, 9999)

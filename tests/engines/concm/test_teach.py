@@ -16,8 +16,9 @@ from backend.core.contract.results import finish
 from backend.core.contract.settings import Upload
 from backend.engines.concm import attributes, feature_sets, photos
 from backend.engines.concm.experiments import teach
+from backend.engines.concm.findings import CONCM, PLAIN
 from backend.engines.concm.method import ConcmClassifier
-from backend.engines.concm.spec import CONCM, PAPER, PLAIN
+from backend.engines.concm.spec import PAPER
 from tests.engines.results import saved_file
 from tests.engines.words import pictured, record, said
 

@@ -10,9 +10,10 @@ from backend.core.contract.settings import Upload
 from backend.core.data.pictures import address
 from backend.engines.concm import creatures, feature_sets, incremental
 from backend.engines.concm.feature_sets import ClassFeatureSet
+from backend.engines.concm.findings import CONCM, FIXED, PLAIN
 from backend.engines.concm.incremental import BaseStageModels, IncrementalRun
 from backend.engines.concm.outputs import ConcmClassRow, ConcmFrameRow, ConcmStageRow, StagesOutcome
-from backend.engines.concm.spec import CONCM, FIXED, PLAIN, ConcmShotSettings, ConcmStagesSettings
+from backend.engines.concm.spec import ConcmShotSettings, ConcmStagesSettings
 
 BASE_HUE, NEW_HUE = 0.11, 0.56  # of the portraits
 

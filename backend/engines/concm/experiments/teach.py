@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from backend.core.contract.errors import quote
 from backend.core.contract.results import Outcome, Progress, Source, Steps
@@ -24,6 +23,7 @@ from backend.engines.concm import (
     method,
     photos,
 )
+from backend.engines.concm.findings import CONCM, PLAIN
 from backend.engines.concm.method import ConcmClassifier, PartMemory
 from backend.engines.concm.outputs import (
     ConcmClassifiedRow,
@@ -35,7 +35,7 @@ from backend.engines.concm.outputs import (
     TeachOutcome,
 )
 from backend.engines.concm.photos import PhotoAlbum, UserPhoto
-from backend.engines.concm.spec import CONCM, PAPER, PLAIN, ConcmTeachSettings
+from backend.engines.concm.spec import PAPER, ConcmTeachSettings
 
 GUESSES_PER_PHOTO = 4
 
@@ -157,7 +157,7 @@ def run(settings: ConcmTeachSettings, upload: Upload | None) -> Steps[TeachOutco
     plain_means = torch.cat([memory.means, method.class_statistics(shots)[0]])
 
     def scores(features: Tensor) -> dict[str, Tensor]:
-        plain = baselines.prototype_scores(normalize(features), plain_means)
+        plain = baselines.prototype_scores(features, plain_means)
         return {CONCM: classifier.scores(features), PLAIN: plain}
 
     classes, base = base_classes + added, len(base_classes)
