@@ -86,13 +86,15 @@ def test_smoke_runs_export_and_draw(experiment):
     def watch(progress):
         assert not progress.partial or drawn(job.result(progress.partial))
 
-    result = finish(execution.execute(job), watch)
+    with closing(execution.execute(job)) as steps:  # or else a failure keeps the next job waiting
+        result = finish(steps, watch)
     assert Result.from_json(result.to_json()) == result
     assert set(json.loads(result.to_json())) == {
         *("schema", "experiment", "settings", "metrics", "tables"),
         *("claim", "claims", "notes", "provenance"),
     }
     assert result.provenance.data
+    assert any(result.tables.values())
     for release in RELEASES.values():
         promised = release["experiments"].get(experiment.name)
         if promised and promised["smoke"].items() <= result.settings.items():
@@ -183,7 +185,7 @@ class TestPaper:
 
     def test_the_record_tests_the_findings_as_they_are_registered(self, paper):
         full = recorded.read(paper, f"{paper.id}.claim")
-        assert len(paper.findings) in (0, 2, 3, 4, 5)
+        assert len(paper.findings) in (2, 3, 4, 5)
         for spec, found in zip(paper.findings, full.claims, strict=True):
             for name in ("id", "statement", "kind", "metric", "unit", "margin"):
                 assert getattr(found, name) == getattr(spec, name)
@@ -192,9 +194,8 @@ class TestPaper:
             estimate = intervals.Estimate(found.effect, found.low, found.high, found.n)
             outcome = decisions.decide(spec.kind, spec.margin, estimate, passed == [True, True])
             assert found.outcome == outcome
-        if paper.findings:
-            (copied,) = (f for f in full.claims if f.statement == full.claim.statement)
-            assert (copied.kind, copied.effect) == ("superiority", full.claim.effect)
+        (copied,) = (f for f in full.claims if f.statement == full.claim.statement)
+        assert (copied.kind, copied.effect) == ("superiority", full.claim.effect)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import backend
 from backend.core.models import digit_tasks, rollouts
 from backend.core.models.continuations import PromptCompletion
 from backend.core.stats.grid_search import GridSearch
@@ -92,3 +93,11 @@ def test_the_methods_differ_in_the_weight_exponent_alone(pair):
     dft, sft = pair
     assert torch.equal(weights(dft, 0), weights(sft, 1))
     assert not torch.equal(weights(dft, 1), weights(sft, 1))
+
+
+def test_the_comparison_with_rl_reports_every_methods_curve():
+    result = backend.run("dft.reinforce", updates=2)
+    ends = {row["method"]: row for rows in result.tables.values() for row in rows}
+    assert [row["step"] for row in ends.values()] == [2, 2, 2, 4, 4]
+    assert result.metrics["rl"] == ends[findings.RL]["sampled"]
+    assert result.metrics["sft_then_rl"] == ends[findings.SFT_THEN_RL]["sampled"]

@@ -39,7 +39,10 @@ def run(settings: DftReinforceSettings, upload: Upload | None) -> Steps[Reinforc
     start = evaluation.accuracies(evaluation.measures(digit_tasks.load(), held_out))
     metrics = DftReinforceMetrics(untrained=start["answer_sampled"])
     tables = DftReinforceTables(own_answers=[], later_rl=[])
-    outcome = Outcome(metrics=metrics, tables=tables, data=[digit_tasks.SOURCE])
+
+    def outcome() -> ReinforceOutcome:
+        return Outcome(metrics=metrics, tables=tables, data=[digit_tasks.SOURCE])
+
     done, total = 0, steps * (len(_OWN_ANSWERS) + 2 * len(_LATER_RL))
     for finding, names, rows in (
         (findings.OFFLINE, _OWN_ANSWERS, tables["own_answers"]),
@@ -51,19 +54,16 @@ def run(settings: DftReinforceSettings, upload: Upload | None) -> Steps[Reinforc
             rows.append(_row(name, 0, start))
             for step, _ in enumerate(training.train(name, model, tuning.options(name)), 1):
                 if evaluated := step % steps % every == 0:
-                    rows.append(
-                        _row(
-                            name, step, evaluation.accuracies(evaluation.measures(model, held_out))
-                        )
-                    )
+                    found = evaluation.accuracies(evaluation.measures(model, held_out))
+                    rows.append(_row(name, step, found))
                     metrics[metric] = rows[-1]["sampled"]
                 done += 1
                 yield Progress(
                     message=f"Training {name}",
                     fraction=done / total,
-                    partial=outcome if evaluated else None,
+                    partial=outcome() if evaluated else None,
                 )
-    return outcome
+    return outcome()
 
 
 def _row(name: str, step: int, found: DftAccuracies) -> DftStageRow:
