@@ -12,7 +12,6 @@ from backend.core import catalog, recorded
 from backend.core.contract import config
 from backend.core.contract.paper import Experiment, Paper
 from backend.core.contract.settings import Choice, Control, Number, Settings
-from components.draw import findings
 
 PAGE = config.ROOT / "docs" / "experiments.md"
 README = config.ROOT / "README.md"
@@ -86,9 +85,10 @@ def markdown() -> str:
 def _headline(paper: Paper) -> str:
     """The README's cells for a paper's first finding, and for its outcome with its effect."""
     result = recorded.read(paper, f"{paper.id}.claim")
-    if not (result and (tested := result.claims[0] if result.claims else result.claim)):
+    if not (result and result.claims):
         return f"{paper.claim.statement} | not recorded"
-    outcome = f"**{result.claims[0].outcome}**" if result.claims else findings.NO_OUTCOME
+    tested = result.claims[0]
+    outcome = f"**{tested.outcome}**"
     if tested.effect is None:
         return f"{tested.statement} | {outcome}"
     interval = "" if tested.low is None else f" ({tested.low:+.2g} to {tested.high:+.2g})"

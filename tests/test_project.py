@@ -37,7 +37,7 @@ def test_the_reference_page_is_current():
 def test_the_readmes_findings_are_those_of_the_records():
     readme = reference.README.read_text("utf-8")
     assert reference.with_findings(readme) == readme
-    assert reference.with_findings(readme.replace("| no outcome:", "| **supported**:")) == readme
+    assert reference.with_findings(readme.replace("| **undecided**:", "| **supported**:")) == readme
 
 
 def test_every_limit_is_documented():

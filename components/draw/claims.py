@@ -15,30 +15,23 @@ from components.draw.markup import html
 from components.draw.view import Html, Plot, Tab, View
 
 AnyClaimResult = TypedResult[object, ClaimTables]
-_PROTOCOL = """<h3>Do the paper's findings hold here?</h3><p>Each finding was written down before \
-its test was run, with its <i>margin</i>: the smallest effect that matters. The method meets the \
-rival that did best in tuning, and the interval says how far chance could move the result. Two \
-<i>controls</i> check the test itself: it must see an effect that is known to be there, and none \
-where there can be none.</p>"""
-_NO_PROTOCOL = """<h3>What we measure of the paper's claim</h3><blockquote>{0.statement}\
-</blockquote><p><b>The effect.</b> {0.effect}</p><p><b>The paper's own figure.</b> {0.theirs}</p>"""
+HEADING = Markup(
+    "<h3>Do the paper's findings hold here?</h3><p>Each finding was written down before its test "
+    "was run, with its <i>margin</i>: the smallest effect that matters. The method meets the rival "
+    "that did best in tuning, and the interval says how far chance could move the result. Two "
+    "<i>controls</i> check the test itself: it must see an effect that is known to be there, and "
+    "none where there can be none.</p>"
+)
 
 
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
     experiment, specs = tab.paper.experiment("claim"), tab.paper.findings
     methods = Plot(functools.partial(_methods, tab=tab), 3)
-    if not specs:
-        return View(experiment, (methods, Plot(_effect, 2)), _say, more=tab.evidence)
     headline = Html(functools.partial(findings.cards, specs=specs[:1]), 4)
     others = Html(functools.partial(findings.cards, specs=specs[1:], first=2))
     more = (others, Html(findings.checks), *tab.evidence)
     return View(experiment, (headline, methods), _say, more=more)
-
-
-def heading(tab: Tab) -> Markup:
-    """How findings are tested. A paper that has registered none gives what its check measures."""
-    return html(_PROTOCOL if tab.paper.findings else _NO_PROTOCOL, tab.paper.claim)
 
 
 def _say(result: AnyClaimResult) -> Markup:
@@ -109,22 +102,6 @@ def method_dots(title: str, rows: Sequence[MethodRow] | None, axis: str) -> Figu
 
 def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
     measure = tab.measure
-    if tab.paper.findings and "controls" not in result.tables:
+    if "controls" not in result.tables:
         measure = "as an earlier release's test measured it"
     return method_dots("Each method, with its 95% interval", result.tables["methods"], measure)
-
-
-def _effect(result: AnyClaimResult) -> Figure:
-    if not (claim := result.claim):
-        return charts.awaited("The paired difference", _height(result.tables["methods"]))
-    effect = (claim.effect, claim.low, claim.high)
-    reach = 1.25 * max(abs(value or 0) for value in effect) or 1
-    return charts.figure(
-        "The paired difference",
-        [dot(*effect, 0, charts.REFERENCE)],
-        _height(result.tables["methods"]),
-        xaxis={"title": "← baseline is better · paper is better →", "range": [-reach, reach]},
-        yaxis={"visible": False, "range": [-1, 1]},
-        shapes=[charts.rule("x", 0)],
-        plot_bgcolor="rgba(139,146,156,0.08)",
-    )

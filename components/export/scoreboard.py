@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from backend.core import recorded
+from backend.core import catalog, recorded
 from backend.core.contract.numerals import number
 from backend.core.contract.paper import Paper
 from backend.core.runtime.jobs import Job
@@ -35,8 +35,8 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
 
 
 def _headline(row: dict[str, Any]) -> dict[str, Any]:
-    """A paper's first finding. A check with no findings has an effect, but no outcome."""
-    return dict(row["claims"][0]) if row["claims"] else row | {"outcome": None}
+    """A paper's first finding, with the paper's own figure for it. `claim` may copy another."""
+    return dict(row["claims"][0]) | {"theirs": catalog.paper(row["paper"]).findings[0].theirs}
 
 
 def _interval(row: dict[str, Any]) -> str:
@@ -51,7 +51,7 @@ def _effect(row: dict[str, Any]) -> str:
 
 def _tally(row: dict[str, Any]) -> str:
     outcomes = [finding["outcome"] for finding in row["claims"]]
-    return f"{outcomes.count('supported')} of {len(outcomes)} supported" if outcomes else ""
+    return f"{outcomes.count('supported')} of {len(outcomes)} supported"
 
 
 def _data(row: dict[str, Any]) -> str:
@@ -64,8 +64,8 @@ def markdown(board: list[dict[str, Any]]) -> str:
     cells = [
         [
             *(row["name"], _headline(row)["statement"]),
-            _headline(row)["outcome"] or findings.NO_OUTCOME,
-            *(_effect(row), _interval(row), _data(row), row["theirs"]),
+            _headline(row)["outcome"],
+            *(_effect(row), _interval(row), _data(row), _headline(row)["theirs"]),
         ]
         for row in board
     ]
@@ -77,7 +77,7 @@ def section(papers: Sequence[Paper]) -> Markup:
     body = join(
         html(
             '<tr><th scope="row"><b>{name}</b>{5}</th><td>{0}<small>{6}</small></td>'
-            '<td title="{measure}"><b>{4}</b><small>{1}</small></td>'
+            '<td title="{metric}"><b>{4}</b><small>{1}</small></td>'
             '<td data-head="Data">{2}</td><td data-head="The paper\'s own figure">{theirs}</td>'
             '<td><a href="{link}" aria-label="Rerun {name}">Rerun</a>'
             "<small>about {3}</small></td></tr>",
@@ -90,15 +90,15 @@ def section(papers: Sequence[Paper]) -> Markup:
                 _headline(row)["statement"],
                 _tally(row),
             ),
-            **row,
+            **row | _headline(row),
         )
         for row in rows(papers)
     )
     return html(
         "<h3>Do the findings hold at this scale?</h3><p><b>Recorded</b>, not computed now: each "
         "paper's full-size claim check. A positive effect favours the paper, in units that its tab "
-        "explains. Only a check that has passed a positive and a negative control gets an outcome, "
-        'and a run this small refutes no paper.</p><table class="pp-list pp-scoreboard"><thead>'
+        "explains. Every finding was registered before its run, and has two controls. "
+        'A run this small refutes no paper.</p><table class="pp-list pp-scoreboard"><thead>'
         "<tr><th>Finding</th><th>Outcome</th>"
         "<th>Effect, 95% interval</th><th>Data</th><th>The paper's own figure</th><td></td></tr>"
         "</thead><tbody>{}</tbody></table>",

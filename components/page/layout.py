@@ -154,7 +154,7 @@ class TabLayout:
     def _claim_block(self, beside: Markup) -> Markup:
         body = html(
             '<div class="pp-prose">{}</div>{}{}{}<div data-lesson="claims"></div>',
-            claims.heading(self._tab),
+            claims.HEADING,
             beside,
             self._other_settings([self._claim]),
             blocks.more(self._claim),

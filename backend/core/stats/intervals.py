@@ -1,10 +1,9 @@
 """Intervals and verdicts for claim checks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special  # scipy.stats takes over a second to import
 
 from backend.core.contract.results import MIN_ITEMS, Claim, Verdict
@@ -34,26 +33,14 @@ def student_t(values: ArrayLike) -> Estimate:
     return Estimate(mean, mean - half, mean + half, len(x))
 
 
-def bootstrap(statistic: Callable[[NDArray[np.intp]], float], n: int, seed: int) -> Estimate:
-    """Estimate a statistic of `n` items, given as indices, with a percentile bootstrap interval."""
-    value = float(statistic(np.arange(n)))
-    if n < 2:
-        return Estimate(value, None, None, n)
-    low, high = np.nanquantile([statistic(rows) for rows in _resamples(n, seed)], [0.025, 0.975])
-    return Estimate(value, float(low), float(high), n)
-
-
 def bootstrap_mean(values: ArrayLike, seed: int) -> Estimate:
     """Estimate a mean over items, with a percentile bootstrap interval."""
     x = np.asarray(values, dtype=np.float64)
     if len(x) < 2:
         return Estimate(float(x.mean()), None, None, len(x))
-    low, high = np.nanquantile(x[_resamples(len(x), seed)].mean(1), [0.025, 0.975])
+    resamples = np.random.default_rng(seed).integers(len(x), size=(RESAMPLES, len(x)))
+    low, high = np.nanquantile(x[resamples].mean(1), [0.025, 0.975])
     return Estimate(float(x.mean()), float(low), float(high), len(x))
-
-
-def _resamples(n: int, seed: int) -> NDArray[np.intp]:
-    return np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
 
 
 def proportion(hits: ArrayLike) -> Estimate:

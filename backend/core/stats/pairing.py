@@ -1,14 +1,10 @@
 """Paired seeds: methods that share a seed get the same start and the same batches."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-
-from backend.core.contract.results import Claim
-from backend.core.contract.rows import MethodRow, Role
-from backend.core.stats import intervals
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
@@ -31,27 +27,3 @@ def batches(
             waiting = np.concatenate([waiting, rng.permutation(items)])
         yield waiting[:size]
         waiting = waiting[size:]
-
-
-def methods(
-    scores: Mapping[str, Sequence[float]], method: str, references: Sequence[str] = ()
-) -> list[MethodRow]:
-    """Build a claim check's `methods` table, even before the paper's `method` has a score.
-
-    `references` are shown only for context. Every other method is a baseline.
-    """
-    roles: dict[str, Role] = {method: "paper"}
-    roles.update(dict.fromkeys(references, "reference"))
-    return [
-        intervals.method_row(name, roles.get(name, "baseline"), intervals.student_t(values))
-        for name, values in scores.items()
-    ]
-
-
-def compare(
-    statement: str, scores: Mapping[str, Sequence[float]], references: Sequence[str] = ()
-) -> tuple[Claim, list[MethodRow]]:
-    """Test whether the first method beats the second, paired by seed, and tabulate them all."""
-    method, baseline, *_ = scores
-    effect = intervals.student_t(np.subtract(scores[method], scores[baseline]))
-    return intervals.judge(statement, effect), methods(scores, method, references)

@@ -43,7 +43,7 @@ TAB = Tab(
             ("dataset", "steps", "later", "ask"),
         ),
     ),
-    evidence=(Plot(claim.times),),
+    evidence=claim.EVIDENCE,
     reading=("actions",),
     measure="best coverage (higher is better)",
     card=_CARD,

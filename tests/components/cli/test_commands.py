@@ -108,12 +108,14 @@ def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, m
         if (tmp_path / "claim.json").exists():
             raise backend.PaperplayError("No data today.")
         sizes.append(job.settings.size)
-        return dft.model_copy(update={"claim": dft.claim.model_copy(update={"effect": 7.0})})
+        return dft.model_copy(update={"claims": [dft.claims[0].model_copy(update={"effect": 7.0})]})
 
     monkeypatch.setattr(recorded, "_path", lambda *_: tmp_path / "claim.json")
     monkeypatch.setattr(recorded.execution, "execute", execute)
     for options, status in (([], 0), ([], 0), (["--rerun"], 1)):
         assert main(["claims", "dft", *options]) == status
-        assert f"| {dft.claim.statement} | no outcome | +7 |" in capsys.readouterr().out
+        assert (
+            f"| {dft.claim.statement} | {dft.claims[0].outcome} | +7 |" in capsys.readouterr().out
+        )
     assert sizes == ["quick", "full"]  # the fingerprint's smoke run, and the record
     assert json.loads((tmp_path / "claim.fingerprint.json").read_text("utf-8"))["numbers"]

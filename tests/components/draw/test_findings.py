@@ -77,6 +77,8 @@ def test_people_see_sentences_and_outcomes_and_never_a_verdict():
     for paper in papers:
         result = recorded.read(paper, f"{paper.id}.claim")
         shown.append(placement.view(result.experiment).view.say(result))
-        assert ("No outcome" in shown[-1]) == (not paper.findings)
-        assert (paper.findings or [paper.claim])[0].statement in shown[1]
+        assert "No outcome" not in shown[-1]
+        (line,) = (line for line in shown[1].splitlines() if line.startswith(f"| {paper.short} |"))
+        assert paper.findings[0].statement in line
+        assert paper.findings[0].theirs in line
     assert not re.search("reversed|unresolved|>holds", " ".join(shown), re.IGNORECASE)

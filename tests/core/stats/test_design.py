@@ -110,9 +110,12 @@ def test_a_metric_that_is_no_mean_is_computed_again_for_each_resample():
         return won / (ones.sum(1) * zeros.sum(1))[:, None]
 
     found = Design(seeds=[0], items=range(80), metric=auroc).estimate(scores)
-    looped = intervals.bootstrap(lambda i: intervals.auroc(scores[0, i], positive[i]), 80, seed=1)
+    resamples = np.random.default_rng(1).integers(80, size=(2000, 80))
+    looped = np.quantile(
+        [intervals.auroc(scores[0, i], positive[i]) for i in resamples], [0.025, 0.975]
+    )
     assert found.value == pytest.approx(roc_auc_score(positive, scores[0]))
-    assert (found.low, found.high) == pytest.approx((looped.low, looped.high), abs=0.02)
+    assert (found.low, found.high) == pytest.approx(tuple(looped), abs=0.02)
 
 
 def test_equal_scores_give_an_interval_of_no_width_and_one_score_gives_none():

@@ -66,3 +66,11 @@ def test_the_small_and_the_cut_model_have_compressms_final_size(selective):
         for name in (SMALL, AFTER, SHRUNK, FULL)
     }
     assert states[SMALL] == states[AFTER] == states[SHRUNK] < states[FULL] == 64
+
+
+def test_both_timed_trainings_are_reported_and_one_shrinks():
+    tables = backend.run("compressm.timing", repeats=1).tables
+    shrunk, full = tables["trainings"][-2:]
+    assert len(tables["times"]) == 12
+    assert (shrunk["step"], full["step"]) == (40, 40)
+    assert shrunk["states"] < full["states"] == 64
