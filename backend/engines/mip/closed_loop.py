@@ -28,6 +28,11 @@ class PushTEpisode:
         """The paper's measure: the best coverage, where 95% counts as full."""
         return min(float(self.coverage.max()) / scene.SUCCESS_COVERAGE, 1.0)
 
+    @property
+    def actions(self) -> Array:
+        """The action that followed each state, (steps, 2)."""
+        return self.plans[:, 1, 1 : 1 + EXECUTED].reshape(-1, 2)[: len(self.states)]
+
 
 @functools.cache
 def shipped_policy(variant: str) -> ActionChunkPolicy:
@@ -51,10 +56,12 @@ def roll_out(
     starts: Array,
     flow_steps: int = FLOW_STEPS,
     noise_seed: int | None = None,
+    samples: int = 1,
 ) -> list[PushTEpisode]:
     """Play an episode from each start, and cut it at its first success.
 
-    Flow starts from zeros, or from noise if there is a `noise_seed`.
+    Flow starts from zeros, or from noise if there is a `noise_seed`. A plan is the mean of so many
+    `samples`.
     """
     scenes = [scene.PushTScene(start) for start in starts]
     rng = pairing.stream(noise_seed or 0, "noise")
@@ -64,8 +71,11 @@ def roll_out(
     while len(trajectories[0]) < EPISODE_STEPS + 2:
         stopping.check()
         history = np.array([trajectory[-2:] for trajectory in trajectories])
-        noise = None if noise_seed is None else rng.normal(size=(len(history), policy.action_size))
-        estimates = policy.predict(block_frame.observe(history), flow_steps, noise)
+        observations = np.tile(block_frame.observe(history), (samples, 1))
+        shape = (len(observations), policy.action_size)
+        noise = None if noise_seed is None else rng.normal(size=shape)
+        estimates = policy.predict(observations, flow_steps, noise)
+        estimates = np.mean(np.split(estimates, samples, 1), 0)
         first_chunks = block_frame.decode(estimates[0], history[:, 1]).clip(0, 512)
         final_chunks = block_frame.decode(estimates[-1], history[:, 1]).clip(0, 512)
         plans.append([first_chunks, final_chunks])

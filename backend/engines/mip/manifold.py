@@ -7,7 +7,7 @@ import torch
 from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
-from backend.engines.mip.demonstrations import ImitationTask
+from backend.engines.mip.demonstrations import ImitationPairs, ImitationTask
 from backend.engines.mip.scene import Array
 
 NEIGHBOURS = 5  # k
@@ -30,8 +30,12 @@ def off_manifold_error(task: ImitationTask) -> Callable[[Array], Array]:
     projectors = task.projectors
     if projectors is not None:
         return lambda a: np.linalg.norm(a - (projectors @ a[..., None])[..., 0], axis=1)
-    observations, actions = task.train
-    index = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(observations))).fit(observations)
-    _, nearest = index.kneighbors(task.test.observations)
-    neighbours = torch.from_numpy(actions[nearest])
+    return error_near(task.train, task.test.observations)
+
+
+def error_near(train: ImitationPairs, observations: Array) -> Callable[[Array], Array]:
+    """Make a function that gives each prediction's distance from its neighbours' actions."""
+    index = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(train.actions)))
+    _, nearest = index.fit(train.observations).kneighbors(observations)
+    neighbours = torch.from_numpy(train.actions[nearest])
     return lambda a: distance_from_span(torch.from_numpy(a), neighbours).numpy()

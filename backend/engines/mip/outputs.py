@@ -9,7 +9,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from backend.core.contract.results import Outcome, TypedResult
-from backend.core.contract.rows import AnswerTables, ClaimTables, RowWithMethod
+from backend.core.contract.rows import AnswerTables, FindingTables, MethodRow, RowWithMethod
 
 ScoreMetric = Literal[
     "mip_score", "regression_score", "flow_score", "noise_score", "iteration_score"
@@ -124,7 +124,10 @@ class MipTrainTables(AnswerTables):
 
 
 class MipClaimMetrics(TypedDict):
-    """Each variant's mean score over the starts. `effect` is MIP's minus regression's."""
+    """Each variant's mean score. `noise` and `iteration` are always those of the shipped policies.
+
+    `effect` is the logarithm of regression's off-manifold error over MIP's.
+    """
 
     effect: float
     mip: float
@@ -140,10 +143,12 @@ class MipTimeRow(MipScoreRow):
     milliseconds: float
 
 
-class MipClaimTables(ClaimTables):
+class MipClaimTables(FindingTables):
     """The tables of `mip.claim`."""
 
     times: list[MipTimeRow]
+    change: list[MethodRow]  # how far the planned actions move after a nudge, in scaled units
+    off_manifold: list[MethodRow]  # the off-manifold error in the nudged states
 
 
 RolloutOutcome = Outcome[MipRolloutMetrics, MipRolloutTables]

@@ -16,7 +16,10 @@ from backend.core.contract.settings import (
     Text,
     Upload,
 )
+from backend.engines.mip import findings
 
+TUNING = config.ASSETS / "mip" / "tuning.json"
+CLAIM_SEEDS, CLAIM_STEPS = 10, 6000
 PUSHT = "misc/pusht/pusht_state.npz"
 CHUNK, EXECUTED = 16, 8  # the actions that a policy plans at once, and how many it then executes
 EPISODE_STEPS, STEPS_PER_SECOND = 300, 10
@@ -24,11 +27,11 @@ MOST_ACTIONS = 20  # action columns in a user's table
 PUSHER_RADIUS = 15  # pixels
 GOAL = (256.0, 256.0, math.pi / 4)  # the x, y and angle at which the T should end
 OUTLINE = ((-60, 0), (60, 0), (60, 30), (15, 30), (15, 120), (-15, 120), (-15, 30), (-60, 30))
-# Each variant's name on the page. The claim compares the first two.
+# Each variant's name on the page.
 NAMES = {
-    "mip": "MIP",
-    "regression": "Regression",
-    "flow": "Flow",
+    "mip": findings.MIP,
+    "regression": findings.REGRESSION,
+    "flow": findings.FLOW,
     "noise": "Noise only",
     "iteration": "Two passes only",
 }
@@ -123,8 +126,15 @@ class MipTrainSettings(TableSettings):
 class MipClaimSettings(ClaimSettings):
     """The settings of `mip.claim`."""
 
+    @property
+    def starts(self) -> int:
+        """The number of starts that every policy plays from."""
+        return self.count(quick=50, full=200)
+
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(0.4 * self.count(quick=50, full=500), parallel=False)
+        if self.size == "full":
+            return Needs(CLAIM_SEEDS * (90 + 0.2 * self.starts), data=(PUSHT,), parallel=False)
+        return Needs(5 + 0.4 * self.starts, parallel=False)
 
 
 PAPER = Paper(
@@ -136,14 +146,10 @@ PAPER = Paper(
     authors="Chaoyi Pan, Giri Anantharaman, Nai-Chieh Huang, Claire Jin, Daniel Pfrommer, Chenyang "
     "Yuan, Frank Permenter, Guannan Qu, Nicholas Boffi, Guanya Shi, Max Simchowitz",
     url="https://arxiv.org/abs/2512.01809",
-    claim=ClaimSpec(
-        statement="The two-pass minimal iterative policy controls better than regression.",
-        effect="Best coverage of the outline within 30 seconds of Push-T, MIP minus regression, "
-        "paired by start. The policies learned from people's demonstrations.",
-        theirs="On its seven hardest tasks MIP reaches 1.02 of a flow policy's success, and "
-        "regression 0.74. On Push-T its networks, of 20 million weights, all reach 1.00.",
-        quick="A quick run has 50 starts, and the full one 500. Both use the policies that we "
-        "trained.",
+    claim=ClaimSpec.of(
+        findings.ON_MANIFOLD,
+        quick="A quick run trains nothing. It plays the shipped policies, which have one seed, and "
+        "a further policy's episodes stand in for people's. The full one trains ten of each kind.",
     ),
     experiments=(
         Experiment(
@@ -172,13 +178,14 @@ PAPER = Paper(
         ),
         Experiment(
             "mip.claim",
-            "Compare MIP's coverage in Push-T with regression's, and time each policy.",
+            "Compare MIP, flow and regression in Push-T and in nudged states, and time them.",
             "long",
             MipClaimSettings,
             smoke={"items": 2},
             cached=False,
         ),
     ),
+    findings=findings.FINDINGS,
     presets=(
         Preset("Upside down", {"x": 330, "y": 330, "angle": -135}),
         Preset("Nearly there", {"x": 270, "y": 240, "angle": 60}),
