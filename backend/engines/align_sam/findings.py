@@ -50,7 +50,8 @@ EQUAL_PUSH = replace(
     theirs="The paper credits the auxiliary batch. But at one radius Align-SAM's perturbation is "
     "about twice as long as SAM's, so this control is our addition.",
     scale="SAM's radius is the length of Align-SAM's perturbation at the mean agreement between "
-    "batches that Align-SAM had with the same seed.",
+    "batches that Align-SAM had with the same seed. That is past the radius at which SAM stopped "
+    "learning in tuning, so expect a very large effect.",
 )
 SCARCE = replace(
     NOISY,

@@ -28,14 +28,17 @@ SIZES_END, CURVE_POINTS = 0.3, 20
 def run(settings: CompressmTimingSettings, upload: Upload | None) -> Steps[TimingOutcome]:
     """Time both ways of running the layer from the smallest size up, and then two trainings."""
     metrics, tables = CompressmTimingMetrics(), CompressmTimingTables(times=[], trainings=[])
-    outcome = Outcome(metrics=metrics, tables=tables, data=[labelled.DIGITS])
+
+    def outcome() -> TimingOutcome:
+        return Outcome(metrics=metrics, tables=tables, data=[labelled.DIGITS])
+
     for done, (states, (stepwise_metric, convolution_metric)) in enumerate(SIZES.items(), 1):
         for name, metric in ((STEPWISE, stepwise_metric), (CONVOLUTION, convolution_metric)):
             taken = step_times.of_step(states, name == STEPWISE, settings.repeats, settings.seed)
             metrics[metric] = taken
             tables["times"].append({"method": name, "states": states, "milliseconds": taken})
         fraction = SIZES_END * done / len(SIZES)
-        yield Progress(message=f"{states} states", fraction=fraction, partial=outcome)
+        yield Progress(message=f"{states} states", fraction=fraction, partial=outcome())
 
     # The two take their steps in turn, so that a busy moment of the machine slows both alike.
     names, steps = (SHRUNK, FULL), settings.length
@@ -47,5 +50,5 @@ def run(settings: CompressmTimingSettings, upload: Upload | None) -> Steps[Timin
                     {"method": name, "step": step, "states": states, "seconds": seconds}
                 )
             fraction = SIZES_END + (1 - SIZES_END) * step / steps
-            yield Progress(message=f"Step {step} of {steps}", fraction=fraction, partial=outcome)
-    return outcome
+            yield Progress(message=f"Step {step} of {steps}", fraction=fraction, partial=outcome())
+    return outcome()
