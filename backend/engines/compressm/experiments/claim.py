@@ -31,7 +31,9 @@ def run(settings: CompressmClaimSettings, upload: Upload | None) -> Steps[ClaimO
     rates = {trial.method: tuning.options(trial.method)[RATE] for trial in tuning.trials}
     scorer = scoring.SizeScorer(settings.length, rates)
     book = Scorebook(scorer.measures, cache.resuming_folder("compressm.claim", settings))
-    study = Study(book, scoring.on_digits(pairing.seeds(settings.seed, settings.runs)), tuning)
+    design = scoring.on_digits(pairing.seeds(settings.seed, settings.runs))
+    design = replace(design, spare_seeds=pairing.spare_seeds(settings.seed, settings.runs))
+    study = Study(book, design, tuning)
     outcome = yield from seed_by_seed(study, _compare, 0, PLAIN_END)
 
     with_full = study.first_seeds(FULL_SIZE_SEEDS)
