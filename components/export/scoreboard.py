@@ -30,7 +30,7 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
             "link": links.write(paper, result.settings, modes=["claim"]),
         }
         for paper in papers
-        if (result := recorded.read(paper, f"{paper.id}.claim")) and result.claim
+        if (result := recorded.read(paper, f"{paper.id}.claim")) and result.claim and result.claims
     ]
 
 

@@ -17,6 +17,11 @@ def seeds(seed: int, count: int) -> list[int]:
     return [1000 + 1000 * seed + run for run in range(count)]
 
 
+def spare_seeds(seed: int, count: int) -> list[int]:
+    """A second seed for a claim of one run, since the negative control compares runs."""
+    return seeds(seed, 2)[count:]
+
+
 def batches(
     items: int, size: int, seed: int, purpose: str = "batches"
 ) -> Iterator[NDArray[np.intp]]:

@@ -34,6 +34,7 @@ def run(settings: AlignSamClaimSettings, upload: Upload | None) -> Steps[ClaimOu
     methods = comparison.OptimiserComparison(settings.length, tuning)
     book = Scorebook(methods.measures, cache.resuming_folder("align-sam.claim", settings))
     design = comparison.on_digits(pairing.seeds(settings.seed, settings.runs))
+    design = replace(design, spare_seeds=pairing.spare_seeds(settings.seed, settings.runs))
     study = Study(book, design, tuning)
     outcome = yield from seed_by_seed(study, _compare, 0, NOISY_END)
 

@@ -71,6 +71,7 @@ def run(settings: PrefixMemoryClaimSettings, upload: Upload | None) -> Steps[Cla
     names, seeds = FULL if full else QUICK, pairing.seeds(settings.seed, settings.runs)
     book = Scorebook(measures, cache.resuming_folder("prefix-memory.claim", settings))
     design = comparison.on_draws(seeds, comparison.TESTED if full else QUICK_TESTED)
+    design = replace(design, spare_seeds=pairing.spare_seeds(settings.seed, settings.runs))
     study = Study(book, design, tuning)
     untrained = yield from stage(_compare(study.first_seeds(1), methods, [UNTRAINED]), 0, 0)
     yield Progress(message="Starting", fraction=0, partial=untrained)
