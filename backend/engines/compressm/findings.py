@@ -47,8 +47,9 @@ FASTER = replace(
     control=(SMALL, FULL),
     theirs="On sequential CIFAR, a model shrunk from 384 states to 93 trains 1.5 times as fast.",
     scale="We timed a step at each size once, on one core, with the layer run step by step. The "
-    "check adds up those times for each run's sizes, and the time of its reductions. As a "
-    "convolution, which is how we really train it, the layer's size matters little.",
+    "check adds up those times for each run's sizes, and the time of its reductions, so its "
+    "interval leaves out how much timings vary. As a convolution, which is how we really train "
+    "it, the layer's size matters little.",
 )
 SELECTIVE_BEATS_SMALL = replace(
     BEATS_SMALL,

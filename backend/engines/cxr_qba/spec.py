@@ -51,7 +51,7 @@ class CxrExtractionSettings(Settings):
             _causal_models,
             open=True,
         ),
-    ] = hub.SMOLLM2.name
+    ] = hub.SMOLLM2_360M.name
     threshold: Annotated[
         float,
         Number(
@@ -129,7 +129,7 @@ class CxrQbaCollectionSettings(CxrExtractionSettings, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         files = (OPEN_I,) if self.dataset == "open-i" and not upload else ()
         if self.readers == "both":
-            return Needs(2 + self.limit * 0.3, (hub.MINILM, hub.language_model(self.model)), files)
+            return Needs(2 + self.limit * 0.6, (hub.MINILM, hub.language_model(self.model)), files)
         return Needs(2 + self.limit * 0.03, (hub.MINILM,), files)
 
 

@@ -161,7 +161,7 @@ def _picked_digit(result: FunnelResult) -> Markup:
     if "trace" in limits:
         question = "Trigger: does its gradient agree with the seed's?"
         tests.append(_gate_test(result, question, "cosine", low=limits["cosine"]))
-        question = "Trigger: is its influence (TracIn) on held-out digits usual?"
+        question = "Trigger: is its influence (TracIn) on seed digits usual?"
         if result.settings["trigger"] == "reversed":
             tests.append(_gate_test(result, question, "trace", low=limits["trace"]))
         else:
