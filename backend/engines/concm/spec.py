@@ -124,7 +124,7 @@ class ConcmClaimSettings(ClaimSettings):
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
             return Needs(
-                300 + 10 * self.runs,
+                450 + 17 * self.runs,
                 (hub.DINOV2, hub.RESNET50, hub.MINILM),
                 (CIFAR,),
                 parallel=False,
