@@ -70,6 +70,16 @@ class ClassificationTask:
     source: Source
     notes: list[str] = field(default_factory=list)
 
+    def held_out(self, tuning: bool) -> range:
+        """The places of the rows to tune on, or else to report, among those that `right` gives."""
+        first, last = len(self.valid.y), len(self.valid.y) + len(self.test.y)
+        return range(first) if tuning else range(first, last)
+
+    @torch.no_grad()
+    def right(self, model: Callable[[Tensor], Tensor]) -> Tensor:
+        """Whether a model classifies each row of `valid` rightly, and then each row of `test`."""
+        return torch.cat([model(rows.x).argmax(1) == rows.y for rows in (self.valid, self.test)])
+
 
 @functools.cache
 def digits() -> ClassificationTask:

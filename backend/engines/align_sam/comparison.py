@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from backend.core.contract.results import Progress, Steps
@@ -38,10 +37,7 @@ class OptimiserRun:
 
 def on_digits(seeds: Sequence[int], tuning: bool = False) -> Design:
     """The design that judges accuracy. A seed draws the wrong labels, weights and batches."""
-    task = labelled.digits()
-    first, last = len(task.valid.y), len(task.valid.y) + len(task.test.y)
-    items = range(first) if tuning else range(first, last)
-    return Design(seeds=seeds, items=items, metric=mean_of(RIGHT))
+    return Design(seeds=seeds, items=labelled.digits().held_out(tuning), metric=mean_of(RIGHT))
 
 
 def push_length(rho: float, weight: float, cosine: float) -> float:
@@ -108,8 +104,7 @@ class OptimiserComparison:
                 cosines.append(probes.agreement(model, rows, settings.auxiliary))
                 yield Progress(message=f"Training with {run.optimiser}")
         agreement = np.mean(cosines or [probes.agreement(model, rows, settings.auxiliary)])
-        with torch.no_grad():
-            right = torch.cat([model(r.x).argmax(1) == r.y for r in (task.valid, task.test)])
+        right = task.right(model)
         self._measured[run, seed, steps] = np.column_stack([right, np.full(len(right), agreement)])
         return self._measured[run, seed, steps]
 

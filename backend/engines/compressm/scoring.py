@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from backend.core.contract.results import Progress, Steps
 from backend.core.data import labelled
@@ -25,10 +24,7 @@ _REPORT_EVERY = 100
 
 def on_digits(seeds: Sequence[int], tuning: bool = False) -> Design:
     """The design that judges accuracy. A seed draws the first weights, batches and dropout."""
-    task = labelled.digits()
-    first, last = len(task.valid.y), len(task.valid.y) + len(task.test.y)
-    items = range(first) if tuning else range(first, last)
-    return Design(seeds=seeds, items=items, metric=mean_of(RIGHT))
+    return Design(seeds=seeds, items=labelled.digits().held_out(tuning), metric=mean_of(RIGHT))
 
 
 @dataclass(frozen=True)
@@ -53,9 +49,7 @@ class SizeScorer:
     def measures(self, request: ScoreRequest) -> Steps[Scores]:
         """For each digit, whether it is classified rightly, and the run's size and times."""
         run = yield from self._run(request.method, request.seed, request.options.get(RATE, 0))
-        task, times = labelled.digits(), step_times.shipped()
-        with torch.no_grad():
-            right = torch.cat([run.network(r.x).argmax(1) == r.y for r in (task.valid, task.test)])
+        right, times = labelled.digits().right(run.network), step_times.shipped()
         seconds = [times.seconds(run.sizes, run.attempts, stepwise) for stepwise in (True, False)]
         of_run = np.tile([run.network.layer.states, *seconds], (len(right), 1))
         return np.column_stack([right, of_run])[list(request.items)]
