@@ -48,7 +48,9 @@ EXPRESSIVENESS = FindingSpec(
     theirs="The abstract says that generative policies do not owe their success to expressing more "
     "complex mappings. We could not confirm its exact measure.",
     scale="Our reading: we nudge the pusher and the T by about five pixels, in demonstrations that "
-    "no policy trained on, and measure how far the planned actions move.",
+    "no policy trained on, and measure how far the planned actions move. The test asks for "
+    "equality, so a gap either way contradicts it. But a positive gap means that regression is the "
+    "steeper, which is no objection to the paper's point.",
 )
 ON_MANIFOLD = replace(
     EXPRESSIVENESS,

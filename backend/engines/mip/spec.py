@@ -133,7 +133,7 @@ class MipClaimSettings(ClaimSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         if self.size == "full":
-            return Needs(CLAIM_SEEDS * (90 + 0.2 * self.starts), data=(PUSHT,), parallel=False)
+            return Needs(CLAIM_SEEDS * (110 + 0.15 * self.starts), data=(PUSHT,), parallel=False)
         return Needs(5 + 0.4 * self.starts, parallel=False)
 
 
