@@ -47,11 +47,11 @@ class CxrExtractionSettings(Settings):
         str,
         Choice(
             "Model",
-            "It is asked about each finding. SmolLM2 360M does best, and downloads 726 MB.",
+            "It is asked about each finding. SmolLM2 360M errs far less, and downloads 726 MB.",
             _causal_models,
             open=True,
         ),
-    ] = hub.SMOLLM2_360M.name
+    ] = hub.SMOLLM2.name
     threshold: Annotated[
         float,
         Number(

@@ -30,7 +30,7 @@ TAB = Tab(
             "our rules, against each report's known findings. "
             "MCC is the correlation between the two.",
             collection.VIEW,
-            ("dataset", "limit", "readers"),
+            ("dataset", "limit", "readers", "model"),
         ),
     ),
     evidence=claim.EVIDENCE,
