@@ -87,6 +87,8 @@ def run(settings: MipClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         findings.EXPRESSIVENESS: nudged.measuring(log_mean_of(CHANGE), steepest),
         ON_MANIFOLD: nudged.measuring(log_mean_of(OFF_MANIFOLD), relative),
     }
+    if not full:
+        outcome.notes.append("The nudged states are from a further policy's play, not people's.")
     outcome = yield from stage(with_findings(outcome, studies), PLAYED_END, 1)
     play.book.discard()
     return outcome
