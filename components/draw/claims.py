@@ -15,6 +15,7 @@ from components.draw.markup import html
 from components.draw.view import Html, Plot, Tab, View
 
 AnyClaimResult = TypedResult[object, ClaimTables]
+LEAST_HEIGHT = 250
 HEADING = Markup(
     "<h3>Do the paper's findings hold here?</h3><p>Each finding was written down before its test "
     "was run, with its <i>margin</i>: the smallest effect that matters. The method meets the rival "
@@ -80,21 +81,17 @@ def dot(
     }
 
 
-def _height(rows: Sequence[MethodRow]) -> int:
-    return max(250, 70 + 38 * len(rows))
-
-
 def method_dots(title: str, rows: Sequence[MethodRow] | None, axis: str) -> Figure:
     """Each method's value with its interval, in its role's colour. A result may lack the rows."""
     if not rows:
-        return charts.awaited(title, _height([]), "This result has none yet.")
+        return charts.awaited(title, LEAST_HEIGHT, "This result has none yet.")
     return charts.figure(
         title,
         [
             dot(row["value"], row["low"], row["high"], y, charts.ROLES[row["role"]])
             for y, row in enumerate(rows)
         ],
-        _height(rows),
+        max(LEAST_HEIGHT, 70 + 38 * len(rows)),
         xaxis={"title": axis, "zeroline": False},
         yaxis=charts.rows_axis([charts.label(row["method"], 16, 2) for row in rows]),
     )

@@ -250,14 +250,16 @@ def seed_by_seed(
     compare: Callable[[Study], Steps[Outcome[_Metrics, _Tables]]],
     start: float,
     end: float,
+    noun: str = "Seed",
 ) -> Steps[Outcome[_Metrics, _Tables]]:
     """Compare on ever more of the seeds, from `start` to `end` of the progress bar.
 
-    Each comparison is shown as a partial result, and the last is returned.
+    Each comparison is shown as a partial result, and the last is returned. The progress messages
+    call a seed by the `noun`.
     """
     total = len(study.design.seeds)
     for done in range(1, total + 1):
-        label = f"Seed {done} of {total}"
+        label = f"{noun} {done} of {total}"
         before, after = (start + (end - start) * count / total for count in (done - 1, done))
         outcome = yield from stage(compare(study.first_seeds(done)), before, after, label)
         yield Progress(message=label, fraction=after, partial=outcome)

@@ -77,9 +77,7 @@ class SizeScorer:
 
         steps = self._steps // 2 if selective else self._steps
         trainer = LruTrainer(labelled.digits(), states, rate, seed, selective)
-        compression, sizes, attempts = step_times.compression(trainer, steps), [], []
-        if name != SHRUNK:
-            compression.schedule.clear()
+        compression, sizes, attempts = step_times.compression(name, trainer, steps), [], []
         for step in range(0 if name == UNTRAINED else steps):
             if step % _REPORT_EVERY == 0:
                 yield Progress(message=f"Training “{label}”")

@@ -67,19 +67,18 @@ def of_reduction(states: int, repeats: int) -> float:
     return _median_milliseconds(reduce, repeats)
 
 
-def compression(trainer: LruTrainer, steps: int) -> InTrainingCompression:
-    """CompreSSM as the claim check runs it: the default schedule, at the authors' tolerance."""
+def compression(name: str, trainer: LruTrainer, steps: int) -> InTrainingCompression:
+    """A training as the claim check runs it. Only CompreSSM makes any attempt to reduce."""
     usual = CompressmTrainSettings()
-    return InTrainingCompression(trainer, steps, usual.cuts, usual.until, findings.TOLERANCE)
+    attempts = usual.cuts if name == findings.SHRUNK else 0
+    return InTrainingCompression(trainer, steps, attempts, usual.until, findings.TOLERANCE)
 
 
 def of_training(name: str, steps: int, seed: int) -> Iterator[tuple[float, int]]:
     """Train CompreSSM or the full model step by step. Yields the seconds so far, and the states."""
     states, rate = CompressmTrainSettings().states, LEARNING_RATES[name]
     trainer = LruTrainer(labelled.digits(), states, rate, seed, stepwise=True)
-    shrinking, seconds = compression(trainer, steps), 0.0
-    if name == findings.FULL:
-        shrinking.schedule.clear()
+    shrinking, seconds = compression(name, trainer, steps), 0.0
     for _ in range(steps):
         start = time.perf_counter()
         shrinking.step(observe=lambda: None)

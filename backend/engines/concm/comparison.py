@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import cosine_similarity, normalize
+from torch.nn.functional import cosine_similarity
 
 from backend.core.contract.results import Progress, Steps
 from backend.core.memo import Memo
 from backend.core.stats import pairing
 from backend.core.stats.design import Design, Scores, SeedValues, Weights, log_mean_of
 from backend.core.stats.scorebook import ScoreRequest
-from backend.engines.concm import findings, incremental
+from backend.engines.concm import findings, incremental, method
 from backend.engines.concm.feature_sets import TEST_PICTURES, ClassFeatureSet
 from backend.engines.concm.incremental import BaseStageModels, IncrementalRun
 from backend.engines.concm.spec import MOST_SHOTS, ConcmShotSettings
@@ -98,8 +98,8 @@ def _estimated_means(name: str, models: BaseStageModels) -> Tensor:
         return IncrementalRun(findings.CONCM, models, settings).means[features.base :]
     count = MOST_SHOTS if name == findings.TEN_SHOTS_MEAN else settings.shots
     means = torch.stack(incremental.draw_shots(features, count, models.seed)).mean(1)
-    if name == findings.SHRUNK_MEAN:  # with the likeness by which ConCM borrows a spread
+    if name == findings.SHRUNK_MEAN:
         known = features.train[: features.base].mean(1)
-        alike = (16 * normalize(means) @ normalize(known).T).softmax(1) @ known
+        alike = method.likeness(means, known) @ known
         return settings.alpha * means + (1 - settings.alpha) * alike
     return means

@@ -84,6 +84,12 @@ class PrototypeCalibrator(nn.Module):
         return torch.where(has_part.any(1, keepdim=True), self.decode(mixed), means), weights
 
 
+def likeness(means: Tensor, base_means: Tensor) -> Tensor:
+    """How much each new class borrows from each base class: (new classes, base classes)."""
+    # v = softmax over base classes b of 16·cos(p′, μ_b)
+    return (16 * normalize(means) @ normalize(base_means).T).softmax(1)
+
+
 class PartMemory(nn.Module):
     """What is kept of the base classes, with the calibrator."""
 
@@ -111,9 +117,8 @@ class PartMemory(nn.Module):
         # p′ = α·p + (1 − α)·p̂
         means = alpha * means + (1 - alpha) * estimates
         # A new class borrows the spread of similar base classes:
-        # σ′ = 0.6·(σ + Σ_b v_b·σ_b), where v = softmax over base classes b of 16·cos(p′, μ_b)
-        similarity = (16 * normalize(means) @ normalize(self.means).T).softmax(1)
-        return means, 0.6 * (spreads + similarity @ self.spreads), attention
+        # σ′ = 0.6·(σ + Σ_b v_b·σ_b)
+        return means, 0.6 * (spreads + likeness(means, self.means) @ self.spreads), attention
 
 
 def train_memory(

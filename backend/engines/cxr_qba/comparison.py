@@ -30,7 +30,7 @@ _BANDS = {
     findings.ANY_GRADE: GRADES,
     findings.MISMATCHED: GRADES,
 } | {grade: (grade,) for grade in GRADES}
-_FROM_MODEL = {label: name for name, label in findings.FROM_RULES.items()}
+_BANDS_FROM_RULES = {label: name for name, label in findings.FROM_RULES.items()}
 _GradedAnswer = tuple[str, str, bool]  # the finding, the grade, and whether the answer is yes
 
 
@@ -96,7 +96,7 @@ class ExtractorComparison:
 
     def answers(self, request: ScoreRequest) -> Steps[Scores]:
         """For each block's answers of no and of yes, in the method's grades: (right, all)."""
-        band = _FROM_MODEL.get(request.method, request.method)
+        band = _BANDS_FROM_RULES.get(request.method, request.method)
         extractor = "model" if band == request.method else "rules"
         counts = np.zeros((len(request.items), 2, 2))
         for row, block in zip(counts, request.items, strict=True):

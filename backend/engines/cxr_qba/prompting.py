@@ -1,8 +1,7 @@
 """Reading sentences with a language model that is shown a few examples.
 
-A small model that writes its own list invents and drops findings. So it is asked about each finding
-that a sentence names, and the likeliest of three fixed answers is taken. The examples are
-model-written.
+The model is asked about each finding that a sentence names, and the likeliest of three fixed
+answers is taken. The examples are model-written.
 """
 
 import re

@@ -240,8 +240,8 @@ class HadolaClaimMetrics(HadolaMethodMetrics):
 class HadolaClaimTables(FindingTables):
     """The tables of `hadola.claim`. `runs` has a row for each seed.
 
-    `thirds` has accuracies. `kl` is of models that were tuned for it, and `calibration` of the
-    first seed's models that were tuned for accuracy.
+    `thirds` has accuracies. In `kl`, the two self-training methods were tuned for accuracy, and the
+    others for KL. `calibration` is of the first seed's models that were tuned for accuracy.
     """
 
     runs: list[HadolaMethodMetrics]

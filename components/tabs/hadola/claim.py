@@ -10,10 +10,6 @@ from components.tabs.hadola import shared_figures
 HEIGHT = 340
 
 
-def _thirds(result: ClaimResult) -> Figure:
-    return shared_figures.thirds(result.tables.get("thirds", []))
-
-
 def _kl(result: ClaimResult) -> Figure:
     title = "Distance from people's answers"
     if not (rows := result.tables.get("kl")):
@@ -28,4 +24,4 @@ def _kl(result: ClaimResult) -> Figure:
     )
 
 
-EVIDENCE = (Plot(_thirds), Plot(_kl), Plot(shared_figures.calibration))
+EVIDENCE = (Plot(shared_figures.thirds), Plot(_kl), Plot(shared_figures.calibration))

@@ -11,10 +11,10 @@ from backend.core.data.pictures import address
 from backend.engines.hadola.findings import ALL, HADOLA, PLAIN, SEED, SFT, THIRDS, THIRDS_BY_ANSWER
 from backend.engines.hadola.outputs import (
     ClaimResult,
-    HadolaEstimateRow,
     HadolaItemRow,
     HadolaOpinionRow,
     RunResult,
+    TrainResult,
 )
 from components.draw import answers, charts
 from components.draw.markup import html, join, titled
@@ -75,13 +75,10 @@ def calibration(result: RunResult | ClaimResult) -> Figure:
     )
 
 
-def thirds(rows: Sequence[HadolaEstimateRow]) -> Figure:
+def thirds(result: TrainResult | ClaimResult) -> Figure:
     """Draw the accuracy after plain fine-tuning on each third, for both ways of ranking."""
-    title, values = (
-        "What sure and doubtful items teach",
-        {row["method"]: row["value"] for row in rows},
-    )
-    if not rows:
+    title = "What sure and doubtful items teach"
+    if not (values := {row["method"]: row["value"] for row in result.tables.get("thirds", [])}):
         return charts.awaited(title, 320, "This result has none yet.")
     places = ["surest", "middle", "most doubtful"]
     lines = [

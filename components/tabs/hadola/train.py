@@ -27,10 +27,6 @@ def _final_accuracies(result: TrainResult) -> Figure:
     return figure.update_layout(height=400)
 
 
-def _thirds(result: TrainResult) -> Figure:
-    return shared_figures.thirds(result.tables.get("thirds", []))
-
-
 VIEW = View(
     PAPER.experiment("train"),
     (Plot(_final_accuracies), Plot(shared_figures.fates)),
@@ -39,7 +35,7 @@ VIEW = View(
         Html(answers.digit),
         Html(shared_figures.opinions),
         Plot(shared_figures.calibration),
-        Plot(_thirds),
+        Plot(shared_figures.thirds),
     ),
     verb="Train",
 )

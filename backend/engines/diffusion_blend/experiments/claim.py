@@ -10,7 +10,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import Design, Metric
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook, ScoreRequest
-from backend.core.stats.study import Study, with_findings
+from backend.core.stats.study import Study, seed_by_seed, with_findings
 from backend.engines.diffusion_blend import curve, findings
 from backend.engines.diffusion_blend.findings import (
     AGAINST_RIVALS,
@@ -59,16 +59,12 @@ def _study(settings: DiffusionClaimSettings, scorer: AtEqualDrift, name: str) ->
 
 
 def _findings(settings: DiffusionClaimSettings, end: float) -> Steps[ClaimOutcome]:
-    full, count = settings.size == "full", settings.tunings
+    full = settings.size == "full"
     aims, half = rivals.MIXES if full else rivals.MIXES[1:2], [rivals.HALF_STRENGTH]
     matching = 48 if full else min(settings.pictures, 4)
     mixing, weakening = (AtEqualDrift(one, settings.steps, matching) for one in (aims, half))
     mixes, gentle = _study(settings, mixing, "mixes"), _study(settings, weakening, "strength")
-    for done in range(1, count + 1):
-        label, reached = f"Tuning seed {done} of {count}", end * COMPARED * done / count
-        comparing = _compare(mixes.first_seeds(done))
-        outcome = yield from stage(comparing, reached - end * COMPARED / count, reached, label)
-        yield Progress(message=label, fraction=reached, partial=outcome)
+    outcome = yield from seed_by_seed(mixes, _compare, 0, end * COMPARED, "Tuning seed")
 
     rest = _complete(outcome, (mixes, mixing), (gentle, weakening))
     outcome = yield from stage(rest, end * COMPARED, end)

@@ -1,7 +1,7 @@
 """`emg.claim`: the registered findings, with EMBridge's ablations and the tab's models."""
 
 from backend.core.contract.errors import InputError
-from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
+from backend.core.contract.results import Outcome, Source, Steps, stage
 from backend.core.contract.rows import MethodRow
 from backend.core.contract.settings import Upload
 from backend.core.runtime import cache
@@ -9,7 +9,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, with_findings
+from backend.core.stats.study import Study, seed_by_seed, with_findings
 from backend.engines.emg import comparison, findings, simulator, sources
 from backend.engines.emg.findings import CPEP, EMBRIDGE, UNSEEN
 from backend.engines.emg.outputs import ClaimOutcome, EmgScoreRow
@@ -38,11 +38,7 @@ def run(settings: EmgClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
     seen = unseen.measuring(mean_of(comparison.SEEN))
     source = sources.NINAPRO if full else simulator.SOURCE
 
-    for done in range(1, count + 1):
-        label, end = f"Seed {done} of {count}", COMPARED * done / count
-        comparing = _compare(unseen.first_seeds(done), source)
-        outcome = yield from stage(comparing, end - COMPARED / count, end, label)
-        yield Progress(message=label, fraction=end, partial=outcome)
+    outcome = yield from seed_by_seed(unseen, lambda s: _compare(s, source), 0, COMPARED)
 
     # What is not judged gets one seed for each fold, or in a quick run one in all.
     briefly = unseen.first_seeds(len(FOLDS) if full else 1)

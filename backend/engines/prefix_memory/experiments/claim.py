@@ -17,7 +17,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import Scores, mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook, ScoreRequest
-from backend.core.stats.study import Study, with_findings
+from backend.core.stats.study import Study, seed_by_seed, with_findings
 from backend.engines.prefix_memory import comparison, data, findings
 from backend.engines.prefix_memory.comparison import (
     MEASURES,
@@ -75,11 +75,8 @@ def run(settings: PrefixMemoryClaimSettings, upload: Upload | None) -> Steps[Cla
     study = Study(book, design, tuning)
     untrained = yield from stage(_compare(study.first_seeds(1), methods, [UNTRAINED]), 0, 0)
     yield Progress(message="Starting", fraction=0, partial=untrained)
-    for done in range(1, len(seeds) + 1):
-        label, end = f"Draw {done} of {len(seeds)}", TRAINED * done / len(seeds)
-        comparing = _compare(study.first_seeds(done), methods, names)
-        outcome = yield from stage(comparing, end - TRAINED / len(seeds), end, label)
-        yield Progress(message=label, fraction=end, partial=outcome)
+    compare = functools.partial(_compare, methods=methods, names=names)
+    outcome = yield from seed_by_seed(study, compare, 0, TRAINED, "Draw")
 
     others = {"in the right intent's probability": mean_of(PROBABILITY)}
     if full:
