@@ -21,12 +21,17 @@ from tests.browser.driving import (
     go,
     press,
     reopen,
+    settle,
     state,
     upload,
     view,
 )
 
 FLATS = (catalog.paper("polyshap").assets / "template.csv").read_bytes()
+WATCH_STATES = """(view) => {
+    window.states = new Set();
+    new MutationObserver(() => states.add(view.dataset.state)).observe(view, { attributes: true });
+}"""
 TRACE = (catalog.paper("moe").assets / "template.json").read_bytes()
 
 
@@ -218,3 +223,25 @@ def test_a_reload_that_overtakes_the_address_keeps_the_newer_settings(visit):
     page.reload()
     view(page, "moe.latency")
     assert field(page, "moe", "gamma").input_value() == "3"
+
+
+def test_a_late_answer_does_not_displace_the_picture_that_the_controls_are_back_at(visit):
+    page, held = visit("?tab=moe"), []
+    shown = view(page, "moe.latency")
+    slider = page.locator("#moe-gamma").get_by_role("slider")
+
+    def asks(request):
+        return '"ask"' in (request.post_data or "")
+
+    def hold_the_first(route):
+        return held.append(route) if asks(route.request) and not held else route.continue_()
+
+    page.route("**/component_server/**", hold_the_first)
+    with page.expect_request(asks):
+        slider.press("ArrowRight")
+    slider.press("ArrowLeft")
+    state(shown, "current").evaluate(WATCH_STATES)
+    with page.expect_request(asks):
+        held[0].continue_()
+    settle(page)
+    assert page.evaluate("[...states]") == ["current"]

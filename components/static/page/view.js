@@ -141,7 +141,10 @@ export class View {
 
   #take(run, frame) {
     const { state = "error", status = frame.fault, picture, fraction, guarded } = frame;
-    if (picture) this.#draw(picture, frame.foreign ? this.#requestOf(picture, run.request) : run.request);
+    // A late answer to settings that the controls have left must not displace their own picture.
+    const { key } = this.request;
+    const isLate = run.request.key !== key && this.#fits(key) && !run.guarded;
+    if (picture && !isLate) this.#draw(picture, frame.foreign ? this.#requestOf(picture, run.request) : run.request);
     const running = state === "running";
     if (running) Object.assign(run, { status, fraction, guarded });
     else [this.run, this.answer] = [null, { key: run.request.key, saved: run.request.saved, pressed: run.pressed, state, status }];
