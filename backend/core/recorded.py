@@ -23,7 +23,7 @@ from backend.core import catalog
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.paper import Paper
 from backend.core.contract.results import Result, Steps, finish
-from backend.core.contract.settings import READER_SETTINGS, ClaimSettings, Text
+from backend.core.contract.settings import ClaimSettings, Text
 from backend.core.files import write_whole
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
@@ -43,14 +43,13 @@ def fingerprint_path(paper: Paper, experiment: str, examples: bool = False) -> P
 @functools.cache
 def _open(path: Path) -> tuple[Result, ...]:
     lines = path.read_bytes().splitlines() if path.exists() else []
-    return tuple(_with_reader_settings(Result.from_json(line)) for line in lines)
+    return tuple(_with_later_settings(Result.from_json(line)) for line in lines)
 
 
-def _with_reader_settings(result: Result) -> Result:
-    """A record reads no file, so it holds for any setting of the reader that it does not name."""
+def _with_later_settings(result: Result) -> Result:
+    """A setting's default changes no result, so a record holds for any that it does not name."""
     fields = catalog.find(result.experiment)[1].settings.model_fields
-    usual = {name: fields[name].default for name in READER_SETTINGS if name in fields}
-    added = {name: value for name, value in usual.items() if name not in result.settings}
+    added = {name: field.default for name, field in fields.items() if name not in result.settings}
     return result.model_copy(update={"settings": result.settings | added})
 
 

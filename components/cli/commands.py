@@ -229,6 +229,8 @@ def _summary(result: Result) -> str:
         lines.append(f"  {name}: {'none' if value is None else format(value, '.6g')}")
     for finding in result.claims:
         lines += [f"Finding: {finding.statement}", f"  {finding.outcome}. {_effect(finding)}"]
+        needed = result.tables.get("needed", [])
+        lines += [f"  {row['sentence']}" for row in needed if row["finding"] == finding.id]
     if result.claim and not result.claims:
         reason = "no outcome, since this check has no controls"
         lines += [f"Claim: {result.claim.statement}", f"  {reason}. {_effect(result.claim)}"]

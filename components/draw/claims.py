@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
@@ -11,8 +12,8 @@ from backend.core.contract.numerals import number
 from backend.core.contract.results import TypedResult
 from backend.core.contract.rows import ClaimTables, MethodRow
 from components.draw import charts, findings
-from components.draw.markup import html
-from components.draw.view import Html, Plot, Tab, View
+from components.draw.markup import html, join
+from components.draw.view import Html, Panel, Plot, Tab, View
 
 AnyClaimResult = TypedResult[object, ClaimTables]
 LEAST_HEIGHT = 250
@@ -27,27 +28,43 @@ HEADING = Markup(
 
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
-    experiment, specs = tab.paper.experiment("claim"), tab.paper.findings
     methods = Plot(functools.partial(_methods, tab=tab), 3)
-    headline = Html(functools.partial(findings.cards, specs=specs[:1]), 4)
-    others = Html(functools.partial(findings.cards, specs=specs[1:], first=2))
-    more = (others, Html(findings.checks), *tab.evidence)
-    return View(experiment, (headline, methods), _say, more=more)
+    headline, others = (functools.partial(_cards, tab=tab, headline=one) for one in (True, False))
+    evidence = (
+        Html(functools.partial(_evidence, panel=panel), panel.scale) for panel in tab.evidence
+    )
+    more = (Html(others), Html(findings.checks), *evidence)
+    return View(tab.paper.experiment("claim"), (Html(headline, 4), methods), _say, more=more)
+
+
+def _is_of_a_file(result: AnyClaimResult) -> bool:
+    return any(source.is_file for source in result.provenance.data)
+
+
+def _cards(result: findings.FindingsResult, tab: Tab, headline: bool) -> Markup:
+    specs = tab.paper.own_findings if _is_of_a_file(result) else tab.paper.findings
+    return findings.cards(result, specs[:1]) if headline else findings.cards(result, specs[1:], 2)
+
+
+def _evidence(result: AnyClaimResult, panel: Panel) -> Any:
+    """A picture of the registered check. A check on a file has none of its tables."""
+    return Markup() if _is_of_a_file(result) else panel.draw(result)
 
 
 def _say(result: AnyClaimResult) -> Markup:
     size = result.settings["size"]
     if result.claims:
         headline, *others = (finding.outcome for finding in result.claims)
+        where = " on your file" if _is_of_a_file(result) else ""
+        said = html("In this {} run{} the headline finding is <b>{}</b>.", size, where, headline)
+        if len(others) < 2:
+            return said + join(html(" The other, below, is {}.", other) for other in others)
         *counts, last = (
             f"{count} {'is' if count == 1 else 'are'} {outcome}"
             for outcome, count in Counter(others).items()
         )
         rest = f"{', '.join(counts)}, and {last}" if counts else last
-        return html(
-            "In this {} run the headline finding is <b>{}</b>. Of the others, below, {}.",
-            *(size, headline, rest),
-        )
+        return said + html(" Of the others, below, {}.", rest)
     if not (claim := result.claim):
         return html("Not both methods have a score yet, so there is no pair to judge.")
     ends = findings.interval(claim.low, claim.high)
@@ -99,6 +116,9 @@ def method_dots(title: str, rows: Sequence[MethodRow] | None, axis: str) -> Figu
 
 def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
     measure = tab.measure
-    if "controls" not in result.tables:
+    if _is_of_a_file(result):
+        first = tab.paper.own_findings[0]
+        measure = f"its score ({'lower' if first.lower_is_better else 'higher'} is better)"
+    elif "controls" not in result.tables:
         measure = "as an earlier release's test measured it"
     return method_dots("Each method, with its 95% interval", result.tables["methods"], measure)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import cast
 
 from markupsafe import Markup
 
 from backend.core.contract.findings import Finding, FindingOutcome, FindingSpec
 from backend.core.contract.numerals import counted, number, percent
 from backend.core.contract.results import MIN_ITEMS, TypedResult
-from backend.core.contract.rows import ControlRow, FindingTables, SensitivityRow
+from backend.core.contract.rows import ControlRow, FindingTables, NeededRow, SensitivityRow
 from components.draw.markup import figures, folded, html, join, titled
 
 FindingsResult = TypedResult[object, FindingTables]
@@ -109,13 +110,15 @@ def _what_would_change(result: FindingsResult, spec: FindingSpec, finding: Findi
     if finding.effect is None:
         return spec.lacking
     controls = [row for row in result.tables["controls"] if row["finding"] == finding.id]
+    needed = cast(list[NeededRow], result.tables.get("needed", []))  # only a user's file has it
+    more_data = next((row["sentence"] for row in needed if row["finding"] == finding.id), "")
     if failed := [row["control"] for row in controls if not row["passed"]]:
         return (
             f"The {' and the '.join(failed)} control did not pass, so this run shows nothing "
-            "either way. A small run often lacks the power for that: try a larger one."
-        )
+            "either way. "
+        ) + (more_data or "A small run often lacks the power for that: try a larger one.")
     if (finding.n or 0) < MIN_ITEMS:
-        return f"An outcome takes a sample of {MIN_ITEMS} or more."
+        return f"An outcome takes a sample of {MIN_ITEMS} or more. {more_data}".strip()
     rows = [row for row in result.tables["sensitivity"] if row["finding"] == finding.id]
     changed = [row for row in rows if row["outcome"] != finding.outcome]
     named = "; ".join(f"“{r['outcome']}” {r['change']}" for r in changed[:MOST_CHANGES_NAMED])
@@ -127,7 +130,9 @@ def _what_would_change(result: FindingsResult, spec: FindingSpec, finding: Findi
     if (more := len(changed) - MOST_CHANGES_NAMED) > 0:
         sentences.append(f"It also differs after {counted(more, 'other change')}.")
     if finding.outcome == "undecided":
-        sentences.append("Four times the seeds and items would about halve the interval.")
+        sentences.append(
+            more_data or "Four times the seeds and items would about halve the interval."
+        )
     elif finding.kind == "identity" and finding.outcome == "supported":
         sentences.append("One case with a gap past the margin would contradict it.")
     elif finding.kind == "superiority" and finding.outcome == "supported":

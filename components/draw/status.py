@@ -1,13 +1,12 @@
 """The lines under a picture: how its run stands, and where its result came from."""
 
 import math
-from collections.abc import Mapping
 
 from markupsafe import Markup
 
 from backend.core.contract.numerals import fixed
 from backend.core.contract.results import Result, Source
-from backend.core.contract.settings import Control
+from backend.core.contract.settings import Settings
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.runner import lane_of
 from backend.core.runtime.tickets import Wait
@@ -80,12 +79,15 @@ def about(result: Result) -> Markup:
     return html('<p class="pp-small">{}</p>', join(parts, " "))
 
 
-def settings(result: Result, controls: Mapping[str, Control]) -> Markup:
+def settings(result: Result, declared: type[Settings]) -> Markup:
     """A result's settings in their controls' words. They are hidden until it is pinned."""
+    has_file = any(source.is_file for source in result.provenance.data)
+    idle = [] if has_file else declared.file_only()
+    controls = declared.controls()
     written = (
         (controls[name].label, controls[name].written(value))
         for name, value in result.settings.items()
-        if name in controls
+        if name in controls and name not in idle
     )
     listed = (f"{label}: {text}" for label, text in written if 0 < len(text) <= LONGEST_VALUE)
     return html('<p class="pp-small pp-settings">{}</p>', " · ".join(listed))

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from backend.core import catalog, recorded
 from backend.core.contract.numerals import number
 from backend.core.contract.paper import Paper
+from backend.core.contract.results import Result
 from backend.core.runtime.jobs import Job
 from components.draw import findings
 from components.draw.markup import duration, html, join
@@ -27,11 +28,16 @@ def rows(papers: Sequence[Paper]) -> list[dict[str, Any]]:
             "theirs": paper.claim.theirs,
             "rerun_seconds": Job.create(result.experiment, result.settings).needs.seconds,
             "command": result.provenance.recorded,
-            "link": links.write(paper, result.settings, modes=["claim"]),
+            "link": links.write(paper, _own_settings(result), modes=["claim"]),
         }
         for paper in papers
         if (result := recorded.read(paper, f"{paper.id}.claim")) and result.claim and result.claims
     ]
+
+
+def _own_settings(result: Result) -> dict[str, Any]:
+    file_only = catalog.find(result.experiment)[1].settings.file_only()
+    return {name: value for name, value in result.settings.items() if name not in file_only}
 
 
 def _headline(row: dict[str, Any]) -> dict[str, Any]:

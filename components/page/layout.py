@@ -28,7 +28,14 @@ about an hour.</p></div>
 <button class="pp-run" data-does="choose">{choose}</button>
 <input type="file" aria-label="{wanted.label}" hidden{multiple}><span>or drop {it} here</span>
 <button class="pp-tool pp-template" data-does="template">Download a template ({data})</button>
-</div><ul class="pp-files"></ul></div>{preview}{reading}"""
+</div><ul class="pp-files"></ul></div>{preview}{reading}{claim}"""
+_TO_UPLOAD = """<p>Does it help on your data? <button class="pp-action" data-does="go" value="{}">\
+Choose a file</button>, come back, and press Run.</p>"""
+_TO_CLAIM = Markup(
+    '<p class="pp-small">One run can mislead. <button class="pp-action" data-does="go" '
+    'value="claims">Test the claims on this file</button>, with tuning, several seeds and an '
+    "interval.</p>"
+)
 _PREVIEW = '<div class="pp-preview" data-preview="{}" hidden></div>'
 
 
@@ -113,7 +120,11 @@ class TabLayout:
         for wanted in filter(None, (p.experiment.input for p in group)):
             placed.update(placement.reading(self._paper.id, wanted))
         names = dict.fromkeys(n for p in group for n in p.experiment.settings.controls())
-        return _fold("More settings", self._controls.write(n for n in names if n not in placed))
+        file_only = group[0].experiment.settings.file_only()
+        rest = [name for name in names if name not in placed]
+        return _fold(
+            "More settings", self._controls.write(n for n in rest if n not in file_only)
+        ) + _fold("Settings for your file", self._controls.write(n for n in rest if n in file_only))
 
     def _main_blocks(self, beside: Markup) -> Markup:
         presets = join(
@@ -154,7 +165,7 @@ class TabLayout:
     def _claim_block(self, beside: Markup) -> Markup:
         body = html(
             '<div class="pp-prose">{}</div>{}{}{}<div data-lesson="claims"></div>',
-            claims.HEADING,
+            claims.HEADING + join(html(_TO_UPLOAD, p) for p in self._data_places([self._claim])),
             beside,
             self._other_settings([self._claim]),
             blocks.more(self._claim),
@@ -182,4 +193,5 @@ class TabLayout:
             multiple=" multiple" if wanted.many else "",
             preview=html(_PREVIEW, index) if wanted.is_previewed else "",
             reading=_fold("Correct how it is read", reading),
+            claim=_TO_CLAIM if wanted == self._claim.experiment.input else "",
         )

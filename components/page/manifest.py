@@ -54,6 +54,7 @@ def _view(paper: Paper, placed: PlacedView) -> dict[str, Any]:
         "experiment": experiment.name,
         "id": placed.id,
         "settings": list(experiment.settings.controls()),
+        "fileOnly": experiment.settings.file_only(),
         "follows": placed.follows,
         "slow": experiment.lane == "long",
         "place": placed.place,

@@ -29,7 +29,7 @@ class Picture:
 
 def draw(view: View, result: Result, origin: Origin | None = None) -> Picture:
     """Draw a result. Unless its `origin` is given, it is a finished one of this server's."""
-    about = status.about(result) + status.settings(result, view.experiment.settings.controls())
+    about = status.about(result) + status.settings(result, view.experiment.settings)
     if origin == "saved":
         said, about = saved_results.sentence(view, result), about + saved_results.numbers(result)
         drawn = [saved_results.picture(panel, result) for panel in view.pictures]

@@ -76,6 +76,8 @@ class Walk:
         self.seen_current += 1
         experiment = placement.view(shown["view"]).experiment
         for name, control in experiment.settings.controls().items():
+            if name in experiment.settings.file_only() and "your file" not in shown["source"]:
+                continue
             if name in values and 0 < len(text := control.written(values[name])) <= LONGEST_VALUE:
                 assert f" · {control.label}: {text} · " in f" · {shown['settings']} · "
         if experiment is self.main and self.file is not UNKNOWN:

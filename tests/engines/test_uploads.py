@@ -80,8 +80,8 @@ SMALL = {
 # Their training is slow, and sees nothing of the file but what this module reads of it.
 READ_ONLY = {
     "dft.train": "dft.data",
-    "rappo.train": "rappo.experiments.train",
-    "relift.arithmetic": "relift.experiments.arithmetic",
+    "rappo.train": "rappo.reference",
+    "relift.arithmetic": "relift.questions",
     "prefix-memory.train": "prefix_memory.data",
     "perfit.train": "perfit.data",
     "prompt-bandits.live": "prompt_bandits.experiments.live",

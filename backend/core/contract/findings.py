@@ -1,7 +1,7 @@
 """A finding: one sentence of a paper, as it is registered and as a result reports it."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -42,6 +42,10 @@ class FindingSpec:
     variants: tuple[str, ...] = ()
     lacking: str = ""
     repaired: str = ""
+
+    def on_own_data(self, scale: str, **changes: Any) -> Self:
+        """Register the finding for a user's file. `scale` says how it is tested there."""
+        return replace(replace(self, scale=scale, variants=(), repaired=""), **changes)
 
 
 class Finding(BaseModel):

@@ -107,6 +107,7 @@ class Paper:
     """A paper and its experiments. `engine` is its package, `question` what it answers.
 
     `findings` are those that its claim check tests under the protocol, the headline first.
+    `own_findings` are those that it tests on a user's file, by `run` in the engine's `own_data.py`.
     """
 
     id: str
@@ -120,6 +121,7 @@ class Paper:
     experiments: tuple[Experiment, ...]
     presets: tuple[Preset, ...] = ()
     findings: tuple[FindingSpec, ...] = ()
+    own_findings: tuple[FindingSpec, ...] = ()
 
     @property
     def assets(self) -> Path:

@@ -79,6 +79,27 @@ class FindingTables(ClaimTables):
     tuning: list[TuningRow]
 
 
+class NeededRow(TypedDict):
+    """About how many held-out units and seeds would decide a finding. None means unknown."""
+
+    finding: str
+    held_out: int | None
+    seeds: int | None
+    sentence: str
+
+
+class OwnDataMetrics(TypedDict):
+    """The metric of a claim check on a user's file: the first finding's effect."""
+
+    effect: float | None
+
+
+class OwnDataTables(FindingTables):
+    """The tables of a claim check on a user's file, which are the same for every paper."""
+
+    needed: list[NeededRow]
+
+
 class FileRow(TypedDict):
     """A row of the table `files`: a download that the page offers and `--out` writes."""
 

@@ -192,6 +192,11 @@ class Settings(BaseModel):
         """What a run with these settings will use."""
         return Needs(seconds=0.1)
 
+    @classmethod
+    def file_only(cls) -> list[str]:
+        """The settings that cannot be changed unless the run has a file."""
+        return []
+
     def without(self, name: str) -> Self:
         """Copy the settings with one text emptied, as a cache key for work that ignores it."""
         return self.model_copy(update={name: ""})
@@ -260,7 +265,10 @@ class Settings(BaseModel):
 
 
 class ClaimSettings(Settings):
-    """The base of every claim check's settings."""
+    """The base of every claim check's settings.
+
+    A check that takes a file also inherits from other settings, which apply only to that file.
+    """
 
     size: Annotated[
         str,
@@ -277,6 +285,22 @@ class ClaimSettings(Settings):
     def count(self, quick: int, full: int) -> int:
         """The number of items to compare."""
         return self.items or (full if self.size == "full" else quick)
+
+    @property
+    def own_runs(self) -> int:
+        """The number of seeds that each method is trained with on a user's file."""
+        return self.count(quick=5, full=10)
+
+    @property
+    def own_trainings(self) -> int:
+        """About how often each method is trained on a user's file, with its tuning."""
+        return self.own_runs + (14 if self.size == "full" else 4)
+
+    @classmethod
+    def file_only(cls) -> list[str]:
+        others = (base for base in cls.__bases__ if not issubclass(base, ClaimSettings))
+        names = (name for base in others for name in getattr(base, "model_fields", ()))
+        return [name for name in dict.fromkeys(names) if name != "seed"]
 
 
 class TrainingClaimSettings(ClaimSettings):
@@ -329,12 +353,17 @@ class ExampleSettings(TableSettings):
     ] = ""
 
 
-class LabelledSettings(TableSettings):
-    """The base of settings that train a classifier on digits, or on a user's labelled table."""
+class LabelColumnSettings(TableSettings):
+    """The base of settings that go with an uploaded table of rows and their classes."""
 
     label: Annotated[
         str, Text("Label column", "Empty takes one named label, class or target, or else the last.")
     ] = ""
+
+
+class LabelledSettings(LabelColumnSettings):
+    """The base of settings that train a classifier on digits, or on a user's labelled table."""
+
     ask: Annotated[
         str,
         Text(
@@ -344,5 +373,14 @@ class LabelledSettings(TableSettings):
     ] = ""
 
 
+LearningRate = Annotated[
+    float, Number("Learning rate", "For every method. 0 takes the rates that we tuned.", 0, 1, None)
+]
+LoraRank = Annotated[
+    int, Number("LoRA rank", "A higher one has more weights to train.", 1, 256, None)
+]
+BatchSize = Annotated[
+    int, Number("Batch size", "Examples in each step. 0 takes our usual size.", 0, 256, None)
+]
 # The settings that say how a file is read.
 READER_SETTINGS = ("columns", "label", "header_row", "no_header", "sheet", "decimal", "encoding")

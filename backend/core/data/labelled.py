@@ -17,11 +17,12 @@ from backend.core.contract.errors import InputError, listing, quote
 from backend.core.contract.numerals import counted, fixed, percent
 from backend.core.contract.results import Outcome, Source
 from backend.core.contract.rows import AnswerRow, ClassifierTables, DigitRow, FileRow, file_row
-from backend.core.contract.settings import LabelledSettings, Upload
+from backend.core.contract.settings import LabelColumnSettings, Upload
 from backend.core.data.reading import cells, features
 from backend.core.data.reading.labels import LabelledColumns, categories, labelled_table
 from backend.core.data.reading.tables import Table
 from backend.core.stats import pairing
+from backend.core.stats.power import HeldOutSample
 
 DIGITS = Source(
     name="Handwritten digits, 8 × 8", kind="real", credit="Alpaydin and Kaynak 1998, CC BY 4.0"
@@ -74,6 +75,12 @@ class ClassificationTask:
         """The places of the rows to tune on, or else to report, among those that `right` gives."""
         first, last = len(self.valid.y), len(self.valid.y) + len(self.test.y)
         return range(first) if tuning else range(first, last)
+
+    @property
+    def sample(self) -> HeldOutSample:
+        """How many of a user's rows are tested on."""
+        rows = len(self.train.y) + len(self.valid.y) + len(self.test.y)
+        return HeldOutSample("row", len(self.test.y), 0.2, rows)
 
     @torch.no_grad()
     def right(self, model: Callable[[Tensor], Tensor]) -> Tensor:
@@ -129,7 +136,7 @@ def _inputs(
 
 
 def uploaded(
-    upload: Upload, settings: LabelledSettings, series: bool = False
+    upload: Upload, settings: LabelColumnSettings, series: bool = False
 ) -> ClassificationTask:
     """Read a user's labelled table. In `series`, the columns are times and are scaled alike."""
     table = labelled_table(upload, settings, series)

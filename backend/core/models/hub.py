@@ -143,11 +143,32 @@ LanguageModelName = Annotated[
 ]
 
 
+def tunable_options() -> dict[str, str]:
+    """The language models that visitors may tune, with their labels."""
+    extra = {name: Path(name).name for name in config.extra_language_models()}
+    return extra | {DISTILGPT2.name: "distilgpt2", SMOLLM2.name: "SmolLM2 135M"}
+
+
+TunedModelName = Annotated[
+    str, Choice("Model to train", "Larger ones take longer.", tunable_options, open=True)
+]
+
+
+def slowdown(name: str, usual: Checkpoint) -> float:
+    """About how many times as long a language model takes as the `usual` one."""
+    return (language_model(name).memory_mb or SMOLLM2_360M.memory_mb) / usual.memory_mb
+
+
 def label(model: Checkpoint) -> str:
     """The model's name for a message. Of a folder on the server, only the last part is told."""
     path = Path(model.name)
     on_hub = len(path.parts) <= 2 and not path.anchor and not path.is_dir()
     return model.name if on_hub else path.name
+
+
+def base_name(name: str) -> str:
+    """How trained weights name the language model that they belong to."""
+    return label(language_model(name))
 
 
 def local_folder(model: Checkpoint) -> Path | None:

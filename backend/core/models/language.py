@@ -52,6 +52,8 @@ class Scorer:
 
         The messages are tokenised apart, by `encode`, so that their text stays text.
         """
+        if not self.tokenizer.chat_template:
+            raise InputError("this model has no chat template, and so cannot read a conversation")
         rendered = self.tokenizer.apply_chat_template(
             [{"role": role, "content": _MARK} for role in roles],
             add_generation_prompt=roles[-1] != "assistant",

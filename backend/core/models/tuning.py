@@ -5,7 +5,7 @@ a private copy of the model's modules, which shares the weights and costs no mem
 """
 
 import copy
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,10 +15,11 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
 from backend.core.contract import stopping
+from backend.core.contract.errors import InputError, quote
 from backend.core.contract.results import Steps
 from backend.core.contract.rows import FileRow
 from backend.core.memo import Memo
-from backend.core.models import adapters, loading
+from backend.core.models import adapters, hub, language, loading
 from backend.core.models.continuations import Ids, PromptCompletion
 from backend.core.models.language import Scorer
 
@@ -27,10 +28,25 @@ RANK = 8
 PASS_TOKENS, MAX_CACHED_TOKENS = 1024, 150_000
 HEAD_ROWS = 160  # so few rows' logits fit in buffers that the allocator reuses
 # By family: its list of blocks, its last norm, and the layers that get an adapter.
+_LLAMA_PARTS = ("layers", "norm", ["q_proj", "v_proj", "down_proj"])
 _PARTS = {
-    "llama": ("layers", "norm", ["q_proj", "v_proj", "down_proj"]),
+    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3"), _LLAMA_PARTS),
     "gpt2": ("h", "ln_f", ["c_attn", "c_proj"]),
 }
+
+
+def load(name: str, families: Collection[str] = _PARTS) -> Steps[Scorer]:
+    """Load a language model to tune, or refuse one of another family than these."""
+    scorer = yield from language.load(name)
+    described = scorer.model.config
+    mixes_attention = len(set(getattr(described, "layer_types", None) or ())) > 1
+    if described.model_type not in families or mixes_attention:
+        raise InputError(
+            f"Model to train (model) must be of the family {' or '.join(families)}, with one kind "
+            f"of attention in all blocks. {hub.base_name(name)} is "
+            f"{quote(described.model_type)}."
+        )
+    return scorer
 
 
 def _text(example: PromptCompletion) -> Ids:
@@ -61,7 +77,7 @@ class FrozenBlocks:
 
     def __init__(self, model: Any, top: int) -> None:
         blocks, norm, _ = _PARTS[model.config.model_type]
-        self.model, self.depth = model, len(getattr(model.base_model, blocks)) - top
+        self.model, self.depth = model, max(len(getattr(model.base_model, blocks)) - top, 0)
         below = getattr(model.base_model, blocks)[: self.depth]
         self._lower = _with_submodules(model.base_model, **{blocks: below, norm: nn.Identity()})
         self._states: dict[Ids, Tensor] = {}
@@ -165,11 +181,11 @@ class TrainableModel:
 class LoraModel(TrainableModel):
     """The frozen model with a new LoRA adapter, initialised from `seed` to change nothing."""
 
-    def __init__(self, frozen: FrozenBlocks, seed: int) -> None:
+    def __init__(self, frozen: FrozenBlocks, seed: int, rank: int = RANK) -> None:
         shared = frozen.model
         blocks, _, targets = _PARTS[shared.config.model_type]
         gpt2, count = shared.config.model_type == "gpt2", len(getattr(shared.base_model, blocks))
-        own, self._config = adapters.lora(shared, seed, RANK, targets, range(frozen.depth, count))
+        own, self._config = adapters.lora(shared, seed, rank, targets, range(frozen.depth, count))
         super().__init__(own)
         parts = {blocks: getattr(own.base_model, blocks)[frozen.depth :]}
         self._frozen = frozen

@@ -27,7 +27,7 @@ _one_at_a_time = threading.Lock()
 
 def entry(job: Job) -> Entry:
     """Import the experiment's function."""
-    function: Entry = job.paper.function(f"{job.experiment.module}:run")
+    function: Entry = job.paper.function(f"{job.module}:run")
     return function
 
 

@@ -16,7 +16,14 @@ from backend.core.contract.errors import InputError, LimitError, quote
 from backend.core.contract.needs import Checkpoint, Needs
 from backend.core.contract.paper import Experiment, Lane, Paper
 from backend.core.contract.results import Outcome, Provenance, Result
-from backend.core.contract.settings import Control, Saved, Settings, TableSettings, Upload
+from backend.core.contract.settings import (
+    ClaimSettings,
+    Control,
+    Saved,
+    Settings,
+    TableSettings,
+    Upload,
+)
 from backend.core.data import datasets
 from backend.core.data.manifest import DataSet
 from backend.core.data.reading import screening
@@ -53,8 +60,15 @@ class Job:
         if file is not None:
             if experiment.input is None:
                 raise InputError(f"{name} takes no input file.")
-            values = {**experiment.input.neutral, **values}
+            fields = experiment.settings.model_fields
+            values = {n: v for n, v in experiment.input.neutral.items() if n in fields} | {**values}
         settings = experiment.settings.parse(values, trusted)
+        for setting in settings.file_only() if file is None else ():
+            if getattr(settings, setting) != paper.defaults[setting]:
+                raise InputError(
+                    f"{paper.controls[setting].label} ({setting}) applies only to a file of your "
+                    f"own. Without one, {name} runs as it was registered."
+                )
         upload = file if file is None or isinstance(file, Upload) else read_upload(Path(file))
         job = cls(paper, experiment, settings, upload)
         job._screen()
@@ -83,6 +97,12 @@ class Job:
     def digest(self) -> str:
         """The SHA-256 of the job's file, or nothing if it has none."""
         return hashlib.sha256(self.upload.content).hexdigest() if self.upload else ""
+
+    @property
+    def module(self) -> str:
+        """Where in its engine the job is computed."""
+        is_claim = isinstance(self.settings, ClaimSettings)
+        return "own_data" if is_claim and self.upload else self.experiment.module
 
     @cached_property
     def needs(self) -> Needs:

@@ -64,6 +64,10 @@ class Design:
         """The number of each item's group, in the order of their sorted labels."""
         return np.unique(self.groups or range(len(self.items)), return_inverse=True)[1]
 
+    def with_fixed_items(self) -> "Design":
+        """The design whose intervals count the chance in the seeds alone."""
+        return Design(seeds=self.seeds, items=self.items, fresh_items=True, metric=self.metric)
+
     def value(self, scores: Scores) -> float:
         """One method's metric, averaged over seeds."""
         return float(self.metric(scores, np.ones((1, len(self.items)))).mean())

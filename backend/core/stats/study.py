@@ -47,7 +47,7 @@ class Study:
     `alternatives` are designs that an author or a sceptic might prefer, each under the words that
     the sensitivity table gives it. `other_pairs` are methods to compare in place of a finding's own
     two, likewise. `control_design` measures a finding's `control_metric`, in which higher is
-    better.
+    better. Only a tuning on a user's file `allows_edges`, since nobody can widen it beforehand.
     """
 
     book: Scorebook
@@ -56,11 +56,12 @@ class Study:
     alternatives: Mapping[str, Design] = field(default_factory=dict)
     control_design: Design | None = None
     other_pairs: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    allows_edges: bool = False
 
     def __post_init__(self) -> None:
         if self.tuning:
             self.tuning.require_apart_from(self.design)
-            if edges := self.tuning.edges():
+            if (edges := self.tuning.edges()) and not self.allows_edges:
                 raise ValueError(f"Widen the grid and tune again: {', '.join(edges)}.")
 
     def measuring(self, metric: Metric, others: Mapping[str, Metric] | None = None) -> Self:
@@ -153,13 +154,18 @@ class Study:
             first, second = second, first
         return self.design.difference(first, second, without)
 
+    def for_positive_control(self, spec: FindingSpec) -> tuple[Self, FindingSpec]:
+        """The study and the finding by which the two methods of the control are compared."""
+        if not self.control_design:
+            return self, spec
+        return replace(self, design=self.control_design), replace(spec, lower_is_better=False)
+
     def _positive(self, spec: FindingSpec) -> Steps[ControlRow]:
         """The test must see a difference that is known to be there."""
-        study, compares = self, "“{}” against “{}”".format(*spec.control)
+        compares = "“{}” against “{}”".format(*spec.control)
         if self.control_design:
-            study = replace(self, design=self.control_design)
             compares += f", in {spec.control_metric}"
-            spec = replace(spec, lower_is_better=False)
+        study, spec = self.for_positive_control(spec)
         known = yield from study.effect(spec, spec.control)
         if spec.kind == "identity":
             value: float | None = _widest(known)

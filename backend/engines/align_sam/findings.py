@@ -75,3 +75,23 @@ AGREEMENT = replace(
     "Batches also agree when a network has much left to learn, which is the positive control.",
 )
 FINDINGS = (NOISY, EQUAL_RADIUS, EQUAL_PUSH, SCARCE, AGREEMENT)
+
+_OWN_ACCURACY = NOISY.on_own_data(
+    "A network with one hidden layer learns your rows, with their labels as they are. Both methods "
+    "get equally many radii in tuning, and Align-SAM keeps the paper's λ of 2.",
+    id="beats-sam",
+    statement="On your table, Align-SAM is more accurate than SAM when both are tuned equally.",
+    metric="accuracy on held-out rows",
+    unit="seed, or row",
+    baselines=(TUNED_SAM,),
+    control=(SGD, UNTRAINED),
+)
+ON_OWN_DATA = (
+    _OWN_ACCURACY,
+    _OWN_ACCURACY.on_own_data(
+        "These are the same networks. SGD is the base optimiser of both, and has no radius.",
+        id="beats-sgd",
+        statement="On your table, Align-SAM is more accurate than plain SGD.",
+        baselines=(SGD,),
+    ),
+)

@@ -7,6 +7,7 @@ from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
     Control,
+    LabelColumnSettings,
     LabelledSettings,
     Number,
     Settings,
@@ -116,7 +117,7 @@ class AlignSamTrainSettings(AlignSamWeightSettings, LabelledSettings):
         return Needs(2 + 0.009 * self.updates, parallel=False)
 
 
-class AlignSamClaimSettings(TrainingClaimSettings):
+class AlignSamClaimSettings(TrainingClaimSettings, LabelColumnSettings):
     """Settings of the claim check."""
 
     @property
@@ -130,10 +131,22 @@ class AlignSamClaimSettings(TrainingClaimSettings):
         return self.training or (1200 if self.size == "full" else 600)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return Needs(3 + 0.005 * self.own_trainings * self.length, parallel=False)
         step_seconds = 0.016 if self.size == "full" else 0.012
         return Needs(5 + step_seconds * self.runs * self.length, parallel=False)
 
 
+_TABLE = Input(
+    "Your labelled table",
+    "Columns of numbers or of a few kinds of text, and a label with 2 to 50 classes. "
+    "It takes 20 rows or more. No label is changed unless you raise “Label noise”.",
+    "template.csv",
+    (config.ROWS, config.FEATURES),
+    "screening:screen",
+    preview="preview:fill",
+    neutral={"noise": 0.0},
+)
 PAPER = Paper(
     id="align-sam",
     engine=__package__,
@@ -147,6 +160,7 @@ PAPER = Paper(
         quick="A quick run has five seeds of 600 steps, and the full one twenty of 1,200, for "
         "which the radii were tuned.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "align-sam.landscape",
@@ -160,16 +174,7 @@ PAPER = Paper(
             "long",
             AlignSamTrainSettings,
             smoke={"updates": 4, "share": 0.2},
-            input=Input(
-                "Your labelled table",
-                "Columns of numbers or of a few kinds of text, and a label with 2 to 50 classes. "
-                "It takes 20 rows or more. No label is changed unless you raise “Label noise”.",
-                "template.csv",
-                (config.ROWS, config.FEATURES),
-                "screening:screen",
-                preview="preview:fill",
-                neutral={"noise": 0.0},
-            ),
+            input=_TABLE,
         ),
         Experiment(
             "align-sam.claim",
@@ -177,6 +182,7 @@ PAPER = Paper(
             "long",
             AlignSamClaimSettings,
             smoke={"items": 2, "training": 4},
+            input=_TABLE,
         ),
     ),
     findings=findings.FINDINGS,

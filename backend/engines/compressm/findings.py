@@ -64,3 +64,13 @@ SELECTIVE_BEATS_SMALL = replace(
     "what it reads, and its average over inputs is reduced. It trains for half as many steps.",
 )
 FINDINGS = (BEATS_SMALL, MATCHES_FULL, FASTER, SELECTIVE_BEATS_SMALL)
+
+_ON_SERIES = {"metric": "accuracy on held-out series", "unit": "seed, or series"}
+ON_OWN_DATA = (
+    BEATS_SMALL.on_own_data(
+        "A layer of 64 states reads your series, and is reduced four times at the authors' "
+        "tolerance of 0.04. Each model gets equally many learning rates in tuning.",
+        **_ON_SERIES,
+    ),
+    MATCHES_FULL.on_own_data("The full model keeps all 64 states.", **_ON_SERIES),
+)

@@ -8,6 +8,7 @@ import numpy as np
 
 from backend.core.contract.results import Progress, Steps
 from backend.core.data import labelled
+from backend.core.data.labelled import ClassificationTask
 from backend.core.stats.design import Design, Scores, mean_of
 from backend.core.stats.scorebook import ScoreRequest
 from backend.engines.compressm import method, step_times
@@ -39,17 +40,20 @@ class TrainedLru:
 class SizeScorer:
     """Trains any of the methods for `steps`, or with a selective layer for half as many.
 
-    Two methods build on others, which then run at their tuned `rates`.
+    Two methods build on others, which then run at their tuned `rates`. The `task` is the digits,
+    unless one is given.
     """
 
-    def __init__(self, steps: int, rates: Mapping[str, float]) -> None:
-        self._steps, self.rates = steps, dict(rates)
+    def __init__(
+        self, steps: int, rates: Mapping[str, float], task: ClassificationTask | None = None
+    ) -> None:
+        self._steps, self.rates, self._task = steps, dict(rates), task or labelled.digits()
         self._trained: dict[tuple[str, int, float], TrainedLru] = {}
 
     def measures(self, request: ScoreRequest) -> Steps[Scores]:
         """For each digit, whether it is classified rightly, and the run's size and times."""
         run = yield from self._run(request.method, request.seed, request.options.get(RATE, 0))
-        right, times = labelled.digits().right(run.network), step_times.shipped()
+        right, times = self._task.right(run.network), step_times.shipped()
         seconds = [times.seconds(run.sizes, run.attempts, stepwise) for stepwise in (True, False)]
         of_run = np.tile([run.network.layer.states, *seconds], (len(right), 1))
         return np.column_stack([right, of_run])[list(request.items)]
@@ -76,7 +80,7 @@ class SizeScorer:
             return replace(full, network=network)
 
         steps = self._steps // 2 if selective else self._steps
-        trainer = LruTrainer(labelled.digits(), states, rate, seed, selective)
+        trainer = LruTrainer(self._task, states, rate, seed, selective)
         compression, sizes, attempts = step_times.compression(name, trainer, steps), [], []
         for step in range(0 if name == UNTRAINED else steps):
             if step % _REPORT_EVERY == 0:

@@ -8,6 +8,7 @@ from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Pre
 from backend.core.contract.settings import (
     Choice,
     Control,
+    LabelColumnSettings,
     LabelledSettings,
     Number,
     Settings,
@@ -21,6 +22,12 @@ RATE = "rate"  # the option that is tuned
 STEPWISE, CONVOLUTION = "Step by step", "As a convolution"  # the two ways of running the layer
 MOST_CHANNELS = 16  # inputs, and outputs, of a user's system
 SNAPSHOTS = 10  # of the recorded layer, after the one before training
+
+
+def _slowdown(upload: Upload | None) -> float:
+    """A step's time grows with the series' length, which a text file's last line shows."""
+    last_line = upload.content[-100_000:].strip().rpartition(b"\n")[2] if upload else b""
+    return max(min(len(last_line.replace(b",", b" ").split()), config.SERIES.value) / 64, 1)
 
 
 class CompressmReductionSettings(Settings):
@@ -85,11 +92,8 @@ class CompressmTrainSettings(CompressmReductionSettings, LabelledSettings):
     ] = False
 
     def needs(self, upload: Upload | None) -> Needs:
-        # A step's time grows with the series' length, which a text file's last line shows.
-        last_line = upload.content[-100_000:].strip().rpartition(b"\n")[2] if upload else b""
-        points = min(len(last_line.replace(b",", b" ").split()), config.SERIES.value)
         step_seconds = 0.03 if self.selective else 0.015
-        return Needs(1 + step_seconds * self.steps * max(points / 64, 1), parallel=False)
+        return Needs(1 + step_seconds * self.steps * _slowdown(upload), parallel=False)
 
 
 class CompressmTimingSettings(Settings):
@@ -108,7 +112,7 @@ class CompressmTimingSettings(Settings):
         return Needs(1.2 * self.repeats, parallel=False)
 
 
-class CompressmClaimSettings(TrainingClaimSettings):
+class CompressmClaimSettings(TrainingClaimSettings, LabelColumnSettings):
     """The settings of `compressm.claim`."""
 
     @property
@@ -124,11 +128,22 @@ class CompressmClaimSettings(TrainingClaimSettings):
         return 1200 if self.size == "full" else 400
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            steps = 3 * self.own_trainings * self.length
+            return Needs(3 + 0.004 * steps * _slowdown(upload), parallel=False)
         return Needs(
             5 + (0.007 * self.runs + 0.014 * min(self.runs, 20)) * self.length, parallel=False
         )
 
 
+_SERIES = Input(
+    "Your labelled series",
+    "A row for each series: its values in the order of time, one to a column, and a "
+    "label with 2 to 50 classes. It takes 20 rows or more, of equal length.",
+    "template.csv",
+    (config.ROWS, config.SERIES),
+    preview="preview:fill",
+)
 PAPER = Paper(
     id="compressm",
     engine=__package__,
@@ -142,6 +157,7 @@ PAPER = Paper(
         quick="A quick run has five seeds of 400 steps, and the full one 90 of 1,200, for which "
         "the learning rates were tuned.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "compressm.reduce",
@@ -163,14 +179,7 @@ PAPER = Paper(
             "long",
             CompressmTrainSettings,
             smoke={"steps": 20, "states": 8},
-            input=Input(
-                "Your labelled series",
-                "A row for each series: its values in the order of time, one to a column, and a "
-                "label with 2 to 50 classes. It takes 20 rows or more, of equal length.",
-                "template.csv",
-                (config.ROWS, config.SERIES),
-                preview="preview:fill",
-            ),
+            input=_SERIES,
         ),
         Experiment(
             "compressm.timing",
@@ -186,6 +195,7 @@ PAPER = Paper(
             "long",
             CompressmClaimSettings,
             smoke={"items": 1, "training": 20},
+            input=_SERIES,
         ),
     ),
     findings=findings.FINDINGS,

@@ -7,7 +7,7 @@ from backend.core.contract.findings import FindingSpec
 CONCM, FIXED = "ConCM", "Fixed structure"
 MATCHED, CALIBRATED = "Matching only", "Calibration only"
 PLAIN, FAVOURED = "Plain prototypes", "Prototypes with a bonus"
-ONE_SHOT = "Prototypes of one picture"
+ONE_SHOT, GUESSING = "Prototypes of one picture", "Guessing"
 ON_RESNET = {name: f"{name} on ResNet-50" for name in (CONCM, FIXED, MATCHED, CALIBRATED, FAVOURED)}
 # The ways to estimate a new class's mean.
 CALIBRATED_MEAN, SHOTS_MEAN = "Calibrated", "Mean of the shots"
@@ -70,3 +70,18 @@ BEATS_PROTOTYPES = replace(
     "rival, which gives every new class one tuned bonus on its cosine.",
 )
 FINDINGS = (BEATS_FIXED, CALIBRATION_ADDS, MATCHING_ADDS, NEARER_MEANS, BEATS_PROTOTYPES)
+ON_OWN_DATA = (
+    BEATS_FIXED.on_own_data(
+        "Your classes are added to sixty of CIFAR-100, from half of your photos, with no "
+        "attributes. We ship no pictures of the old classes, so forgetting cannot be tested, and a "
+        "photo is classified among your classes alone. Prototypes have no option to tune.",
+        id="beats-prototypes",
+        statement="ConCM tells your classes apart better than the plain means of their photos do.",
+        metric="accuracy on held-out photos, among the added classes",
+        unit="seed, or photo",
+        baselines=(PLAIN,),
+        control=(PLAIN, GUESSING),
+        theirs="The paper reports accuracy over old and new classes together, so it has no figure "
+        "for this.",
+    ),
+)

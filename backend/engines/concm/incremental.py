@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
@@ -17,7 +18,7 @@ from backend.engines.concm.feature_sets import ClassFeatureSet
 from backend.engines.concm.findings import CALIBRATED, CONCM, FIXED, MATCHED, PLAIN
 from backend.engines.concm.method import ConcmClassifier, PartMemory
 from backend.engines.concm.outputs import ConcmAccuracies, ConcmStageRow
-from backend.engines.concm.spec import MOST_SHOTS, ConcmShotSettings
+from backend.engines.concm.spec import MOST_SHOTS, PAPER, ConcmShotSettings
 
 # For the views. Each was best of three on CIFAR-100's training pictures, at their default weights.
 LEARNING_RATES = {CONCM: 3e-4, MATCHED: 3e-4, FIXED: 1e-3, CALIBRATED: 1e-3}
@@ -73,6 +74,18 @@ class BaseStageModels:
     def _trained(self, classifier: ConcmClassifier) -> ConcmClassifier:
         method.base_stage(classifier, self.features.train[: self.features.base], self.seed)
         return classifier
+
+
+def shipped_base_stage() -> tuple[PartMemory, ConcmClassifier]:
+    """The memory and the classifier that we trained on CIFAR-100's base classes."""
+    stored = load_file(PAPER.assets / "cifar.safetensors")
+    weights = {key: weight.float() for key, weight in stored.items()}
+    memory = PartMemory(weights["means"], weights["spreads"], weights["parts"], weights["words"])
+    with seeded(0):
+        classifier = ConcmClassifier(memory.means.shape[1])
+    for module in (memory, classifier):
+        module.load_state_dict({key: weights[key] for key in module.state_dict()})
+    return memory, classifier
 
 
 def draw_shots(features: ClassFeatureSet, count: int, seed: int) -> list[Tensor]:

@@ -122,6 +122,8 @@ class ConcmClaimSettings(ClaimSettings):
         return self.count(quick=8, full=50)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return Needs(5 + 0.5 * self.own_trainings, (hub.DINOV2, hub.MINILM))
         if self.size == "full":
             return Needs(
                 450 + 17 * self.runs,
@@ -132,6 +134,18 @@ class ConcmClaimSettings(ClaimSettings):
         return Needs(4 * self.runs, parallel=False)
 
 
+_PHOTOS = Input(
+    "Your photos",
+    "Two or more photos of one thing (JPEG, PNG, WebP or HEIC), or a zip with a "
+    "folder for each class. The last photo of each class is held out as its test. To "
+    "classify a photo of anything else, add it too, and name it in “Photos to "
+    "classify”.",
+    "template.zip",
+    (config.PHOTOS,),
+    "photos:screen",
+    many=config.PHOTOS,
+    neutral={"name": "", "parts": ""},
+)
 PAPER = Paper(
     id="concm",
     engine=__package__,
@@ -145,6 +159,7 @@ PAPER = Paper(
         quick="A quick run uses our generated creatures. The full one uses CIFAR-100, for which "
         "the methods were tuned.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "concm.stages",
@@ -163,18 +178,7 @@ PAPER = Paper(
             "Add a class of your own to CIFAR-100's sixty, from a few photos.",
             "long",
             ConcmTeachSettings,
-            input=Input(
-                "Your photos",
-                "Two or more photos of one thing (JPEG, PNG, WebP or HEIC), or a zip with a "
-                "folder for each class. The last photo of each class is held out as its test. To "
-                "classify a photo of anything else, add it too, and name it in “Photos to "
-                "classify”.",
-                "template.zip",
-                (config.PHOTOS,),
-                "photos:screen",
-                many=config.PHOTOS,
-                neutral={"name": "", "parts": ""},
-            ),
+            input=_PHOTOS,
         ),
         Experiment(
             "concm.claim",
@@ -182,6 +186,7 @@ PAPER = Paper(
             "long",
             ConcmClaimSettings,
             smoke={"items": 1},
+            input=_PHOTOS,
         ),
     ),
     findings=findings.FINDINGS,

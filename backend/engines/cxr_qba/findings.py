@@ -54,3 +54,11 @@ BOXES = replace(
     lacking="It takes the X-rays and radiologists' boxes, which need credentials to see.",
 )
 FINDINGS = (MODEL_BEATS_RULES, GRADES_TELL, BOXES)
+ON_OWN_DATA = (
+    MODEL_BEATS_RULES.on_own_data(
+        "The chosen model reads your reports, and is held against your column of findings. The "
+        "vocabulary's words spot the findings, so it cannot gain from new wording. No extractor "
+        "has an option to tune. Other reports of yours choose the rival.",
+        metric="Matthews' correlation (MCC) with the findings in your file",
+    ),
+)

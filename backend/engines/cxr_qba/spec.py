@@ -40,18 +40,21 @@ def _causal_models() -> dict[str, str]:
     } | {hub.SMOLLM2_360M.name: "SmolLM2 360M"}
 
 
+ExtractorModelName = Annotated[
+    str,
+    Choice(
+        "Model",
+        "It is asked about each finding. SmolLM2 360M errs far less, and downloads 726 MB.",
+        _causal_models,
+        open=True,
+    ),
+]
+
+
 class CxrExtractionSettings(Settings):
     """How findings are extracted from a sentence, and which grades are kept."""
 
-    model: Annotated[
-        str,
-        Choice(
-            "Model",
-            "It is asked about each finding. SmolLM2 360M errs far less, and downloads 726 MB.",
-            _causal_models,
-            open=True,
-        ),
-    ] = hub.SMOLLM2.name
+    model: ExtractorModelName = hub.SMOLLM2.name
     threshold: Annotated[
         float,
         Number(
@@ -133,7 +136,13 @@ class CxrQbaCollectionSettings(CxrExtractionSettings, ExampleSettings):
         return Needs(2 + self.limit * 0.03, (hub.MINILM,), files)
 
 
-class CxrQbaClaimSettings(ClaimSettings):
+class CxrOwnDataSettings(ExampleSettings):
+    """What `cxr-qba.claim` takes with a file."""
+
+    model: ExtractorModelName = hub.SMOLLM2.name
+
+
+class CxrQbaClaimSettings(ClaimSettings, CxrOwnDataSettings):
     """The settings of `cxr-qba.claim`."""
 
     @property
@@ -142,6 +151,10 @@ class CxrQbaClaimSettings(ClaimSettings):
         return hub.SMOLLM2_360M if self.size == "full" else hub.SMOLLM2
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            reports = min(len(upload.content) / 300, 2000 if self.size == "full" else 90)
+            seconds = 5 + 0.4 * reports * hub.slowdown(self.model, hub.SMOLLM2)
+            return Needs(seconds, (hub.MINILM, hub.language_model(self.model)))
         if self.size == "full":
             return Needs(30 + 0.2 * (self.items or 2868), (hub.MINILM, self.reader), (OPEN_I,))
         return Needs(15, (hub.MINILM, self.reader))
@@ -151,6 +164,15 @@ EXAMPLE_COLUMNS = ExampleColumns(
     {"report": ("text", "reports"), "findings": ("labels", "codes")},
     optional=("findings",),
     listed=("findings",),
+)
+_REPORTS = Input(
+    "Many reports",
+    "A table with a column report. To be scored it needs findings too: those present, "
+    "parted by semicolons.",
+    "template.csv",
+    (config.ROWS,),
+    columns=EXAMPLE_COLUMNS,
+    replaces=("dataset",),
 )
 PAPER = Paper(
     id="cxr-qba",
@@ -167,6 +189,7 @@ PAPER = Paper(
         "rules, which flatters those. The full one gives SmolLM2 360M the Open-i reports that had "
         "no part in the rules.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "cxr-qba.report",
@@ -189,15 +212,7 @@ PAPER = Paper(
             "long",
             CxrQbaCollectionSettings,
             smoke={"limit": 3, "readers": "rules"},
-            input=Input(
-                "Many reports",
-                "A table with a column report. To be scored it needs findings too: those present, "
-                "parted by semicolons.",
-                "template.csv",
-                (config.ROWS,),
-                columns=EXAMPLE_COLUMNS,
-                replaces=("dataset",),
-            ),
+            input=_REPORTS,
         ),
         Experiment(
             "cxr-qba.claim",
@@ -205,6 +220,7 @@ PAPER = Paper(
             "long",
             CxrQbaClaimSettings,
             smoke={"items": 6},
+            input=_REPORTS,
         ),
     ),
     findings=findings.FINDINGS,

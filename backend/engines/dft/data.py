@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from backend.core.contract.errors import InputError
 from backend.core.contract.numerals import counted
 from backend.core.contract.results import Source
-from backend.core.contract.settings import Upload
+from backend.core.contract.settings import ExampleSettings, Upload
 from backend.core.data import datasets
 from backend.core.data.reading.conversations import Conversation, Turn
 from backend.core.data.reading.examples import check_length, read_examples
@@ -24,6 +24,7 @@ EQUATION = "Question: {}\nEquation:"
 QUESTION, SUM = "Question: {}\nAnswer:", "1 + 2 = 3\n{}"
 END = "\n"
 HELD_OUT_SUMS = 14
+USERS_BATCH = 4
 COPIES = 3  # of each training sum
 LONGEST_PROBLEM, LONGEST_TAUGHT_EQUATION = 128, 64  # tokens, with the question
 _OWNERS = ("Zorblat", "Quimby", "Vexa", "Morrow", "Tindle", "Yarrick", "Pellam", "Juno")
@@ -176,15 +177,22 @@ def equations(scorer: Scorer, problems: WordProblems, tested: Sequence[int]) -> 
     )
 
 
-def uploaded(scorer: Scorer, upload: Upload, settings: DftTrainSettings) -> FineTuningTask:
-    """Read a user's examples. A fifth of the rows, at most 16, are held out."""
+def read(
+    scorer: Scorer, upload: Upload, settings: ExampleSettings
+) -> tuple[list[tuple[str, PromptCompletion]], list[str]]:
+    """Read a user's examples, each with its prompt, and notes."""
 
     def build(prompt: str, response: str) -> tuple[str, PromptCompletion]:
         if isinstance(prompt, Conversation):
             return prompt, chat_example(scorer, prompt.turns, response)
         return prompt, example(scorer, QUESTION.format(prompt), " ".join(response.split("\n")))
 
-    rows, notes = read_examples(upload, settings, EXAMPLE_COLUMNS, build, fewest=5)
+    return read_examples(upload, settings, EXAMPLE_COLUMNS, build, fewest=5)
+
+
+def uploaded(scorer: Scorer, upload: Upload, settings: DftTrainSettings) -> FineTuningTask:
+    """Read a user's examples. A fifth of the rows, at most 16, are held out."""
+    rows, notes = read(scorer, upload, settings)
     held_out = rows[: min(len(rows) // 5, 16)]
     prompts = {prompt for prompt, _ in held_out}
     if not (train := [encoded for prompt, encoded in rows if prompt not in prompts]):
@@ -199,7 +207,7 @@ def uploaded(scorer: Scorer, upload: Upload, settings: DftTrainSettings) -> Fine
     if any(isinstance(prompt, Conversation) for prompt, _ in rows):
         notes.append("Conversations were rendered with the model's chat template.")
     question = chat[-1].content if chat else first
-    return FineTuningTask(train, tests, 4, QUESTION, question, upload.source, notes, chat)
+    return FineTuningTask(train, tests, USERS_BATCH, QUESTION, question, upload.source, notes, chat)
 
 
 def load(scorer: Scorer, settings: DftTrainSettings, upload: Upload | None) -> FineTuningTask:

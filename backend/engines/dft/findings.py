@@ -87,3 +87,23 @@ LATER_RL = replace(
     "never seen.",
 )
 ALL = (SAMPLED, COOLED, HALF_KNOWN, OFFLINE, LATER_RL)
+
+_OWN_ANSWERS = SAMPLED.on_own_data(
+    "An adapter on the model's top four blocks learns your examples. Only your own response counts "
+    "as right, word for word, so a long one is never sampled: see the second finding for those. "
+    "Both methods get equally many learning rates, which are judged by tokens.",
+    statement="After DFT, more sampled responses to held-out prompts are right than after SFT.",
+    metric="chance that a response, sampled at temperature 1, is exactly yours",
+    unit="seed, or prompt",
+)
+ON_OWN_DATA = (
+    _OWN_ANSWERS,
+    _OWN_ANSWERS.on_own_data(
+        "These are the same adapters. DFT sharpens a model, as a lower temperature would, so the "
+        "sensitivity table also compares the top guesses.",
+        id="sampled-tokens",
+        statement="After DFT, more sampled tokens of your responses are right than after SFT.",
+        metric="chance that a sampled token is yours, given your tokens before it",
+        theirs="The paper judges final answers, and has no figure for tokens.",
+    ),
+)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from backend.core.models.continuations import PromptCompletion
-from backend.core.models.tuning import FrozenBlocks, LoraModel
+from backend.core.models.tuning import RANK, FrozenBlocks, LoraModel
 from backend.core.stats import pairing
 from backend.engines.dft import method
 from backend.engines.dft.data import FineTuningTask
 
 ADAPTED_BLOCKS = 4  # at the top of the model
+LEARNING_RATE = 3e-3
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,15 @@ def _batches(task: FineTuningTask, seed: int) -> Iterator[list[PromptCompletion]
 
 
 def train(
-    frozen: FrozenBlocks, task: FineTuningTask, recipes: Sequence[DftRecipe], steps: int, seed: int
+    frozen: FrozenBlocks,
+    task: FineTuningTask,
+    recipes: Sequence[DftRecipe],
+    steps: int,
+    seed: int,
+    rank: int = RANK,
 ) -> Iterator[list[LoraModel]]:
     """Train an adapter for each recipe. Yield the models before the first step, and after each."""
-    models = [LoraModel(frozen, seed) for _ in recipes]
+    models = [LoraModel(frozen, seed, rank) for _ in recipes]
     trainings = [
         method.fine_tune(
             model, _batches(task, seed), steps, recipe.learning_rate, recipe.power, recipe.floor

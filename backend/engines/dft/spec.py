@@ -6,9 +6,12 @@ from backend.core.contract import config
 from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
+    BatchSize,
     Choice,
     ExampleColumns,
     ExampleSettings,
+    LearningRate,
+    LoraRank,
     Number,
     Settings,
     Text,
@@ -16,6 +19,7 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.core.models.hub import TunedModelName
 from backend.engines.dft import findings
 
 GSM8K_TRAIN, GSM8K_TEST = "text/gsm8k_train_2000.jsonl", "text/gsm8k_test_500.jsonl"
@@ -65,7 +69,19 @@ class DftWeightsSettings(DftWeightingSettings):
         return Needs(0.5, (hub.SMOLLM2,))
 
 
-class DftTrainSettings(DftWeightingSettings, ExampleSettings):
+class DftModelSettings(ExampleSettings):
+    """The model that is tuned, and the size of its adapter."""
+
+    model: TunedModelName = hub.SMOLLM2.name
+    rank: LoraRank = 8
+
+    def needs_for(self, seconds: float, data: tuple[str, ...] = ()) -> Needs:
+        """What a run needs that would take so many seconds with SmolLM2 135M."""
+        model = hub.language_model(self.model)
+        return Needs(seconds * hub.slowdown(self.model, hub.SMOLLM2), (model,), data)
+
+
+class DftTrainSettings(DftWeightingSettings, DftModelSettings):
     """Settings of the training with SFT and with DFT."""
 
     dataset: Annotated[
@@ -103,6 +119,8 @@ class DftTrainSettings(DftWeightingSettings, ExampleSettings):
         ),
     ] = 0.4
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 60
+    learning_rate: LearningRate = 0
+    batch: BatchSize = 0
     ask: Annotated[
         str, Text("Ask the trained models", "Such as “7 + 5 =”. Run again: nothing is retrained.")
     ] = ""
@@ -110,7 +128,7 @@ class DftTrainSettings(DftWeightingSettings, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         real = {"gsm8k": (GSM8K_TRAIN, GSM8K_TEST), "svamp": (SVAMP,)}.get(self.dataset, ())
         seconds = 25 + 1.0 * self.steps if real or upload else 10 + 0.4 * self.steps
-        return Needs(seconds, (hub.SMOLLM2,), () if upload else real)
+        return self.needs_for(seconds * max(self.batch / 8, 1), () if upload else real)
 
 
 class DftReinforceSettings(DftWeightingSettings):
@@ -135,7 +153,7 @@ class DftReinforceSettings(DftWeightingSettings):
         return Needs(2 + 0.25 * self.updates, parallel=False)
 
 
-class DftClaimSettings(TrainingClaimSettings):
+class DftClaimSettings(TrainingClaimSettings, DftModelSettings):
     """Settings of the claim check."""
 
     @property
@@ -149,11 +167,18 @@ class DftClaimSettings(TrainingClaimSettings):
         return self.training or (40 if self.size == "full" else 6)
 
     @property
+    def own_steps(self) -> int:
+        """The number of steps that each method trains for on a user's examples."""
+        return self.training or (100 if self.size == "full" else 20)
+
+    @property
     def digit_steps(self) -> int:
         """The number of updates in each stage on the digit tasks."""
         return self.training or (DIGIT_STEPS if self.size == "full" else 8)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return self.needs_for(10 + 2 * self.own_trainings * (1.5 + 0.2 * self.own_steps))
         if self.size == "full":
             return Needs(140 + 2.6 * self.length * self.runs, (hub.SMOLLM2,), (SVAMP,))
         return Needs(8 + 1.5 * self.length * self.runs, (hub.SMOLLM2,))
@@ -166,6 +191,16 @@ EXAMPLE_COLUMNS = ExampleColumns(
     },
     prompt="prompt",
     answers=("response",),
+)
+_EXAMPLES = Input(
+    "Your examples",
+    "Five rows or more of prompt and response, of Alpaca's or Dolly's columns, or of "
+    "conversations (messages, ShareGPT). Outside a conversation, a response's line "
+    "breaks become spaces. No wrong sums or invented facts are added.",
+    "template.csv",
+    (config.ROWS, config.EXAMPLE_TOKENS),
+    columns=EXAMPLE_COLUMNS,
+    replaces=("dataset", "noise", "facts"),
 )
 PAPER = Paper(
     id="dft",
@@ -182,6 +217,7 @@ PAPER = Paper(
         quick="A quick run takes a few steps, on word problems from our own templates. The "
         "full one trains on SVAMP.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "dft.weights",
@@ -191,20 +227,11 @@ PAPER = Paper(
         ),
         Experiment(
             "dft.train",
-            "Train SmolLM2 with SFT and with DFT, and test both.",
+            "Train a language model with SFT and with DFT, and test both.",
             "long",
             DftTrainSettings,
             smoke={"steps": 1, "facts": 0},
-            input=Input(
-                "Your examples",
-                "Five rows or more of prompt and response, of Alpaca's or Dolly's columns, or of "
-                "conversations (messages, ShareGPT). Outside a conversation, a response's line "
-                "breaks become spaces. No wrong sums or invented facts are added.",
-                "template.csv",
-                (config.ROWS, config.EXAMPLE_TOKENS),
-                columns=EXAMPLE_COLUMNS,
-                replaces=("dataset", "noise", "facts"),
-            ),
+            input=_EXAMPLES,
         ),
         Experiment(
             "dft.reinforce",
@@ -219,6 +246,7 @@ PAPER = Paper(
             "long",
             DftClaimSettings,
             smoke={"items": 1, "training": 2},
+            input=_EXAMPLES,
         ),
     ),
     findings=findings.ALL,

@@ -42,3 +42,18 @@ AGAINST_REGRESSION = replace(
     scale="The paper's regressors are deep networks. Ours is ridge regression, the strongest "
     "simple rival, whose predicted pose is looked up among the same example poses.",
 )
+
+_ON_ONE_PERSON = {
+    "metric": "accuracy among the held-out gestures, over their test windows",
+    "unit": "seed, or test repetition of a held-out gesture",
+}
+ON_OWN_DATA = (
+    UNSEEN.on_own_data(
+        "Both networks start from scratch on your recording, so this is a test within one person. "
+        "They are tuned on the test repetitions of the seen gestures, which are not reported.",
+        statement="On your recording, EMBridge recognises unseen gestures better than plain "
+        "contrastive alignment (CPEP).",
+        **_ON_ONE_PERSON,
+    ),
+    AGAINST_REGRESSION.on_own_data(AGAINST_REGRESSION.scale, **_ON_ONE_PERSON),
+)

@@ -6,12 +6,12 @@ from backend.core.data.reading.previews import Preview, head, written
 from backend.engines.emg import table as samples
 from backend.engines.emg.labels import gestures
 from backend.engines.emg.recording import REST
-from backend.engines.emg.spec import EmgZeroShotSettings
+from backend.engines.emg.spec import EmgRecordingSettings
 
 LINES = 1000  # a recording may have a million
 
 
-def fill(upload: Upload, settings: EmgZeroShotSettings, preview: Preview) -> None:
+def fill(upload: Upload, settings: EmgRecordingSettings, preview: Preview) -> None:
     """Show each sample's gesture, repetition, EMG and pose. A MATLAB file has no preview."""
     if not samples.is_sample_table(upload):
         return

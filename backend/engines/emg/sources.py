@@ -7,7 +7,7 @@ from backend.core.contract.settings import Upload
 from backend.core.data import datasets, fetching
 from backend.engines.emg import matlab, simulator, table
 from backend.engines.emg.recording import EmgRecording
-from backend.engines.emg.spec import SHOWN_PERSON, EmgZeroShotSettings
+from backend.engines.emg.spec import SHOWN_PERSON, EmgRecordingSettings, EmgZeroShotSettings
 
 CREDIT = "Atzori et al. 2014, reported as CC0"
 NINAPRO = Source(name="NinaPro DB1, exercise 1", kind="real", credit=CREDIT)
@@ -26,6 +26,11 @@ def load_recording(settings: EmgZeroShotSettings, upload: Upload | None) -> Step
         return (yield from read_ninapro(SHOWN_PERSON))
     if upload is None:
         return simulator.SimulatedForearm(settings.seed).record()
+    return uploaded(upload, settings)
+
+
+def uploaded(upload: Upload, settings: EmgRecordingSettings) -> EmgRecording:
+    """Read a user's table of samples, or their MATLAB file."""
     if table.is_sample_table(upload):
         return table.read(upload, settings)
     return matlab.read(upload, settings.rate, settings.signal, settings.rest)

@@ -136,10 +136,9 @@ def _ablation_switch(label: str, without: str) -> Control:
     return Control(label, f"Without it, {without}.")
 
 
-class EmgZeroShotSettings(TableSettings):
-    """The settings of `emg.zero-shot`: the recording, how to read it, and the method's parts."""
+class EmgRecordingSettings(TableSettings):
+    """How a recording is read, and which of its gestures are held out."""
 
-    recording: RecordingChoice = "simulated"
     unseen: Annotated[
         str,
         Text(
@@ -149,43 +148,6 @@ class EmgZeroShotSettings(TableSettings):
             joiner=",",
         ),
     ] = "1,4,7,10"
-    steps: Annotated[
-        int, Number("Training steps", "More takes longer.", 10, config.TRAINING_STEPS, 10)
-    ] = STEPS
-    pretrained: Annotated[
-        bool,
-        Control(
-            "Pre-trained weights",
-            "Start from ten other people's data, if 1,4,7,10 or 2,5,8,11 or 3,6,9,12 are held out.",
-        ),
-    ] = True
-    novelty_gate: NoveltyGateSwitch = True
-    gaussians: Annotated[
-        bool,
-        Control(
-            "Gaussian model (our addition)",
-            "Also predict each gesture's EMG, and weigh how well a window fits it.",
-        ),
-    ] = True
-    emg_mae: Annotated[
-        bool, _ablation_switch("EMG autoencoder", "that encoder starts untrained")
-    ] = True
-    pose_mae: Annotated[
-        bool, _ablation_switch("Pose autoencoder", "that encoder starts untrained")
-    ] = True
-    frozen: Annotated[
-        bool, _ablation_switch("Frozen pose encoder", "both encoders are aligned")
-    ] = True
-    qformer: Annotated[
-        bool, _ablation_switch("Q-Former", "a linear layer does its job, and no MPRL")
-    ] = True
-    infonce: Annotated[
-        bool, _ablation_switch("InfoNCE loss", "a window's own pose earns nothing")
-    ] = True
-    mprl: Annotated[bool, _ablation_switch("MPRL loss", "hidden poses are not filled in")] = True
-    cascle: Annotated[
-        bool, _ablation_switch("CASCLe loss", "similar poses earn no part credit")
-    ] = True
     rate: Annotated[
         int,
         Number(
@@ -233,6 +195,54 @@ class EmgZeroShotSettings(TableSettings):
             raise ValueError("must be two or more gesture numbers, such as 1,4,7,10")
         return ",".join(sorted(set(words), key=int))
 
+    @property
+    def held_out(self) -> tuple[int, ...]:
+        """The numbers of the unseen gestures."""
+        return tuple(int(word) for word in self.unseen.split(","))
+
+
+class EmgZeroShotSettings(EmgRecordingSettings):
+    """The settings of `emg.zero-shot`: the recording, and the method's parts."""
+
+    recording: RecordingChoice = "simulated"
+    steps: Annotated[
+        int, Number("Training steps", "More takes longer.", 10, config.TRAINING_STEPS, 10)
+    ] = STEPS
+    pretrained: Annotated[
+        bool,
+        Control(
+            "Pre-trained weights",
+            "Start from ten other people's data, if 1,4,7,10 or 2,5,8,11 or 3,6,9,12 are held out.",
+        ),
+    ] = True
+    novelty_gate: NoveltyGateSwitch = True
+    gaussians: Annotated[
+        bool,
+        Control(
+            "Gaussian model (our addition)",
+            "Also predict each gesture's EMG, and weigh how well a window fits it.",
+        ),
+    ] = True
+    emg_mae: Annotated[
+        bool, _ablation_switch("EMG autoencoder", "that encoder starts untrained")
+    ] = True
+    pose_mae: Annotated[
+        bool, _ablation_switch("Pose autoencoder", "that encoder starts untrained")
+    ] = True
+    frozen: Annotated[
+        bool, _ablation_switch("Frozen pose encoder", "both encoders are aligned")
+    ] = True
+    qformer: Annotated[
+        bool, _ablation_switch("Q-Former", "a linear layer does its job, and no MPRL")
+    ] = True
+    infonce: Annotated[
+        bool, _ablation_switch("InfoNCE loss", "a window's own pose earns nothing")
+    ] = True
+    mprl: Annotated[bool, _ablation_switch("MPRL loss", "hidden poses are not filled in")] = True
+    cascle: Annotated[
+        bool, _ablation_switch("CASCLe loss", "similar poses earn no part credit")
+    ] = True
+
     @model_validator(mode="after")
     def _has_a_loss(self) -> Self:
         if not (self.infonce or self.cascle or (self.mprl and self.qformer)):
@@ -241,11 +251,6 @@ class EmgZeroShotSettings(TableSettings):
                 "Q-Former."
             )
         return self
-
-    @property
-    def held_out(self) -> tuple[int, ...]:
-        """The numbers of the unseen gestures."""
-        return tuple(int(word) for word in self.unseen.split(","))
 
     def needs(self, upload: Upload | None) -> Needs:
         files = () if upload else _data_files(self.recording)
@@ -256,7 +261,7 @@ class EmgZeroShotSettings(TableSettings):
         )
 
 
-class EmgClaimSettings(ClaimSettings):
+class EmgClaimSettings(ClaimSettings, EmgRecordingSettings):
     """The settings of `emg.claim`."""
 
     training: Annotated[
@@ -279,7 +284,15 @@ class EmgClaimSettings(ClaimSettings):
         """How many steps each autoencoder takes, and each alignment."""
         return self.training or (STEPS_ACROSS_PEOPLE if self.size == "full" else 30)
 
+    @property
+    def own_steps(self) -> int:
+        """How many steps each alignment takes on a user's recording."""
+        return self.training or (STEPS if self.size == "full" else 100)
+
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            steps = 2 * self.own_trainings * self.own_steps
+            return Needs(5 + steps * SECONDS_PER_STEP, parallel=False)
         seconds = self.seeds * (4 + 8 * self.steps * SECONDS_PER_STEP)
         if self.size == "quick":
             return Needs(seconds + self.people, parallel=False)
@@ -287,6 +300,17 @@ class EmgClaimSettings(ClaimSettings):
         return Needs(seconds + 30 * self.people, data=files, parallel=False)
 
 
+_RECORDING = Input(
+    "Your recording",
+    "A NinaPro .mat file (emg, glove, restimulus, rerepetition), or a table with one "
+    "row per sample and columns such as emg1, emg2, pose1, pose2 and gesture, whose "
+    "Sampling rate you state. Without poses it can only learn from labelled EMG.",
+    "template.mat",
+    (config.UNPACKED_MB, config.SAMPLES, config.COLUMNS),
+    "matlab:screen",
+    replaces=("recording",),
+    preview="preview:fill",
+)
 PAPER = Paper(
     id="emg",
     engine=__package__,
@@ -303,6 +327,7 @@ PAPER = Paper(
         "which try the code and not the method. The full one has 12 seeds and real people.",
     ),
     findings=(findings.UNSEEN, findings.SEEN, findings.AGAINST_REGRESSION),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "emg.explore",
@@ -316,17 +341,7 @@ PAPER = Paper(
             "long",
             EmgZeroShotSettings,
             smoke={"steps": 10},
-            input=Input(
-                "Your recording",
-                "A NinaPro .mat file (emg, glove, restimulus, rerepetition), or a table with one "
-                "row per sample and columns such as emg1, emg2, pose1, pose2 and gesture, whose "
-                "Sampling rate you state. Without poses it can only learn from labelled EMG.",
-                "template.mat",
-                (config.UNPACKED_MB, config.SAMPLES, config.COLUMNS),
-                "matlab:screen",
-                replaces=("recording",),
-                preview="preview:fill",
-            ),
+            input=_RECORDING,
         ),
         Experiment(
             "emg.claim",
@@ -334,6 +349,7 @@ PAPER = Paper(
             "long",
             EmgClaimSettings,
             smoke={"items": 1, "training": 8},
+            input=_RECORDING,
         ),
     ),
     presets=(

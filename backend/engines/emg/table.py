@@ -13,7 +13,7 @@ from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, is_table, read_table
 from backend.engines.emg import envelope, labels
 from backend.engines.emg.recording import Array, EmgRecording
-from backend.engines.emg.spec import EmgZeroShotSettings
+from backend.engines.emg.spec import EmgRecordingSettings
 
 NO_RATE = "Set Sampling rate (rate): how many of the table's rows make a second."
 _GESTURE = ("restimulus", "gesture", "label", "class", "movement", "stimulus")
@@ -41,13 +41,13 @@ def is_sample_table(upload: Upload) -> bool:
     return looks_like_table and not upload.content.startswith(b"MATLAB")
 
 
-def sample_table(upload: Upload, settings: EmgZeroShotSettings, head: int | None = None) -> Table:
+def sample_table(upload: Upload, settings: EmgRecordingSettings, head: int | None = None) -> Table:
     """Read the table of samples, or about its first `head` lines."""
     known = (*_GESTURE, *_REPETITION, settings.gesture_column, settings.repetition_column)
     return read_table(upload, settings, limit=config.SAMPLES, head=head, known=known)
 
 
-def gesture_column(table: Table, settings: EmgZeroShotSettings) -> str:
+def gesture_column(table: Table, settings: EmgRecordingSettings) -> str:
     """Find the column that says which gesture is being made."""
     if not (found := table.find(settings.gesture_column, _GESTURE)):
         raise InputError(
@@ -57,7 +57,7 @@ def gesture_column(table: Table, settings: EmgZeroShotSettings) -> str:
     return found
 
 
-def repetition_column(table: Table, settings: EmgZeroShotSettings) -> str:
+def repetition_column(table: Table, settings: EmgRecordingSettings) -> str:
     """Find the column that numbers the repetitions, or give "" if there is none."""
     return table.find(settings.repetition_column, _REPETITION) or ""
 
@@ -72,7 +72,7 @@ class SampleColumns:
     pose: list[str]
 
     @classmethod
-    def of(cls, table: Table, settings: EmgZeroShotSettings) -> Self:
+    def of(cls, table: Table, settings: EmgRecordingSettings) -> Self:
         """Find the columns that the settings name, and the others by their own names."""
         gesture, repetition = gesture_column(table, settings), repetition_column(table, settings)
         # A lone `index` is a row number, which pandas adds.
@@ -110,7 +110,7 @@ class SampleColumns:
         return notes
 
 
-def read(upload: Upload, settings: EmgZeroShotSettings) -> EmgRecording:
+def read(upload: Upload, settings: EmgRecordingSettings) -> EmgRecording:
     """Read a recording from CSV, or from any other table format that the core reads."""
     table = sample_table(upload, settings)
     columns = SampleColumns.of(table, settings)

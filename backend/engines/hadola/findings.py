@@ -88,3 +88,14 @@ CALIBRATED = replace(
     "is unconfirmed.",
 )
 FINDINGS = (FEW_LABELS, EQUAL_LABELS, DOUBT_TEACHES_LESS, SFT_MISSES_DOUBT, CALIBRATED)
+
+_ON_TEXTS = {"unit": "seed, or text", "control": (SFT_ON_ALL, COMMONEST)}
+ON_OWN_DATA = (
+    FEW_LABELS.on_own_data(
+        "A linear model learns your answers from the words of your texts. HaDola gets the labels "
+        "of 5% of the training items, or of ten if that is more. Each method gets equally many "
+        "learning rates for its first fit.",
+        **_ON_TEXTS,
+    ),
+    EQUAL_LABELS.on_own_data(EQUAL_LABELS.scale, **_ON_TEXTS),
+)

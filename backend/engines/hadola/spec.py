@@ -130,7 +130,7 @@ class HadolaTrainSettings(HadolaLoopSettings, ExampleSettings):
         return Needs(100, (hub.DINOV2,), (CIFAR10H,))
 
 
-class HadolaClaimSettings(ClaimSettings):
+class HadolaClaimSettings(ClaimSettings, ExampleSettings):
     """The settings of `hadola.claim`."""
 
     @property
@@ -139,6 +139,8 @@ class HadolaClaimSettings(ClaimSettings):
         return self.count(quick=10, full=30)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return Needs(self.own_trainings * (1 + len(upload.content) / 1e6), parallel=False)
         if self.size == "full":
             return Needs(20 + 8 * self.runs, data=(VQA,), parallel=False)
         return Needs(1.5 * self.runs, parallel=False)
@@ -153,6 +155,16 @@ EXAMPLE_COLUMNS = ExampleColumns(
     },
     optional=("confidence",),
     sparse=("text",),
+)
+_VOTES = Input(
+    "Your votes",
+    "A row for each vote: item, text, answer, and perhaps confidence (yes, maybe, no, "
+    f"or from 0 to 1). It takes {FEWEST_ITEMS} items or more. The hundred commonest "
+    "answers are learned.",
+    "template.csv",
+    (config.ROWS,),
+    columns=EXAMPLE_COLUMNS,
+    replaces=("dataset", "doubt"),
 )
 PAPER = Paper(
     id="hadola",
@@ -170,6 +182,7 @@ PAPER = Paper(
         quick="A quick run has simulated annotators on digits. The full one has people's answers "
         "to VQA v2's questions, without the pictures.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "hadola.funnel",
@@ -183,16 +196,7 @@ PAPER = Paper(
             "long",
             HadolaTrainSettings,
             smoke={"rounds": 2},
-            input=Input(
-                "Your votes",
-                "A row for each vote: item, text, answer, and perhaps confidence (yes, maybe, no, "
-                f"or from 0 to 1). It takes {FEWEST_ITEMS} items or more. The hundred commonest "
-                "answers are learned.",
-                "template.csv",
-                (config.ROWS,),
-                columns=EXAMPLE_COLUMNS,
-                replaces=("dataset", "doubt"),
-            ),
+            input=_VOTES,
         ),
         Experiment(
             "hadola.claim",
@@ -200,6 +204,7 @@ PAPER = Paper(
             "long",
             HadolaClaimSettings,
             smoke={"items": 2},
+            input=_VOTES,
         ),
     ),
     presets=(

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from backend.core.contract.errors import InputError, UnavailableError, listing, quote
 from backend.core.contract.numerals import number
 from backend.core.contract.results import Source
-from backend.core.contract.settings import Upload
+from backend.core.contract.settings import ExampleSettings, Upload
 from backend.core.data import datasets
 from backend.core.data.reading import examples
 from backend.core.data.reading.cells import as_key
@@ -34,7 +34,7 @@ REAL = Source(
 )
 
 
-def _task(
+def task_of(
     train: Sequence[Item], test: Sequence[Item], source: Source, notes: list[str]
 ) -> AnnotatedTask:
     """Choose the answers and the words to learn from the training items, and encode both sets."""
@@ -100,14 +100,16 @@ def vqa_items(split: str, maybe: float) -> list[Item]:
 def vqa(maybe: float, tested: str = "valid") -> AnnotatedTask:
     """Load VQA v2. Results are from the split `valid`, and we tuned on the small split `test`."""
     note = "There are no pictures: the model answers from the question's words alone."
-    return _task(vqa_items("train", maybe), vqa_items(tested, maybe), REAL, [note])
+    return task_of(vqa_items("train", maybe), vqa_items(tested, maybe), REAL, [note])
 
 
-def uploaded(upload: Upload, settings: HadolaTrainSettings) -> AnnotatedTask:
-    """Read a user's votes, and test on a fifth of the items. No confidence counts as "yes"."""
+def read_votes(
+    upload: Upload, settings: ExampleSettings, maybe: float
+) -> tuple[list[Item], list[str]]:
+    """Read a user's votes as shuffled items, with notes. No confidence counts as "yes"."""
     table = examples.example_table(upload, settings, EXAMPLE_COLUMNS)
     rows = examples.ExampleRows.of(table, settings, EXAMPLE_COLUMNS)
-    levels = _confidence_levels(settings.maybe) | {"": 0.99}
+    levels = _confidence_levels(maybe) | {"": 0.99}
     texts: dict[str, str] = {}
     cast: dict[str, list[tuple[str, float]]] = {}
     left_out: dict[str, list[int]] = {}
@@ -134,9 +136,15 @@ def uploaded(upload: Upload, settings: HadolaTrainSettings) -> AnnotatedTask:
         raise InputError(
             f"It takes {FEWEST_ITEMS} items with a text and an answer. The table has {len(texts)}."
         )
-    items = [(text, method.tally(cast[item])) for item, text in texts.items()]
+    items: list[Item] = [(text, method.tally(cast[item])) for item, text in texts.items()]
     items = [items[i] for i in pairing.stream(settings.seed, "items").permutation(len(items))]
     notes = list(rows.notes)
     notes += [f"Rows left out because {why}: {listing(found)}." for why, found in left_out.items()]
+    return items, notes
+
+
+def uploaded(upload: Upload, settings: HadolaTrainSettings) -> AnnotatedTask:
+    """Read a user's votes, and test on a fifth of the items."""
+    items, notes = read_votes(upload, settings, settings.maybe)
     test_count = len(items) // 5
-    return _task(items[test_count:], items[:test_count], upload.source, notes)
+    return task_of(items[test_count:], items[:test_count], upload.source, notes)

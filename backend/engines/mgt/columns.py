@@ -6,10 +6,10 @@ from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.settings import Upload
 from backend.core.data import reading
-from backend.engines.mgt.settings import MgtDetectSettings, MgtEvaluateSettings
+from backend.engines.mgt.settings import MgtDetectSettings, MgtLabelledSettings
 
 _TEXT_COLUMN_NAMES = ("text", "texts", "essay", "content", "body", "answer")
-TextSettings = MgtDetectSettings | MgtEvaluateSettings
+TextSettings = MgtDetectSettings | MgtLabelledSettings
 
 
 def read_texts(settings: TextSettings, upload: Upload, known: Sequence[str] = ()) -> reading.Table:

@@ -12,16 +12,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.core.contract.results import Progress, Steps
+from backend.core.contract.results import Progress, Steps, stage
 from backend.core.stats import intervals, pairing
 from backend.core.stats.design import Metric, Scores, SeedValues, Weights
 from backend.core.stats.scorebook import ScoreRequest
-from backend.engines.mgt import corpus, findings, fitting
+from backend.engines.mgt import corpus, findings, fitting, judging
 from backend.engines.mgt.calibration import RAW, VARIANTS, DetectorParameters
 from backend.engines.mgt.corpus import ScoredCorpus
 from backend.engines.mgt.fitting import LabelledBatch
 from backend.engines.mgt.labelled import ORIGINAL, LabelledText
-from backend.engines.mgt.settings import SETS
+from backend.engines.mgt.passages import PassageScorer
+from backend.engines.mgt.settings import PASSAGE, SETS
 
 TESTED = ("likelihood", "log-rank", "entropy", "fast-detectgpt")  # all that need only GPT-2
 # Each method's variant, and whether it has the position weight.
@@ -68,6 +69,19 @@ def without_opening(text: LabelledText) -> LabelledText | None:
     """The text without an opening such as "Here is a story:", if it has one."""
     opening = _OPENING.match(text.text) if text.machine else None
     return replace(text, text=text.text[opening.end() :]) if opening else None
+
+
+def read(texts: Sequence[LabelledText], model: str, public: bool) -> Steps[ScoredCorpus]:
+    """Run a model over the start of each text, and drop those that are too short."""
+    scorer = yield from PassageScorer.load(model, "likelihood", 0)
+    scored: ScoredCorpus = []
+    for i, text in enumerate(texts):
+        reading = judging.score_text(scorer, text.text, PASSAGE, public)
+        label = f"Reading text {i + 1:,} of {len(texts):,}"
+        found = yield from stage(reading, i / len(texts), (i + 1) / len(texts), label)
+        if found.passages:
+            scored.append((text, found))
+    return scored
 
 
 class LeftOutGenerators:

@@ -10,7 +10,7 @@ from backend.core.contract.settings import Upload
 from backend.core.data import reading
 from backend.engines.mgt import prose
 from backend.engines.mgt.columns import read_texts, texts_of
-from backend.engines.mgt.settings import MgtEvaluateSettings
+from backend.engines.mgt.settings import MgtLabelledSettings
 
 ORIGINAL = "original"
 MOST_UNKNOWN, FEWEST_GROUPS = 0.2, 4
@@ -57,14 +57,14 @@ def _check_labels(cells: list[Any], read: list[bool | None], human_labels: str) 
         )
 
 
-def labelled_table(settings: MgtEvaluateSettings, upload: Upload) -> reading.Table:
+def labelled_table(settings: MgtLabelledSettings, upload: Upload) -> reading.Table:
     """Read a user's table of labelled texts."""
     if not reading.is_table(upload):
         raise InputError("A test needs a table (CSV, xlsx, JSON Lines) with a text and a label.")
     return read_texts(settings, upload, known=(settings.label_column, *_LABEL_COLUMNS))
 
 
-def find_labels(table: reading.Table, settings: MgtEvaluateSettings) -> str:
+def find_labels(table: reading.Table, settings: MgtLabelledSettings) -> str:
     """Find the column that says who wrote each text."""
     if (column := table.find(settings.label_column, _LABEL_COLUMNS)) is None:
         raise InputError(f"Set Label column (label_column) to one of {table.listing()}.")
@@ -72,14 +72,14 @@ def find_labels(table: reading.Table, settings: MgtEvaluateSettings) -> str:
 
 
 def read_labelled(
-    settings: MgtEvaluateSettings, upload: Upload
+    settings: MgtLabelledSettings, upload: Upload
 ) -> tuple[list[LabelledText], list[str]]:
     """Read a user's labelled texts, with notes."""
     return from_table(labelled_table(settings, upload), settings)
 
 
 def from_table(
-    table: reading.Table, settings: MgtEvaluateSettings
+    table: reading.Table, settings: MgtLabelledSettings
 ) -> tuple[list[LabelledText], list[str]]:
     """Take a table's texts, with notes. Equal texts share a group, whatever it says."""
     texts, text_column = texts_of(table, settings)

@@ -5,7 +5,7 @@ from backend.core.contract.settings import Upload
 from backend.core.data import reading
 from backend.core.data.reading.previews import Preview, head
 from backend.engines.mgt import columns, labelled, submissions
-from backend.engines.mgt.settings import MgtDetectSettings, MgtEvaluateSettings
+from backend.engines.mgt.settings import MgtDetectSettings, MgtLabelledSettings
 
 
 def texts(upload: Upload, settings: MgtDetectSettings, preview: Preview) -> None:
@@ -22,7 +22,7 @@ def texts(upload: Upload, settings: MgtDetectSettings, preview: Preview) -> None
     )
 
 
-def labelled_texts(upload: Upload, settings: MgtEvaluateSettings, preview: Preview) -> None:
+def labelled_texts(upload: Upload, settings: MgtLabelledSettings, preview: Preview) -> None:
     """Show whether each row counts as a person's or a machine's, and its text."""
     table = preview.start(labelled.labelled_table(settings, upload))
     preview.offer_one(table, "column", "Text", lambda: columns.find_texts(table, settings))

@@ -131,6 +131,9 @@ TypedText = Annotated[str, Text("Text", "English prose, 40 words or more.", line
 MaxTokens = Annotated[
     int, Number("Cut after (tokens)", "0 scores the whole text.", 0, 1_000_000, None)
 ]
+ScorerName = Annotated[
+    str, Choice("Scorer", "The language model that reads the text.", SCORERS, open=True)
+]
 Column = Annotated[str, Text("Text column", "In a table, the column of texts. Empty finds it.")]
 
 
@@ -150,9 +153,7 @@ class MgtVerdictSettings(Settings):
         float,
         Choice("False-positive rate", "The share of human texts that may be flagged.", RATES),
     ] = 0.01
-    scorer: Annotated[
-        str, Choice("Scorer", "The language model that reads the text.", SCORERS, open=True)
-    ] = hub.SMOLLM2.name
+    scorer: ScorerName = hub.SMOLLM2.name
     calibration: Annotated[
         str, Saved("Your calibration", "One fitted to your own texts. Empty uses ours.")
     ] = ""
@@ -226,7 +227,20 @@ class MgtAttackSettings(MgtVerdictSettings):
         )
 
 
-class MgtEvaluateSettings(MgtVerdictSettings, TableSettings):
+class MgtLabelledSettings(TableSettings):
+    """How a user's table of labelled texts is read."""
+
+    column: Column = ""
+    label_column: Annotated[
+        str, Text("Label column", "The column that says human or machine. Empty finds it.")
+    ] = ""
+    human_labels: Annotated[
+        str,
+        Text("Labels that mean human", "With commas between. All others then mean machine."),
+    ] = ""
+
+
+class MgtEvaluateSettings(MgtVerdictSettings, MgtLabelledSettings):
     """The settings of `mgt.evaluate`: the labelled set to test on, and perhaps to fit to."""
 
     dataset: Annotated[
@@ -255,14 +269,6 @@ class MgtEvaluateSettings(MgtVerdictSettings, TableSettings):
         Text("Fit to one generator", "Its name, to see how that carries over. Empty takes all."),
     ] = ""
     max_tokens: MaxTokens = 0
-    column: Column = ""
-    label_column: Annotated[
-        str, Text("Label column", "The column that says human or machine. Empty finds it.")
-    ] = ""
-    human_labels: Annotated[
-        str,
-        Text("Labels that mean human", "With commas between. All others then mean machine."),
-    ] = ""
 
     @property
     def pass_detector(self) -> str:
@@ -285,7 +291,13 @@ class MgtEvaluateSettings(MgtVerdictSettings, TableSettings):
         return Needs(seconds, models_for(self.scorer, self.pass_detector), files)
 
 
-class MgtClaimSettings(ClaimSettings):
+class MgtOwnDataSettings(MgtLabelledSettings):
+    """What `mgt.claim` takes with a file."""
+
+    scorer: ScorerName = hub.SMOLLM2.name
+
+
+class MgtClaimSettings(ClaimSettings, MgtOwnDataSettings):
     """The settings of `mgt.claim`."""
 
     @property
@@ -299,6 +311,10 @@ class MgtClaimSettings(ClaimSettings):
         return min(self.texts, 10 if self.size == "full" else 5)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            read = len(upload.content) if self.size == "full" else min(len(upload.content), 150_000)
+            seconds = 3 * self.own_runs + _seconds("likelihood", read) / 1.6
+            return Needs(seconds, (hub.language_model(self.scorer),))
         if self.size == "full":
             return Needs(20 * self.seeds + 2 * self.texts, (hub.GPT2,), SETS["detectrl"][1])
         return Needs(4 * self.seeds + 1.5 * min(self.texts, QUICK_TEXTS), (hub.GPT2,))

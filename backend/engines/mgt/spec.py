@@ -19,6 +19,18 @@ _DISGUISED_TEXT = (
     "until the poor woman resurfaced on Tuesday, shinier than she had ever managed alive."
 )
 
+_LABELLED_TEXTS = Input(
+    "Labelled texts to test on",
+    "A table of text and label (human or machine), and if you have them domain, "
+    "generator, variant, and a group for texts that share a prompt. The template has "
+    "enough to try a fit: passages of Python's manual, and model-written ones.",
+    "labelled.csv",
+    (config.ROWS, config.UPLOADED_TEXT),
+    "columns:screen",
+    template_rows=template.labelled_rows,
+    replaces=("dataset",),
+    preview="preview:labelled_texts",
+)
 PAPER = Paper(
     id="mgt",
     engine=__package__,
@@ -39,6 +51,7 @@ PAPER = Paper(
         findings.NEIGHBOURS,
         findings.UNSTEADY_START,
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "mgt.detect",
@@ -78,18 +91,7 @@ PAPER = Paper(
             "long",
             MgtEvaluateSettings,
             smoke={"limit": 2, "max_tokens": 64},
-            input=Input(
-                "Labelled texts to test on",
-                "A table of text and label (human or machine), and if you have them domain, "
-                "generator, variant, and a group for texts that share a prompt. The template has "
-                "enough to try a fit: passages of Python's manual, and model-written ones.",
-                "labelled.csv",
-                (config.ROWS, config.UPLOADED_TEXT),
-                "columns:screen",
-                template_rows=template.labelled_rows,
-                replaces=("dataset",),
-                preview="preview:labelled_texts",
-            ),
+            input=_LABELLED_TEXTS,
         ),
         Experiment(
             "mgt.claim",
@@ -97,6 +99,7 @@ PAPER = Paper(
             "long",
             MgtClaimSettings,
             smoke={"items": 2},
+            input=_LABELLED_TEXTS,
         ),
     ),
     presets=(

@@ -1,7 +1,7 @@
 """What is imitated: the paper's toy, people's Push-T demonstrations, or a user's table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from backend.core.data.reading.tables import Table, read_table
 from backend.core.stats import pairing
 from backend.engines.mip import block_frame
 from backend.engines.mip.scene import Array
-from backend.engines.mip.spec import CHUNK, MOST_ACTIONS, PUSHT, MipTrainSettings
+from backend.engines.mip.spec import CHUNK, MOST_ACTIONS, PUSHT, MipTableSettings, MipTrainSettings
 
 Episode = tuple[Array, Array]  # states, and actions
 SHIPPED_POLICIES = Source(
@@ -142,11 +142,24 @@ def _middle_and_half_range(values: Array) -> tuple[Array, Array]:
 def _task_from_episodes(
     episodes: list[Episode], names: list[str], source: Source, notes: list[str], seed: int
 ) -> ImitationTask:
-    """Hold out a tenth of the episodes, whole, and scale by the others."""
+    """Hold out a tenth of the episodes, whole."""
     rng = pairing.stream(seed, "episodes")
     episodes = [episodes[i] for i in rng.permutation(len(episodes))]
     held_out = max(len(episodes) // 10, 1)
-    test_episodes, train_episodes = episodes[:held_out], episodes[held_out:]
+    note = (
+        f"Training uses {counted(len(episodes) - held_out, 'episode')}, with {number(held_out)} "
+        "more held out."
+    )
+    task = task_of(episodes[held_out:], episodes[:held_out], names, source)
+    sample = rng.permutation(len(task.test.actions))[:MOST_TEST_ITEMS]
+    test = ImitationPairs(task.test.observations[sample], task.test.actions[sample])
+    return replace(task, test=test, notes=[*notes, note])
+
+
+def task_of(
+    train_episodes: list[Episode], test_episodes: list[Episode], names: list[str], source: Source
+) -> ImitationTask:
+    """Scale by the training episodes. The test pairs stay in the order of their episodes."""
     state_middle, state_half = _middle_and_half_range(
         np.concatenate([s for s, _ in train_episodes])
     )
@@ -173,32 +186,25 @@ def _task_from_episodes(
     }
     is_pusht = names == PUSHT_COLUMNS and len(action_middle) == 2
     to_pairs = pusht_pairs if is_pusht else scaled_pairs
-    test = to_pairs(test_episodes)
-    sample = rng.permutation(len(test.observations))[:MOST_TEST_ITEMS]
     first_test_states, _ = test_episodes[0]
     return ImitationTask(
         train=to_pairs(train_episodes),
-        test=ImitationPairs(test.observations[sample], test.actions[sample]),
+        test=to_pairs(test_episodes),
         names=names,
         example_state=first_test_states[0],
         observe=block_frame.observe if is_pusht else observe,
         decode=block_frame.decode if is_pusht else decode,
         source=source,
         scaling={} if is_pusht else scaling,
-        notes=[
-            *notes,
-            f"Training uses {counted(len(train_episodes), 'episode')}, with {number(held_out)} "
-            "more held out.",
-        ],
     )
 
 
-def demonstration_table(upload: Upload, settings: MipTrainSettings) -> Table:
+def demonstration_table(upload: Upload, settings: MipTableSettings) -> Table:
     """Read a user's demonstrations as their file has them."""
     return read_table(upload, settings, known=(*_EPISODE_COLUMNS, *_STEP_COLUMNS))
 
 
-def find_actions(table: Table, settings: MipTrainSettings) -> list[str]:
+def find_actions(table: Table, settings: MipTableSettings) -> list[str]:
     """The columns that are named, or else those whose names begin with action."""
     if listed := [name for name in roles.split(settings.actions) if name]:
         return [table.find(name) or "" for name in listed]
@@ -225,8 +231,13 @@ def find_states(table: Table, action_columns: list[str]) -> tuple[str, list[str]
     return episode_column, state_columns
 
 
-def uploaded(upload: Upload, settings: MipTrainSettings) -> ImitationTask:
-    """Read a user's demonstrations. No row can be left out of an episode, so a gap is refused."""
+def read_episodes(
+    upload: Upload, settings: MipTableSettings
+) -> tuple[list[Episode], list[str], list[str]]:
+    """Read a user's episodes, the names of a state's columns, and notes.
+
+    No row can be left out of an episode, so a gap is refused.
+    """
     table = demonstration_table(upload, settings)
     action_columns = find_actions(table, settings)
     episode_column, state_columns = find_states(table, action_columns)
@@ -255,6 +266,12 @@ def uploaded(upload: Upload, settings: MipTrainSettings) -> ImitationTask:
         *spelled_alike(rows_by_episode),
         *roles.unused(table, [episode_column, *state_columns, *action_columns]),
     ]
+    return episodes, names, notes
+
+
+def uploaded(upload: Upload, settings: MipTrainSettings) -> ImitationTask:
+    """Read a user's demonstrations, and hold some of them out."""
+    episodes, names, notes = read_episodes(upload, settings)
     return _task_from_episodes(episodes, names, upload.source, notes, settings.seed)
 
 

@@ -69,3 +69,26 @@ ON_MANIFOLD = replace(
     "nearest training states. That number is our reading.",
 )
 FINDINGS = (MATCHES_FLOW, NO_NEED_OF_MODES, EXPRESSIVENESS, ON_MANIFOLD)
+
+_OWN_ERROR = ON_MANIFOLD.on_own_data(
+    "No simulator can play your task, so the policies are judged by the actions that they predict "
+    "for held-out episodes. The paper warns that this error says little about control. Each policy "
+    "gets equally many learning rates in tuning.",
+    id="predicts-like-flow",
+    statement="With two passes, MIP predicts your demonstrators' actions as well as a flow policy "
+    "with nine.",
+    kind="non-inferiority",
+    metric="fall in the logarithm of the action error, where 0.05 is about 5%",
+    baselines=(FLOW,),
+    theirs=MATCHES_FLOW.theirs,
+)
+ON_OWN_DATA = (
+    _OWN_ERROR,
+    ON_MANIFOLD.on_own_data(
+        "In the states of the held-out episodes, it is the distance from the span of the actions "
+        "at the five nearest training states. That number is our reading.",
+        statement="In new episodes, MIP's actions stay nearer to your demonstrators' kind of "
+        "action than regression's do.",
+        control_metric="action error",
+    ),
+)

@@ -12,6 +12,7 @@ from backend.engines.mip import method, variants
 from backend.engines.mip.scene import Array
 
 BLOCKS = 3
+WIDTH, BATCH, LEARNING_RATE = 128, 128, 3e-3  # of the policies that a visitor trains
 GAIN_TERMS = 4  # of the polynomial in t² that gives each gain
 
 

@@ -5,10 +5,10 @@ from backend.core.data.reading import features, previews
 from backend.core.data.reading.cells import as_key
 from backend.core.data.reading.roles import unused
 from backend.engines.mip import demonstrations
-from backend.engines.mip.spec import MipTrainSettings
+from backend.engines.mip.spec import MipTableSettings
 
 
-def fill(upload: Upload, settings: MipTrainSettings, preview: previews.Preview) -> None:
+def fill(upload: Upload, settings: MipTableSettings, preview: previews.Preview) -> None:
     """Show each step's episode, actions and observation."""
     table = preview.start(demonstrations.demonstration_table(upload, settings))
     actions: list[str] = []

@@ -90,7 +90,15 @@ class MipRolloutSettings(Settings):
         return Needs(0.5)
 
 
-class MipTrainSettings(TableSettings):
+class MipTableSettings(TableSettings):
+    """How a user's table of demonstrations is read."""
+
+    actions: Annotated[
+        str, Text("Action columns", "Their names, parted by commas. Empty finds them.")
+    ] = ""
+
+
+class MipTrainSettings(MipTableSettings):
     """The settings of `mip.train`."""
 
     dataset: Annotated[
@@ -113,9 +121,6 @@ class MipTrainSettings(TableSettings):
             "Ask the trained policies", "An observation's numbers. Run again: nothing is retrained."
         ),
     ] = ""
-    actions: Annotated[
-        str, Text("Action columns", "Their names, parted by commas. Empty finds them.")
-    ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
         real = self.dataset == "pusht" and not upload
@@ -123,7 +128,7 @@ class MipTrainSettings(TableSettings):
         return Needs(1 + step_seconds * self.steps, data=(PUSHT,) if real else (), parallel=False)
 
 
-class MipClaimSettings(ClaimSettings):
+class MipClaimSettings(ClaimSettings, MipTableSettings):
     """The settings of `mip.claim`."""
 
     @property
@@ -131,12 +136,30 @@ class MipClaimSettings(ClaimSettings):
         """The number of starts that every policy plays from."""
         return self.count(quick=50, full=200)
 
+    @property
+    def own_steps(self) -> int:
+        """How many steps each policy trains for on a user's demonstrations."""
+        return 3000 if self.size == "full" else 120 * min(self.own_runs, 5)
+
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return Needs(3 + 0.009 * self.own_trainings * self.own_steps, parallel=False)
         if self.size == "full":
             return Needs(CLAIM_SEEDS * (110 + 0.15 * self.starts), data=(PUSHT,), parallel=False)
         return Needs(5 + 0.4 * self.starts, parallel=False)
 
 
+_DEMONSTRATIONS = Input(
+    "Your demonstrations",
+    "A row for each step, in order: episode, the observation's columns, and columns "
+    "whose names begin with action. With the template's names, the policies also play "
+    "Push-T.",
+    "template.csv",
+    (config.ROWS, config.FEATURES),
+    "screening:screen",
+    preview="preview:fill",
+    replaces=("dataset",),
+)
 PAPER = Paper(
     id="mip",
     engine=__package__,
@@ -151,6 +174,7 @@ PAPER = Paper(
         quick="A quick run trains nothing. It plays the shipped policies, which have one seed, and "
         "a further policy's episodes stand in for people's. The full one trains ten of each kind.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "mip.rollout",
@@ -164,17 +188,7 @@ PAPER = Paper(
             "long",
             MipTrainSettings,
             smoke={"steps": 4},
-            input=Input(
-                "Your demonstrations",
-                "A row for each step, in order: episode, the observation's columns, and columns "
-                "whose names begin with action. With the template's names, the policies also play "
-                "Push-T.",
-                "template.csv",
-                (config.ROWS, config.FEATURES),
-                "screening:screen",
-                preview="preview:fill",
-                replaces=("dataset",),
-            ),
+            input=_DEMONSTRATIONS,
         ),
         Experiment(
             "mip.claim",
@@ -183,6 +197,7 @@ PAPER = Paper(
             MipClaimSettings,
             smoke={"items": 2},
             cached=False,
+            input=_DEMONSTRATIONS,
         ),
     ),
     findings=findings.FINDINGS,

@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from backend.core.contract.errors import InputError
 from backend.core.data.reading import Table, headers, roles
 from backend.core.data.reading.formats import Grid, blank
-from backend.engines.npsq.settings import NpsqBenchmarkSettings
+from backend.engines.npsq.settings import NpsqQuizSettings
 
 _QUESTION = (
     *("question", "stem", "question stem", "question text", "prompt", "query", "q", "input"),
@@ -46,7 +46,7 @@ class QuizColumns:
     story: bool = False
 
 
-def find(table: Table, settings: NpsqBenchmarkSettings) -> QuizColumns:
+def find(table: Table, settings: NpsqQuizSettings) -> QuizColumns:
     """Take the columns that the settings name, and find the others by their names."""
     story = not settings.question_column and {"ctx_a", "endings"} <= set(table.columns)
     if story:

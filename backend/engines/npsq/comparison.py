@@ -42,6 +42,17 @@ def lowest_accuracy(scores: Scores, weights: Weights) -> SeedValues:
     return np.asarray(np.min([mean(scores[..., i], weights) for i in RIGHT.values()], axis=0))
 
 
+def versions(
+    scorer: Scorer, entry: QuestionEntry, seed: int
+) -> dict[tuple[str, str], scoring.EncodedItem]:
+    """A question in each format and with each plant. Raises `InputError` if one is too long."""
+    planted, encoded = tricks.replaced_choice(entry, seed), {}
+    for form, plant in _VERSIONS:
+        item = entry.item if plant == NONE else tricks.plant(entry.item, plant, planted)
+        encoded[form, plant] = scoring.encode(scorer, method.prompts(item, form))
+    return encoded
+
+
 class PlantedQuestions:
     """Asks the model each question once, for all scores. A seed places the plants."""
 
@@ -75,10 +86,8 @@ class PlantedQuestions:
         """One question's row: all that is `_COUNTED`, then each score's changes of pick."""
         yield Progress(message="Scoring questions")
         (entry,) = (self._entries[item] for item in request.items)
-        planted, encoded = tricks.replaced_choice(entry, request.seed), {}
-        for form, plant in _VERSIONS:
-            item = entry.item if plant == NONE else tricks.plant(entry.item, plant, planted)
-            encoded[form, plant] = scoring.encode(self._scorer, method.prompts(item, form))
+        planted = tricks.replaced_choice(entry, request.seed)
+        encoded = versions(self._scorer, entry, request.seed)
         known = scoring.score(self._scorer, encoded.values(), {})
         scored = {version: item.scored(known) for version, item in encoded.items()}
         hits = {

@@ -69,3 +69,11 @@ ACCURACY = replace(
     f"{_UNCONFIRMED}.",
     scale="200 questions can show a large loss, but can hardly rule out one of a single point.",
 )
+ON_OWN_DATA = (
+    STEADIER.on_own_data(
+        "The model answers your questions in three formats, and with each of four irrelevant "
+        "choices in place of a wrong one. No score has an option to tune. Other questions of yours "
+        "choose the rival."
+    ),
+    ACCURACY.on_own_data("These are the same questions, as you wrote them."),
+)

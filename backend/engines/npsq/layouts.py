@@ -17,7 +17,7 @@ from backend.engines.npsq import answer_keys, columns, moodle
 from backend.engines.npsq.answer_keys import RawQuestion
 from backend.engines.npsq.columns import QuizColumns
 from backend.engines.npsq.method import MultipleChoiceItem
-from backend.engines.npsq.settings import MAX_CHOICES, NpsqBenchmarkSettings
+from backend.engines.npsq.settings import MAX_CHOICES, NpsqQuizSettings
 
 _STORY = ("activity_label", "ctx_a", "ctx_b", "ctx")  # HellaSwag's columns
 
@@ -32,13 +32,13 @@ class QuestionEntry:
     fault: str = ""
 
 
-def read(upload: Upload, settings: NpsqBenchmarkSettings) -> tuple[list[QuestionEntry], list[str]]:
+def read(upload: Upload, settings: NpsqQuizSettings) -> tuple[list[QuestionEntry], list[str]]:
     """Return a file's entries, and notes on how it was read."""
     table = question_table(upload, settings)
     return entries(table, settings), table.notes
 
 
-def question_table(upload: Upload, settings: NpsqBenchmarkSettings) -> Table:
+def question_table(upload: Upload, settings: NpsqQuizSettings) -> Table:
     """Read a table, or a quiz that is written as text, also in a Word or PDF file."""
     is_document = PurePath(upload.name).suffix.lower() in (".docx", ".pdf")
     packed = workbooks.is_workbook(upload) or upload.content.startswith(b"PAR1")
@@ -61,7 +61,7 @@ def question_table(upload: Upload, settings: NpsqBenchmarkSettings) -> Table:
     )
 
 
-def entries(table: Table, settings: NpsqBenchmarkSettings) -> list[QuestionEntry]:
+def entries(table: Table, settings: NpsqQuizSettings) -> list[QuestionEntry]:
     """Read each row's question, choices and answer, in whichever layout the table has them."""
     found = columns.find(table, settings)
     columns.check(table, found)

@@ -6,10 +6,10 @@ from backend.core.contract.errors import InputError
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import previews
 from backend.engines.npsq import columns, layouts
-from backend.engines.npsq.settings import NpsqBenchmarkSettings
+from backend.engines.npsq.settings import NpsqQuizSettings
 
 
-def fill(upload: Upload, settings: NpsqBenchmarkSettings, preview: previews.Preview) -> None:
+def fill(upload: Upload, settings: NpsqQuizSettings, preview: previews.Preview) -> None:
     """Show each question with its choices and the right one."""
     table = preview.start(layouts.question_table(upload, settings))
     found = columns.QuizColumns([], [], "")

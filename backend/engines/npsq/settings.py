@@ -149,7 +149,23 @@ class NpsqQuestionSettings(NpsqPromptingSettings):
         return Needs((0.5 + characters / 1000 + self.shots / 8) * len(self.models), self.models)
 
 
-class NpsqBenchmarkSettings(NpsqPromptingSettings, TableSettings):
+class NpsqQuizSettings(TableSettings):
+    """How a user's file of questions is read."""
+
+    answers: Annotated[
+        str,
+        Choice("Answer format", "How your file names the right choice.", ANSWER_FORMATS),
+    ] = "auto"
+    question_column: Annotated[
+        str, Text("Question column", "A + puts a passage first: article+question. Empty finds it.")
+    ] = ""
+    choice_columns: Annotated[
+        str, Text("Choice columns", "Their names, with commas between. Empty finds them.")
+    ] = ""
+    answer_column: Annotated[str, Text("Answer column", "Empty finds it.")] = ""
+
+
+class NpsqBenchmarkSettings(NpsqPromptingSettings, NpsqQuizSettings):
     """Settings of a run over a question set."""
 
     dataset: Annotated[
@@ -181,17 +197,6 @@ class NpsqBenchmarkSettings(NpsqPromptingSettings, TableSettings):
     all_formats: Annotated[
         bool, Control("All three formats", "Run cloze, symbols and hybrid. Several times slower.")
     ] = False
-    answers: Annotated[
-        str,
-        Choice("Answer format", "How your file names the right choice.", ANSWER_FORMATS),
-    ] = "auto"
-    question_column: Annotated[
-        str, Text("Question column", "A + puts a passage first: article+question. Empty finds it.")
-    ] = ""
-    choice_columns: Annotated[
-        str, Text("Choice columns", "Their names, with commas between. Empty finds them.")
-    ] = ""
-    answer_column: Annotated[str, Text("Answer column", "Empty finds it.")] = ""
 
     @property
     def formats(self) -> list[str]:
@@ -220,7 +225,7 @@ class NpsqBenchmarkSettings(NpsqPromptingSettings, TableSettings):
         return Needs(seconds, self.models, data)
 
 
-class NpsqClaimSettings(ClaimSettings):
+class NpsqClaimSettings(ClaimSettings, NpsqQuizSettings):
     """Settings of the claim check."""
 
     model: LanguageModelName = hub.SMOLLM2.name
@@ -245,6 +250,7 @@ class NpsqClaimSettings(ClaimSettings):
         return self.count(quick=20, full=200)
 
     def needs(self, upload: Upload | None) -> Needs:
-        data = (datasets.ARC_EASY,) if self.size == "full" else ()
+        data = (datasets.ARC_EASY,) if self.size == "full" and not upload else ()
+        asked = min(1.25 * self.questions, len(upload.content) / 100) if upload else self.questions
         seconds = 4 if self.asked_model == hub.FLAN_T5_BASE.name else 2
-        return Needs(self.questions * seconds, (hub.language_model(self.asked_model),), data)
+        return Needs(asked * seconds, (hub.language_model(self.asked_model),), data)

@@ -11,6 +11,16 @@ from backend.engines.npsq.settings import (
 
 TUNING = config.ASSETS / "npsq" / "tuning.json"
 
+_QUESTIONS = Input(
+    "Your questions",
+    "A table of question, choices (or A, B, C, …) and answer (an index, a letter or "
+    "the text), perhaps with a passage; a quiz in Moodle's Aiken or GIFT format; or a "
+    "file as ARC, HellaSwag, MMLU, SciQ or TruthfulQA publish it.",
+    "template.csv",
+    (config.ROWS, config.TOKENS),
+    preview="preview:fill",
+    replaces=("dataset",),
+)
 PAPER = Paper(
     id="npsq",
     engine=__package__,
@@ -25,6 +35,7 @@ PAPER = Paper(
         "from ARC-Easy.",
     ),
     findings=(findings.STEADIEST, findings.STEADIER, findings.CHOICES_SPEAK, findings.ACCURACY),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "npsq.question",
@@ -38,16 +49,7 @@ PAPER = Paper(
             "long",
             NpsqBenchmarkSettings,
             smoke={"limit": 2},
-            input=Input(
-                "Your questions",
-                "A table of question, choices (or A, B, C, …) and answer (an index, a letter or "
-                "the text), perhaps with a passage; a quiz in Moodle's Aiken or GIFT format; or a "
-                "file as ARC, HellaSwag, MMLU, SciQ or TruthfulQA publish it.",
-                "template.csv",
-                (config.ROWS, config.TOKENS),
-                preview="preview:fill",
-                replaces=("dataset",),
-            ),
+            input=_QUESTIONS,
         ),
         Experiment(
             "npsq.claim",
@@ -55,6 +57,7 @@ PAPER = Paper(
             "long",
             NpsqClaimSettings,
             smoke={"items": 2, "stronger_model": False},
+            input=_QUESTIONS,
         ),
     ),
     presets=(

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.models.language import Scorer
-from backend.core.models.tuning import FrozenBlocks
+from backend.core.models.tuning import RANK, FrozenBlocks
 from backend.engines.perfit import baselines, geometry, lora, method
 from backend.engines.perfit.data import PersonalisationTask, UserHistory
 from backend.engines.perfit.findings import (
@@ -35,7 +35,7 @@ from backend.engines.perfit.outputs import (
     PerfitUserRow,
 )
 from backend.engines.perfit.spec import ACCURACY_METRICS, MethodName
-from backend.engines.perfit.split_model import SplitGpt2
+from backend.engines.perfit.split_model import SplitDecoder
 
 USERS_PER_PASS = 6  # so many users' edits are trained in the same passes through the model
 EDIT_LEARNING_RATE, LORA_LEARNING_RATE = 3e-3, 1e-3
@@ -43,13 +43,19 @@ EDIT_LEARNING_RATE, LORA_LEARNING_RATE = 3e-3, 1e-3
 
 @dataclass(frozen=True)
 class EditHyperparameters:
-    """The layer that is edited, the two ranks, and the training steps that each user gets."""
+    """The layer that is edited, the two ranks, and the training steps that each user gets.
+
+    Without a `learning_rate`, the edits and the LoRAs each take their own.
+    """
 
     layer: int
     collective_rank: int
     personal_rank: int
     steps: int
     seed: int
+    learning_rate: float = 0
+    lora_rank: int = RANK
+    batch_size: int = method.BATCH_SIZE
 
 
 def shift_metrics(shifts: PerfitShiftsMetrics) -> PerfitComparisonMetrics:
@@ -75,7 +81,7 @@ class PersonalisationComparison:
         self, scorer: Scorer, task: PersonalisationTask, hyperparameters: EditHyperparameters
     ) -> None:
         self.scorer, self.task, self.hyperparameters = scorer, task, hyperparameters
-        self.model = SplitGpt2(scorer.model, hyperparameters.layer)
+        self.model = SplitDecoder(scorer.model, hyperparameters.layer)
         self.collective = self.model.new_edit(hyperparameters.collective_rank, hyperparameters.seed)
         self.personal: list[LowRankEdit] = []
         self.scores: dict[MethodName, list[float]] = {}  # each user's accuracy
@@ -101,8 +107,9 @@ class PersonalisationComparison:
         self.scores.setdefault(COMMONEST, []).append(share)
 
     def _training(self, steps: int) -> EditTraining:
-        seed = self.hyperparameters.seed
-        return EditTraining(self.model, self.task.labels.logits, EDIT_LEARNING_RATE, steps, seed)
+        chosen = self.hyperparameters
+        rate, logits = chosen.learning_rate or EDIT_LEARNING_RATE, self.task.labels.logits
+        return EditTraining(self.model, logits, rate, steps, chosen.seed, chosen.batch_size)
 
     def train_collective(self) -> Iterator[None]:
         """Train PerFit's first stage, and score the collective edit alone."""
@@ -140,7 +147,7 @@ class PersonalisationComparison:
         scores, shifts = [], []
         for user in self.task.users:
             contexts, states = yield from retrieved.of(user)
-            final_states = scorer.model.base_model.ln_f(states[:, -1])
+            final_states = self.model.parts.final_norm(states[:, -1])
             scores.append(self._accuracy_of_states(user, final_states))
             shifts.append(baselines.shifts(scorer, user, contexts, states, seed))
             yield Progress(message=RETRIEVAL, fraction=len(scores) / len(self.task.users))
@@ -154,17 +161,18 @@ class PersonalisationComparison:
 
     def _train_loras(self) -> Iterator[None]:
         """Train the baseline OPPU: a shared LoRA, which is merged, and then one for each user."""
-        labels = self.task.labels
-        seed, steps = self.hyperparameters.seed, self.hyperparameters.steps
-        shared = LoraClassifier(FrozenBlocks(self.scorer.model, lora.BLOCKS), seed)
+        labels, chosen = self.task.labels, self.hyperparameters
+        seed, steps, rank = chosen.seed, chosen.steps, chosen.lora_rank
+        rate, size = chosen.learning_rate or LORA_LEARNING_RATE, chosen.batch_size
+        shared = LoraClassifier(FrozenBlocks(self.scorer.model, lora.BLOCKS), seed, rank)
         pooled = [item for history in self._histories for item in history]
-        yield from shared.train(labels, pooled, LORA_LEARNING_RATE, self._pooled_steps, seed)
+        yield from shared.train(labels, pooled, rate, self._pooled_steps, seed, size)
         self.scores[SHARED_LORA] = [self._lora_accuracy(shared, user) for user in self.task.users]
         merged = shared.merged()
         scores = []
         for user in self.task.users:
-            personal = LoraClassifier(merged, seed + 1)
-            yield from personal.train(labels, user.history, LORA_LEARNING_RATE, steps, seed)
+            personal = LoraClassifier(merged, seed + 1, rank)
+            yield from personal.train(labels, user.history, rate, steps, seed, size)
             scores.append(self._lora_accuracy(personal, user))
         self.scores[LORA] = scores
         self._weights_per_user[LORA] = sum(weight.numel() for weight in shared.weights)
@@ -197,7 +205,7 @@ class PersonalisationComparison:
                 row[name] = accuracy
         tables: PerfitComparisonTables = {"scores": scores, "users": users}
         if self._shifts.size:
-            shifts, control = self._shifts[:, :, self.hyperparameters.layer - 1].swapaxes(0, 1)
+            shifts, control = self._shifts[:, :, self.model.depth - 1].swapaxes(0, 1)
             sizes, shift_rows, spectrum = geometry.describe(names, shifts, control, centred=False)
             metrics.update(shift_metrics(sizes))
             tables["shifts"] = shift_rows

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Source
-from backend.core.contract.settings import Upload
+from backend.core.contract.settings import ExampleSettings, Upload
 from backend.core.data import datasets
 from backend.core.data.reading.cells import as_key, spelled_alike
 from backend.core.data.reading.examples import read_examples
@@ -81,9 +81,10 @@ def visitors_prompt(scorer: Scorer, text: str) -> Ids:
     return prompt(scorer, text)
 
 
-def _task(
+def task_from(
     scorer: Scorer, splits: dict[str, _Split], source: Source, notes: Sequence[str] = ()
 ) -> PersonalisationTask:
+    """Tokenise each user's history and tests."""
     items = [item for split in splits.values() for part in split for item in part]
     labels = Verbalizer(scorer, sorted({label for _, label in items}))
 
@@ -114,7 +115,7 @@ def simulated(
         )
         for user in range(users)
     }
-    return _task(scorer, splits, SIMULATED)
+    return task_from(scorer, splits, SIMULATED)
 
 
 def news(
@@ -132,11 +133,16 @@ def news(
     for _, name in writers:
         past = len(written[name]) * 4 // 5
         splits[name] = (written[name][:past][-history:], written[name][past:][:tested])
-    return replace(_task(scorer, splits, _NEWS), numbers=[i for i, _ in writers])
+    return replace(task_from(scorer, splits, _NEWS), numbers=[i for i, _ in writers])
 
 
-def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> PersonalisationTask:
-    """A task of a table's users with the most rows. A fifth of each user's rows is held out."""
+def read(
+    upload: Upload, settings: ExampleSettings, history: int
+) -> tuple[dict[str, _Split], list[str], int]:
+    """Each user who has enough rows, most rows first; notes; and the number of all users.
+
+    A fifth of a user's rows is held out, and up to `history` of the others are kept.
+    """
 
     def build(user: str, text: str, label: str) -> tuple[str, str, str]:
         return as_key(user), text, as_key(label)
@@ -161,16 +167,23 @@ def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> P
             f"has {len(eligible)}."
         )
     splits: dict[str, _Split] = {}
-    for name in eligible[: settings.users]:
+    for name in eligible:
         items = list(by_user[name].items())
         held_out = min(len(items) // 5, TESTS_PER_USER)
-        splits[name] = (items[held_out:][: settings.history], items[:held_out])
+        splits[name] = (items[held_out:][:history], items[:held_out])
+    return splits, notes, len(by_user)
+
+
+def uploaded(scorer: Scorer, upload: Upload, settings: PerfitTrainSettings) -> PersonalisationTask:
+    """A task of a table's users with the most rows."""
+    splits, notes, total = read(upload, settings, settings.history)
+    splits = dict(list(splits.items())[: settings.users])
     used = sum(len(part) for split in splits.values() for part in split)
     notes.append(
         f"“Users” and “History size” allow {counted(used, 'row')}, of {len(splits)} of the "
-        f"{counted(len(by_user), 'user')}: {', '.join(map(quote, splits))}."
+        f"{counted(total, 'user')}: {', '.join(map(quote, splits))}."
     )
-    return _task(scorer, splits, upload.source, notes)
+    return task_from(scorer, splits, upload.source, notes)
 
 
 def task_of(

@@ -9,10 +9,10 @@ from backend.core.models import hub
 from backend.engines.perfit import data
 from backend.engines.perfit.comparison import PersonalisationComparison
 from backend.engines.perfit.method import LowRankEdit
-from backend.engines.perfit.split_model import SplitGpt2
+from backend.engines.perfit.split_model import SplitDecoder
 
 
-def pack(comparison: PersonalisationComparison) -> bytes:
+def pack(comparison: PersonalisationComparison, model: str = hub.DISTILGPT2.name) -> bytes:
     """Each edit's R, W and b, with the metadata that it takes to use them."""
     personal = {f"user{i}": edit for i, edit in enumerate(comparison.personal)}
     weights = {
@@ -21,8 +21,8 @@ def pack(comparison: PersonalisationComparison) -> bytes:
         for part, weight in (("R", edit.directions()), ("W", edit.W), ("b", edit.b))
     }
     about = {
-        "model": hub.DISTILGPT2.name,
-        "after_block": comparison.hyperparameters.layer,
+        "model": hub.base_name(model),
+        "after_block": comparison.model.depth,
         "frame": f"{data.BEFORE_TEXT} {{}}{data.AFTER_TEXT}",
         "labels": comparison.task.labels.described(),
         "users": [user.name for user in comparison.task.users],
@@ -30,7 +30,7 @@ def pack(comparison: PersonalisationComparison) -> bytes:
     return save(weights, {"about": json.dumps(about)})
 
 
-def read(path: Path, model: SplitGpt2) -> dict[str, LowRankEdit]:
+def read(path: Path, model: SplitDecoder) -> dict[str, LowRankEdit]:
     """The edits in a file that `pack` wrote, by name."""
     weights = load_file(path)
     edits = {}

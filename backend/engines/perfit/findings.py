@@ -84,3 +84,16 @@ BEYOND_COUNTS = replace(
     f"edit's probabilities by how often the writer has chosen each category. {_ONE_SEED}",
 )
 FINDINGS = (AS_GOOD_AS_LORA, LOW_RANK, PERSONAL_STAGE, BEYOND_COUNTS)
+ON_OWN_DATA = (
+    AS_GOOD_AS_LORA.on_own_data(
+        "A fifth of each user's rows is held out. Every stage gets equally many learning rates, "
+        f"which are judged on a part of the first six users' histories. {_ONE_SEED}",
+        statement="With far fewer weights for each of your users, PerFit is as accurate as a LoRA "
+        "for each.",
+        metric="accuracy on each user's held-out rows",
+    ),
+    PERSONAL_STAGE.on_own_data(
+        f"These are the same users and edits. {_ONE_SEED}",
+        metric="accuracy on each user's held-out rows",
+    ),
+)

@@ -1,7 +1,7 @@
 """The baseline OPPU: a shared LoRA, which is merged into the model, and then one for each user.
 
-Only each prompt's last token is read. So prompts are packed without padding, and the top block's
-feed-forward layer gets those tokens alone.
+Only each prompt's last token is read. So prompts are packed without padding, and in GPT-2 the top
+block's feed-forward layer gets those tokens alone.
 """
 
 import copy
@@ -19,19 +19,20 @@ from backend.core.models.tuning import RANK, ClippedAdamW, FrozenBlocks
 from backend.core.models.verbalizer import Verbalizer
 from backend.core.stats import pairing
 from backend.engines.perfit import method
+from backend.engines.perfit.architectures import DecoderParts
 
 BLOCKS = 3  # so many of the top blocks get an adapter
-TARGETS = ("c_attn", "c_proj")
 
 
 class LoraClassifier:
-    """GPT-2 with a new adapter on a private copy, initialised from `seed` to change nothing."""
+    """A model with a new adapter on a private copy, initialised from `seed` to change nothing."""
 
-    def __init__(self, frozen: FrozenBlocks, seed: int) -> None:
-        adapted = range(frozen.depth, len(frozen.model.base_model.h))
-        self._frozen = frozen
-        self._model, _ = adapters.lora(frozen.model, seed, RANK, TARGETS, adapted)
-        for block in self._model.base_model.h:
+    def __init__(self, frozen: FrozenBlocks, seed: int, rank: int = RANK) -> None:
+        shared, self._frozen = DecoderParts(frozen.model), frozen
+        adapted = range(frozen.depth, len(shared.blocks))
+        self._model, _ = adapters.lora(frozen.model, seed, rank, shared.lora_targets, adapted)
+        self._parts = DecoderParts(self._model)
+        for block in self._parts.blocks if shared.is_gpt2 else ():
             block.mlp.act = torch.nn.GELU("tanh")  # GPT-2's own function, in one kernel
         self.weights = [weight for weight in self._model.parameters() if weight.requires_grad]
 
@@ -41,17 +42,21 @@ class LoraClassifier:
 
     def _packed(self, prompts: Sequence[Ids]) -> Tensor:
         stopping.check()
-        body = self._model.base_model
-        ids, _, prompt_of, last = packing.row(prompts)
+        ids, positions, prompt_of, last = packing.row(prompts)
         mask = packing.additive(packing.causal(prompt_of, len(ids))[None], self._model)
         padded = self._frozen.states([PromptCompletion(prompt, (0,)) for prompt in prompts])
         rows = [row[: len(prompt)] for row, prompt in zip(padded, prompts, strict=True)]
         states = torch.cat(rows)[None]  # (1, tokens, width)
-        *middle, top = body.h[self._frozen.depth :]
+        *middle, top = self._parts.blocks[self._frozen.depth :]
+        run = self._parts.runner(positions, mask)
         for block in middle:
-            states = block(states, attention_mask=mask)
-        states = (states + top.attn(top.ln_1(states), attention_mask=mask)[0])[0, last]
-        final: Tensor = body.ln_f(states + top.mlp(top.ln_2(states)))
+            states = run(block, states)
+        if self._parts.is_gpt2:
+            states = (states + top.attn(top.ln_1(states), attention_mask=mask)[0])[0, last]
+            states = states + top.mlp(top.ln_2(states))
+        else:
+            states = run(top, states)[0, last]
+        final: Tensor = self._parts.final_norm(states)
         return final
 
     def train(
@@ -61,10 +66,11 @@ class LoraClassifier:
         learning_rate: float,
         steps: int,
         seed: int,
+        batch_size: int = method.BATCH_SIZE,
     ) -> Iterator[None]:
         """Train on the batches that an edit gets, with the same clipping and schedule."""
         optimiser = ClippedAdamW(self.weights, learning_rate, method.GRADIENT_CLIP)
-        batches = pairing.batches(len(history), method.BATCH_SIZE, seed)
+        batches = pairing.batches(len(history), batch_size, seed)
         for step, indices in enumerate(islice(batches, steps)):
             logits = labels.logits(self.final_states([history[i].prompt for i in indices]))
             targets = torch.tensor([history[i].label for i in indices], device=logits.device)

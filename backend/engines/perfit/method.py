@@ -11,7 +11,7 @@ history out of the prompt, and trains the shift itself, in two stages:
 
 For user u the model then runs with h′ = φ₂ᵤ(φ₁(h)) in place of its hidden state h (`apply_edits`).
 
-Where we depart from the paper: we edit one layer of distilgpt2, at the prompt's last token only,
+Where we depart from the paper: we edit one layer of a small model, at the prompt's last token only,
 and the target is a label of one token. An edit starts as the identity, which suits short runs. The
 order of the two edits, and that φ₁ stays frozen, are our reading.
 """
@@ -93,6 +93,7 @@ class EditTraining:
     learning_rate: float
     steps: int
     seed: int
+    batch_size: int = BATCH_SIZE
 
 
 def train_edits(
@@ -111,7 +112,7 @@ def train_edits(
     weights = [weight for edit in edits for weight in edit.parameters()]
     optimiser = torch.optim.AdamW(weights, training.learning_rate, weight_decay=0.01)
     batches = [
-        pairing.batches(len(history), BATCH_SIZE, seed)
+        pairing.batches(len(history), training.batch_size, seed)
         for history, seed in zip(histories, seeds or [training.seed] * len(histories), strict=True)
     ]
     for step in range(training.steps):
@@ -128,7 +129,7 @@ def train_edits(
         final_states = model.finish([item.prompt for item in items], torch.cat(edited))
         logits = training.label_logits(final_states)
         labels = torch.tensor([item.label for item in items], device=logits.device)
-        loss = cross_entropy(logits, labels, reduction="sum") / BATCH_SIZE
+        loss = cross_entropy(logits, labels, reduction="sum") / training.batch_size
 
         optimiser.zero_grad()
         loss.backward()

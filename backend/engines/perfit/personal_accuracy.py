@@ -25,7 +25,7 @@ from backend.engines.perfit.findings import COLLECTIVE, LORA, PERFIT, PERSONAL, 
 from backend.engines.perfit.lora import LoraClassifier
 from backend.engines.perfit.method import EditTraining, LowRankEdit
 from backend.engines.perfit.spec import PerfitTrainSettings
-from backend.engines.perfit.split_model import SplitGpt2
+from backend.engines.perfit.split_model import SplitDecoder
 
 ACCURACY, MACRO_F1, TESTS, WEIGHTS = range(4)  # the measures of a user
 RATE, STRENGTH = "learning rate", "strength"  # the options that are tuned
@@ -68,13 +68,15 @@ class PersonalAccuracy:
         steps: int,
         contexts: baselines.RetrievedContexts,
         tuning: GridSearch | None,
+        lora_rank: int = _TAB.rank,
     ) -> None:
+        self._lora_rank = lora_rank
         self._scorer, self._task, self._steps = scorer, task, steps
         self._contexts, self._tuning = contexts, tuning
         self._histories = [user.history for user in task.users]
         self._pooled = [item for history in self._histories for item in history]
         self._pooled_steps = steps * len(task.users) // 2
-        self._model = SplitGpt2(scorer.model, _TAB.layer)
+        self._model = SplitDecoder(scorer.model, _TAB.layer)
         self._frozen = FrozenBlocks(scorer.model, lora.BLOCKS)
         self._collectives: dict[tuple[int, float], LowRankEdit] = {}
         self._edits: dict[tuple[str, int, float, int], list[LowRankEdit]] = {}
@@ -109,7 +111,7 @@ class PersonalAccuracy:
             return (yield from self._lora(request, user))
         if request.method == findings.RETRIEVAL:
             _, states = yield from self._contexts.of(user)
-            return self._scorer.model.base_model.ln_f(states[:, -1]), 0
+            return self._model.parts.final_norm(states[:, -1]), 0
         edits = []
         if request.method != findings.UNTRAINED:
             edits = [(yield from self._collective(request))]
@@ -157,7 +159,7 @@ class PersonalAccuracy:
     def _shared_lora(self, request: ScoreRequest) -> Steps[FrozenBlocks]:
         seed, rate, steps = request.seed, self._rate(request, SHARED_LORA), self._pooled_steps
         if (seed, rate) not in self._shared_loras:
-            shared = LoraClassifier(self._frozen, seed)
+            shared = LoraClassifier(self._frozen, seed, self._lora_rank)
             work = shared.train(self._task.labels, self._pooled, rate, steps, seed)
             yield from _reporting(work, "the shared LoRA", steps)
             self._shared_loras[seed, rate] = shared.merged()
@@ -165,7 +167,7 @@ class PersonalAccuracy:
 
     def _lora(self, request: ScoreRequest, user: UserHistory) -> Steps[_Trained]:
         seed, weights = own_seed(request.seed, user), 0
-        model = LoraClassifier((yield from self._shared_lora(request)), seed)
+        model = LoraClassifier((yield from self._shared_lora(request)), seed, self._lora_rank)
         if request.method == LORA:  # left untrained, the user's adapter changes nothing
             rate = self._rate(request, LORA)
             work = model.train(self._task.labels, user.history, rate, self._steps, seed)

@@ -6,10 +6,13 @@ from backend.core.contract import config
 from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
+    BatchSize,
     Choice,
     Control,
     ExampleColumns,
     ExampleSettings,
+    LearningRate,
+    LoraRank,
     Number,
     Settings,
     Text,
@@ -17,6 +20,7 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.core.models.hub import TunedModelName
 from backend.engines.perfit import findings
 
 NEWS = "text/huffpost_by_author.jsonl"
@@ -67,7 +71,10 @@ class PerfitLayerSettings(Settings):
     layer: Annotated[
         int,
         Number(
-            "Layer", "The hidden state is read after this one of distilgpt2's six blocks.", 1, 5
+            "Layer",
+            "The state is read after this one of six blocks, or sixths of a deeper model.",
+            1,
+            5,
         ),
     ] = 3
 
@@ -108,7 +115,14 @@ class PerfitSwapSettings(Settings):
         return Needs(0.4, (hub.DISTILGPT2,))
 
 
-class PerfitTrainSettings(PerfitLayerSettings, ExampleSettings):
+class PerfitModelSettings(ExampleSettings):
+    """The model that is personalised, and the size of the rival's adapters."""
+
+    model: TunedModelName = hub.DISTILGPT2.name
+    rank: LoraRank = 8
+
+
+class PerfitTrainSettings(PerfitLayerSettings, PerfitModelSettings):
     """The settings of `perfit.train`."""
 
     dataset: Annotated[
@@ -137,6 +151,8 @@ class PerfitTrainSettings(PerfitLayerSettings, ExampleSettings):
             None,
         ),
     ] = 30
+    learning_rate: LearningRate = 0
+    batch: BatchSize = 0
     rivals: Annotated[
         bool, Control("Baselines: retrieval and LoRA", "They take most of the time.")
     ] = True
@@ -146,16 +162,17 @@ class PerfitTrainSettings(PerfitLayerSettings, ExampleSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         uses_news = self.dataset == "news" and not upload
-        seconds_per_user = 1 + 0.07 * self.steps
+        seconds_per_user = 1 + 0.07 * self.steps * max(self.batch / 8, 1)
+        seconds_per_user *= hub.slowdown(self.model, hub.DISTILGPT2)
         if self.rivals:
             seconds_per_user *= 3.5
         if uses_news or upload:  # their texts are longer than the simulated headlines
             seconds_per_user *= 2
-        models = (hub.DISTILGPT2, hub.MINILM) if self.rivals else (hub.DISTILGPT2,)
+        models = (hub.language_model(self.model), *([hub.MINILM] if self.rivals else []))
         return Needs(self.users * seconds_per_user, models, (NEWS,) if uses_news else ())
 
 
-class PerfitClaimSettings(TrainingClaimSettings):
+class PerfitClaimSettings(TrainingClaimSettings, PerfitModelSettings):
     """The settings of `perfit.claim`."""
 
     @property
@@ -169,6 +186,11 @@ class PerfitClaimSettings(TrainingClaimSettings):
         return self.training or (30 if self.size == "full" else 20)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            seconds = (
+                self.people * (4 + 0.9 * self.length) * hub.slowdown(self.model, hub.DISTILGPT2)
+            )
+            return Needs(seconds, (hub.language_model(self.model),))
         models = (hub.DISTILGPT2, hub.MINILM)
         if self.size == "full":
             return Needs(self.people * (7 + 0.45 * self.length), models, (NEWS,))
@@ -183,6 +205,16 @@ EXAMPLE_COLUMNS = ExampleColumns(
     },
     prompt="input",
     answers=("output",),
+)
+_HISTORIES = Input(
+    "Your users' histories",
+    "A table of user, input and output, with two users or more of ten rows each. The "
+    "outputs are labels, 40 kinds at most. "
+    f"An input's first {TEXT_TOKENS} tokens are read.",
+    "template.csv",
+    (config.ROWS,),
+    columns=EXAMPLE_COLUMNS,
+    replaces=("dataset",),
 )
 PAPER = Paper(
     id="perfit",
@@ -199,6 +231,7 @@ PAPER = Paper(
         "briefer training and no variants. The full one has 40 real news writers.",
     ),
     findings=findings.FINDINGS,
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "perfit.shifts",
@@ -218,16 +251,7 @@ PAPER = Paper(
             "long",
             PerfitTrainSettings,
             smoke={"steps": 1, "users": 2, "history": 8, "rivals": False},
-            input=Input(
-                "Your users' histories",
-                "A table of user, input and output, with two users or more of ten rows each. The "
-                "outputs are labels, 40 kinds at most. "
-                f"An input's first {TEXT_TOKENS} tokens are read.",
-                "template.csv",
-                (config.ROWS,),
-                columns=EXAMPLE_COLUMNS,
-                replaces=("dataset",),
-            ),
+            input=_HISTORIES,
         ),
         Experiment(
             "perfit.claim",
@@ -235,6 +259,7 @@ PAPER = Paper(
             "long",
             PerfitClaimSettings,
             smoke={"items": 2, "training": 1},
+            input=_HISTORIES,
         ),
     ),
     presets=(

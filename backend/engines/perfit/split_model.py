@@ -1,4 +1,4 @@
-"""distilgpt2 split at the edited layer, with a cache that makes training an edit fast.
+"""A model split at the edited layer, with a cache that makes training an edit fast.
 
 Only a prompt's last token is edited, so all tokens before it are computed once. A training step
 then takes a single token of each example through the blocks above the edit.
@@ -14,6 +14,7 @@ from transformers import DynamicCache
 from backend.core.contract import stopping
 from backend.core.models import packing
 from backend.core.models.continuations import Ids
+from backend.engines.perfit.architectures import DecoderParts
 from backend.engines.perfit.method import LowRankEdit, apply_edits
 
 PROMPTS_PER_PASS = 64
@@ -26,14 +27,13 @@ def _forward_packed(model: Any, prompts: Sequence[Ids]) -> tuple[Tensor, Any]:
     Returns their last tokens' states as (prompts, blocks, width), and the row's keys and values.
     """
     stopping.check()
-    body = model.base_model
+    parts = DecoderParts(model)
     ids, positions, prompt_of, last = packing.row(prompts)
     mask = packing.additive(packing.causal(prompt_of, len(ids))[None], model)
-    states = (body.wte(ids.to(model.device)) + body.wpe(positions.to(model.device)))[None]
-    cache = DynamicCache()
-    by_block = []
-    for block in body.h:
-        states = block(states, cache, mask)
+    states, cache = parts.embed(ids, positions), DynamicCache()
+    run, by_block = parts.runner(positions, mask, cache), []
+    for block in parts.blocks:
+        states = run(block, states)
         by_block.append(states[0, last])
     return torch.stack(by_block, 1), cache
 
@@ -43,21 +43,22 @@ def last_states(model: Any, prompts: Sequence[Ids]) -> Tensor:
     return torch.cat([_forward_packed(model, prompts[part])[0] for part in packing.parts(prompts)])
 
 
-class SplitGpt2:
-    """The model, split after `layer` blocks. It is a `method.SplitLanguageModel`."""
+class SplitDecoder:
+    """The model, split where the setting `layer` says. It is a `method.SplitLanguageModel`."""
 
     def __init__(self, model: Any, layer: int) -> None:
-        self.model, self.layer = model, layer
+        self.model, self.layer, self.parts = model, layer, DecoderParts(model)
+        self.depth = self.parts.block_of(layer)  # the blocks below the split
         self._states: dict[Ids, Tensor] = {}
         # The keys and values of all tokens but the last: (blocks above, 2, heads, tokens, width).
         self._pasts: dict[Ids, Tensor] = {}
 
     def _cache(self, prompts: Sequence[Ids]) -> None:
         states, cache = _forward_packed(self.model, prompts)
-        above = [torch.cat([block.keys, block.values]) for block in cache.layers[self.layer :]]
+        above = [torch.cat([block.keys, block.values]) for block in cache.layers[self.depth :]]
         pasts = torch.stack(above).split([len(prompt) for prompt in prompts], -2)
         for prompt, state, past in zip(prompts, states, pasts, strict=True):
-            self._states[prompt] = state[self.layer - 1]
+            self._states[prompt] = state[self.depth - 1]
             self._pasts[prompt] = past[..., :-1, :]
 
     def states(self, prompts: Sequence[Ids]) -> Tensor:
@@ -77,10 +78,11 @@ class SplitGpt2:
         mask = packing.additive(same_prompt[None], self.model)
         cache, states = DynamicCache(), edited[None]
         pasts = torch.cat([self._pasts[prompt] for prompt in prompts], -2)
-        for layer, (keys, values) in enumerate(pasts, self.layer):
+        run = self.parts.runner(torch.tensor([len(ids) - 1 for ids in prompts]), mask, cache)
+        for layer, (keys, values) in enumerate(pasts, self.depth):
             cache.update(keys[None], values[None], layer)
-            states = self.model.base_model.h[layer](states, cache, mask)
-        final: Tensor = self.model.base_model.ln_f(states[0])
+            states = run(self.parts.blocks[layer], states)
+        final: Tensor = self.parts.final_norm(states[0])
         return final
 
     @torch.no_grad()
@@ -94,4 +96,4 @@ class SplitGpt2:
 
     def new_edit(self, rank: int, seed: int) -> LowRankEdit:
         """An edit for this model, which changes nothing yet."""
-        return LowRankEdit(rank, self.model.config.n_embd, seed).to(self.model.device)
+        return LowRankEdit(rank, self.model.config.hidden_size, seed).to(self.model.device)

@@ -5,7 +5,7 @@ held-out prediction: items go round the four `CASES`, and then on to the next he
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,8 @@ from backend.engines.polyshap.games import ExplainedModel
 from backend.engines.polyshap.method import Array, Coalitions
 
 CASES = (("diabetes", "forest"), ("wine", "mlp"), ("diabetes", "mlp"), ("wine", "forest"))
-JUDGED_AT = {"diabetes": 512, "wine": 2048}
+# The budget for each number of features. Diabetes has 10, and Wine 13.
+JUDGED_AT = {8: 224, 9: 352, 10: 512, 11: 768, 12: 1024, 13: 2048}
 FLOOR = 1e-20  # a relative error below this is rounding
 GOOD_ENOUGH = 1e-10  # five right digits: more earn nothing, so that no exact fit swamps a mean
 TUNED_TREES = 300
@@ -80,11 +81,20 @@ class _EnumeratedGame:
         return np.asarray(self.values[coalitions @ 2 ** np.arange(len(self.row))])
 
 
-class EstimatorScorer:
-    """Runs estimators on predictions. It keeps each model and game for as long as it lives."""
+def _built_in_case(case: int, seed: int) -> ExplainedModel:
+    return games.built_in(*CASES[case], seed)
 
-    def __init__(self) -> None:
-        self._fitted = functools.cache(games.built_in)
+
+class EstimatorScorer:
+    """Runs estimators on predictions. It keeps each model and game for as long as it lives.
+
+    `fit` gives the model of one of so many `cases`, for a seed.
+    """
+
+    def __init__(
+        self, fit: Callable[[int, int], ExplainedModel] = _built_in_case, cases: int = len(CASES)
+    ) -> None:
+        self._fitted, self._cases = functools.cache(fit), cases
         self._game = functools.cache(self._enumerate)
 
     def errors(self, request: ScoreRequest) -> Steps[list[float]]:
@@ -99,8 +109,8 @@ class EstimatorScorer:
         return np.concatenate((yield from self._estimates(request)))
 
     def _enumerate(self, seed: int, item: int) -> _EnumeratedGame:
-        row_number, case = divmod(item, len(CASES))
-        fitted = self._fitted(*CASES[case], seed)
+        row_number, case = divmod(item, self._cases)
+        fitted = self._fitted(case, seed)
         row = fitted.data.x[fitted.held_out[row_number]]
         exact = ExactEnumeration(len(row))
         values = fitted.values(row, exact.coalitions)
@@ -108,7 +118,8 @@ class EstimatorScorer:
 
     def _scaled(self, seed: int, item: int, estimate: Array | None) -> Array:
         truth = self._game(seed, item).truth
-        return np.asarray((truth if estimate is None else estimate) / np.sqrt(np.mean(truth**2)))
+        size = np.sqrt(np.mean(truth**2)) or 1  # a model may ignore every feature of a row
+        return np.asarray((truth if estimate is None else estimate) / size)
 
     def _estimates(self, request: ScoreRequest) -> Steps[list[Array]]:
         estimates = []
@@ -119,7 +130,8 @@ class EstimatorScorer:
 
     def _estimate(self, request: ScoreRequest, item: int) -> Array:
         name, game, options = request.method, self._game(request.seed, item), dict(request.options)
-        d, budget = len(game.row), int(options.pop("budget", JUDGED_AT[table_of(item)]))
+        d = len(game.row)
+        budget = int(options.pop("budget", JUDGED_AT[d]))
         budget = {findings.FULL_BUDGET: 2**d, findings.SMALL_BUDGET: budget // 8}.get(name, budget)
         # Every method starts from the same generator, so those that sample alike share coalitions.
         rng = np.random.default_rng([request.seed, item, budget])

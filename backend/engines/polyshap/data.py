@@ -17,7 +17,7 @@ from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.core.data.reading.cells import as_key, categories
 from backend.engines.polyshap.method import Array
-from backend.engines.polyshap.settings import PolyShapExplainSettings
+from backend.engines.polyshap.settings import PolyShapTableSettings
 
 MIN_ROWS, MAX_LEVELS, LARGEST = 20, 30, 1e30
 MAX_LABELS, LONGEST_LABEL = 2, 60
@@ -117,18 +117,18 @@ def built_in(name: str) -> FeatureTable:
     return FeatureTable(bunch.data, bunch.target, features, target, classes, source)
 
 
-def uploaded(upload: Upload, settings: PolyShapExplainSettings) -> FeatureTable:
+def uploaded(upload: Upload, settings: PolyShapTableSettings) -> FeatureTable:
     """Read a user's table, with notes on what was left out or filled in."""
     table = user_table(upload, settings)
     return numeric(table, target_column(table, settings), settings.task, upload.source)
 
 
-def user_table(upload: Upload, settings: PolyShapExplainSettings) -> Table:
+def user_table(upload: Upload, settings: PolyShapTableSettings) -> Table:
     """Read a user's table as its file has it."""
     return read_table(upload, settings, known=(*_TARGET, settings.target))
 
 
-def target_column(table: Table, settings: PolyShapExplainSettings) -> str:
+def target_column(table: Table, settings: PolyShapTableSettings) -> str:
     """The column that is named, or called like a target, or else the last that varies."""
     names = list(reversed(table.columns))
     varying = (name for name in names if len(set(table.columns[name]) - {None, ""}) > 1)

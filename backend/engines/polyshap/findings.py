@@ -70,3 +70,10 @@ CONSISTENCY = FindingSpec(
     scale="The paper proves it for every game and order. We compute order 3 on all 1,024 or 8,192 "
     "coalitions of the same predictions.",
 )
+ON_OWN_DATA = (
+    ACCURACY.on_own_data(
+        "Each seed splits your table anew, fits the model, and explains held-out rows. The exact "
+        "values come from every coalition, so 13 features take part at most. Other seeds choose "
+        "the rival. As in the paper, no method has an option that is tuned.",
+    ),
+)

@@ -6,10 +6,10 @@ from backend.core.contract.errors import InputError
 from backend.core.contract.settings import Upload
 from backend.core.data.reading.previews import Preview, head, written
 from backend.engines.polyshap import data
-from backend.engines.polyshap.settings import PolyShapExplainSettings
+from backend.engines.polyshap.settings import PolyShapTableSettings
 
 
-def fill(upload: Upload, settings: PolyShapExplainSettings, preview: Preview) -> None:
+def fill(upload: Upload, settings: PolyShapTableSettings, preview: Preview) -> None:
     """Show each row's target and features."""
     table = preview.start(data.user_table(upload, settings))
     preview.offer_one(table, "target", "Target", lambda: data.target_column(table, settings))

@@ -6,7 +6,7 @@ from backend.core.contract import config
 from backend.core.contract.numerals import number
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
-from backend.engines.polyshap.settings import PolyShapExplainSettings
+from backend.engines.polyshap.settings import PolyShapTableSettings
 
 SCREENED_ROWS = 200
 
@@ -20,7 +20,7 @@ def _surely_a_feature(table: Table, name: str) -> bool:
     return distinct > 1 and bool(distinct < len(values) or (values % 1).any())
 
 
-def screen(upload: Upload, settings: PolyShapExplainSettings) -> None:
+def screen(upload: Upload, settings: PolyShapTableSettings) -> None:
     """Count the features in the first rows, allowing one column for the target."""
     table = read_table(upload, settings, head=SCREENED_ROWS)
     if len(table.columns) > config.FEATURES.value + 1:

@@ -70,7 +70,31 @@ class PolyShapEstimatorSettings(Settings):
     ] = 1.0
 
 
-class PolyShapExplainSettings(PolyShapEstimatorSettings, TableSettings):
+class PolyShapTableSettings(TableSettings):
+    """What is predicted from a table, and by which model."""
+
+    model: Annotated[
+        str,
+        Choice(
+            "Model",
+            "What is fitted to the table and then explained.",
+            {"forest": "Forest", "boosting": "Boosting", "mlp": "Neural net", "linear": "Linear"},
+        ),
+    ] = "forest"
+    target: Annotated[
+        str, Text("Target column", "The column to predict. Empty takes the last.")
+    ] = ""
+    task: Annotated[
+        str,
+        Choice(
+            "Task",
+            "Words, or two distinct numbers, are taken for classes.",
+            {"auto": "Find out", "classification": "Classification", "regression": "Regression"},
+        ),
+    ] = "auto"
+
+
+class PolyShapExplainSettings(PolyShapEstimatorSettings, PolyShapTableSettings):
     """Settings of the explanation of a table's held-out rows."""
 
     dataset: Annotated[
@@ -86,14 +110,6 @@ class PolyShapExplainSettings(PolyShapEstimatorSettings, TableSettings):
             },
         ),
     ] = "diabetes"
-    model: Annotated[
-        str,
-        Choice(
-            "Model",
-            "What is fitted to the table and then explained.",
-            {"forest": "Forest", "boosting": "Boosting", "mlp": "Neural net", "linear": "Linear"},
-        ),
-    ] = "forest"
     row: Annotated[
         int, Number("Row", "The held-out case that is drawn, unless one is found.", 0, LAST_ROW)
     ] = 0
@@ -107,17 +123,6 @@ class PolyShapExplainSettings(PolyShapEstimatorSettings, TableSettings):
     explained: Annotated[
         str, Text("Class explained", "Whose probability is explained. Empty takes the last.")
     ] = ""
-    target: Annotated[
-        str, Text("Target column", "The column to predict. Empty takes the last.")
-    ] = ""
-    task: Annotated[
-        str,
-        Choice(
-            "Task",
-            "Words, or two distinct numbers, are taken for classes.",
-            {"auto": "Find out", "classification": "Classification", "regression": "Regression"},
-        ),
-    ] = "auto"
 
     def needs(self, upload: Upload | None) -> Needs:
         d = 20 if upload else _FEATURES[self.dataset]
@@ -184,7 +189,7 @@ class PolyShapTheoremSettings(Settings):
     ] = 0
 
 
-class PolyShapClaimSettings(ClaimSettings):
+class PolyShapClaimSettings(ClaimSettings, PolyShapTableSettings):
     """Settings of the claim check."""
 
     @property
@@ -198,5 +203,7 @@ class PolyShapClaimSettings(ClaimSettings):
         return math.ceil(self.count(quick=20, full=120) / self.seeds)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return Needs(self.own_runs * (15 if self.size == "full" else 6), parallel=False)
         curves = 24 if self.size == "full" else 2
         return Needs(self.seeds * (curves + 2 * self.predictions), parallel=False)

@@ -2,7 +2,13 @@
 
 from backend.core.contract import config
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
-from backend.engines.polyshap.findings import ACCURACY, AGAINST_TUNED, CONSISTENCY, PAIRING
+from backend.engines.polyshap.findings import (
+    ACCURACY,
+    AGAINST_TUNED,
+    CONSISTENCY,
+    ON_OWN_DATA,
+    PAIRING,
+)
 from backend.engines.polyshap.settings import (
     PolyShapClaimSettings,
     PolyShapExplainSettings,
@@ -12,6 +18,16 @@ from backend.engines.polyshap.settings import (
 )
 
 TUNING = config.ASSETS / "polyshap" / "tuning.json"
+_TABLE = Input(
+    "Your table",
+    "CSV, a workbook, Parquet or JSON: one row per case, one column to predict. "
+    "A random fifth is held out, and the model is fitted to at most 5,000 of the rest.",
+    "template.csv",
+    (config.ROWS, config.FEATURES),
+    "screening:screen",
+    preview="preview:fill",
+    replaces=("dataset",),
+)
 PAPER = Paper(
     id="polyshap",
     engine=__package__,
@@ -26,6 +42,7 @@ PAPER = Paper(
         "identities. The full one has 10 seeds with 12 each.",
     ),
     findings=(ACCURACY, AGAINST_TUNED, PAIRING, CONSISTENCY),
+    own_findings=ON_OWN_DATA,
     experiments=(
         Experiment(
             "polyshap.explain",
@@ -33,16 +50,7 @@ PAPER = Paper(
             "quick",
             PolyShapExplainSettings,
             smoke={"rows": 2, "budget": 64},
-            input=Input(
-                "Your table",
-                "CSV, a workbook, Parquet or JSON: one row per case, one column to predict. "
-                "A random fifth is held out, and the model is fitted to at most 5,000 of the rest.",
-                "template.csv",
-                (config.ROWS, config.FEATURES),
-                "screening:screen",
-                preview="preview:fill",
-                replaces=("dataset",),
-            ),
+            input=_TABLE,
         ),
         Experiment(
             "polyshap.game",
@@ -69,6 +77,7 @@ PAPER = Paper(
             "long",
             PolyShapClaimSettings,
             smoke={"items": 2},
+            input=_TABLE,
         ),
     ),
     presets=(

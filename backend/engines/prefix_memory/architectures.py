@@ -6,6 +6,8 @@ from typing import Any
 from torch import Tensor, nn
 from transformers.models.llama.modeling_llama import apply_rotary_pos_emb
 
+FAMILIES = ("llama", "gpt2")
+
 
 @dataclass(frozen=True)
 class AttentionParts:
@@ -37,7 +39,7 @@ class AttentionParts:
 def attention_parts(model: Any) -> AttentionParts:
     """Find the attention layers of a GPT-2 or a Llama."""
     base, heads = model.base_model, model.config.num_attention_heads
-    head_width = model.config.hidden_size // heads
+    head_width = getattr(model.config, "head_dim", None) or model.config.hidden_size // heads
     if model.config.model_type == "gpt2":
         projections = [(block.attn.c_attn, block.attn.c_proj) for block in base.h]
         return AttentionParts(projections, heads, heads, head_width, ["c_attn"])

@@ -27,7 +27,7 @@ from backend.engines.prefix_memory.findings import (
     RANDOM_PREFIX,
     UNTRAINED,
 )
-from backend.engines.prefix_memory.tuners import LoraTuner, MemoryTuner, Tuner
+from backend.engines.prefix_memory.tuners import LORA_RANK, LoraTuner, MemoryTuner, Tuner
 
 # Whether the answer is right, the right intent's probability, and the prefix's share of attention.
 MEASURES = 3
@@ -67,7 +67,9 @@ class HintedMethods:
         draw: Callable[[int], IntentTask],
         steps: int,
         fillers: Mapping[str, Sequence[int]],
+        rank: int = LORA_RANK,
     ) -> None:
+        self._rank = rank
         self._scorer, self._draw, self._steps, self._fillers = scorer, draw, steps, fillers
         self._draws: Memo[_Draw] = Memo(16)
 
@@ -90,7 +92,7 @@ class HintedMethods:
         if name == MEMORY:
             return MemoryTuner(model, "elu", hint=drawn.hint)
         if name == LORA:
-            return LoraTuner(model, seed, drawn.hint)
+            return LoraTuner(model, seed, drawn.hint, self._rank)
         if name == UNTRAINED:
             return Tuner(model, drawn.hint)
         return few_shot.new_prefix(self._scorer, drawn.task, *PREFIXES[name], seed, drawn.hint)

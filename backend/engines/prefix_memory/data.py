@@ -9,7 +9,7 @@ from pathlib import Path
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.numerals import counted, number
 from backend.core.contract.results import Source
-from backend.core.contract.settings import Upload
+from backend.core.contract.settings import ExampleSettings, Upload
 from backend.core.data import datasets
 from backend.core.data.reading.cells import as_key, spelled_alike
 from backend.core.data.reading.examples import check_length, read_examples
@@ -162,8 +162,10 @@ def banking(
     )
 
 
-def uploaded(scorer: Scorer, upload: Upload, settings: PrefixMemoryTrainSettings) -> IntentTask:
-    """A task from a user's table. Every label needs a text to train on and one to test."""
+def read(
+    scorer: Scorer, upload: Upload, settings: ExampleSettings
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Each label's texts in a user's table, and notes. Every label needs two texts."""
 
     def build(text: str, label: str) -> tuple[str, str]:
         prompt(scorer, text)  # refuses a text that is too long
@@ -180,6 +182,12 @@ def uploaded(scorer: Scorer, upload: Upload, settings: PrefixMemoryTrainSettings
         raise InputError(f"The label {quote(lone)} has one text. Each needs two different ones.")
     if repeats := len(rows) - sum(map(len, groups.values())):
         notes.append(f"Left out for repeating another row's text: {counted(repeats, 'row')}.")
+    return groups, notes
+
+
+def uploaded(scorer: Scorer, upload: Upload, settings: PrefixMemoryTrainSettings) -> IntentTask:
+    """A task from a user's table."""
+    groups, notes = read(scorer, upload, settings)
     task = _draw_task(scorer, groups, settings.shots, MOST_TESTED, settings.seed, upload.source)
     task.notes[:0] = notes
     return task

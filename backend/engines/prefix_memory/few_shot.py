@@ -18,6 +18,7 @@ from backend.engines.prefix_memory.data import IntentTask
 from backend.engines.prefix_memory.findings import LORA, MEMORY, PREFIX, RANDOM_PREFIX, MethodName
 from backend.engines.prefix_memory.spec import TUNING
 from backend.engines.prefix_memory.tuners import (
+    LORA_RANK,
     LoraTuner,
     MemoryTuner,
     PrefixTuner,
@@ -45,12 +46,16 @@ class Recipe:
 
 PLAIN = Recipe(batch_size=4, warm_up=0, hinted=False)
 EQUAL_HINTS = Recipe(batch_size=6, warm_up=0.2, hinted=True)
-RECIPES = {hub.DISTILGPT2.name: PLAIN, hub.SMOLLM2.name: EQUAL_HINTS}
+
+
+def recipe_for(model: str) -> Recipe:
+    """How the model of that name is trained."""
+    return PLAIN if model == hub.DISTILGPT2.name else EQUAL_HINTS
 
 
 def learning_rate(model: str, name: MethodName) -> float:
-    """A method's tuned learning rate on the model of that name."""
-    if model == hub.SMOLLM2.name:
+    """A method's tuned learning rate on distilgpt2, or for any other model that on SmolLM2."""
+    if model != hub.DISTILGPT2.name:
         return GridSearch.read(TUNING).options(name)[RATE]
     return _DISTILGPT2_RATES[name]
 
@@ -89,12 +94,13 @@ def new_tuners(
     prefix_start: str = "text",
     feature: str = "elu",
     hint: Tensor | None = None,
+    rank: int = LORA_RANK,
 ) -> dict[MethodName, Tuner]:
     """A memory, a prefix and a LoRA, all untrained."""
     return {
         MEMORY: MemoryTuner(scorer.model, feature, hint=hint),
         PREFIX: new_prefix(scorer, task, prefix_length, prefix_start, seed, hint),
-        LORA: LoraTuner(scorer.model, seed, hint),
+        LORA: LoraTuner(scorer.model, seed, hint, rank),
     }
 
 

@@ -61,3 +61,14 @@ PREFIX_FADES = replace(
     "The prefix was trained with none. A smaller share need not mean worse answers, so both are "
     "drawn below.",
 )
+ON_OWN_DATA = (
+    BEATS_PREFIX.on_own_data(
+        "Each seed draws its own few examples of your labels. Every method, and the untrained "
+        "model, reads the same list of labels first, and gets equally many learning rates in "
+        "tuning. The prefix has 32 tokens. The memory's shape and start are our reading.",
+        statement="PrefixMemory learns your labels from a few examples better than prefix tuning.",
+        unit="seed, or text",
+        baselines=(PREFIX, UNTRAINED),
+    ),
+    AS_GOOD_AS_LORA.on_own_data("These are the same trainings.", unit="seed, or text"),
+)

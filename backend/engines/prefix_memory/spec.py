@@ -7,10 +7,13 @@ from backend.core.contract import config
 from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
+    BatchSize,
     Choice,
     Control,
     ExampleColumns,
     ExampleSettings,
+    LearningRate,
+    LoraRank,
     Number,
     Settings,
     Text,
@@ -75,17 +78,27 @@ class PrefixMemoryAttentionSettings(PrefixLengthSettings):
         return Needs(0.5, (hub.DISTILGPT2,))
 
 
-class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
-    """The settings of `prefix-memory.train`."""
+class PrefixMemoryTaskSettings(ExampleSettings):
+    """The model, and how many examples it learns from."""
 
     model: Annotated[
         str,
         Choice(
             "Model to train",
-            "On SmolLM2 all methods read the list of labels first, and warm up. It is slower.",
-            {hub.DISTILGPT2.name: "distilgpt2", hub.SMOLLM2.name: "SmolLM2 135M"},
+            "Except on distilgpt2, all methods read the list of labels first, and warm up.",
+            hub.tunable_options,
+            open=True,
         ),
     ] = hub.DISTILGPT2.name
+    rank: LoraRank = 16
+    shots: Annotated[
+        int, Number("Shots per label", "The training examples of each label.", 1, 32)
+    ] = 4
+
+
+class PrefixMemoryTrainSettings(PrefixLengthSettings, PrefixMemoryTaskSettings):
+    """The settings of `prefix-memory.train`."""
+
     dataset: Annotated[
         str,
         Choice(
@@ -94,10 +107,9 @@ class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
             {"intents": "Home assistant", "banking77": "Banking77"},
         ),
     ] = "intents"
-    shots: Annotated[
-        int, Number("Shots per label", "The training examples of each label.", 1, 32)
-    ] = 4
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 30
+    learning_rate: LearningRate = 0
+    batch: BatchSize = 0
     start: Annotated[
         str,
         Choice(
@@ -119,12 +131,13 @@ class PrefixMemoryTrainSettings(PrefixLengthSettings, ExampleSettings):
     def needs(self, upload: Upload | None) -> Needs:
         uses_banking = self.dataset == "banking77" and not upload
         files = (BANKING_TRAIN, BANKING_TEST) if uses_banking else ()
-        if self.model == hub.SMOLLM2.name:
-            return Needs(25 + 1.5 * self.steps, (hub.SMOLLM2,), files)
-        return Needs(12 + 0.5 * self.steps, (hub.DISTILGPT2,), files)
+        steps, model = self.steps * max(self.batch / 6, 1), hub.language_model(self.model)
+        if model == hub.DISTILGPT2:
+            return Needs(12 + 0.5 * steps, (model,), files)
+        return Needs((25 + 1.5 * steps) * hub.slowdown(self.model, hub.SMOLLM2), (model,), files)
 
 
-class PrefixMemoryClaimSettings(TrainingClaimSettings):
+class PrefixMemoryClaimSettings(TrainingClaimSettings, PrefixMemoryTaskSettings):
     """The settings of `prefix-memory.claim`."""
 
     @property
@@ -137,7 +150,16 @@ class PrefixMemoryClaimSettings(TrainingClaimSettings):
         """How many steps each method is trained for."""
         return self.training or (20 if self.size == "full" else 4)
 
+    @property
+    def own_steps(self) -> int:
+        """How many steps each method is trained for on a user's texts."""
+        return self.training or (40 if self.size == "full" else 12)
+
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            seconds = 10 + 3 * self.own_trainings * (1.5 + 0.2 * self.own_steps)
+            model = hub.language_model(self.model)
+            return Needs(seconds * hub.slowdown(self.model, hub.DISTILGPT2), (model,))
         if self.size == "full":
             seconds = self.runs * (35 + 3 * self.length)
             return Needs(seconds, (hub.SMOLLM2,), (BANKING_TRAIN, BANKING_TEST))
@@ -151,6 +173,14 @@ EXAMPLE_COLUMNS = ExampleColumns(
     },
     prompt="text",
     answers=("label",),
+)
+_TEXTS = Input(
+    "Your labelled texts",
+    "A table of text and label, with 2 to 10 labels and two texts or more of each.",
+    "template.csv",
+    (config.ROWS, config.EXAMPLE_TOKENS),
+    columns=EXAMPLE_COLUMNS,
+    replaces=("dataset",),
 )
 PAPER = Paper(
     id="prefix-memory",
@@ -167,6 +197,7 @@ PAPER = Paper(
         "intent, four steps and 64 tokens of filler. The full one uses Banking77.",
     ),
     findings=(findings.BEATS_PREFIX, findings.AS_GOOD_AS_LORA, findings.PREFIX_FADES),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "prefix-memory.attention",
@@ -180,14 +211,7 @@ PAPER = Paper(
             "long",
             PrefixMemoryTrainSettings,
             smoke={"steps": 1, "shots": 13, "stretch": False},
-            input=Input(
-                "Your labelled texts",
-                "A table of text and label, with 2 to 10 labels and two texts or more of each.",
-                "template.csv",
-                (config.ROWS, config.EXAMPLE_TOKENS),
-                columns=EXAMPLE_COLUMNS,
-                replaces=("dataset",),
-            ),
+            input=_TEXTS,
         ),
         Experiment(
             "prefix-memory.claim",
@@ -195,6 +219,7 @@ PAPER = Paper(
             "long",
             PrefixMemoryClaimSettings,
             smoke={"items": 1, "training": 1},
+            input=_TEXTS,
         ),
     ),
     presets=(

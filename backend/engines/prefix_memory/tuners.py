@@ -199,11 +199,13 @@ class MemoryTuner(Tuner):
 class LoraTuner(Tuner):
     """LoRA on every layer's queries and values, and in GPT-2 on its keys too."""
 
-    def __init__(self, model: Any, seed: int, hint: Tensor | None = None) -> None:
+    def __init__(
+        self, model: Any, seed: int, hint: Tensor | None = None, rank: int = LORA_RANK
+    ) -> None:
         super().__init__(model, hint)
         parts = attention_parts(model)
         blocks = range(len(parts.projections))
-        self.model, self._config = adapters.lora(model, seed, LORA_RANK, parts.lora_targets, blocks)
+        self.model, self._config = adapters.lora(model, seed, rank, parts.lora_targets, blocks)
         self.weights = list(adapters.lora_weights(self.model).values())
 
     def download(self, about: dict[str, Any]) -> FileRow:

@@ -58,3 +58,12 @@ CONSTRAINED_PLAIN = replace(
     scale="These are the second finding's searches.",
 )
 BY_GOAL = {"pareto": TRADE_OFFS, "feasible": CONSTRAINED}
+ON_OWN_DATA = (
+    TRADE_OFFS.on_own_data(
+        "Your examples are resampled into many tables, each of which is searched several times. "
+        "The rows in the same place under each prompt count as one example. Other examples of "
+        "yours choose the rival, and the sensitivity table has the other bandits.",
+        unit="example",
+        variants=TRADE_OFFS.variants,
+    ),
+)

@@ -7,12 +7,12 @@ from backend.core.contract.settings import Upload
 from backend.core.data.reading import features, previews, roles
 from backend.core.data.reading.cells import as_key
 from backend.engines.prompt_bandits import score_tables
-from backend.engines.prompt_bandits.spec import PromptBanditsTableSettings
+from backend.engines.prompt_bandits.spec import PromptBanditsColumnSettings
 
 _ROLES = ("Prompt", "First score", "Second score")
 
 
-def fill(upload: Upload, settings: PromptBanditsTableSettings, preview: previews.Preview) -> None:
+def fill(upload: Upload, settings: PromptBanditsColumnSettings, preview: previews.Preview) -> None:
     """Show each row's prompt and two scores."""
     table = preview.start(score_tables.score_table(upload, settings, settings.scores))
     found: list[str] = []

@@ -18,6 +18,7 @@ from backend.core.stats.scorebook import ScoreRequest
 from backend.engines.prompt_bandits import batched_search, findings, method, quality, score_tables
 from backend.engines.prompt_bandits.batched_search import SearchDraws
 from backend.engines.prompt_bandits.method import Array
+from backend.engines.prompt_bandits.score_tables import PromptScoreTable
 from backend.engines.prompt_bandits.spec import (
     CLAIM_BUDGETS,
     CLAIM_THRESHOLD,
@@ -35,18 +36,26 @@ _TABLES_PER_SETTING = 10_000
 
 @dataclass(frozen=True)
 class SearchSetting:
-    """What is searched. With no `threshold`, it is the median of the prompts' brevities."""
+    """What is searched: a recorded `table` by its name, or a user's.
 
-    table: str = "scitldr"
+    With no `threshold`, it is the median of the prompts' brevities.
+    """
+
+    table: str | PromptScoreTable = "scitldr"
     abstracts: range = REPORTED_ABSTRACTS
     threshold: float | None = CLAIM_THRESHOLD
     resampled: bool = True
     same_order: bool = False  # every prompt meets the same abstracts, in the same order
 
     @property
+    def whole(self) -> PromptScoreTable:
+        """The table, with all of its abstracts."""
+        return score_tables.recorded(self.table) if isinstance(self.table, str) else self.table
+
+    @property
     def scores(self) -> Array:
-        """The recorded scores, of shape (prompts, abstracts, 2)."""
-        return np.array(score_tables.recorded(self.table).rows)[:, self.abstracts]
+        """The scores, of shape (prompts, abstracts, 2)."""
+        return np.array(self.whole.rows)[:, self.abstracts]
 
     def threshold_of(self, goal: str) -> float | None:
         """τ, or None in a search for the Pareto set."""
@@ -103,12 +112,17 @@ class ResampledTables(Design):
         return Estimate(value, low, high, n)
 
 
-def design(setting: SearchSetting, seeds: Sequence[int], tables: int) -> Design:
-    """So many tables of a setting.
+def design(
+    setting: SearchSetting,
+    seeds: Sequence[int],
+    tables: int,
+    among: Sequence[SearchSetting] = SETTINGS,
+) -> Design:
+    """So many tables of a setting, which is one of those that the scorer searches `among`.
 
     If they are not resampled, the searches hold all of the chance, and a quarter as many will do.
     """
-    first = SETTINGS.index(setting) * _TABLES_PER_SETTING
+    first = among.index(setting) * _TABLES_PER_SETTING
     items, value = range(first, first + tables), metric(VALUE)
     if not setting.resampled:
         return Design(seeds=seeds, items=items[::4], metric=value, fresh_items=True)
@@ -122,7 +136,7 @@ def judged(accepted: NDArray[np.bool_], truth: Array, threshold: float | None) -
         found, whole = (
             quality.hypervolumes(scores) for scores in (truth * accepted[..., None], truth)
         )
-        value = strict = found / whole
+        value = strict = np.divide(found, whole, out=np.ones_like(found), where=whole > 0)
     else:
         right = np.arange(truth.shape[1]) == method.rank_feasible(truth, threshold)[:, :1]
         chosen = truth[accepted]
@@ -135,23 +149,23 @@ def judged(accepted: NDArray[np.bool_], truth: Array, threshold: float | None) -
 class TableSearches:
     """Searches for one goal. `seed` decides how the abstracts are resampled."""
 
-    def __init__(self, goal: str, seed: int) -> None:
-        self._goal, self._seed = goal, seed
+    def __init__(self, goal: str, seed: int, among: Sequence[SearchSetting] = SETTINGS) -> None:
+        self._goal, self._seed, self._among = goal, seed, among
         self._tables: dict[tuple[int, ...], Array] = {}
 
     def measures(self, request: ScoreRequest) -> Steps[Array]:
         """A row of measures for each table. All of a request's tables have one setting."""
         yield Progress(message=f"Searching with “{request.method}”")
         truth, columns = self._drawn(request.items).mean(2), []
-        threshold = _setting(request.items).threshold_of(self._goal)
+        threshold = self._setting(request.items).threshold_of(self._goal)
         for accepted, pulls in self.answers(request):
             columns += [judged(accepted, truth, threshold), np.full(len(truth), pulls)]
         return np.column_stack(columns)
 
     def answers(self, request: ScoreRequest) -> list[tuple[NDArray[np.bool_], int]]:
         """At each budget, the arms that each table's search accepts, and the pulls of one."""
-        setting, tables = _setting(request.items), self._drawn(request.items)
-        features = score_tables.recorded(setting.table).features
+        setting, tables = self._setting(request.items), self._drawn(request.items)
+        features = setting.whole.features
         variant = VARIANTS[findings.UNIFORM if request.method in _FIXED_BUDGETS else request.method]
         plans = [
             SearchPlan(
@@ -171,7 +185,7 @@ class TableSearches:
     def _drawn(self, items: tuple[int, ...]) -> Array:
         """The items' tables: (items, prompts, abstracts, 2). Settings share their resamples."""
         if items not in self._tables:
-            setting = _setting(items)
+            setting = self._setting(items)
             scores, count, tables = setting.scores, len(setting.abstracts), []
             for item in items:
                 rng = pairing.stream(self._seed, f"table {item % _TABLES_PER_SETTING}")
@@ -180,7 +194,6 @@ class TableSearches:
             self._tables[items] = np.array(tables)
         return self._tables[items]
 
-
-def _setting(items: Sequence[int]) -> SearchSetting:
-    (place,) = {item // _TABLES_PER_SETTING for item in items}
-    return SETTINGS[place]
+    def _setting(self, items: Sequence[int]) -> SearchSetting:
+        (place,) = {item // _TABLES_PER_SETTING for item in items}
+        return self._among[place]

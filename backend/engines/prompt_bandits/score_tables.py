@@ -42,7 +42,7 @@ _PROMPT_COLUMNS = ("prompt", "arm", "instruction", "template", "prompt id", "nam
 _EXAMPLE_COLUMNS = ("example", "example id", "item", "input", "id", "index", "row")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PromptScoreTable:
     """Each prompt's rows of two scores. A pull draws one row, so their mean is the truth."""
 

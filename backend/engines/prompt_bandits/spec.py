@@ -60,17 +60,22 @@ class PromptBanditsGoalSettings(Settings):
     ] = 0.5
 
 
-class PromptBanditsTableSettings(PromptBanditsGoalSettings, TableSettings):
+class PromptBanditsColumnSettings(TableSettings):
+    """How a user's table of scores is read."""
+
+    scores: Annotated[
+        str,
+        Text("Score columns", "Of a table of scores: prompt, first, second. Empty finds them."),
+    ] = ""
+
+
+class PromptBanditsTableSettings(PromptBanditsGoalSettings, PromptBanditsColumnSettings):
     """The table of scores that is searched."""
 
     table: Annotated[
         str,
         Choice("Recorded table", "What SmolLM2 summarised, or else Flan-T5 small.", TABLES),
     ] = "passages"
-    scores: Annotated[
-        str,
-        Text("Score columns", "Of a table of scores: prompt, first, second. Empty finds them."),
-    ] = ""
 
 
 class PromptBanditsReplaySettings(PromptBanditsTableSettings):
@@ -132,7 +137,7 @@ class PromptBanditsLiveSettings(PromptBanditsGoalSettings, ExampleSettings):
         return Needs(4 + 0.9 * self.tries * len(self.prompts.splitlines()), (hub.SMOLLM2,))
 
 
-class PromptBanditsClaimSettings(ClaimSettings):
+class PromptBanditsClaimSettings(ClaimSettings, PromptBanditsColumnSettings):
     """Settings of the claim check."""
 
     @property
@@ -151,8 +156,8 @@ class PromptBanditsClaimSettings(ClaimSettings):
 
 _TABLE = Input(
     "A table of scores",
-    "For the main view and “Average many searches”: a row for each prompt and example, with prompt "
-    "and two scores in which higher is better.",
+    "For the main view, “Average many searches” and the claim check: a row for each prompt and "
+    "example, with prompt and two scores in which higher is better.",
     "scores.csv",
     (config.ROWS, config.PROMPTS),
     replaces=("table",),
@@ -183,6 +188,7 @@ PAPER = Paper(
         "its intervals are wider. The full one has 200 tables and 50 searches.",
     ),
     findings=(findings.TRADE_OFFS, findings.CONSTRAINED, findings.CONSTRAINED_PLAIN),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "prompt-bandits.replay",
@@ -223,6 +229,7 @@ PAPER = Paper(
             "long",
             PromptBanditsClaimSettings,
             smoke={"items": 6},
+            input=_TABLE,
         ),
     ),
     presets=(

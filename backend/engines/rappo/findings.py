@@ -81,3 +81,17 @@ SAFETY = replace(
     lacking="It takes the PKU-SafeRLHF data, models that judge help and harm, and GPUs to tune a "
     "model of 7 billion weights.",
 )
+ON_OWN_DATA = (
+    SENTIMENT.on_own_data(
+        "An adapter on the model's last block learns your pairs, with no label flipped. A quarter "
+        "of each batch may be dropped, at β = 0.1. We have no judge of your preferences, so the "
+        "test is on held-out pairs, where the paper judges written text. Each method gets equally "
+        "many learning rates in tuning.",
+        id="held-out-pairs",
+        statement="Tuned on your preferences, a language model follows them better with RAPPO "
+        "than with DPO or with random dropping.",
+        metric=IN_IPO.metric,
+        unit="seed, or prompt",
+        control=(DPO, GUESSING),
+    ),
+)

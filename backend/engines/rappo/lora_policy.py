@@ -1,9 +1,9 @@
-"""distilgpt2 itself as the policy, with a LoRA adapter on its last block."""
+"""A language model itself as the policy, with a LoRA adapter on its last block."""
 
 from dataclasses import dataclass
 
 from backend.core.models.continuations import PromptCompletion
-from backend.core.models.tuning import ClippedAdamW, FrozenBlocks, LoraModel
+from backend.core.models.tuning import RANK, ClippedAdamW, FrozenBlocks, LoraModel
 from backend.engines.rappo import reference
 from backend.engines.rappo.losses import PreferenceLoss
 from backend.engines.rappo.method import Array
@@ -24,9 +24,14 @@ class LoraPreferencePolicy:
     """One method's adapter and its optimiser. A step takes `rate_share` of the learning rate."""
 
     def __init__(
-        self, frozen: FrozenBlocks, seed: int, loss: PreferenceLoss, rate: float = LEARNING_RATE
+        self,
+        frozen: FrozenBlocks,
+        seed: int,
+        loss: PreferenceLoss,
+        rate: float = LEARNING_RATE,
+        rank: int = RANK,
     ) -> None:
-        self.model, self.rate_share = LoraModel(frozen, seed), 1.0
+        self.model, self.rate_share = LoraModel(frozen, seed, rank), 1.0
         self._loss = loss
         self._optimiser = ClippedAdamW(self.model.weights, rate)
 

@@ -1,18 +1,21 @@
-"""What the frozen distilgpt2, the reference model, makes of a pair."""
+"""What the frozen reference model makes of a pair."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
+from backend.core.contract.errors import InputError
 from backend.core.contract.results import Progress, Steps
-from backend.core.data.reading.examples import check_length
+from backend.core.contract.settings import ExampleSettings, Upload
+from backend.core.data.reading.examples import check_length, read_examples
 from backend.core.models import tuning
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.language import Scorer
 from backend.engines.rappo.linear_policy import PairFeatures
 from backend.engines.rappo.method import Array
 from backend.engines.rappo.preferences import PreferencePair
+from backend.engines.rappo.spec import EXAMPLE_COLUMNS
 
 PAIRS_PER_PASS = 24
 
@@ -26,6 +29,21 @@ def encode(scorer: Scorer, pairs: Sequence[PreferencePair]) -> list[PromptComple
         check_length(len(prompt) + max(len(chosen), len(rejected)), scorer.context)
         answers += [PromptCompletion(prompt, chosen), PromptCompletion(prompt, rejected)]
     return answers
+
+
+def read_pairs(
+    scorer: Scorer, upload: Upload, settings: ExampleSettings
+) -> tuple[list[PreferencePair], list[str]]:
+    """Read those of a user's pairs that the model can take, with notes."""
+
+    def build(prompt: str, chosen: str, rejected: str) -> PreferencePair:
+        if chosen == rejected:
+            raise InputError("its two answers are the same")
+        pair = PreferencePair(str(prompt), f" {chosen}", f" {rejected}")
+        encode(scorer, [pair])  # refuses a pair that is too long
+        return pair
+
+    return read_examples(upload, settings, EXAMPLE_COLUMNS, build, fewest=10)
 
 
 def margins(scores: tuning.TokenScores, per_token: bool = False) -> torch.Tensor:

@@ -11,6 +11,8 @@ from backend.core.contract.settings import (
     Choice,
     ExampleColumns,
     ExampleSettings,
+    LearningRate,
+    LoraRank,
     Number,
     Settings,
     Text,
@@ -18,6 +20,7 @@ from backend.core.contract.settings import (
     Upload,
 )
 from backend.core.models import hub
+from backend.core.models.hub import TunedModelName
 from backend.engines.rappo import findings
 
 IMDB = "text/imdb_preference_pairs.jsonl"
@@ -93,8 +96,15 @@ class RappoPairsSettings(RappoDroppingSettings):
     ] = LINEAR_STEPS // 2
 
 
-class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
-    """The settings of `rappo.train`, which tunes distilgpt2 with LoRA."""
+class RappoModelSettings(ExampleSettings):
+    """The model that is tuned, and the size of its adapter."""
+
+    model: TunedModelName = hub.DISTILGPT2.name
+    rank: LoraRank = 8
+
+
+class RappoTrainSettings(RappoDroppingSettings, RappoModelSettings):
+    """The settings of `rappo.train`, which tunes a language model with LoRA."""
 
     dataset: Annotated[
         str,
@@ -105,6 +115,7 @@ class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
         ),
     ] = "generated"
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 10
+    learning_rate: LearningRate = 0
     tested: Annotated[
         int, Number("Held-out pairs", "At most this many are kept for the test.", 4, 400, None)
     ] = 48
@@ -114,14 +125,15 @@ class RappoTrainSettings(RappoDroppingSettings, ExampleSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         uses_imdb = self.dataset == "imdb" and not upload
+        seconds = 8 + self.tested / 6 + self.steps * self.batch / 5
         return Needs(
-            8 + self.tested / 6 + self.steps * self.batch / 5,
-            (hub.DISTILGPT2, hub.SENTIMENT),
+            seconds * hub.slowdown(self.model, hub.DISTILGPT2),
+            (hub.language_model(self.model), hub.SENTIMENT),
             (IMDB,) if uses_imdb else (),
         )
 
 
-class RappoClaimSettings(TrainingClaimSettings):
+class RappoClaimSettings(TrainingClaimSettings, RappoModelSettings):
     """The settings of `rappo.claim`, whose `items` are seeds."""
 
     prompts: Annotated[
@@ -151,11 +163,21 @@ class RappoClaimSettings(TrainingClaimSettings):
         return self.training or (24 if self.size == "full" else 8)
 
     @property
+    def own_steps(self) -> int:
+        """How many steps each method trains for on a user's pairs."""
+        return self.training or (40 if self.size == "full" else 12)
+
+    @property
     def continued(self) -> int:
         """How many prompts each tuned model continues."""
         return self.prompts or (200 if self.size == "full" else 24)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            step_seconds = 0.6 if self.size == "full" else 0.3
+            seconds = 10 + 3 * self.own_trainings * (1.5 + step_seconds * self.own_steps)
+            model = hub.language_model(self.model)
+            return Needs(seconds * hub.slowdown(self.model, hub.DISTILGPT2), (model,))
         models = (hub.DISTILGPT2, hub.SENTIMENT)
         if self.size == "full":
             return Needs(200 + self.runs * (0.8 * self.steps + self.continued / 6), models, (IMDB,))
@@ -178,6 +200,17 @@ EXAMPLE_COLUMNS = ExampleColumns(
     prompt="prompt",
     answers=("chosen", "rejected"),
 )
+_PAIRS = Input(
+    "Your pairs",
+    "A table of prompt, chosen and rejected, or in another of TRL's preference "
+    "layouts, with ten pairs or more. None of your "
+    "labels is flipped unless you raise “Label noise”.",
+    "template.csv",
+    (config.ROWS, config.EXAMPLE_TOKENS),
+    columns=EXAMPLE_COLUMNS,
+    replaces=("dataset",),
+    neutral={"noise": 0.0},
+)
 PAPER = Paper(
     id="rappo",
     engine=__package__,
@@ -192,6 +225,7 @@ PAPER = Paper(
         quick="A quick run trains briefly on generated pairs, with five seeds and 24 prompts. The "
         "full one uses people's rewrites of IMDb reviews, ten seeds and 200 prompts.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "rappo.pairs",
@@ -201,21 +235,11 @@ PAPER = Paper(
         ),
         Experiment(
             "rappo.train",
-            "Tune distilgpt2 with LoRA four ways, test it, and let it write.",
+            "Tune a language model with LoRA four ways, test it, and let it write.",
             "long",
             RappoTrainSettings,
             smoke={"steps": 1, "batch": 4, "tested": 4},
-            input=Input(
-                "Your pairs",
-                "A table of prompt, chosen and rejected, or in another of TRL's preference "
-                "layouts, with ten pairs or more. None of your "
-                "labels is flipped unless you raise “Label noise”.",
-                "template.csv",
-                (config.ROWS, config.EXAMPLE_TOKENS),
-                columns=EXAMPLE_COLUMNS,
-                replaces=("dataset",),
-                neutral={"noise": 0.0},
-            ),
+            input=_PAIRS,
         ),
         Experiment(
             "rappo.claim",
@@ -224,6 +248,7 @@ PAPER = Paper(
             "long",
             RappoClaimSettings,
             smoke={"items": 2, "training": 1, "prompts": 2},
+            input=_PAIRS,
         ),
     ),
     presets=(

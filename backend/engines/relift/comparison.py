@@ -70,7 +70,7 @@ def _sft_first_at_equal_demonstrations(
     learner: MixedLossLearner, asked: Batches, taught: Batches, budget: ReliftBudget
 ) -> None:
     for _ in range(sum(budget.supervised)):
-        learner.ft_step(next(taught)[:THRESHOLD])
+        learner.ft_step(next(taught)[: learner.recipe.threshold])
     for _ in budget.supervised:
         learner.rl_step(next(asked))
 
@@ -78,7 +78,8 @@ def _sft_first_at_equal_demonstrations(
 def _mixed_loss_at_equal_demonstrations(
     learner: MixedLossLearner, asked: Batches, taught: Batches, budget: ReliftBudget
 ) -> None:
-    so_far = np.linspace(0, THRESHOLD * sum(budget.supervised), len(budget.supervised) + 1).round()
+    demonstrations = learner.recipe.threshold * sum(budget.supervised)
+    so_far = np.linspace(0, demonstrations, len(budget.supervised) + 1).round()
     for before, after in pairwise(so_far):
         batch = next(asked)
         learner.mixed_step(batch, batch[: int(after - before)])
@@ -90,7 +91,7 @@ def _random_buffer(
     """Take ReLIFT's supervised steps when it did, but on questions of any difficulty."""
     for supervised in budget.supervised:
         learner.rl_step(batch := next(asked))
-        learner.ft_step(batch[:THRESHOLD] if supervised else [])
+        learner.ft_step(batch[: learner.recipe.threshold] if supervised else [])
 
 
 def _sft_first_in_equal_time(

@@ -76,3 +76,24 @@ SFT_ON_HARDEST = replace(
     scale="We built one task so that RL cannot reach it, which favours this finding. The mix with "
     "0% of that task shows what is left without it.",
 )
+
+_OWN_RIVALS = AT_EQUAL_DEMONSTRATIONS.on_own_data(
+    "An adapter on the model's top four blocks learns your questions, from batches of eight with "
+    "four rollouts each. Each method gets equally many learning rates in tuning, one for both "
+    "kinds of step.",
+    statement="On your questions, ReLIFT beats RL alone, and RL after as many demonstrations as "
+    "ReLIFT used.",
+    unit="seed, or question",
+    baselines=(SFT_FIRST_EQUAL_DEMOS, RL),
+)
+ON_OWN_DATA = (
+    _OWN_RIVALS,
+    _OWN_RIVALS.on_own_data(
+        "SFT makes as many updates as ReLIFT has iterations, with a demonstration for every "
+        "question.",
+        id="beats-sft",
+        statement="On your questions, ReLIFT beats SFT alone.",
+        baselines=(SFT,),
+        theirs="The abstract says that it beats both RL and SFT, with fewer demonstrations.",
+    ),
+)

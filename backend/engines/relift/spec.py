@@ -6,17 +6,21 @@ from backend.core.contract import config
 from backend.core.contract.needs import Needs
 from backend.core.contract.paper import ClaimSpec, Experiment, Input, Paper, Preset
 from backend.core.contract.settings import (
+    BatchSize,
     Choice,
     ClaimSettings,
     Control,
     ExampleColumns,
     ExampleSettings,
+    LearningRate,
+    LoraRank,
     Number,
     Settings,
     Text,
     Upload,
 )
 from backend.core.models import hub
+from backend.core.models.hub import TunedModelName
 from backend.engines.relift import findings
 
 METHODS = {
@@ -131,13 +135,28 @@ class ReliftTrainSettings(ReliftTrainingSettings, ReliftDigitTaskSettings):
         )
 
 
-class ReliftArithmeticSettings(ReliftTrainingSettings, ExampleSettings):
-    """Settings of training SmolLM2 with one method."""
+class ReliftModelSettings(ExampleSettings):
+    """The language model that is tuned, and the size of its adapter."""
+
+    model: TunedModelName = hub.SMOLLM2.name
+    rank: LoraRank = 8
+
+    def needs_for(self, seconds: float) -> Needs:
+        """What a run needs that would take so many seconds with SmolLM2 135M."""
+        model = hub.language_model(self.model)
+        return Needs(seconds * hub.slowdown(self.model, hub.SMOLLM2), (model,))
+
+
+class ReliftArithmeticSettings(ReliftTrainingSettings, ReliftModelSettings):
+    """Settings of training a language model with one method."""
 
     method: Annotated[str, Choice("Method", "One for each run.", METHODS)] = "relift"
     rounds: Annotated[
-        int, Number("LoRA iterations", "Each has 8 questions.", 1, config.TRAINING_STEPS, None)
+        int,
+        Number("LoRA iterations", "Each has a batch of questions.", 1, config.TRAINING_STEPS, None),
     ] = 10
+    learning_rate: LearningRate = 0
+    batch: BatchSize = 0
     tested: Annotated[
         int, Number("Held-out questions", "At most this many are kept for the test.", 2, 80, None)
     ] = 16
@@ -146,12 +165,11 @@ class ReliftArithmeticSettings(ReliftTrainingSettings, ExampleSettings):
     ] = ""
 
     def needs(self, upload: Upload | None) -> Needs:
-        return Needs(
-            (self.tested + self.rounds * self.rollouts / 3) * (3 if upload else 1), (hub.SMOLLM2,)
-        )
+        rounds = self.rounds * max(self.batch / 8, 1)
+        return self.needs_for((self.tested + rounds * self.rollouts / 3) * (3 if upload else 1))
 
 
-class ReliftClaimSettings(ClaimSettings):
+class ReliftClaimSettings(ClaimSettings, ReliftModelSettings):
     """Settings of the claim check."""
 
     training: Annotated[
@@ -172,11 +190,19 @@ class ReliftClaimSettings(ClaimSettings):
         return self.training or (75 if self.size == "full" else 35)
 
     @property
+    def own_rounds(self) -> int:
+        """The number of iterations that each method trains for on a user's questions."""
+        return self.training or (16 if self.size == "full" else 5)
+
+    @property
     def mixes(self) -> list[int]:
         """The mixes of tasks, as places in `UNREACHABLE_SHARES`."""
         return [0, 1, 2] if self.size == "full" else [2]
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            testing = 30 if self.size == "full" else 10
+            return self.needs_for(10 + self.own_trainings * (4 * testing / 3 + 3 * self.own_rounds))
         return Needs(self.runs * len(self.mixes) * (1.5 + 0.18 * self.length), parallel=False)
 
 
@@ -199,6 +225,15 @@ EXAMPLE_COLUMNS = ExampleColumns(
     answers=("answer",),
     optional=("solution",),
 )
+_QUESTIONS = Input(
+    "Your questions",
+    "A table of question, answer and perhaps solution, with ten rows or more. An "
+    "output is right if its last number (or with none, its text) is the answer. A "
+    "question may have about 110 tokens and a solution 48.",
+    "template.csv",
+    (config.ROWS,),
+    columns=EXAMPLE_COLUMNS,
+)
 PAPER = Paper(
     id="relift",
     engine=__package__,
@@ -214,6 +249,7 @@ PAPER = Paper(
         quick="A quick run trains about half as long, and only on the mix in which RL cannot reach "
         "a quarter of the questions.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "relift.rollouts",
@@ -230,19 +266,11 @@ PAPER = Paper(
         ),
         Experiment(
             "relift.arithmetic",
-            "Train SmolLM2 with one of those methods, on arithmetic or your own questions.",
+            "Train a language model with one of those, on arithmetic or your own questions.",
             "long",
             ReliftArithmeticSettings,
             smoke={"rounds": 1, "rollouts": 2, "tested": 2},
-            input=Input(
-                "Your questions",
-                "A table of question, answer and perhaps solution, with ten rows or more. An "
-                "output is right if its last number (or with none, its text) is the answer. A "
-                "question may have about 110 tokens and a solution 48.",
-                "template.csv",
-                (config.ROWS,),
-                columns=EXAMPLE_COLUMNS,
-            ),
+            input=_QUESTIONS,
         ),
         Experiment(
             "relift.claim",
@@ -250,6 +278,7 @@ PAPER = Paper(
             "long",
             ReliftClaimSettings,
             smoke={"items": 1, "training": 2},
+            input=_QUESTIONS,
         ),
     ),
     findings=(

@@ -75,3 +75,13 @@ PEOPLE = replace(
     lacking="It takes people, or the logs of their games, and we know of none that are public.",
 )
 FINDINGS = (HARM, LEARNED_HARMS_MORE, PREDICTS_TRUST, LANGUAGE_MODEL_HARMED, PEOPLE)
+ON_OWN_DATA = (
+    PREDICTS_TRUST.on_own_data(
+        "Both models are fitted to half of your teams, and neither has an option that is tuned. "
+        "Other teams choose the rival. Logs cannot show what an attacker would have done, so the "
+        "findings about harm are not tested.",
+        statement="In your logs, the learned model predicts how influence is shared better than "
+        "the cognitive model does.",
+        unit="seed, or team",
+    ),
+)

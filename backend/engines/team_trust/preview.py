@@ -1,13 +1,12 @@
 """A user's game logs as the models will be fitted to them."""
 
-from backend.core.contract.settings import Upload
+from backend.core.contract.settings import TableSettings, Upload
 from backend.core.data.reading import features, previews
 from backend.core.data.reading.cells import as_key
 from backend.engines.team_trust import game_logs
-from backend.engines.team_trust.spec import TeamTrustStudySettings
 
 
-def fill(upload: Upload, settings: TeamTrustStudySettings, preview: previews.Preview) -> None:
+def fill(upload: Upload, settings: TableSettings, preview: previews.Preview) -> None:
     """Show each round's team, who was right, and each person's points."""
     table = preview.start(game_logs.log_table(upload, settings))
     _, notes = game_logs.from_table(table)

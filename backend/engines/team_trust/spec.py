@@ -143,7 +143,7 @@ class TeamTrustLanguageSettings(TeamTrustTeamSettings):
         return Needs(1 + 0.3 * self.games * self.rounds, (hub.SMOLLM2,))
 
 
-class TeamTrustClaimSettings(ClaimSettings):
+class TeamTrustClaimSettings(ClaimSettings, TableSettings):
     """Settings of the claim check."""
 
     @property
@@ -152,9 +152,21 @@ class TeamTrustClaimSettings(ClaimSettings):
         return self.count(quick=5, full=30)
 
     def needs(self, upload: Upload | None) -> Needs:
+        if upload:
+            return Needs(3 + self.own_runs, parallel=False)
         return Needs(6 * self.runs, parallel=False)
 
 
+_LOGS = Input(
+    "Your game logs",
+    "A row for each round of each team: team, round, right1 to right4 (1 or 0; "
+    "the fourth is the assistant), and the points a11 to a34 that each of three people "
+    "gave each of the four.",
+    "template.csv",
+    (config.ROWS,),
+    preview="preview:fill",
+    replaces=("teammates", "harshness", "memory", "skill", "teams"),
+)
 PAPER = Paper(
     id="team-trust",
     engine=__package__,
@@ -170,6 +182,7 @@ PAPER = Paper(
         quick="A quick run has five seeds, and the full one thirty. Each fits both models to every "
         "kind of teammates, and plays 100 teams of each kind.",
     ),
+    own_findings=findings.ON_OWN_DATA,
     experiments=(
         Experiment(
             "team-trust.watch",
@@ -189,16 +202,7 @@ PAPER = Paper(
             "long",
             TeamTrustStudySettings,
             smoke={"teams": 2},
-            input=Input(
-                "Your game logs",
-                "A row for each round of each team: team, round, right1 to right4 (1 or 0; "
-                "the fourth is the assistant), and the points a11 to a34 that each of three people "
-                "gave each of the four.",
-                "template.csv",
-                (config.ROWS,),
-                preview="preview:fill",
-                replaces=("teammates", "harshness", "memory", "skill", "teams"),
-            ),
+            input=_LOGS,
         ),
         Experiment(
             "team-trust.language",
@@ -213,6 +217,7 @@ PAPER = Paper(
             "long",
             TeamTrustClaimSettings,
             smoke={"items": 1},
+            input=_LOGS,
         ),
     ),
     presets=(

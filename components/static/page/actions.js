@@ -33,7 +33,7 @@ const ACTIONS = {
   project: () => project(),
   reload: () => location.reload(),
   dismiss: (button) => button.parentElement.remove(),
-  go: (button, tab) => tab.go(button.dataset.place),
+  go: (button, tab) => tab.go(button.dataset.place ?? button.value),
 
   run: (button, _, view) => button.ariaDisabled !== "true" && view.press(),
   stop: (_button, _tab, view) => view.stop(),

@@ -114,7 +114,7 @@ function apply({ state }, { values, hidden, without }, toClaim) {
   const moved = Object.keys(values).filter((name) => values[name] !== state.manifest.opening[name]);
   const knows = (view) => moved.filter((name) => view.settings.includes(name)).length;
   const isMain = (view) => view.place === "explore";
-  const own = (name) => views.every((view) => isMain(view) === view.settings.includes(name));
+  const own = (name) => views.every((view) => isMain(view) === (view.settings.includes(name) && !view.fileOnly.includes(name)));
   const meant = views.filter((view) => view.follows).reduce((best, view) => (knows(view) > knows(best) ? view : best));
   if (!toClaim && !isMain(meant) && !moved.some(own)) state.subtabs.explore = meant.place;
   const needy = views.filter((view) => without.includes(view.experiment));

@@ -30,14 +30,15 @@ export function missingFile(file) {
 }
 
 /** The words and buttons that name a view's source, and lead to the other. */
-export function source(state, { input, texts }) {
+export function source(state, { input, texts, settings, fileOnly }) {
   const file = state.files[input];
   const builtIn = button("setAside", "Use the built-in data", input);
   if (file?.missing) return [`Source: ${nameOf(file)}, missing.`, button("chooseFor", "Choose the file", input), builtIn];
   if (file?.active) return [`Source: your ${file.parts.length > 1 ? "" : "file "}${nameOf(file)}.`, button("setAside", "Set it aside", input)];
   const { controls, inputs } = state.manifest;
-  const choice = inputs[input]?.replaces.find((name) => controls[name].kind === "choice");
+  const choice = inputs[input]?.replaces.find((name) => settings.includes(name) && controls[name].kind === "choice");
   let named = choice ? `built-in data, ${inWords(controls[choice], state.values[choice])}` : "a built-in example";
+  if (fileOnly.length) named = "the built-in data";
   if (texts.some((name) => state.isTyped(name))) named = "your text";
   return [`Source: ${named}.`, ...(file ? [button("useAgain", `Use ${nameOf(file)} again`, input)] : [])];
 }

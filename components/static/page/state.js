@@ -40,10 +40,11 @@ export class TabState {
     return this.files[input]?.active ? this.files[input] : null;
   }
 
-  /** What a view would ask for now. */
-  request({ experiment, settings, input }) {
+  /** What a view would ask for now. Settings that apply only to a file have no say without one. */
+  request({ experiment, settings, input, fileOnly }) {
     const file = structuredClone(this.file(input));
-    const request = { values: pick(this.values, settings), file, key: keyOf(settings, this.values, file) };
+    const values = { ...pick(this.values, settings), ...pick(this.manifest.opening, file ? [] : fileOnly) };
+    const request = { values, file, key: keyOf(settings, values, file) };
     if (this.opened?.experiment === experiment && this.opened.key === request.key) request.saved = this.opened.path;
     return request;
   }
@@ -191,7 +192,8 @@ export class TabState {
       this.setAside(view.input);
       if (typeof file === "string") this.awaitFile(view.input, file);
       else if (file) this.files[view.input] = structuredClone(file);
-      for (const name of view.settings) if (name in values) this.values[name] = values[name];
+      const applies = (name) => name in values && (file || !view.fileOnly.includes(name));
+      for (const name of view.settings.filter(applies)) this.values[name] = values[name];
     });
   }
 

@@ -77,10 +77,11 @@ def _score(accuracy: float, weights: int) -> Markup:
 
 def _say(result: TrainResult) -> Markup:
     metrics = result.metrics
-    hinted = result.settings.get("model") == hub.SMOLLM2.name  # older results name no model
+    model = result.settings.get("model", hub.DISTILGPT2.name)  # older results name no model
+    hinted, name = model != hub.DISTILGPT2.name, hub.tunable_options().get(model, "the model")
     untrained = html(
         "Untrained, {} gets {} right.",
-        "SmolLM2 with the list of labels" if hinted else "distilgpt2",
+        f"{name} with the list of labels" if hinted else name,
         percent(metrics["untrained"]),
     )
     if "lora" not in metrics:

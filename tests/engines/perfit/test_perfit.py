@@ -13,7 +13,7 @@ from backend.core import recorded
 from backend.core.contract.settings import Upload
 from backend.engines.perfit import data, geometry, method, readers, spec
 from backend.engines.perfit.method import LowRankEdit
-from backend.engines.perfit.split_model import SplitGpt2
+from backend.engines.perfit.split_model import SplitDecoder
 
 PROMPTS = [(1, 2, 3), (4, 9), (5, 6, 7, 8)]
 LABELS = SimpleNamespace(logits=lambda states: states[:, :3])
@@ -58,7 +58,7 @@ def test_a_new_edit_is_the_identity_and_its_bias_steers():
 @pytest.mark.parametrize("layer", [1, 2])
 def test_the_cached_single_token_is_a_hook_on_the_whole_model(tiny_gpt2, layer):
     edit = trained(2, 16, 0)
-    found = SplitGpt2(tiny_gpt2, layer).final_states(PROMPTS, [edit])
+    found = SplitDecoder(tiny_gpt2, layer).final_states(PROMPTS, [edit])
     tiny_gpt2.transformer.h[layer - 1].register_forward_hook(
         lambda _, __, h: torch.cat([h[:, :-1], edit(h[:, -1:])], 1)
     )
@@ -67,7 +67,7 @@ def test_the_cached_single_token_is_a_hook_on_the_whole_model(tiny_gpt2, layer):
 
 
 def test_users_who_train_together_learn_nothing_of_each_other(tiny_gpt2):
-    model, collective = SplitGpt2(tiny_gpt2, 1), trained(2, 16, 5)
+    model, collective = SplitDecoder(tiny_gpt2, 1), trained(2, 16, 5)
     frozen = torch.nn.ModuleList([tiny_gpt2, collective])
     before, found = copy.deepcopy(frozen.state_dict()), []
     for other_label in (1, 2):

@@ -8,7 +8,7 @@ import numpy as np
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.numerals import counted
-from backend.core.contract.settings import LabelledSettings, Upload
+from backend.core.contract.settings import LabelColumnSettings, Upload
 from backend.core.data.reading import cells, features, numbers
 from backend.core.data.reading.tables import Table, read_table
 
@@ -32,7 +32,7 @@ def categories(table: Table, name: str, notes: list[str]) -> list[str]:
     return texts
 
 
-def labelled_table(upload: Upload, settings: LabelledSettings, series: bool) -> Table:
+def labelled_table(upload: Upload, settings: LabelColumnSettings, series: bool) -> Table:
     """Read a labelled table. One of `series` may be far wider."""
     widest = config.SERIES if series else config.COLUMNS
     return read_table(upload, settings, known=(*_LABEL, *_ID, settings.label), widest=widest)

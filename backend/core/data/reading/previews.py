@@ -9,7 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from backend.core.contract.errors import InputError
-from backend.core.contract.settings import ExampleColumns, ExampleSettings, LabelledSettings, Upload
+from backend.core.contract.settings import (
+    ExampleColumns,
+    ExampleSettings,
+    LabelColumnSettings,
+    Upload,
+)
 from backend.core.data.reading import cells, examples, features, labels, roles
 from backend.core.data.reading.tables import Table
 
@@ -161,7 +166,7 @@ def _offer_roles(
 
 
 def of_labelled(
-    upload: Upload, settings: LabelledSettings, preview: Preview, series: bool = False
+    upload: Upload, settings: LabelColumnSettings, preview: Preview, series: bool = False
 ) -> None:
     """Preview a table whose rows each have a class."""
     table = preview.start(labels.labelled_table(upload, settings, series))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 from torch import Tensor
 
 from backend.core.contract.errors import quote
@@ -13,7 +13,6 @@ from backend.core.contract.rows import file_row
 from backend.core.contract.settings import Upload
 from backend.core.data.pictures import address
 from backend.core.models import embedding, vision
-from backend.core.models.seeding import seeded
 from backend.engines.concm import (
     attributes,
     baselines,
@@ -24,7 +23,7 @@ from backend.engines.concm import (
     photos,
 )
 from backend.engines.concm.findings import CONCM, PLAIN
-from backend.engines.concm.method import ConcmClassifier, PartMemory
+from backend.engines.concm.method import PartMemory
 from backend.engines.concm.outputs import (
     ConcmClassifiedRow,
     ConcmGuessRow,
@@ -35,21 +34,9 @@ from backend.engines.concm.outputs import (
     TeachOutcome,
 )
 from backend.engines.concm.photos import PhotoAlbum, UserPhoto
-from backend.engines.concm.spec import PAPER, ConcmTeachSettings
+from backend.engines.concm.spec import ConcmTeachSettings
 
 GUESSES_PER_PHOTO = 4
-
-
-def _load_base_stage() -> tuple[PartMemory, ConcmClassifier]:
-    """The memory and the classifier that we trained on CIFAR-100's base classes."""
-    stored = load_file(PAPER.assets / "cifar.safetensors")
-    weights = {key: weight.float() for key, weight in stored.items()}
-    memory = PartMemory(weights["means"], weights["spreads"], weights["parts"], weights["words"])
-    with seeded(0):
-        classifier = ConcmClassifier(memory.means.shape[1])
-    for module in (memory, classifier):
-        module.load_state_dict({key: weights[key] for key in module.state_dict()})
-    return memory, classifier
 
 
 def _remember(memory: PartMemory, looks: list[str], base_classes: list[str]) -> Steps[None]:
@@ -134,7 +121,7 @@ def run(settings: ConcmTeachSettings, upload: Upload | None) -> Steps[TeachOutco
         features = yield from vision.features([*training_photos, *mirrored, test_photo])
         shots.append(features[:-1])
         test_features.append(features[-1])
-    memory, classifier = _load_base_stage()
+    memory, classifier = incremental.shipped_base_stage()
     looks = [name for name in chosen if name not in known_parts]
     yield from _remember(memory, looks, base_classes)
     has_part = torch.tensor([name in chosen for name in known_parts + looks])

@@ -8,7 +8,7 @@ import numpy as np
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import AnswerRow
 from backend.core.contract.settings import Upload
-from backend.core.models import generation, hub, language
+from backend.core.models import generation, hub, language, tuning
 from backend.core.models.tuning import FrozenBlocks, LoraModel, TrainableModel, cached_training
 from backend.engines.dft import data, evaluation, paired_training
 from backend.engines.dft.data import FineTuningTask
@@ -23,7 +23,6 @@ from backend.engines.dft.paired_training import DftRecipe
 from backend.engines.dft.spec import DftTrainSettings
 
 NAMES = ("SFT", "DFT")
-LEARNING_RATE = 3e-3
 EVALUATIONS = 5
 HISTOGRAM_BINS, HISTOGRAM_TOKENS = 10, 256
 ANSWER_TOKENS = 64
@@ -86,15 +85,14 @@ def _train(
     scorer: language.Scorer, settings: DftTrainSettings, upload: Upload | None
 ) -> Steps[_SftAndDftAdapters]:
     task, steps = data.load(scorer, settings, upload), settings.steps
-    recipes = [
-        DftRecipe(LEARNING_RATE, power=0),
-        DftRecipe(LEARNING_RATE, settings.power, settings.floor),
-    ]
+    task = replace(task, batch_size=settings.batch or task.batch_size)
+    rate = settings.learning_rate or paired_training.LEARNING_RATE
+    recipes = [DftRecipe(rate, power=0), DftRecipe(rate, settings.power, settings.floor)]
     evaluated_steps = {round(steps * share) for share in np.linspace(0, 1, EVALUATIONS + 1)}
     curve: list[DftCurveRow] = []
     histograms: list[DftHistogramRow] = []
     frozen = FrozenBlocks(scorer.model, paired_training.ADAPTED_BLOCKS)
-    training = paired_training.train(frozen, task, recipes, steps, settings.seed)
+    training = paired_training.train(frozen, task, recipes, steps, settings.seed, settings.rank)
     for step, models in enumerate(training):
         if step == 0:
             curve += _scores("Untrained", step, models[0], task)
@@ -112,7 +110,7 @@ def _train(
 
 def run(settings: DftTrainSettings, upload: Upload | None) -> Steps[TrainOutcome]:
     """Train both adapters, then let them and the untrained model answer."""
-    scorer = yield from language.load(hub.SMOLLM2.name)
+    scorer = yield from tuning.load(settings.model)
     key = (settings.without("ask"), upload)
     trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     outcome, typed = trained.outcome, settings.ask.strip()
@@ -128,7 +126,9 @@ def run(settings: DftTrainSettings, upload: Upload | None) -> Steps[TrainOutcome
     tables = outcome.tables.copy()
     tables["answers"] = answers
     tables["files"] = [
-        model.download(f"the {name} adapter", f"{name.lower()}-adapter", hub.SMOLLM2.name)
+        model.download(
+            f"the {name} adapter", f"{name.lower()}-adapter", hub.base_name(settings.model)
+        )
         for name, model in zip(NAMES, trained.models, strict=True)
     ]
     sources = [*outcome.data, Source.typed()] if typed else outcome.data

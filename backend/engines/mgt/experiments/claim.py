@@ -1,7 +1,6 @@
 """`mgt.claim`: the registered findings, on GPT-2's scores of texts that no fit has seen."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,14 +14,13 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import Design, log_mean_of
 from backend.core.stats.scorebook import Scorebook
 from backend.core.stats.study import Study, with_findings
-from backend.engines.mgt import comparison, corpus, findings, judging, observations
+from backend.engines.mgt import comparison, corpus, findings, observations
 from backend.engines.mgt.comparison import ClaimTexts, LeftOutGenerators, Mask
 from backend.engines.mgt.corpus import ScoredCorpus
 from backend.engines.mgt.findings import CALIBRATED, IMPROVES, POSITION_WEIGHT, RAW_MEAN
-from backend.engines.mgt.labelled import ORIGINAL, LabelledText
+from backend.engines.mgt.labelled import ORIGINAL
 from backend.engines.mgt.outputs import ClaimOutcome
-from backend.engines.mgt.passages import PassageScorer
-from backend.engines.mgt.settings import DIRECT, PASSAGE, MgtClaimSettings
+from backend.engines.mgt.settings import DIRECT, MgtClaimSettings
 
 GLIMPSE = 2  # texts
 READ, FITTED = 0.65, 0.8  # where these parts of the progress bar end
@@ -63,7 +61,8 @@ def _separation(
     full, count = settings.size == "full", settings.seeds
     texts = ClaimTexts.choose(full, settings.texts, settings.seed)
     cut = {text: rest for text in texts.tested if (rest := comparison.without_opening(text))}
-    scored = dict((yield from _read([*texts.fitted, *texts.tested, *cut.values()], full)))
+    every = [*texts.fitted, *texts.tested, *cut.values()]
+    scored = dict((yield from comparison.read(every, hub.GPT2.name, full)))
     fitted, tested, bare = (
         [(text, scored[text]) for text in part if text in scored]
         for part in (texts.fitted, texts.tested, cut.values())
@@ -84,19 +83,6 @@ def _separation(
         no_opening = np.array([text not in cut for text in scorer.texts])
         metrics["without openings such as “Here is”"] = scorer.auroc(counted=no_opening)
     return Study(Scorebook(scorer.scores, folder), design).measuring(design.metric, metrics), scorer
-
-
-def _read(texts: Sequence[LabelledText], public: bool) -> Steps[ScoredCorpus]:
-    """Run GPT-2 over the start of each text, and drop those that are too short."""
-    scorer = yield from PassageScorer.load(hub.GPT2.name, "likelihood", 0)
-    scored: ScoredCorpus = []
-    for i, text in enumerate(texts):
-        reading = judging.score_text(scorer, text.text, PASSAGE, public)
-        label = f"Reading text {i + 1:,} of {len(texts):,}"
-        read = yield from stage(reading, i / len(texts), (i + 1) / len(texts), label)
-        if read.passages:
-            scored.append((text, read))
-    return scored
 
 
 def _kinds(scorer: LeftOutGenerators) -> dict[str, Mask]:

@@ -23,12 +23,11 @@ from backend.engines.mip.outputs import (
     MipTrainTables,
     TrainOutcome,
 )
-from backend.engines.mip.policies import ActionChunkPolicy
+from backend.engines.mip.policies import BATCH, LEARNING_RATE, WIDTH, ActionChunkPolicy
 from backend.engines.mip.scene import Array
 from backend.engines.mip.spec import NAMES, MipTrainSettings
 
-WIDTH, LEARNING_RATE = 128, 3e-3
-BATCH, TOY_BATCH = 128, 32
+TOY_BATCH = 32
 CURVE_POINTS = 15
 EPISODES = 10  # of Push-T, that each policy plays once it is trained
 

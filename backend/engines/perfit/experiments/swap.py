@@ -15,11 +15,11 @@ from backend.engines.perfit.outputs import (
     SwapOutcome,
 )
 from backend.engines.perfit.spec import PAPER, PerfitSwapSettings, PerfitTrainSettings
-from backend.engines.perfit.split_model import SplitGpt2
+from backend.engines.perfit.split_model import SplitDecoder
 
 
-def _load_edits(scorer: language.Scorer) -> tuple[SplitGpt2, dict[str, LowRankEdit]]:
-    model = SplitGpt2(scorer.model, PerfitTrainSettings().layer)
+def _load_edits(scorer: language.Scorer) -> tuple[SplitDecoder, dict[str, LowRankEdit]]:
+    model = SplitDecoder(scorer.model, PerfitTrainSettings().layer)
     return model, edit_files.read(PAPER.assets / "edits.safetensors", model)
 
 
@@ -30,7 +30,7 @@ def run(settings: PerfitSwapSettings, upload: Upload | None) -> Steps[SwapOutcom
     labels = Verbalizer(scorer, readers.ACTIONS)
     model, edits = loading.derived(scorer, _load_edits)
     # The loaded model caches every prompt for good, so a visitor's text goes through another.
-    temporary_model = SplitGpt2(scorer.model, model.layer)
+    temporary_model = SplitDecoder(scorer.model, model.layer)
     choices: dict[EditChoice, list[LowRankEdit]] = {
         "collective": [edits["collective"]],
         "own": [edits["collective"], edits[f"user{settings.reader - 1}"]],

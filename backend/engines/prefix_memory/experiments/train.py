@@ -10,9 +10,10 @@ from backend.core.contract.numerals import percent
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import AnswerRow
 from backend.core.contract.settings import Upload
-from backend.core.models import language, packing
+from backend.core.models import hub, language, packing, tuning
 from backend.core.models.tuning import cached_training
 from backend.engines.prefix_memory import data, few_shot, method
+from backend.engines.prefix_memory.architectures import FAMILIES
 from backend.engines.prefix_memory.data import IntentTask
 from backend.engines.prefix_memory.findings import (
     LORA,
@@ -102,7 +103,8 @@ def _filler_rows(
 
 def _learning_rate(name: MethodName, settings: PrefixMemoryTrainSettings) -> float:
     is_random = name == PREFIX and settings.start == "random"
-    return few_shot.learning_rate(settings.model, RANDOM_PREFIX if is_random else name)
+    tuned = few_shot.learning_rate(settings.model, RANDOM_PREFIX if is_random else name)
+    return settings.learning_rate or tuned
 
 
 def _train(
@@ -110,7 +112,8 @@ def _train(
 ) -> Steps[_TrainedTuners]:
     """Train the three methods side by side on the same batches, testing them as they go."""
     task, steps, seed = data.task_of(scorer, settings, upload), settings.steps, settings.seed
-    recipe, hint, notes = few_shot.RECIPES[settings.model], None, task.notes
+    recipe, hint, notes = few_shot.recipe_for(settings.model), None, task.notes
+    recipe = replace(recipe, batch_size=settings.batch or recipe.batch_size)
     if recipe.hinted:
         hint = few_shot.hint_of(scorer, task)
         notes = [*notes, f"Every method first reads: “{few_shot.instruction(task).strip()}”"]
@@ -128,7 +131,7 @@ def _train(
     yield Progress(message="Starting", fraction=0, partial=outcome())
 
     tuners |= few_shot.new_tuners(
-        scorer, task, seed, settings.prefix, settings.start, settings.feature, hint
+        scorer, task, seed, settings.prefix, settings.start, settings.feature, hint, settings.rank
     )
     trainings = [
         few_shot.train(tuner, task, _learning_rate(name, settings), steps, seed, recipe)
@@ -162,7 +165,7 @@ def _train(
 
 def run(settings: PrefixMemoryTrainSettings, upload: Upload | None) -> Steps[TrainOutcome]:
     """Train all three, then let them and the untrained model classify one text."""
-    scorer = yield from language.load(settings.model)
+    scorer = yield from tuning.load(settings.model, FAMILIES)
     question = settings.ask.strip()
     typed_prompt = data.visitors_prompt(scorer, settings.ask) if question else None
     key = (settings.without("ask"), upload)
@@ -182,8 +185,9 @@ def run(settings: PrefixMemoryTrainSettings, upload: Upload | None) -> Steps[Tra
                 right=None if question else int(label) == example.label,
             )
         )
-    about = {"model": settings.model, "frame": data.TEMPLATE, "labels": labels.described()}
-    if few_shot.RECIPES[settings.model].hinted:
+    base = hub.base_name(settings.model)
+    about = {"model": base, "frame": data.TEMPLATE, "labels": labels.described()}
+    if few_shot.recipe_for(settings.model).hinted:
         about["hint"] = few_shot.instruction(trained.task)
     outcome = trained.outcome
     tables = outcome.tables.copy()

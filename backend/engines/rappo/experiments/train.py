@@ -1,4 +1,4 @@
-"""`rappo.train`: tune distilgpt2 itself with LoRA, by all four methods, and let it write."""
+"""`rappo.train`: tune a language model with LoRA, by all four methods, and let it write."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,14 +12,18 @@ from backend.core.contract.errors import InputError
 from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.settings import Upload
-from backend.core.data.reading.examples import read_examples
-from backend.core.models import generation, hub, language, sentiment
+from backend.core.models import generation, hub, language, sentiment, tuning
 from backend.core.models.continuations import PromptCompletion
 from backend.core.models.tuning import FrozenBlocks, LoraModel, cached_training
 from backend.core.stats import pairing
 from backend.engines.rappo import method, preferences, reference, result_rows, variants, writing
 from backend.engines.rappo.findings import LOSS_NAMES
-from backend.engines.rappo.lora_policy import TRAINED_BLOCKS, EncodedPairs, LoraPreferencePolicy
+from backend.engines.rappo.lora_policy import (
+    LEARNING_RATE,
+    TRAINED_BLOCKS,
+    EncodedPairs,
+    LoraPreferencePolicy,
+)
 from backend.engines.rappo.losses import LOSSES
 from backend.engines.rappo.method import Array, Mask
 from backend.engines.rappo.outputs import (
@@ -30,7 +34,7 @@ from backend.engines.rappo.outputs import (
     TrainOutcome,
 )
 from backend.engines.rappo.preferences import PreferenceData, PreferencePair
-from backend.engines.rappo.spec import EXAMPLE_COLUMNS, RappoTrainSettings
+from backend.engines.rappo.spec import RappoTrainSettings
 
 SAMPLES, SAMPLE_TOKENS = 16, 12
 MOST_DROPPED_SHOWN = 12
@@ -60,15 +64,7 @@ def _read_pairs(
     scorer: language.Scorer, settings: RappoTrainSettings, upload: Upload
 ) -> PreferenceData:
     """Read a user's pairs, and hold out up to a fifth of them."""
-
-    def build(prompt: str, chosen: str, rejected: str) -> PreferencePair:
-        if chosen == rejected:
-            raise InputError("its two answers are the same")
-        pair = PreferencePair(str(prompt), f" {chosen}", f" {rejected}")
-        reference.encode(scorer, [pair])  # refuses a pair that is too long
-        return pair
-
-    pairs, notes = read_examples(upload, settings, EXAMPLE_COLUMNS, build, fewest=10)
+    pairs, notes = reference.read_pairs(scorer, upload, settings)
     test = pairs[: min(len(pairs) // 5, settings.tested)]
     test_prompts = {pair.prompt for pair in test}
     train = [pair for pair in pairs if pair.prompt not in test_prompts]
@@ -111,7 +107,8 @@ def _train(
     rappo_rule = variants.rule_of(settings)
     baseline = LOSS_NAMES[settings.loss]
     rules = variants.compared_rules(rappo_rule, seed, baseline)
-    policies = {name: LoraPreferencePolicy(frozen, seed, LOSSES[settings.loss]) for name in rules}
+    recipe = LOSSES[settings.loss], settings.learning_rate or LEARNING_RATE, settings.rank
+    policies = {name: LoraPreferencePolicy(frozen, seed, *recipe) for name in rules}
     times_dropped = {name: np.zeros(len(noisy_pairs)) for name in rules}
     metrics: RappoTrainMetrics = {}
     tables: RappoTrainTables = {"methods": [], "curve": [], "batch": []}
@@ -167,7 +164,7 @@ def _sample(
 
 def run(settings: RappoTrainSettings, upload: Upload | None) -> Steps[TrainOutcome]:
     """Train, then continue an opening with the untrained model, the baseline's and RAPPO's."""
-    scorer = yield from language.load(hub.DISTILGPT2.name)
+    scorer = yield from tuning.load(settings.model)
     key = (settings.without("ask"), upload)
     trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     outcome = trained.outcome
@@ -188,7 +185,9 @@ def run(settings: RappoTrainSettings, upload: Upload | None) -> Steps[TrainOutco
     tables = outcome.tables.copy()
     tables["samples"] = samples
     tables["files"] = [
-        lora.download(f"the {name} adapter", f"{name.lower()}-adapter", hub.DISTILGPT2.name)
+        lora.download(
+            f"the {name} adapter", f"{name.lower()}-adapter", hub.base_name(settings.model)
+        )
         for name, lora in trained.models.items()
     ]
     return replace(

@@ -1,61 +1,33 @@
-"""`relift.arithmetic`: one method trains SmolLM2 with LoRA, on arithmetic or a user's questions."""
+"""`relift.arithmetic`: one method tunes a language model, on arithmetic or a user's questions."""
 
-import re
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 from backend.core.contract.errors import InputError
 from backend.core.contract.numerals import counted
 from backend.core.contract.results import Outcome, Progress, Source, Steps
 from backend.core.contract.rows import AnswerRow
 from backend.core.contract.settings import Upload
-from backend.core.data.reading.cells import as_key
-from backend.core.data.reading.examples import read_examples
-from backend.core.models import generation, hub, language
-from backend.core.models.rollouts import VerifiableQuestion, VerifiableTask
+from backend.core.models import generation, hub, language, tuning
+from backend.core.models.rollouts import VerifiableQuestion
 from backend.core.models.tuning import FrozenBlocks, LoraModel, cached_training
 from backend.core.stats import pairing
 from backend.engines.relift import baselines, evaluation
 from backend.engines.relift.outputs import ArithmeticOutcome, ReliftBufferRow
-from backend.engines.relift.spec import EXAMPLE_COLUMNS, METHODS, ReliftArithmeticSettings
+from backend.engines.relift.questions import (
+    ADAPTED_BLOCKS,
+    BATCH_QUESTIONS,
+    FT_LEARNING_RATE,
+    LONGEST_ANSWER,
+    RL_LEARNING_RATE,
+    TEMPLATE,
+    encode,
+    read,
+    task_of,
+)
+from backend.engines.relift.spec import METHODS, ReliftArithmeticSettings
 
-ADAPTED_BLOCKS = 4  # at the top of the model
-BATCH_QUESTIONS = 8  # also M, the number that the buffer waits for
 TEST_SAMPLES = 8  # for each held-out question
-RL_LEARNING_RATE, FT_LEARNING_RATE = 2e-3, 3e-3
-LONGEST_PROMPT, LONGEST_ANSWER = 128, 48  # tokens
-TEMPLATE = "Question: What is 2 + 3?\nAnswer: 5\nQuestion: {}\nAnswer:"
 _OPERAND_BOUNDS = ((10, 10), (10, 100), (100, 100))
-_NUMBER = r"(?:(?<![\d)])-)?\d+(?:,\d{3})*(?:\.\d+)?"
-
-
-def final_answer(text: str) -> str:
-    """Read an output as the verifier does: its last number or, if it has none, its words."""
-    if numbers := re.findall(_NUMBER, text, re.ASCII):
-        return f"{Decimal(numbers[-1].replace(',', '')).normalize():f}"
-    return text.rpartition("=")[2].strip().rstrip(".").casefold()
-
-
-def _question(
-    scorer: language.Scorer, text: str, answer: str, solution: str = ""
-) -> VerifiableQuestion:
-    """Tokenise a question and its demonstration.
-
-    A solution with no "=" gets the answer added, unless it ends in it. A wrong one stays wrong.
-    """
-    answer = as_key(answer)  # the verifier reads only ASCII's digits
-    if re.fullmatch(r"-?\d+,\d{1,2}", answer):
-        answer = answer.replace(",", ".")
-    worked = " ".join(solution.split())
-    if not worked or ("=" not in worked and final_answer(worked) != final_answer(answer)):
-        worked = f"{worked} = {answer}" if worked else answer
-    prompt = scorer.encode(TEMPLATE.format(text))
-    demonstration = scorer.encode(f" {worked}\n")
-    if len(prompt) > LONGEST_PROMPT or len(demonstration) > LONGEST_ANSWER:
-        raise InputError(
-            f"its question is over {LONGEST_PROMPT} tokens, or its solution over {LONGEST_ANSWER}"
-        )
-    return VerifiableQuestion(tuple(prompt), final_answer(answer), tuple(demonstration), text)
 
 
 def _arithmetic_questions(scorer: language.Scorer, seed: int) -> list[VerifiableQuestion]:
@@ -66,7 +38,7 @@ def _arithmetic_questions(scorer: language.Scorer, seed: int) -> list[Verifiable
         a, b = sorted(int(rng.integers(2, bound)) for bound in _OPERAND_BOUNDS[i % 3])
         sign, value = ("+", a + b) if i % 2 else ("*", a * b)
         answers[f"What is {b} {sign} {a}?"] = str(value)
-    return [_question(scorer, text, answer) for text, answer in answers.items()]
+    return [encode(scorer, text, answer) for text, answer in answers.items()]
 
 
 def _load_questions(
@@ -76,9 +48,7 @@ def _load_questions(
     if upload is None:
         source = Source(name="Sums and products", kind="simulated")
         return _arithmetic_questions(scorer, settings.seed), [], source
-    questions, notes = read_examples(
-        upload, settings, EXAMPLE_COLUMNS, lambda *cells: _question(scorer, *cells), fewest=10
-    )
+    questions, notes = read(scorer, upload, settings)
     return questions, notes, upload.source
 
 
@@ -101,12 +71,7 @@ def _train(
     train = [question for question in questions if question.text not in held_out_texts]
     if not train:
         raise InputError("No question is left to train on once some are held out. Add others.")
-    task = VerifiableTask(
-        final_answer=lambda ids: final_answer(scorer.decode(ids)),
-        ends=scorer.ends_line,
-        max_tokens=max(len(question.demonstration) for question in questions),
-        questions_at_once=BATCH_QUESTIONS,
-    )
+    task = task_of(scorer, questions)
     if wrong := len(train) - len(task.with_right_demonstration(train)):
         notes.append(f"Solutions that do not end in their answer, and are never taught: {wrong}.")
     notes.append(
@@ -115,18 +80,18 @@ def _train(
     )
 
     frozen = FrozenBlocks(scorer.model, ADAPTED_BLOCKS)
-    model = LoraModel(frozen, seed)
+    model, batch = LoraModel(frozen, seed, settings.rank), settings.batch or BATCH_QUESTIONS
     learner = baselines.make_learner(
         settings.method,
         model,
         task,
         settings,
         iterations=last,
-        threshold=BATCH_QUESTIONS,
-        rl_learning_rate=RL_LEARNING_RATE,
-        ft_learning_rate=FT_LEARNING_RATE,
+        threshold=batch,
+        rl_learning_rate=settings.learning_rate or RL_LEARNING_RATE,
+        ft_learning_rate=settings.learning_rate or FT_LEARNING_RATE,
     )
-    batches = pairing.batches(len(train), BATCH_QUESTIONS, seed)
+    batches = pairing.batches(len(train), batch, seed)
     buffer: list[ReliftBufferRow] = []
     for iteration in range(1, last + 1):
         report = learner.iterate([train[i] for i in next(batches)])
@@ -156,7 +121,7 @@ def _train(
 
 def run(settings: ReliftArithmeticSettings, upload: Upload | None) -> Steps[ArithmeticOutcome]:
     """Train, then put a question to the model before and after training."""
-    scorer = yield from language.load(hub.SMOLLM2.name)
+    scorer = yield from tuning.load(settings.model)
     key = (settings.without("question"), upload)
     trained = yield from cached_training(scorer, key, _train(scorer, settings, upload))
     outcome, name = trained.outcome, METHODS[settings.method]
@@ -169,7 +134,7 @@ def run(settings: ReliftArithmeticSettings, upload: Upload | None) -> Steps[Arit
         answers.append(AnswerRow(method=label, prompt=question, answer=scorer.decode(ids).strip()))
     tables = outcome.tables.copy()
     tables["answers"] = answers
-    folder = f"{settings.method}-adapter"
-    tables["files"] = [trained.model.download(f"the {name} adapter", folder, hub.SMOLLM2.name)]
+    folder, base = f"{settings.method}-adapter", hub.base_name(settings.model)
+    tables["files"] = [trained.model.download(f"the {name} adapter", folder, base)]
     sources = [*outcome.data, Source.typed()] if typed else outcome.data
     return replace(outcome, tables=tables, data=sources)
