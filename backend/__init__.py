@@ -1,10 +1,13 @@
 """Paperplay's experiments, without the page. `docs/api.md` lists what is public."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from backend.core.contract.errors import InputError, PaperplayError
 from backend.core.contract.results import Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 __all__ = ["InputError", "PaperplayError", "Result", "run"]
 
@@ -13,10 +16,10 @@ def run(
     name: str,
     /,
     *,
-    input: str | os.PathLike[str] | None = None,
+    input: "str | os.PathLike[str] | DataFrame | None" = None,
     **settings: Any,
 ) -> Result:
-    """Run an experiment in this process, on the file `input` if one is given.
+    """Run an experiment in this process, on a file or a DataFrame if `input` is one.
 
     >>> run("moe.latency", gamma=1.5, devices=32).metrics["speed_up"] > 1
     True

@@ -25,6 +25,7 @@ NAMES += (
     "moe",
     "relift",
     "prepared",
+    "sweeps",
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -28,6 +28,8 @@ from backend.core.files import write_whole
 from backend.core.runtime import execution
 from backend.core.runtime.jobs import Job
 
+RecordFiles = tuple[bytes, bytes | None]  # the results, and their fingerprint
+
 
 def _path(paper: Paper, experiment: str, examples: bool = False) -> Path:
     """Where a record is. An experiment's examples share one file, with a result in each line."""
@@ -129,30 +131,52 @@ def _fingerprint(job: Job) -> Steps[bytes]:
     return json.dumps(content, indent=1).encode() + b"\n"
 
 
-def _write(path: Path, commands: Sequence[tuple[Job, str]]) -> Steps[None]:
-    """Run jobs of one experiment afresh, and write their results and the fingerprint.
+def _computed(commands: Sequence[tuple[Job, str]]) -> Steps[RecordFiles]:
+    """Run jobs of one experiment afresh, for their results and the fingerprint.
 
     An experiment that measures time gives other numbers in each run, and so has no fingerprint.
     """
     leading, lines = commands[0][0], []
-    if not os.access(leading.paper.assets, os.W_OK):
-        raise UnavailableError(f"The record cannot be written to {leading.paper.assets}.")
     fingerprint = (yield from _fingerprint(leading)) if leading.experiment.cached else None
     for job, command in commands:
         result = yield from execution.execute(job)
         provenance = result.provenance.model_copy(update={"recorded": command})
         lines.append(result.model_copy(update={"provenance": provenance}).to_json() + "\n")
-    write_whole(path, "".join(lines).encode())
+    return "".join(lines).encode(), fingerprint
+
+
+def _check_writable(paper: Paper) -> None:
+    if not os.access(paper.assets, os.W_OK):
+        raise UnavailableError(f"The record cannot be written to {paper.assets}.")
+
+
+def store(job: Job, files: RecordFiles, examples: bool = False) -> None:
+    """Write the record of a job's experiment, or its examples."""
+    path, (results, fingerprint) = _path(job.paper, job.experiment.name, examples), files
+    write_whole(path, results)
     if fingerprint:
         write_whole(path.with_suffix(".fingerprint.json"), fingerprint)
     _open.cache_clear()
 
 
+def job_to_record(name: str, assignments: Sequence[str]) -> Job:
+    """The job with these settings, each written as `name=value`, if its record can be written."""
+    job = Job.create(name, dict(assignment.split("=", 1) for assignment in assignments))
+    _check_writable(job.paper)
+    return job
+
+
+def compute(message: Mapping[str, Any]) -> RecordFiles:
+    """Make the record of the job in a message, wherever an executor calls this."""
+    job = Job.from_message(message)
+    return finish(_computed([(job, _command(job))]))
+
+
 def record(name: str, assignments: list[str]) -> Steps[None]:
     """Record an experiment with these settings, each written as `name=value`."""
-    job = Job.create(name, dict(assignment.split("=", 1) for assignment in assignments))
+    job = job_to_record(name, assignments)
     command = " --set ".join([f"paperplay run {name}", *assignments])
-    yield from _write(_path(job.paper, name), [(job, command)])
+    store(job, (yield from _computed([(job, command)])))
 
 
 def _command(job: Job) -> str:
@@ -168,8 +192,9 @@ def _command(job: Job) -> str:
 def record_examples(name: str) -> Steps[None]:
     """Record the examples that an experiment needs, if it needs any."""
     if jobs := wanted_examples(name):
-        commands = [(job, _command(job)) for job in jobs]
-        yield from _write(_path(jobs[0].paper, name, examples=True), commands)
+        _check_writable(jobs[0].paper)
+        files = yield from _computed([(job, _command(job)) for job in jobs])
+        store(jobs[0], files, examples=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The subcommands of `paperplay`, with their arguments."""
 
 import argparse
+import csv
 import gc
 import io
 import json
@@ -19,7 +20,7 @@ from backend.core.contract.findings import Finding
 from backend.core.contract.numerals import counted
 from backend.core.contract.results import Claim, Progress, Result, Steps, finish
 from backend.core.data import datasets, fetching, manifest
-from backend.core.runtime import execution, preparing
+from backend.core.runtime import distributing, execution, preparing, sweeping
 from backend.core.runtime.jobs import Job
 from components import reference
 from components.cli import space
@@ -44,12 +45,24 @@ def _parser() -> argparse.ArgumentParser:
     listing.set_defaults(command=_list)
 
     run = commands.add_parser("run", help="run one experiment")
-    run.add_argument("experiment", metavar="EXPERIMENT")
-    run.add_argument("--input", metavar="FILE", help="your own data")
-    run.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting")
+    sweep = commands.add_parser("sweep", help="run one experiment over a grid and seeds")
+    for one in (run, sweep):
+        one.add_argument("experiment", metavar="EXPERIMENT")
+        one.add_argument("--input", metavar="FILE", help="your own data")
+        one.add_argument(
+            "--set", action="append", default=[], metavar="NAME=VALUE", help="a setting"
+        )
     run.add_argument("--json", action="store_true", help="print the whole result as JSON")
     run.add_argument("--out", type=Path, metavar="DIR", help="write JSON and CSV files there")
     run.set_defaults(command=_run)
+
+    sweep.add_argument(
+        "--grid", action="extend", nargs="+", default=[], metavar="NAME=A,B", help="values to try"
+    )
+    sweep.add_argument("--seeds", type=int, default=1, metavar="N", help="for each (default: 1)")
+    sweep.add_argument("--json", action="store_true", help="print the rows as JSON")
+    sweep.add_argument("--out", type=Path, metavar="DIR", help="keep each run there, and resume")
+    sweep.set_defaults(command=_sweep)
 
     prepare = commands.add_parser("prepare", help="fetch models and cache lessons, to work offline")
     prepare.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
@@ -65,6 +78,8 @@ def _parser() -> argparse.ArgumentParser:
     claims.add_argument("--rerun", action="store_true", help="also those that have a record")
     claims.add_argument("--json", action="store_true", help="print it as JSON")
     claims.set_defaults(command=_claims)
+    for one in (sweep, claims):
+        one.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
     hosting = commands.add_parser("space", help="write the folder for a Hugging Face Space")
     hosting.add_argument("folder", type=Path, metavar="DIR")
@@ -112,10 +127,14 @@ def _list(args: argparse.Namespace) -> None:
         print(f"{experiment.name:{width}}  {experiment.summary}")
 
 
+def _assignments(flag: str, texts: Sequence[str], form: str = "NAME=VALUE") -> dict[str, str]:
+    if bad := [text for text in texts if "=" not in text]:
+        raise InputError(f"{flag} takes {form}, not {quote(bad[0])}.")
+    return dict(text.split("=", 1) for text in texts)
+
+
 def _run(args: argparse.Namespace) -> None:
-    if bad := [text for text in args.set if "=" not in text]:
-        raise InputError(f"--set takes NAME=VALUE, not {quote(bad[0])}.")
-    job = Job.create(args.experiment, dict(text.split("=", 1) for text in args.set), args.input)
+    job = Job.create(args.experiment, _assignments("--set", args.set), args.input)
     if args.out:
         _write(args.out, {})  # a folder that cannot be made should not cost a whole run
     result = _watch(execution.run(job))
@@ -125,6 +144,26 @@ def _run(args: argparse.Namespace) -> None:
         tables = {f"{name}-{key}.csv": to_csv(rows) for key, rows in result.tables.items()}
         trained = {row["name"]: b64decode(row["base64"]) for row in result.tables.get("files", [])}
         _write(args.out, {f"{name}.json": result.to_json(), **tables, **trained})
+
+
+def _sweep(args: argparse.Namespace) -> None:
+    """Print every row. The status is 1 if any run failed."""
+    listed = _assignments("--grid", args.grid, "NAME=A,B")
+    if len(listed) < len(args.grid):
+        raise InputError("--grid names a setting twice. Give all of its values as NAME=A,B.")
+    grid = {name: next(csv.reader([text], skipinitialspace=True)) for name, text in listed.items()}
+    settings = _assignments("--set", args.set)
+    sweep = sweeping.Sweep.plan(args.experiment, grid, args.seeds, args.input, settings)
+    if runs := args.out and args.out / "runs":
+        _write(runs, {})
+    with distributing.cluster(args.scheduler) as executor, redirect_stdout(sys.stderr):
+        rows = sweep.rows(executor, runs)
+    table = to_csv(rows)
+    print(json.dumps(rows, indent=2) if args.json else table.replace("\r\n", "\n").rstrip())
+    if args.out:
+        _write(args.out, {f"{sweep.experiment}-sweep.csv": table})
+    if failed := [row[sweeping.FAILURE] for row in rows if row.get(sweeping.FAILURE)]:
+        raise PaperplayError(f"{len(failed)} of {len(rows)} runs failed. The first: {failed[0]}")
 
 
 def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
@@ -179,17 +218,30 @@ def _data(args: argparse.Namespace) -> None:
 def _claims(args: argparse.Namespace) -> None:
     """Record missing claim checks and print the scoreboard. A failed run keeps its old record."""
     papers, failed = [catalog.paper(name) for name in args.papers or catalog.PAPERS], []
-    for paper in papers:
-        shipped = recorded.read(paper, f"{paper.id}.claim")
-        if args.rerun or not shipped:
-            command = shipped.provenance.recorded if shipped else None
-            _, *assignments = (command or "").split(" --set ")
+    jobs = {}
+    with distributing.cluster(args.scheduler) as executor:
+        for paper in papers:
+            shipped = recorded.read(paper, f"{paper.id}.claim")
+            if shipped and not args.rerun:
+                continue
+            _, *changed = ((shipped and shipped.provenance.recorded) or "").split(" --set ")
+            request = f"{paper.id}.claim", changed or ["size=full"]
             print(f"{paper.id}: running the full-size check", file=sys.stderr)
             try:
-                _watch(recorded.record(f"{paper.id}.claim", assignments or ["size=full"]))
+                if executor:
+                    jobs[paper.id] = recorded.job_to_record(*request)
+                else:  # here its progress can be shown
+                    _watch(recorded.record(*request))
             except PaperplayError as error:
                 print(f"{paper.id}: {error}", file=sys.stderr)
                 failed.append(paper.id)
+        for name, answer in distributing.each(recorded.compute, jobs, executor):
+            if isinstance(answer, Exception):
+                print(f"{name}: {distributing.message(answer)}", file=sys.stderr)
+                failed.append(name)
+            else:
+                recorded.store(jobs[name], answer)
+                print(f"{name}: recorded", file=sys.stderr)
     board = scoreboard.rows(papers)
     print(json.dumps(board, indent=2) if args.json else scoreboard.markdown(board))
     if failed:

@@ -10,7 +10,7 @@ from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.runtime import preparing
 
-PACKAGES = ("assets", "backend", "components")
+PACKAGES = ("assets", "backend", "components", "paperplay")
 MAX_PRELOADED = 10  # users of Spaces report that a longer `preload_from_hub` is refused
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 CPU_TORCH = "torch==2.13.0+cpu"  # the version in constraints.txt, which an install does not have

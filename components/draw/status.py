@@ -4,7 +4,7 @@ import math
 
 from markupsafe import Markup
 
-from backend.core.contract.numerals import fixed
+from backend.core.contract.numerals import counted, fixed
 from backend.core.contract.results import Result, Source
 from backend.core.contract.settings import Settings
 from backend.core.runtime.jobs import Job
@@ -19,12 +19,23 @@ _KINDS = {"real": "real data", "user": "yours"}
 
 def estimate(job: Job, seconds: float) -> str:
     """The time and the download that a run will take."""
-    text = f"A run takes about {duration(seconds)} with these settings"
+    return f"A run takes about {duration(seconds)} with these settings{_after_download(job)}."
+
+
+def sweep_estimate(job: Job, seconds: float, runs: int) -> str:
+    """The time and the download that so many runs like this one will take."""
+    return (
+        f"{counted(runs, 'run')}, in about {duration(seconds * runs)}{_after_download(job)}. The "
+        "other settings stay as they are."
+    )
+
+
+def _after_download(job: Job) -> str:
     sizes = [model.download_mb for model in job.missing_models]
     sizes += [math.ceil(data_set.mb) for data_set in job.missing_data]
-    if sizes:
-        text += f", after a download of {sum(sizes):,} MB" if all(sizes) else ", after a download"
-    return text + "."
+    if not sizes:
+        return ""
+    return f", after a download of {sum(sizes):,} MB" if all(sizes) else ", after a download"
 
 
 def warning(job: Job, seconds: float) -> str:

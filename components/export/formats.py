@@ -24,14 +24,17 @@ _PAGE = """<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{result.experiment} · Paperplay</title><style>{styles}</style></head>
-<body><main id="tab-{paper.id}"><h1>{paper.question}</h1>
+<body><main id="tab-{paper.id}">{body}</main>{scripts}</body></html>
+"""
+_REPORT = """<h1>{paper.question}</h1>
 <p class="pp-small">A run of <code>{result.experiment}</code> in Paperplay \
 {result.provenance.version}. The method is from {paper.authors}, “{paper.title}”, ICLR 2026, \
-{paper.url}.</p>{claim}
-<div class="pp-view"><div class="pp-sentence"><p>{sentence}</p></div>{pictures}
-<div class="pp-about">{about}</div></div>
-<h2>The numbers</h2>{numbers}<h2>To repeat it</h2><pre>{python}</pre></main>{scripts}</body></html>
-"""
+{paper.url}.</p>{claim}{view}
+<h2>The numbers</h2>{numbers}<h2>To repeat it</h2><pre>{python}</pre>"""
+_VIEW = """<div class="pp-view"><div class="pp-sentence"><p>{}</p></div>{}
+<div class="pp-about">{}</div></div>"""
+_FRAME = """<iframe title="A result of Paperplay" srcdoc="{}" \
+style="width:100%;height:480px;border:0"></iframe>"""
 
 
 def python(result: Result) -> str:
@@ -44,7 +47,7 @@ def python(result: Result) -> str:
             plain = not keyword.iskeyword(name)
             lines.append(f"{name}={value!r}," if plain else f"**{{{name!r}: {value!r}}},")
     arguments = "".join(f"    {line}\n" for line in [f"{experiment.name!r},", *lines])
-    return f"import backend\n\nresult = backend.run(\n{arguments})\nprint(result.metrics)\n"
+    return f"import paperplay\n\nresult = paperplay.run(\n{arguments})\nprint(result.metrics)\n"
 
 
 def _static(*patterns: str) -> Markup:
@@ -64,31 +67,48 @@ def _row(panels: tuple[Panel, ...], result: Result, classes: str) -> Markup:
     return html('<div class="{}">{}</div>', classes, join(cells)) if cells else Markup()
 
 
-def report(view: View, result: Result) -> str:
-    """One page that holds its pictures, scripts and numbers, and may contact no host."""
-    from plotly.offline import get_plotlyjs
-
-    paper, _ = catalog.find(result.experiment)
+def drawn(view: View, result: Result) -> Markup:
+    """A result's sentence, pictures and small print."""
     pictures = join(_row(row, result, "pp-pictures") for row in (view.panels, view.under))
     pictures += _row(view.more, result, "pp-more")
-    scripts = [Markup(get_plotlyjs())] if "data-figure=" in pictures else []
+    return html(_VIEW, saved_results.sentence(view, result), pictures, status.about(result))
+
+
+def alone(result: Result, body: str) -> Markup:
+    """A page around some of a result's pictures. It holds their scripts, and asks no host."""
+    from plotly.offline import get_plotlyjs
+
+    scripts = [Markup(get_plotlyjs())] if "<div data-figure=" in body else []
     scripts.append(_static("pictures/*.js", "report/*.js"))
-    stated = None if result.claims else result.claim  # a finding's card has its sentence
-    claim = stated and html("<blockquote>{}</blockquote>", stated.statement)
     return html(
         _PAGE,
         policy=_NO_NETWORK,
-        paper=paper,
+        paper=catalog.find(result.experiment)[0],
         result=result,
         styles=_static("report/reset.css", "style.css", "tab-*.css", "report/report.css"),
-        claim=claim or "",
-        sentence=saved_results.sentence(view, result),
-        pictures=pictures,
-        about=status.about(result),
-        numbers=saved_results.numbers(result),
-        python=python(result),
+        body=body,
         scripts=join(html("<script>{}</script>", script) for script in scripts),
     )
+
+
+def in_frame(page: str) -> str:
+    """A whole page as an element of another, such as a notebook, whose styles it leaves alone."""
+    return str(html(_FRAME, str(page)))
+
+
+def report(view: View, result: Result) -> str:
+    """One page that holds a result's pictures and numbers, and the code that repeats it."""
+    stated = None if result.claims else result.claim  # a finding's card has its sentence
+    body = html(
+        _REPORT,
+        paper=catalog.find(result.experiment)[0],
+        result=result,
+        claim=html("<blockquote>{}</blockquote>", stated.statement) if stated else "",
+        view=drawn(view, result),
+        numbers=saved_results.numbers(result),
+        python=python(result),
+    )
+    return alone(result, body)
 
 
 def _csv(result: Result) -> tuple[str, str]:

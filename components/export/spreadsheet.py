@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[+-]?([0-9][0-9,]*\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?
 
 def to_csv(table: list[Record]) -> str:
     """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = list(map(_spread, table))
+    table = list(map(spread, table))
     columns = list(dict.fromkeys(name for row in table for name in row))
     out = io.StringIO()
     writer = csv.writer(out)
@@ -21,7 +21,7 @@ def to_csv(table: list[Record]) -> str:
     return out.getvalue()
 
 
-def _spread(row: Record) -> Record:
+def spread(row: Record) -> Record:
     """Give a user's own `columns` a column each. One with a name that is taken gets a prefix."""
     if not isinstance(own := row.get("columns"), dict):
         return row

@@ -5,6 +5,7 @@ from markupsafe import Markup
 from components.draw.markup import html, join
 from components.draw.view import Panel
 from components.export import formats
+from components.page import sweeps
 from components.page.placement import PlacedView
 
 _VIEW = """<div class="pp-view{follows}" id="{placed.id}" data-view="{placed.experiment.name}" \
@@ -15,11 +16,16 @@ data-state="loading" style="flex-grow:{placed.view.scale}">{pictures}
 <div class="pp-status"><progress aria-label="Progress" hidden></progress>
 <span role="status"></span><p role="alert" class="pp-error" hidden></p>
 <button class="pp-action" data-does="revert" hidden></button></div>{handover}
-<button class="pp-tool" data-does="pin" data-needs-current>Pin to compare</button>
+<button class="pp-tool" data-does="pin" data-needs-current>Pin to compare</button>{sweep_button}
 <div class="pp-menu"><button class="pp-tool" data-does="menu" aria-expanded="false" \
 data-needs-current>Download</button><div hidden>{exports}</div></div></div>
-<p class="pp-source" hidden></p><div class="pp-about"></div><div class="pp-pins"></div></div>"""
+<p class="pp-source" hidden></p><div class="pp-about"></div>{sweep}
+<div class="pp-pins"></div></div>"""
 
+_SWEEP = Markup(
+    '<button class="pp-tool" data-does="sweep" title="Run this view over a range of one setting">'
+    "Sweep</button>"
+)
 _FOLD = '<details class="pp-fold"><summary>More pictures and results</summary>{}</details>'
 
 
@@ -36,8 +42,11 @@ def view(placed: PlacedView) -> Markup:
         '<button class="pp-preset" data-does="handOver" data-needs-current>{}</button>',
         declared.handover.label,
     )
+    sweep = sweeps.box(placed.experiment)
     return html(
         _VIEW,
+        sweep=sweep,
+        sweep_button=sweep and _SWEEP,
         placed=placed,
         follows=" pp-follows" if placed.follows else "",
         pictures=_row(declared.panels, "pp-pictures") + _row(under, "pp-pictures"),

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from backend.core import recorded
 from backend.core.contract.errors import PaperplayError, StoppedError, UnavailableError
@@ -108,6 +108,24 @@ class Presenter:
         elif not _pause(self._runner.wait_of(run.ticket)):
             run.ticket.wait(ANSWER_SECONDS, MIN_UPDATE_SECONDS)
         return self._report(run, draws=draws)
+
+    def measure(self, job: Job, asker: Asker) -> dict[str, Any]:
+        """Start one run of a sweep, or wait for news of it. It ends with `metrics` or a `failure`.
+
+        The asker's window must not be that of the view, whose own run would be superseded.
+        """
+        run = self.runs.get(asker.window, job.experiment.name)
+        if not run or run.token != asker.token:
+            run = self._start(job, asker)
+        run.ticket.wait(ANSWER_SECONDS, ANSWER_SECONDS)
+        if (outcome := run.ticket.outcome) is None:
+            return {"status": self._runner.progress(run.ticket).message}
+        self._runner.leave(asker.window)  # so that a sweep crowds out nobody's private results
+        return (
+            {"metrics": outcome.metrics}
+            if isinstance(outcome, Result)
+            else {"failure": str(outcome)}
+        )
 
     def stop(self, experiment: str, window: str) -> None:
         """Stop a window's run."""

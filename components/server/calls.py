@@ -16,12 +16,14 @@ from backend.core.runtime import previewing
 from backend.core.runtime.jobs import Job, saved_text
 from backend.core.runtime.logs import unexpected
 from backend.core.runtime.runner import Runner
+from components.draw import status
 from components.export import formats, links
-from components.page import home, manifest, placement, presenter, preview, sharing
+from components.page import home, manifest, placement, presenter, preview, sharing, sweeps
 from components.page.layout import TabLayout
 from components.page.pictures import Origin
 from components.page.presenter import Asker, Frame, Presenter
 from components.page.reopening import Reopened
+from components.page.sweeps import PageSweep
 from components.server import uploads
 from components.tabs import tabs
 
@@ -39,9 +41,9 @@ class Call(BaseModel):
 
     name: Literal[
         "tab", "lesson", "link", "code", "template", "text_of", "reopen", "warm", "preview",
-        "ask", "follow", "stop", "export", "hand_over",
+        "ask", "follow", "stop", "export", "hand_over", "estimate", "measure", "curve",
     ]  # fmt: skip
-    window: str = Field(min_length=16, max_length=64)
+    window: str = Field(min_length=16, max_length=80)
     tab: str = ""
     experiment: str = ""
     values: dict[str, Any] = Field(default_factory=dict)
@@ -55,6 +57,8 @@ class Call(BaseModel):
     confirmed: bool = False
     draws: bool = True
     owner: str = Field("", max_length=64)
+    sweep: PageSweep | None = None
+    count: int = Field(1, ge=0, le=1000)
 
     @property
     def asker(self) -> Asker:
@@ -187,6 +191,21 @@ class Calls:
         if not (handover and (table := self._result(call).tables.get(handover.table))):
             raise InputError("This result holds nothing to open.")
         return {"name": f"{handover.table}.json", "text": json.dumps(table[0])}
+
+    def estimate(self, call: Call) -> Answer:
+        """How long a sweep of so many runs will take, if each is like this one."""
+        job = call.job()
+        return {"status": status.sweep_estimate(job, self._runner.pace.seconds(job), call.count)}
+
+    def measure(self, call: Call) -> Answer:
+        """The metrics of one run of a sweep, or how it stands."""
+        return self._presenter.measure(call.job(), call.asker)
+
+    def curve(self, call: Call) -> Answer:
+        """The curve of a sweep's runs."""
+        if not call.sweep:
+            raise InputError("There are no runs to draw.")
+        return sweeps.draw(catalog.find(call.experiment)[1], call.sweep)
 
     def _result(self, call: Call) -> Result:
         if call.origin == "saved":

@@ -20,6 +20,7 @@ from tests.browser.driving import (
     upload,
     view,
 )
+from tests.engines import own_files
 
 pytestmark = pytest.mark.slow
 
@@ -109,3 +110,25 @@ def test_thirty_phone_photos_are_taken_and_what_cannot_be_is_refused_before_the_
     expect(notices).to_contain_text("made 30 of the photos smaller")
     expect(box.get_by_role("button", name="Remove")).to_have_count(30)
     expect(run(view(page, "concm.teach"))).to_contain_text("Source: your 30 files")
+
+
+def test_a_claim_is_tested_on_the_tabs_file(visit):
+    page = visit("?tab=align-sam&claim=1")
+    claim = state(view(page, "align-sam.claim"), "current")
+    press(page, "Choose a file")
+    expect(page.locator("#tab-align-sam")).to_have_attribute("data-part", "data")
+    upload(page, "align-sam", "mine.csv", own_files.classes().to_csv(index=False).encode())
+    press(page, "Test the claims on this file")
+    expect(state(claim, "stale")).to_contain_text("recorded with the built-in data")
+    claim.page.locator("#align-sam-size").get_by_label("Quick").check()
+    field(page, "align-sam", "training").fill("40")
+    run(claim)
+    expect(claim).to_contain_text("run on your file")
+    expect(claim).to_contain_text("That is a file of about")
+    expect(claim).not_to_contain_text("digits")
+
+
+def test_a_setting_for_a_file_leaves_the_recorded_claim_current(visit):
+    page = visit("?tab=polyshap&model=linear")
+    view(page, "polyshap.explain")
+    state(view(page, "polyshap.claim"), "current")

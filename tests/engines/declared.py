@@ -11,23 +11,25 @@ from typing_extensions import get_type_hints, is_typeddict
 from backend.core import catalog
 
 
-def declared_types(name):
+def declared_types(name, module=""):
     """The types of an experiment's metrics and tables, from the signature of its `run`."""
     paper, experiment = catalog.find(name)
-    run = import_module(f"{paper.engine}.{experiment.module}").run
+    run = import_module(f"{paper.engine}.{module or experiment.module}").run
     *_, outcome = get_args(get_type_hints(run)["return"])
     return get_args(outcome)
 
 
 @functools.cache
-def _validators(name):
-    return [TypeAdapter(kind) for kind in declared_types(name)]
+def _validators(name, module):
+    return [TypeAdapter(kind) for kind in declared_types(name, module)]
 
 
 def check_types(result):
     """Raise on a missing or undeclared name, and on a value of another type."""
     parts = (result.metrics, result.tables)
-    for validator, part in zip(_validators(result.experiment), parts, strict=True):
+    own = result.experiment.endswith(".claim") and result.provenance.data[0].is_file
+    validators = _validators(result.experiment, "own_data" if own else "")
+    for validator, part in zip(validators, parts, strict=True):
         validator.validate_python(part, strict=True, extra="forbid")
 
 

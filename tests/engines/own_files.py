@@ -1,14 +1,10 @@
 """For each paper, a made-up file that its claim check can take, and in which there is a signal."""
 
-import io
-import zipfile
-
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification, make_friedman1
 
 from backend.core import catalog
-from backend.engines.concm import creatures
 
 
 def _template(paper):
@@ -36,20 +32,10 @@ def _reports():
     return _csv(frame[["report"]].assign(findings=frame["findings"].str.join(";")))
 
 
-def _photos():
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, parts in {"flyer": ("ball", "wings"), "walker": ("ball", "legs")}.items():
-            for i, picture in enumerate(creatures.example_pictures(parts, 0)):
-                picture.save(file := io.BytesIO(), "PNG")
-                archive.writestr(f"{name}/{i}.png", file.getvalue())
-    return "mine.zip", packed.getvalue()
-
-
 _MADE = {
     "align-sam": lambda: _csv(classes()),
     "polyshap": lambda: _csv(regression()),
     "cxr-qba": _reports,
-    "concm": _photos,
 }
 
 

@@ -121,7 +121,12 @@ def test_a_run_repeats_whatever_is_remembered_and_leaves_torchs_generator_alone(
         assert (first.metrics, first.tables) == (again.metrics, again.tables)
 
 
-@pytest.mark.parametrize("experiment", list(cases(lambda e: e.input, lambda e: e.lane == "long")))
+def reads_a_file(experiment):
+    """A claim check reads that of another experiment, and `test_own_data.py` gives it one."""
+    return experiment.input and not experiment.name.endswith(".claim")
+
+
+@pytest.mark.parametrize("experiment", list(cases(reads_a_file, lambda e: e.lane == "long")))
 def test_the_template_is_accepted(experiment):
     template = catalog.find(experiment.name)[0].assets / experiment.input.template
     job = Job.create(experiment.name, experiment.smoke, template)

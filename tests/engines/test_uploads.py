@@ -9,8 +9,10 @@ from scipy.io import loadmat
 
 import backend
 from backend.core import catalog
+from backend.core.data.reading import frames
 from backend.core.data.reading.examples import read_examples
 from backend.core.runtime.jobs import Job
+from tests.engines.test_contract import reads_a_file
 
 
 def recording():
@@ -55,6 +57,7 @@ FORMS = {
     "blank-rows.csv": gaps,
     "capitals.csv": lambda frame: csv(frame.rename(columns=str.upper)),
     "sheet.xlsx": xlsx,
+    "frame.parquet": lambda frame: frames.as_upload(frame).content,
     "lines.jsonl": lambda frame: frame.to_json(orient="records", lines=True).encode(),
 }
 SMALL = {
@@ -104,8 +107,7 @@ def examples_read(name, file):
 
 
 def test_every_table_is_listed():
-    takers = [e for paper in catalog.papers() for e in paper.experiments if e.input]
-    assert {e.name for e in takers if "header_row" in e.settings.model_fields} == {
+    assert {e.name for e in INPUTS if "header_row" in e.settings.model_fields} == {
         *SMALL,
         *READ_ONLY,
     }
@@ -138,7 +140,7 @@ def test_it_gives_the_clean_files_result(reading, form):
     assert outcome(form, FORMS[form]) == clean
 
 
-INPUTS = [e for paper in catalog.papers() for e in paper.experiments if e.input]
+INPUTS = [e for paper in catalog.papers() for e in paper.experiments if reads_a_file(e)]
 
 
 @pytest.mark.parametrize("experiment", INPUTS, ids=lambda experiment: experiment.name)

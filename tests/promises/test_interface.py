@@ -77,7 +77,8 @@ def test_every_metric_table_and_column_is_still_declared(name, promised):
 
 def test_every_function_takes_the_same_calls(release):
     for name, old in release["callables"].items():
-        new = interface.parameters(name)
+        required = {one[0] for one in old if one[2] is None}  # these may gain a default
+        new = [[n, k, None if n in required else d] for n, k, d in interface.parameters(name)]
         assert [one for one in new if one in old] == old, name
         positional = [one for one in old if one[1].startswith("POSITIONAL")]
         assert new[: len(positional)] == positional, name

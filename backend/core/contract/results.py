@@ -15,6 +15,7 @@ Record = dict[str, Any]  # a row of any table; engines and tabs use the types in
 Verdict = Literal["holds", "unresolved", "reversed"]
 Typed = Literal["Your text", "Your question", "Your report", "Your row", "Your observation"]
 MIN_ITEMS = 5  # with fewer, a claim is unresolved whatever its interval
+MOST_METRICS_SHOWN = 6  # in a result's repr
 Metrics_co = TypeVar("Metrics_co", covariant=True)
 Tables_co = TypeVar("Tables_co", covariant=True)
 
@@ -114,6 +115,19 @@ class Result(_Immutable):
     claims: list[Finding] = []
     notes: list[str]
     provenance: Provenance
+
+    def __repr__(self) -> str:
+        shown = list(self.metrics.items())[:MOST_METRICS_SHOWN]
+        parts = [f"{name}={'None' if v is None else format(v, '.4g')}" for name, v in shown]
+        parts += ["…"] if len(self.metrics) > len(shown) else []
+        outcomes = "".join(f"; {finding.id}: {finding.outcome}" for finding in self.claims)
+        return (
+            f"<Result of {self.experiment}: {', '.join(parts) or 'no metrics'}{outcomes}; "
+            f"tables {', '.join(self.tables)}>"
+        )
+
+    def __str__(self) -> str:
+        return repr(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as dictionaries, lists, strings and numbers."""

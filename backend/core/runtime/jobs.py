@@ -26,7 +26,7 @@ from backend.core.contract.settings import (
 )
 from backend.core.data import datasets
 from backend.core.data.manifest import DataSet
-from backend.core.data.reading import screening
+from backend.core.data.reading import frames, screening
 from backend.core.data.reading.text import decode
 from backend.core.models import hub
 
@@ -48,10 +48,10 @@ class Job:
         cls,
         name: str,
         values: Mapping[str, Any],
-        file: str | os.PathLike[str] | Upload | None = None,
+        file: Any = None,
         trusted: bool = True,
     ) -> Self:
-        """Check a request from outside."""
+        """Check a request from outside. `as_upload` says what the `file` may be."""
         paper, experiment = catalog.find(name)
         if trusted:
             values = {
@@ -69,8 +69,7 @@ class Job:
                     f"{paper.controls[setting].label} ({setting}) applies only to a file of your "
                     f"own. Without one, {name} runs as it was registered."
                 )
-        upload = file if file is None or isinstance(file, Upload) else read_upload(Path(file))
-        job = cls(paper, experiment, settings, upload)
+        job = cls(paper, experiment, settings, as_upload(file))
         job._screen()
         return job
 
@@ -188,6 +187,17 @@ def _resolve_saved(control: Control | None, value: Any) -> Any:
 def saved_text(path: Path) -> str:
     """The contents of a JSON file that a run saved."""
     return decode(read_upload(path))[0]
+
+
+def as_upload(given: Any) -> Upload | None:
+    """Read a path, or write a DataFrame. An `Upload`, or None, stays as it is."""
+    if given is None or isinstance(given, Upload):
+        return given
+    if frames.is_frame(given):
+        return frames.as_upload(given)
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"input must be a path or a DataFrame, not {type(given).__name__}.")
+    return read_upload(Path(given))
 
 
 def read_upload(path: Path) -> Upload:

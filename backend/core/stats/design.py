@@ -8,7 +8,7 @@ Satterthwaite's degrees of freedom for the two sources of chance.
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,9 @@ class Design:
     `fresh_items`, each seed draws items of its own, so the seeds alone hold all of the chance.
     `spare_seeds` are further runs for the negative control. A `metric` that is not a mean is
     computed again for each resample.
+
+    Resampling cannot see a difference that no item in a small sample shows. So with `wary_of_ties`,
+    a difference on which most groups are tied reaches at least `unseen_share` to each side.
     """
 
     seeds: Sequence[int]
@@ -58,11 +61,17 @@ class Design:
     groups: Sequence[str] = ()
     fresh_items: bool = False
     metric: Metric = mean
+    wary_of_ties: bool = False
 
     @property
     def group_of(self) -> _Indices:
         """The number of each item's group, in the order of their sorted labels."""
         return np.unique(self.groups or range(len(self.items)), return_inverse=True)[1]
+
+    @property
+    def unseen_share(self) -> float:
+        """The share of all groups that may be of a kind that none here is, by the rule of three."""
+        return 3 / (int(self.group_of.max()) + 1)
 
     def with_fixed_items(self) -> "Design":
         """The design whose intervals count the chance in the seeds alone."""
@@ -78,7 +87,20 @@ class Design:
 
     def difference(self, first: Scores, second: Scores, without: int | None = None) -> Estimate:
         """The first method's metric minus the second's, perhaps `without` one group of items."""
-        return self._interval(lambda w: self.metric(first, w) - self.metric(second, w), without)
+
+        def lead(weights: Weights) -> SeedValues:
+            return self.metric(first, weights) - self.metric(second, weights)
+
+        found = self._interval(lead, without)
+        if not self.wary_of_ties or self.fresh_items or found.low is None or found.high is None:
+            return found
+        one_left_out = 1 - np.eye(int(self.group_of.max()) + 1)
+        if len(one_left_out) < 2 or not _are_mostly_tied(
+            lead(one_left_out[:, self.group_of]).mean(1)
+        ):
+            return found
+        low, high = found.value - self.unseen_share, found.value + self.unseen_share
+        return replace(found, low=min(found.low, low), high=max(found.high, high))
 
     def _interval(
         self, by_seed: Callable[[Weights], SeedValues], without: int | None = None
@@ -134,10 +156,18 @@ def _informative_groups(one_left_out: NDArray[np.float64]) -> int:
     times. The interval must then be as wide as one from four items.
     """
     total = len(one_left_out)
-    untied = total - int(np.unique(one_left_out.round(12), return_counts=True)[1].max())
-    if untied >= min(FEW_UNTIED, total / 2):
+    if not _are_mostly_tied(one_left_out):
         return total
-    return min(max(untied, 4), total)  # with under four, the percentiles already reach the tie
+    # With under four, the percentiles already reach the tie.
+    return min(max(_untied(one_left_out), 4), total)
+
+
+def _untied(one_left_out: NDArray[np.float64]) -> int:
+    return len(one_left_out) - int(np.unique(one_left_out.round(12), return_counts=True)[1].max())
+
+
+def _are_mostly_tied(one_left_out: NDArray[np.float64]) -> bool:
+    return _untied(one_left_out) < min(FEW_UNTIED, len(one_left_out) / 2)
 
 
 def _stretch(variances: Sequence[float], counts: Sequence[int]) -> float:

@@ -25,7 +25,6 @@ from backend.core.stats.study import Study, seed_by_seed, with_findings
 OwnDataOutcome = Outcome[OwnDataMetrics, OwnDataTables]
 TRIALS = {"quick": 4, "full": 7}  # that each method gets
 TUNING_SEEDS = {"quick": [0], "full": [0, 1]}
-MOST_TUNED_ON = {"quick": 30, "full": 200}
 TUNING_SHARE = 0.2
 TUNED, COMPARED = 0.45, 0.9  # where these parts of the progress bar end
 FIRST_MEASURE = mean_of(0)
@@ -52,7 +51,8 @@ class FileSplit:
     ) -> Self:
         """Tune on a fifth of the keys, test on a `share`, and leave the rest to train on.
 
-        A key is one `noun`, such as a prompt. A quick run tests on `quick` of them at most.
+        A key is one `noun`, such as a prompt. A quick run tests on `quick` of them at most, and
+        tunes on half as many.
         """
         distinct = list(dict.fromkeys(keys))
         if len(distinct) < 3:
@@ -62,7 +62,8 @@ class FileSplit:
             )
         order = pairing.stream(settings.seed, "parts").permutation(len(distinct)).tolist()
         place = dict(zip(distinct, order, strict=True))
-        tuned = min(max(round(TUNING_SHARE * len(place)), 1), MOST_TUNED_ON[settings.size])
+        most_tuned = quick // 2 if settings.size == "quick" else 4 * quick
+        tuned = max(min(round(TUNING_SHARE * len(place)), most_tuned), 1)
         tested = min(max(round(share * len(place)), 1), len(place) - tuned)
         tested = min(tested, quick) if settings.size == "quick" else tested
 
@@ -190,7 +191,7 @@ class OwnDataCheck:
     def study(self, book: Scorebook, design: Design) -> Study:
         """The methods on a design, each at its best options. Another book has other items."""
         tuning = self.tuning if book is self._tuned_with else self.tuning.for_other_data()
-        return Study(book, design, tuning, allows_edges=True)
+        return Study(book, replace(design, wary_of_ties=True), tuning, allows_edges=True)
 
     def test(self, studies: Mapping[FindingSpec, Study]) -> Steps[OwnDataOutcome]:
         """Compare the methods seed by seed, test each finding, and say what more would decide."""

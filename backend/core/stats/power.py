@@ -95,11 +95,11 @@ def needed(
             return NeededRow(finding=spec.id, held_out=None, seeds=None, sentence=sentence)
         wanted = deciding_half_width(spec.kind, spec.margin, effect.value)
         over_seeds = replace(judged, design=judged.design.with_fixed_items())
-        more_items, more_seeds = growth(
-            _half_width(effect),
-            _half_width((yield from over_seeds.effect(judged_spec, pair))),
-            _HALF_WIDTH_PER_GAP * effect.value if pair else wanted,
-        )
+        wanted, whole = _HALF_WIDTH_PER_GAP * effect.value if pair else wanted, _half_width(effect)
+        of_seeds = _half_width((yield from over_seeds.effect(judged_spec, pair)))
+        more_items, more_seeds = growth(whole, of_seeds, wanted)
+        if math.isclose(whole, judged.design.unseen_share):  # which falls faster than a spread
+            more_items = whole / wanted
         items = max(items, _about(more_items * sample.tested) if more_items > 1 else 0)
         seeds = max(seeds, _about(more_seeds * len(study.design.seeds)))
     sentence = _advice(sample, items, seeds if seeds > len(study.design.seeds) else 0)

@@ -28,7 +28,8 @@ class _PerturbableNetwork:
         self._base.zero_grad()
         with torch.enable_grad():
             loss = batch()
-            loss.backward()
+            if all(parameter.grad is None for parameter in self._parameters):
+                loss.backward()  # unless the function has done so
         self.losses.append(loss.detach())
         return _flatten(
             [torch.zeros_like(p) if p.grad is None else p.grad.to_dense() for p in self._parameters]
@@ -66,7 +67,7 @@ class _PerturbableNetwork:
         )
 
 
-class AlignSAM:
+class AlignSAM(torch.optim.Optimizer):
     """Lets `base` step with the gradient at a point uphill for one batch and downhill for another.
 
     >>> model = nn.Linear(3, 1)
@@ -78,7 +79,8 @@ class AlignSAM:
     True
 
     `weight` is the paper's λ. `memory` is the decay of Agnostic-SAM's running mean, and `adaptive`
-    scales the perturbation by the tensors named weight. Give a learning-rate scheduler the `base`.
+    scales the perturbation by the tensors named weight. It shares its parameter groups with
+    `base`, so a learning-rate scheduler can be given either.
     """
 
     def __init__(
@@ -97,18 +99,32 @@ class AlignSAM:
         ):
             if not 0 <= value < bound:
                 raise InputError(f"{name} must be at least 0 and below {bound}, not {value}.")
+        super().__init__(base.param_groups, base.defaults)
+        self.param_groups, self.state = base.param_groups, base.state
         self.base, self.rho, self.weight = base, rho, weight
         self._model, self._adaptive = model, adaptive
         self._running_mean = method.RunningGradientMean(memory)
 
     @torch.no_grad()
-    def step(self, main: Loss, auxiliary: Loss | None = None) -> Tensor:
+    def step(  # type: ignore[override]
+        self,
+        main: Loss | None = None,
+        auxiliary: Loss | None = None,
+        *,
+        closure: Loss | None = None,
+    ) -> Tensor:
         """Update once, and return the main batch's loss before the update.
 
-        Each function gives its batch's loss. With no `auxiliary`, this is SAM at a radius of
+        Each function gives its batch's loss, and may call `backward` itself, as torch's closures
+        do. `closure` is another name for `main`. With no `auxiliary`, this is SAM at a radius of
         `weight * rho`. Batch norm's statistics learn nothing from the perturbed point. If a loss
         raises, the weights are as they were.
         """
+        if (main := main or closure) is None:
+            raise InputError(
+                "AlignSAM computes the loss again at a perturbed point, so step takes a function "
+                "that gives it: optimiser.step(lambda: loss(batch), lambda: loss(other_batch))."
+            )
         network = _PerturbableNetwork(self._model, self.base)
         scale = network.adaptive_scale() if self._adaptive else None
         method.step(network, main, auxiliary, self.rho, self.weight, scale, self._running_mean)
@@ -121,8 +137,13 @@ class AlignSAM:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Resume from what `state_dict` returned."""
         self.base.load_state_dict(state["base"])
+        self.param_groups, self.state = self.base.param_groups, self.base.state  # new objects
         device = self.base.param_groups[0]["params"][0].device
         self._running_mean.mean = None if state["mean"] is None else state["mean"].to(device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = ("base", "rho", "weight", "_model", "_adaptive", "_running_mean")
+        return super().__getstate__() | {name: getattr(self, name) for name in own}
 
 
 def _flatten(tensors: list[Tensor]) -> Tensor:

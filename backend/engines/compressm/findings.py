@@ -65,7 +65,11 @@ SELECTIVE_BEATS_SMALL = replace(
 )
 FINDINGS = (BEATS_SMALL, MATCHES_FULL, FASTER, SELECTIVE_BEATS_SMALL)
 
-_ON_SERIES = {"metric": "accuracy on held-out series", "unit": "seed, or series"}
+_ON_SERIES = {
+    "metric": "accuracy on held-out series",
+    "unit": "seed, or series",
+    "control": (FULL, UNTRAINED),
+}
 ON_OWN_DATA = (
     BEATS_SMALL.on_own_data(
         "A layer of 64 states reads your series, and is reduced four times at the authors' "

@@ -2,6 +2,8 @@
 
 import functools
 import io
+import math
+from collections.abc import Sequence
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -58,12 +60,17 @@ def _read_arrays(upload: Upload) -> list[Complex]:
 
 
 def uploaded(upload: Upload) -> DiagonalSystem:
-    """Read and check a user's system, and make it diagonal.
+    """Read and check a user's system."""
+    return diagonal(_read_arrays(upload), MOST_CHANNELS)
+
+
+def diagonal(arrays: Sequence[Complex], most_channels: float = math.inf) -> DiagonalSystem:
+    """Check a system that is given as its poles or A, then B and C, and make it diagonal.
 
     With one input B may be a plain vector, and so may C with one output. The poles may be one row
     or one column.
     """
-    a, b, c = arrays = _read_arrays(upload)
+    a, b, c = arrays
     a = a.ravel() if a.ndim == 2 and 1 in a.shape else a
     b = b[:, None] if b.ndim == 1 else b
     c = c[None] if c.ndim == 1 else c
@@ -73,9 +80,9 @@ def uploaded(upload: Upload) -> DiagonalSystem:
             "With n states, two or more, lambda has n numbers (or A is n x n), B is n x inputs and "
             f"C is outputs x n. These are {a.shape}, {b.shape} and {c.shape}."
         )
-    if not all(1 <= count <= MOST_CHANNELS for count in (b.shape[1], len(c))):
+    if not all(1 <= count <= most_channels for count in (b.shape[1], len(c))):
         raise InputError(
-            f"It takes 1 to {MOST_CHANNELS} inputs and outputs, not {b.shape[1]} and {len(c)}."
+            f"It takes 1 to {most_channels} inputs and outputs, not {b.shape[1]} and {len(c)}."
         )
     if not all((np.abs(array) < 1e30).all() for array in arrays):
         raise InputError("The system holds a NaN, or a number beyond 10³⁰.")

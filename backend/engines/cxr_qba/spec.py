@@ -153,7 +153,7 @@ class CxrQbaClaimSettings(ClaimSettings, CxrOwnDataSettings):
     def needs(self, upload: Upload | None) -> Needs:
         if upload:
             reports = min(len(upload.content) / 300, 2000 if self.size == "full" else 90)
-            seconds = 5 + 0.4 * reports * hub.slowdown(self.model, hub.SMOLLM2)
+            seconds = 10 + 0.4 * reports * hub.slowdown(self.model, hub.SMOLLM2)
             return Needs(seconds, (hub.MINILM, hub.language_model(self.model)))
         if self.size == "full":
             return Needs(30 + 0.2 * (self.items or 2868), (hub.MINILM, self.reader), (OPEN_I,))

@@ -95,6 +95,7 @@ _OWN_ANSWERS = SAMPLED.on_own_data(
     statement="After DFT, more sampled responses to held-out prompts are right than after SFT.",
     metric="chance that a response, sampled at temperature 1, is exactly yours",
     unit="seed, or prompt",
+    control=(SFT, UNTRAINED),
 )
 ON_OWN_DATA = (
     _OWN_ANSWERS,

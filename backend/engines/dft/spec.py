@@ -178,7 +178,7 @@ class DftClaimSettings(TrainingClaimSettings, DftModelSettings):
 
     def needs(self, upload: Upload | None) -> Needs:
         if upload:
-            return self.needs_for(10 + 2 * self.own_trainings * (1.5 + 0.2 * self.own_steps))
+            return self.needs_for(10 + 2 * self.own_trainings * (3 + 0.3 * self.own_steps))
         if self.size == "full":
             return Needs(140 + 2.6 * self.length * self.runs, (hub.SMOLLM2,), (SVAMP,))
         return Needs(8 + 1.5 * self.length * self.runs, (hub.SMOLLM2,))

@@ -46,6 +46,7 @@ AGAINST_REGRESSION = replace(
 _ON_ONE_PERSON = {
     "metric": "accuracy among the held-out gestures, over their test windows",
     "unit": "seed, or test repetition of a held-out gesture",
+    "control": (CPEP, UNALIGNED),
 }
 ON_OWN_DATA = (
     UNSEEN.on_own_data(

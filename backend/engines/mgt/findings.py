@@ -67,12 +67,13 @@ UNSTEADY_START = replace(
     scale="The paper measures positions as a share of the text. We count tokens, as its position "
     "weight does.",
 )
+_ON_OWN_TEXTS = {"unit": "fit, or group of texts", "control": (RAW_MEAN, GUESSING)}
 ON_OWN_DATA = (
     IMPROVES.on_own_data(
         "The calibration is fitted to half of your texts, and tested on the others, of which the "
         "scorer reads 256 tokens. Every method takes the authors' settings, so none is tuned.",
         statement="On your texts, Markov calibration improves detectors.",
-        unit="fit, or group of texts",
+        **_ON_OWN_TEXTS,
     ),
-    FIELD_ADDS.on_own_data(FIELD_ADDS.scale, unit="fit, or group of texts"),
+    FIELD_ADDS.on_own_data(FIELD_ADDS.scale, **_ON_OWN_TEXTS),
 )

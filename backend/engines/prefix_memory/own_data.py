@@ -9,7 +9,6 @@ from backend.core.models.verbalizer import Verbalizer
 from backend.core.stats import pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.own_data import (
-    MOST_TUNED_ON,
     FileSplit,
     OwnDataCheck,
     OwnDataOutcome,
@@ -37,9 +36,7 @@ def run(settings: PrefixMemoryClaimSettings, upload: Upload) -> Steps[OwnDataOut
         split = FileSplit.of(texts, "text", settings, QUICK_TEXTS // len(groups))
         examples = [IntentExample(text, data.prompt(scorer, text), label) for text in texts]
         pools.append([examples[row] for row in split.train])
-        tuned += [
-            examples[row] for row in split.tuning[: MOST_TUNED_ON[settings.size] // len(groups)]
-        ]
+        tuned += [examples[row] for row in split.tuning]
         tested += [examples[row] for row in split.test]
     labels = Verbalizer(scorer, list(groups))
 

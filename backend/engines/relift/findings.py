@@ -85,6 +85,7 @@ _OWN_RIVALS = AT_EQUAL_DEMONSTRATIONS.on_own_data(
     "ReLIFT used.",
     unit="seed, or question",
     baselines=(SFT_FIRST_EQUAL_DEMOS, RL),
+    control=(SFT, UNTRAINED),
 )
 ON_OWN_DATA = (
     _OWN_RIVALS,

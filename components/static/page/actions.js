@@ -37,6 +37,7 @@ const ACTIONS = {
 
   run: (button, _, view) => button.ariaDisabled !== "true" && view.press(),
   stop: (_button, _tab, view) => view.stop(),
+  sweep: (_button, _tab, view) => view.sweep.toggle(),
   pin: (_button, _tab, view) => pins.pin(view),
   unpin: (button, _, view) => pins.unpin(view, button.closest(".pp-pin")),
   menu(button) {

@@ -6,6 +6,7 @@ import { draw, ready } from "./panels.js";
 import { missingFile, outOfDate, source } from "./reasons.js";
 import { call } from "./server.js";
 import { keyOf } from "./state.js";
+import { Sweep } from "./sweeps.js";
 
 const PAUSE_MS = 450; // typing, and dragging that starts a long run, wait for a pause this long
 
@@ -25,6 +26,8 @@ export class View {
     this.verb = this.element.querySelector(".pp-run").textContent;
     this.more = tab.element.querySelector(`[data-more="${this.name}"]`);
     this.panels = [this.element, this.more].flatMap((box) => [...(box?.querySelectorAll(".pp-panel") ?? [])]);
+    const form = this.element.querySelector(".pp-sweep");
+    this.sweep = form && new Sweep(this, form);
     const kept = this.state.runs[this.name];
     if (kept) this.unfold();
     if (kept && !kept.ended) this.#follow({ ...kept, status: "Rejoining the run…" }, true);
@@ -232,6 +235,7 @@ export class View {
     for (const box of [element, this.more].filter(Boolean)) {
       for (const exporter of box.querySelectorAll("[data-needs-current], .pp-panel [data-save]")) exporter.disabled = state !== "current";
     }
+    this.sweep?.render();
     if (spec.input === null && !spec.texts.length) return;
     const [line, words] = [element.querySelector(".pp-source"), source(this.state, spec)];
     line.hidden = false;

@@ -7,3 +7,5 @@ for (const chart of document.querySelectorAll("[data-figure]")) {
 for (const field of document.querySelectorAll("button, input, select")) {
   field.disabled = !field.matches("[data-plays], [data-scrubs]");
 }
+// In a notebook, the frame around this page takes its height.
+if (window.frameElement) new ResizeObserver(() => (frameElement.style.height = `${document.body.offsetHeight + 2}px`)).observe(document.body);

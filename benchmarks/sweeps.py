@@ -1,0 +1,47 @@
+"""`import paperplay`, and a sweep on a Dask cluster of two workers against one."""
+
+import statistics
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+
+import paperplay
+from benchmarks.report import at_least, report, seconds, timed
+
+LOOPBACK = "127.0.0.1"
+REPEATS = 3
+
+
+def _sweep_seconds(workers: int, table: pd.DataFrame) -> float:
+    """The time of twelve trainings, once every worker has imported torch. No file is cached."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        executor, grid = client.get_executor(pure=False), {"rho": [0.1, 0.2, 0.4]}
+        paperplay.sweep("align-sam.train", grid, 4, table, executor, updates=4)
+        rows, taken = timed(paperplay.sweep, "align-sam.train", grid, 4, table, executor)
+    assert "failure" not in rows
+    return taken
+
+
+def main() -> None:
+    """Print both figures beside their targets."""
+    command = [sys.executable, "-c", "import paperplay"]
+    starts = [seconds(subprocess.check_call, command) for _ in range(REPEATS)]
+    report("import paperplay, with Python's own start", statistics.median(starts), 1, "s")
+    x = np.random.default_rng(0).normal(size=(500, 20))
+    table = pd.DataFrame(x).add_prefix("x").assign(label=x[:, 0] * x[:, 1] > 0)
+    one, two = (_sweep_seconds(workers, table) for workers in (1, 2))
+    print(f"Twelve trainings take {one:.1f} s on one worker, and {two:.1f} s on two.")
+    at_least("a sweep on two Dask workers, against one", one / two, 1.7, "x")

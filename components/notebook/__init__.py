@@ -1,0 +1,1 @@
+"""What `import paperplay` offers. Its modules import heavy libraries only when called."""
