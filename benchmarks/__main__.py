@@ -26,6 +26,7 @@ NAMES += (
     "relift",
     "prepared",
     "sweeps",
+    "marking",
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -1,5 +1,6 @@
 """`import paperplay`, and a sweep on a Dask cluster of two workers against one."""
 
+import functools
 import statistics
 import subprocess
 import sys
@@ -29,10 +30,24 @@ def _sweep_seconds(workers: int, table: pd.DataFrame) -> float:
         Client(cluster) as client,
     ):
         executor, grid = client.get_executor(pure=False), {"rho": [0.1, 0.2, 0.4]}
-        paperplay.sweep("align-sam.train", grid, 4, table, executor, updates=4)
-        rows, taken = timed(paperplay.sweep, "align-sam.train", grid, 4, table, executor)
+        paperplay.sweep("align-sam.train", grid, 2, table, executor, updates=4)
+        sweep = functools.partial(paperplay.sweep, updates=400)
+        rows, taken = timed(sweep, "align-sam.train", grid, 4, table, executor)
     assert "failure" not in rows
     return taken
+
+
+def _ceiling() -> float:
+    """What two processes gain over one on this machine, when they share nothing."""
+    work = "import torch; torch.set_num_threads(1); x = torch.rand(64, 64); import time\n"
+    work += "t = time.time()\nfor _ in range(400_000): (x @ x).relu()\nprint(time.time() - t)"
+
+    def slowest(count: int) -> float:
+        command = [sys.executable, "-c", work]
+        running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(count)]
+        return max(float(process.communicate()[0]) for process in running)
+
+    return 2 * slowest(1) / slowest(2)
 
 
 def main() -> None:
@@ -44,4 +59,5 @@ def main() -> None:
     table = pd.DataFrame(x).add_prefix("x").assign(label=x[:, 0] * x[:, 1] > 0)
     one, two = (_sweep_seconds(workers, table) for workers in (1, 2))
     print(f"Twelve trainings take {one:.1f} s on one worker, and {two:.1f} s on two.")
+    print(f"Two processes that share nothing reach {_ceiling():.2f} x one.")
     at_least("a sweep on two Dask workers, against one", one / two, 1.7, "x")

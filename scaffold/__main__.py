@@ -22,7 +22,7 @@ PLACES = {
     "claim.py.in": "backend/engines/my_paper/experiments/claim.py",
     "tab.py.in": "components/tabs/my_paper/__init__.py",
     "tab_guess.py.in": "components/tabs/my_paper/guess.py",
-    "lesson.md.in": "assets/my-paper/lesson.md",
+    "article.md.in": "assets/my-paper/article.md",
     "tour.toml.in": "assets/my-paper/tour.toml",
     "test.py.in": "tests/engines/my_paper/test_my_paper.py",
     "page.md.in": "docs/papers/my-paper.md",

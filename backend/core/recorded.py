@@ -89,7 +89,7 @@ def wanted_examples(experiment: str) -> list[Job]:
     paper, found = catalog.find(experiment)
     if found.lane == "instant" or not found.cached or issubclass(found.settings, ClaimSettings):
         return []
-    follows = found.lane == "quick" or (paper.tour and experiment in paper.tour.also)
+    follows = found.lane == "quick" or found.follows_controls
     fields, main = found.settings.model_fields, read(paper, experiment)
     jobs = [
         Job.create(experiment, {name: value for name, value in values.items() if name in fields})

@@ -20,7 +20,7 @@ from backend.core.contract.findings import Finding
 from backend.core.contract.numerals import counted
 from backend.core.contract.results import Claim, Progress, Result, Steps, finish
 from backend.core.data import datasets, fetching, manifest
-from backend.core.runtime import distributing, execution, preparing, sweeping
+from backend.core.runtime import distributing, execution, lessons, marking, preparing, sweeping
 from backend.core.runtime.jobs import Job
 from components import reference
 from components.cli import space
@@ -68,6 +68,17 @@ def _parser() -> argparse.ArgumentParser:
     prepare.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
     prepare.set_defaults(command=_prepare)
 
+    for one in (serve, prepare):
+        one.add_argument(
+            "--lesson", action="append", default=[], metavar="FILE", help="a lesson of your own"
+        )
+
+    check = commands.add_parser("check", help="mark what students handed in for a lesson")
+    check.add_argument("folder", type=Path, metavar="FOLDER")
+    check.add_argument("--lesson", required=True, metavar="FILE", help="the teacher's copy")
+    check.add_argument("--out", type=Path, metavar="CSV", help="default: print the marks")
+    check.set_defaults(command=_check)
+
     data = commands.add_parser("data", help="fetch the real data sets of the full claim checks")
     data.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
     data.add_argument("--list", action="store_true", help="only show their sizes and licences")
@@ -112,7 +123,7 @@ def _serve(args: argparse.Namespace) -> None:
             serving,  # Gradio takes seconds, and only this command needs it
         )
 
-        serving.serve(args.host, args.port)
+        serving.serve(args.host, args.port, args.lesson)
     finally:
         gc.enable()
 
@@ -176,9 +187,12 @@ def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 def _prepare(args: argparse.Namespace) -> None:
-    """Prepare each paper. One paper's failure does not stop the others."""
-    failed = []
-    for paper in [catalog.paper(name) for name in args.papers or catalog.PAPERS]:
+    """Prepare each paper and lesson. One failure does not stop the others."""
+    failed, everything = [], not (args.papers or args.lesson)
+    taught = {
+        name: lessons.named(name) for name in (lessons.SHIPPED if everything else args.lesson)
+    }
+    for paper in [catalog.paper(name) for name in (catalog.PAPERS if everything else args.papers)]:
         try:
             print(f"{paper.id}: ready, with {_watch(preparing.prepare(paper))} results cached")
             for failure in _watch(preparing.fetch_automatic_data(paper)):
@@ -186,8 +200,34 @@ def _prepare(args: argparse.Namespace) -> None:
         except PaperplayError as error:
             print(f"{paper.id}: {error}", file=sys.stderr)
             failed.append(paper.id)
+    for name, lesson in taught.items():
+        lessons.publish(lesson)
+        try:
+            print(f"{name}: ready, with {_watch(preparing.prepare_lesson(lesson))} results cached")
+        except PaperplayError as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            failed.append(name)
     if failed:
         raise PaperplayError(f"Not ready: {', '.join(failed)}.")
+
+
+def _check(args: argparse.Namespace) -> None:
+    lesson = lessons.named(args.lesson)
+    if lesson == lesson.without_key() and any(s.kind in ("choice", "number") for s in lesson.steps):
+        print("This lesson has no key, so nothing is marked. Is it the students'?", file=sys.stderr)
+    files = marking.files_in(args.folder, [Path(args.lesson), *filter(None, [args.out])])
+    if args.out:
+        _write(args.out.parent, {})
+    with redirect_stdout(sys.stderr):
+        rows = marking.mark(lesson, args.folder, files)
+    if args.out:  # the mark tells Excel that it is UTF-8
+        _write(args.out.parent, {args.out.name: ("\ufeff" + to_csv(rows)).encode(errors="replace")})
+    else:
+        print(to_csv(rows).replace("\r\n", "\n").rstrip())
+    marked, flagged = (sum(bool(row[column]) for row in rows) for column in ("name", "flags"))
+    print(
+        f"{marked} of {counted(len(rows), 'file')} marked, and {flagged} flagged.", file=sys.stderr
+    )
 
 
 def _data(args: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ from backend.core.contract.settings import Text
 
 HOME = "home"
 MODES = ("projector", "tour", "claim")  # `=1` switches one on; the browser does the rest
-RESERVED = ("tab", "hide", "without", *MODES)
+RESERVED = ("tab", "hide", "without", "lesson", "embed", "show", *MODES)
 
 
 @dataclass(frozen=True)

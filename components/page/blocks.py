@@ -16,9 +16,12 @@ data-state="loading" style="flex-grow:{placed.view.scale}">{pictures}
 <div class="pp-status"><progress aria-label="Progress" hidden></progress>
 <span role="status"></span><p role="alert" class="pp-error" hidden></p>
 <button class="pp-action" data-does="revert" hidden></button></div>{handover}
+<button class="pp-preset pp-add-step" data-does="addStep">Add this view as a \
+step</button>
 <button class="pp-tool" data-does="pin" data-needs-current>Pin to compare</button>{sweep_button}
 <div class="pp-menu"><button class="pp-tool" data-does="menu" aria-expanded="false" \
-data-needs-current>Download</button><div hidden>{exports}</div></div></div>
+data-needs-current>Download</button><div hidden>{exports}
+<div class="pp-picture-files"></div></div></div></div>
 <p class="pp-source" hidden></p><div class="pp-about"></div>{sweep}
 <div class="pp-pins"></div></div>"""
 

@@ -14,7 +14,10 @@ _FRAME = """<div id="pp-app" inert><header class="pp-top"><h1>Paperplay</h1>
 <div class="pp-bar"><button class="pp-tool" data-does="choose">Open a result</button>
 <input type="file" id="pp-opener" aria-label="A saved result" hidden>
 <button class="pp-tool" data-does="project" aria-pressed="false">Projector</button></div></header>
-{groups}<div id="pp-pages"></div>
+{groups}<p id="pp-resume" hidden><button class="pp-start" data-does="resume">Back to the lesson\
+</button></p><section id="pp-editor" aria-label="Your lesson" hidden></section>
+<section id="pp-cover" tabindex="-1" aria-label="The lesson" hidden></section>
+<div id="pp-pages"></div>
 <div id="pp-notices"><p id="pp-offline" class="pp-notice" role="alert" hidden>The server cannot be \
 reached. Your work is kept, and the page carries on when the server is back.
 <button class="pp-action" data-does="reload">Reload</button></p></div></div>"""

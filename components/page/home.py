@@ -1,13 +1,15 @@
 """Home: what this is, a short route through it, a card for each paper, and the scoreboard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
 from backend.core import catalog
+from backend.core.contract.lesson import Lesson
 from components.draw.markup import html, join
 from components.draw.view import Tab
 from components.export import links, scoreboard
+from components.page import lessons
 
 # (paper, preset, what to look for)
 ROUTE = (
@@ -32,16 +34,17 @@ def _card(tab: Tab) -> Markup:
     )
 
 
-def content(tabs: Sequence[Tab]) -> Markup:
+def content(tabs: Sequence[Tab], served: Mapping[str, Lesson]) -> Markup:
     """The whole of Home."""
     return html(
         "<h2>Research papers you can play with</h2>"
         "<p>Each tab runs the method of one paper from ICLR 2026, a machine-learning conference, "
         "on this computer. Move a control and watch it respond. Then see whether the paper's claim "
         "survives at laptop scale.</p>"
-        '<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>'
+        '<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>{}'
         '<h3>All {} papers</h3><div class="pp-cards">{}</div>{}',
         join(_stop(*stop) for stop in ROUTE),
+        lessons.on_home(served),
         len(tabs),
         join(map(_card, tabs)),
         scoreboard.section([tab.paper for tab in tabs]),

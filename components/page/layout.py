@@ -12,7 +12,7 @@ from backend.core.contract import config
 from backend.core.contract.paper import Input
 from components.draw import claims
 from components.draw.markup import html, join
-from components.page import blocks, placement, sharing, tours
+from components.page import blocks, lessons, placement, sharing
 from components.page.controls import ControlWriter
 from components.page.placement import PlacedView
 
@@ -36,6 +36,7 @@ _TO_CLAIM = Markup(
     'value="claims">Test the claims on this file</button>, with tuning, several seeds and an '
     "interval.</p>"
 )
+_STEP = Markup('<div class="pp-step" tabindex="-1" hidden></div>')  # a lesson's card
 _PREVIEW = '<div class="pp-preview" data-preview="{}" hidden></div>'
 
 
@@ -72,13 +73,12 @@ class TabLayout:
         self._controls = ControlWriter(self._paper, self._tab.editors)
 
     def write(self) -> Markup:
-        """The whole tab. The lesson's parts are empty until one is opened."""
-        tour = self._paper.tour
+        """The whole tab. The article's parts are empty until one is opened."""
         head = html(
             _HEAD,
             question=self._paper.question,
             parts=_tabs("Parts of this tab", placement.PARTS, "pp-part-tabs"),
-            tour=tours.START if tour else "",
+            tour=lessons.START_TOUR if self._paper.tour else "",
         )
         # Controls beside a view are written first, so that they get the plain ids.
         main, *sections, claim = (
@@ -89,13 +89,13 @@ class TabLayout:
             [
                 head,
                 sharing.box(self._tab),
-                tours.steps(tour) if tour else "",
+                _STEP,
                 _block(["explore"], intro),
                 self._uploads(),
                 self._main_blocks(main),
                 self._section_blocks(sections),
                 self._claim_block(claim),
-                _block(["how"], html('<div data-lesson="how"></div>')),
+                _block(["how"], html('<div data-article="how"></div>')),
             ]
         )
 
@@ -110,7 +110,7 @@ class TabLayout:
             '<div class="pp-main"><div class="pp-controls">{}{}</div>'
             '<div class="pp-views">{}</div></div>',
             self._controls.write(group[0].controls),
-            note and html('<p class="pp-help">{}</p>', note),
+            note and html('<p class="pp-help pp-built-in">{}</p>', note),
             join(map(blocks.view, group)),
         )
 
@@ -164,7 +164,8 @@ class TabLayout:
 
     def _claim_block(self, beside: Markup) -> Markup:
         body = html(
-            '<div class="pp-prose">{}</div>{}{}{}<div data-lesson="claims"></div>',
+            '<div class="pp-prose">{}</div>{}{}{}'
+            '<div class="pp-built-in" data-article="claims"></div>',
             claims.HEADING + join(html(_TO_UPLOAD, p) for p in self._data_places([self._claim])),
             beside,
             self._other_settings([self._claim]),

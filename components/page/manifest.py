@@ -8,7 +8,8 @@ from backend.core import recorded
 from backend.core.contract import config
 from backend.core.contract.paper import Input, Paper
 from backend.core.contract.settings import READER_SETTINGS, Choice, Control, Number, Text
-from components.page import placement
+from backend.core.runtime.lessons import checked
+from components.page import lessons, placement
 from components.page.placement import PlacedView
 
 
@@ -27,7 +28,7 @@ def _opening(paper: Paper) -> dict[str, Any]:
 def _control(paper: Paper, name: str, control: Control) -> dict[str, Any]:
     described: dict[str, Any] = {"label": control.label, "kind": "checkbox"}
     if isinstance(control, Number):
-        described["kind"] = "number"
+        described |= {"kind": "number", "range": [control.low, control.high, control.step]}
     elif isinstance(control, Choice):
         described |= {"kind": "choice", "options": list(control.options.items())}
     elif isinstance(control, Text):
@@ -53,6 +54,7 @@ def _view(paper: Paper, placed: PlacedView) -> dict[str, Any]:
     return {
         "experiment": experiment.name,
         "id": placed.id,
+        "title": placed.title,
         "settings": list(experiment.settings.controls()),
         "fileOnly": experiment.settings.file_only(),
         "follows": placed.follows,
@@ -95,13 +97,7 @@ def describe(name: str) -> dict[str, Any]:
         "views": [_view(paper, placed) for placed in placement.views(name)],
         "inputs": [_input(paper, wanted) for wanted in placement.inputs(name)],
         "presets": [_parsed(paper, preset.values) for preset in paper.presets],
-        "steps": [
-            {
-                "states": [_parsed(paper, state) for state in step.states],
-                "experiment": f"{paper.id}.{step.experiment}",
-            }
-            for step in (paper.tour.steps if paper.tour else ())
-        ],
+        "tour": paper.tour and lessons.played(checked(paper.tour)),
         "clears": dict(tab.clears),
         "shownWith": dict(tab.shown_with),
         "game": tab.game,

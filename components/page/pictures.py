@@ -25,6 +25,7 @@ class Picture:
     about: str
     settings: dict[str, Any]
     origin: Origin
+    metrics: dict[str, int | float | None]
 
 
 def draw(view: View, result: Result, origin: Origin | None = None) -> Picture:
@@ -41,6 +42,7 @@ def draw(view: View, result: Result, origin: Origin | None = None) -> Picture:
         about,
         result.settings,
         origin or ("recorded" if result.provenance.recorded else "computed"),
+        result.metrics,
     )
 
 

@@ -24,6 +24,7 @@ class PlacedView:
     controls: tuple[str, ...]
     follows: bool
     place: str
+    title: str
 
     @property
     def experiment(self) -> Experiment:
@@ -53,12 +54,15 @@ def views(paper: str) -> tuple[PlacedView, ...]:
     """A tab's main views, then those of its sections, then its claim check."""
     declared = tab(paper)
     return (
-        *(PlacedView(view, declared.controls, True, "explore") for view in declared.views),
         *(
-            PlacedView(s.view, s.controls, s.follows, f"explore:{s.view.experiment.name}")
+            PlacedView(view, declared.controls, True, "explore", declared.paper.short)
+            for view in declared.views
+        ),
+        *(
+            PlacedView(s.view, s.controls, s.follows, f"explore:{s.view.experiment.name}", s.title)
             for s in declared.sections
         ),
-        PlacedView(claims.view(declared), ("size",), False, "claims"),
+        PlacedView(claims.view(declared), ("size",), False, "claims", PARTS["claims"]),
     )
 
 

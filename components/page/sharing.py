@@ -4,6 +4,7 @@ from markupsafe import Markup
 
 from components.draw.markup import html, join
 from components.draw.view import Tab
+from components.page import placement
 
 LONGEST_CODE = 1200  # a denser QR code cannot be scanned from across a room
 _BOX = """<div class="pp-share" hidden><div class="pp-qr-box"></div>
@@ -13,7 +14,10 @@ _BOX = """<div class="pp-share" hidden><div class="pp-qr-box"></div>
 Paperplay with --host 0.0.0.0, open it by this computer's network name, and copy the link again.</p>
 <div class="pp-ticks">{options}</div><div class="pp-ticks"><b>Hide</b>{main}</div>
 <details class="pp-fold"><summary>Hide other settings</summary><div class="pp-ticks">{others}</div>
-</details><div class="pp-bar"><button class="pp-tool" data-does="share">Copy it again</button>
+</details><details class="pp-fold pp-embedding"><summary>Embed one view in your own page</summary>
+<label>View <select name="embedded">{views}</select></label>
+<textarea readonly rows="3" aria-label="The HTML that embeds it"></textarea></details>
+<div class="pp-bar"><button class="pp-tool" data-does="share">Copy it again</button>
 <button class="pp-tool" data-does="unshare">Close</button></div></div>"""
 
 
@@ -31,6 +35,10 @@ def box(tab: Tab) -> Markup:
         options=_checkbox("typed", "1", "Include my typed text and edits")
         + _checkbox("modes", "tour", "Start with the tour")
         + _checkbox("modes", "projector", "Open in projector mode"),
+        views=join(
+            html('<option value="{}">{}</option>', placed.experiment.name, placed.title)
+            for placed in placement.views(tab.paper.id)
+        ),
         main=join(_checkbox("hide", n, controls[n].label) for n in tab.controls),
         others=join(
             _checkbox("hide", n, c.label) for n, c in controls.items() if n not in tab.controls

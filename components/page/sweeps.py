@@ -13,7 +13,7 @@ from backend.core.contract.paper import Experiment
 from backend.core.contract.settings import READER_SETTINGS, Number
 from backend.core.runtime.sweeping import table
 from backend.core.stats import curves
-from backend.core.stats.curves import MOST_SEEDS, CurvePoint
+from backend.core.stats.curves import MOST_SEEDS, SweptValue
 from components.draw import charts
 from components.draw.markup import html, join
 from components.export.spreadsheet import to_csv
@@ -47,7 +47,7 @@ def suggested(experiment: Experiment, name: str) -> list[float]:
     """Values to begin with: across a slider's range, or around the default of a typed number."""
     control, field = _numbers(experiment)[name], experiment.settings.model_fields[name]
     if control.step:
-        stops = (control.high - control.low) // control.step
+        stops = int((control.high - control.low) / control.step + 1e-9)
         places = (round(stops * i / (SUGGESTED - 1)) for i in range(SUGGESTED))
         values = [control.low + place * control.step for place in places]
     elif field.default:
@@ -96,7 +96,7 @@ class PageSweep(BaseModel):
             raise ValueError("too many seeds")
         return self
 
-    def curve(self, metric: str) -> list[CurvePoint]:
+    def curve(self, metric: str) -> list[SweptValue]:
         """A metric's mean at each value."""
         return curves.curve((run.value, run.metrics.get(metric)) for run in self.runs)
 
@@ -105,7 +105,7 @@ def _words(metric: str) -> str:
     return metric.replace("_", " ")
 
 
-def _chart(points: list[CurvePoint], metric: str, label: str) -> Figure:
+def _chart(points: list[SweptValue], metric: str, label: str) -> Figure:
     x = [point.value for point in points]
     reaches = [point.reach or 0 for point in points]
     trace = charts.line("", charts.PAPER, x, [point.mean for point in points], dots=True)
@@ -119,7 +119,7 @@ def _chart(points: list[CurvePoint], metric: str, label: str) -> Figure:
     return charts.figure(title, [trace], 260, xaxis=across, yaxis=up)
 
 
-def _sentence(points: list[CurvePoint], metric: str, label: str) -> str:
+def _sentence(points: list[SweptValue], metric: str, label: str) -> str:
     lowest, highest = (pick(points, key=lambda point: point.mean) for pick in (min, max))
     said = f"“{_words(metric)}” stays at {number(lowest.mean)}."
     if lowest.mean != highest.mean:

@@ -3,22 +3,25 @@
 import base64
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from backend.core import catalog
+from backend.core.contract import config
 from backend.core.contract.errors import InputError, PaperplayError, quote
+from backend.core.contract.lesson import Lesson, LessonFile
 from backend.core.contract.results import Result
 from backend.core.runtime import previewing
 from backend.core.runtime.jobs import Job, saved_text
+from backend.core.runtime.lessons import checked, usual
 from backend.core.runtime.logs import unexpected
 from backend.core.runtime.runner import Runner
 from components.draw import status
 from components.export import formats, links
-from components.page import home, manifest, placement, presenter, preview, sharing, sweeps
+from components.page import home, lessons, manifest, placement, presenter, preview, sharing, sweeps
 from components.page.layout import TabLayout
 from components.page.pictures import Origin
 from components.page.presenter import Asker, Frame, Presenter
@@ -36,12 +39,14 @@ class Call(BaseModel):
     """One call from a page. `name` is a method of `Calls`, and each reads the fields it needs.
 
     `files` are uploads as Gradio describes them. `saved` is an uploaded result to show or export,
-    and `text` is a link, a kind of export or a setting's name. `Asker` explains the rest.
+    and `text` is a link, a kind of export or a setting's name. `draft` is a lesson that is being
+    written. `Asker` explains the rest.
     """
 
     name: Literal[
-        "tab", "lesson", "link", "code", "template", "text_of", "reopen", "warm", "preview",
+        "tab", "article", "link", "code", "template", "text_of", "reopen", "warm", "preview",
         "ask", "follow", "stop", "export", "hand_over", "estimate", "measure", "curve",
+        "play_lesson", "edit_lesson", "save_lesson", "attach",
     ]  # fmt: skip
     window: str = Field(min_length=16, max_length=80)
     tab: str = ""
@@ -57,6 +62,7 @@ class Call(BaseModel):
     confirmed: bool = False
     draws: bool = True
     owner: str = Field("", max_length=64)
+    draft: dict[str, Any] | None = None
     sweep: PageSweep | None = None
     count: int = Field(1, ge=0, le=1000)
 
@@ -78,23 +84,28 @@ def _text(sent: Any) -> str:
     return saved_text(path) if (path := uploads.locate(sent)) else ""
 
 
+def _lesson(call: Call) -> Lesson:
+    return checked(Lesson.parse(_text(call.saved)) if call.draft is None else Lesson.of(call.draft))
+
+
 @functools.cache
 def _paper_tab(name: str) -> Answer:
     return {"html": TabLayout(name).write(), "manifest": manifest.describe(name)}
 
 
 @functools.cache
-def _lesson(name: str) -> Answer:
-    from components.page import lessons  # its libraries take a while to import
+def _article(name: str) -> Answer:
+    from components.page import articles  # its libraries take a while to import
 
-    return dict(lessons.write(catalog.paper(name)))
+    return dict(articles.write(catalog.paper(name)))
 
 
 class Calls:
     """Answers the calls of all pages."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, served: Mapping[str, Lesson] | None = None) -> None:
         self._runner, self._presenter = runner, Presenter(runner)
+        self._served = served or lessons.by_address(())
 
     def answer(self, sent: Any) -> Answer:
         """Answer one call. A failure is an answer too, with its message under `fault`."""
@@ -112,11 +123,41 @@ class Calls:
 
     def tab(self, call: Call) -> Answer:
         """A tab's HTML, and a paper's manifest."""
-        return {"html": home.content(tabs())} if call.tab == links.HOME else _paper_tab(call.tab)
+        if call.tab == links.HOME:
+            return {"html": home.content(tabs(), self._served)}
+        return _paper_tab(call.tab)
 
-    def lesson(self, call: Call) -> Answer:
-        """The HTML of a paper's lesson."""
-        return _lesson(call.tab)
+    def article(self, call: Call) -> Answer:
+        """The HTML of a paper's article."""
+        return _article(call.tab)
+
+    def play_lesson(self, call: Call) -> Answer:
+        """A served lesson, an uploaded one, or a draft, for the player."""
+        if call.saved or call.draft is not None:
+            return {"lesson": lessons.played(_lesson(call))}
+        if call.text not in self._served:
+            raise InputError(f"This server has no lesson {quote(call.text)}. Home lists its own.")
+        return {"lesson": lessons.played(self._served[call.text])}
+
+    def edit_lesson(self, call: Call) -> Answer:
+        """All of an uploaded lesson, for the editor."""
+        lesson = _lesson(call)
+        steps = [
+            step.model_copy(update={"start": usual(step) | step.start}) for step in lesson.steps
+        ]
+        return {"lesson": lesson.model_copy(update={"steps": steps}).to_dict()}
+
+    def save_lesson(self, call: Call) -> Answer:
+        """A draft as a file: the teacher's, or if `text` says so the students'."""
+        return lessons.as_file(_lesson(call), call.text == "students")
+
+    def attach(self, call: Call) -> Answer:
+        """A view's upload, as a lesson holds it."""
+        if not (upload := call.job().upload):
+            raise InputError("This view reads no file.")
+        config.LESSON_MB.check(len(upload.content) / 1e6, f"The file {quote(upload.name)}")
+        content = LessonFile.of(upload.content).model_dump(exclude_defaults=True)
+        return {"name": upload.name, "content": content}
 
     def link(self, call: Call) -> Answer:
         """What a link sets."""

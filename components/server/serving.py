@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import closing, redirect_stderr
 from typing import Any
 
@@ -17,9 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError
-from backend.core.runtime import logs
+from backend.core.runtime import lessons, logs
 from backend.core.runtime.runner import Runner
 from components.export.formats import STATIC
+from components.page.lessons import by_address
 from components.server import scripts, shell, upload_folder, warming
 from components.server.caching import ImmutableFiles, KeptMainPage
 
@@ -58,18 +60,27 @@ def _app_options(runner: Runner) -> dict[str, Any]:
     }
 
 
-def serve(host: str | None = None, port: int | None = None) -> None:
-    """Serve until interrupted. With no host or port, Gradio's variables or defaults decide."""
+def serve(host: str | None = None, port: int | None = None, taught: Sequence[str] = ()) -> None:
+    """Serve until interrupted. With no host or port, Gradio's variables or defaults decide.
+
+    `taught` names the files of the lessons that Home offers beside ours.
+    """
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Otherwise Gradio would summarise all earlier events after each one, for its monitoring page.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     threadpool_limits(1)  # idle BLAS threads spin, on cores that the workers need
     for limit in config.LIMITS:
         limit.check(0, "")  # a mistyped limit should stop the start, not a visitor's run
+    served = by_address(taught)
+    for lesson in served.values():
+        lessons.publish(lesson)
     logs.keep_private()
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
-    styles = [STATIC / name for name in ("style.css", "page.css", "home.css", "classroom.css")]
+    styles = [
+        STATIC / name
+        for name in ("style.css", "page.css", "home.css", "classroom.css", "lessons.css")
+    ]
     styles += sorted(STATIC.glob("tab-*.css"))
     # Gradio prints whole exceptions, which can quote a visitor's request.
     with (
@@ -77,7 +88,7 @@ def serve(host: str | None = None, port: int | None = None) -> None:
         closing(Runner()) as runner,
         redirect_stderr(logs.PrivateStream(sys.stderr)),
     ):
-        demo = shell.build(runner)
+        demo = shell.build(runner, served)
         try:
             demo.launch(
                 prevent_thread_lock=True,
@@ -104,5 +115,7 @@ def serve(host: str | None = None, port: int | None = None) -> None:
                 f"Paperplay cannot listen on {host or 'this machine'}, port {port or '(default)'}. "
                 "Check --host, or choose a free --port."
             ) from error
+        for address, lesson in list(served.items())[: len(set(taught))]:
+            print(f"* {lesson.title}: {demo.local_url}?lesson={address}", flush=True)
         threading.Thread(target=warming.warm, args=[runner], daemon=True, name="warming").start()
         demo.block_thread()

@@ -1,20 +1,22 @@
 """The Gradio app: one HTML component that holds the page, and the HTTP API."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import gradio as gr
 from starlette.responses import Response
 
+from backend.core.contract.lesson import Lesson
 from backend.core.runtime.runner import Runner
 from components.page import frame
 from components.server import api, scripts
 from components.server.calls import Calls
 
 
-def build(runner: Runner) -> gr.Blocks:
+def build(runner: Runner, served: Mapping[str, Lesson] | None = None) -> gr.Blocks:
     """Build the app. The page has no Gradio events, so a dropped connection never reloads it."""
-    calls = Calls(runner)
+    calls = Calls(runner, served)
 
     def call(sent: Any) -> Response:
         return Response(json.dumps(calls.answer(sent)), media_type="application/json")

@@ -18,14 +18,13 @@ from backend.core.runtime.jobs import Job
 from backend.core.stats import decisions, intervals
 from components.draw import charts, claims
 from components.export import links
-from components.page import lessons
+from components.page import articles
 from components.tabs import tabs
 from tests.engines.declared import check_types
 from tests.promises import interface
 
 PAPERS = catalog.papers()
 RELEASES = interface.releases()
-WAYS = {"rises": "up", ">": "up", "falls": "down", "<": "down", "stays": "same", "is": "same"}
 VIEWS = {
     view.experiment.name: view
     for tab in tabs()
@@ -38,11 +37,6 @@ def cases(wanted=lambda experiment: True, slow=lambda experiment: False):
         large = hub.GRANITE_MOE in experiment.settings().needs(None).models
         marks = [pytest.mark.slow] if large or slow(experiment) else []
         yield pytest.param(experiment, id=experiment.name, marks=marks)
-
-
-def job_of(experiment, values):
-    own = {n: v for n, v in values.items() if n in experiment.settings.model_fields}
-    return Job.create(experiment.name, own)
 
 
 def shows_nan(shown):
@@ -150,7 +144,7 @@ class TestPaper:
     def test_each_preset_changes_the_picture(self, paper):
         assert all(set(preset.values) <= set(paper.controls) for preset in paper.presets)
         jobs = [
-            job_of(paper.experiments[0], values)
+            Job.within(paper.experiments[0], values)
             for values in [{}, *(p.values for p in paper.presets)]
         ]
         results = [finish(execution.execute(job)) for job in jobs]
@@ -164,17 +158,19 @@ class TestPaper:
         following = [*tab.views, *(section.view for section in tab.sections if section.follows)]
         assert all(set(values) <= set(paper.controls) for values in states)
         assert all(
-            job_of(view.experiment, values) in jobs for view in following for values in states
+            Job.within(view.experiment, values) in jobs for view in following for values in states
         )
-        assert all(job_of(e, p.values) in jobs for e in paper.experiments for p in paper.presets)
+        assert all(
+            Job.within(e, p.values) in jobs for e in paper.experiments for p in paper.presets
+        )
         assert not any(job.private for job in jobs)
 
     def test_a_named_tabs_tour_ends_with_a_takeaway_and_a_next_tab(self, paper):
         assert paper.tour.next in {"", *catalog.PAPERS} - {paper.id}
         assert (paper.tour.takeaway and paper.tour.next) or paper.id not in catalog.GROUPS[""]
 
-    def test_the_lesson_has_its_parts(self, paper):
-        assert set(lessons.sections(paper)) == {lessons.HOW, lessons.DIFFERS, lessons.READING}
+    def test_the_article_has_its_parts(self, paper):
+        assert set(articles.sections(paper)) == {articles.HOW, articles.DIFFERS, articles.READING}
 
     def test_recorded_results_fit_the_code(self, paper):
         for experiment in paper.experiments:
@@ -201,26 +197,3 @@ class TestPaper:
             assert found.outcome == outcome
         (copied,) = (f for f in full.claims if f.statement == full.claim.statement)
         assert (copied.kind, copied.effect) == ("superiority", full.claim.effect)
-
-
-@pytest.mark.parametrize(
-    "paper",
-    [
-        pytest.param(p, id=p.id, marks=[pytest.mark.slow] if p.id == "diffusion-blend" else [])
-        for p in PAPERS
-    ],
-)
-def test_the_tours_answers_are_what_happens(paper):
-    for step in paper.tour.steps:
-        for condition in step.check.split(";"):
-            subject, verb, *number = condition.split()
-            name, _, metric = subject.rpartition(".")
-            experiment = paper.experiment(name) if name else paper.experiments[0]
-            before, after = (
-                finish(execution.run(job_of(experiment, state))).metrics[metric]
-                for state in step.states
-            )
-            against = float(number[0]) if number else before
-            same = after == pytest.approx(against, rel=1e-6)
-            way = "same" if same else "up" if after > against else "down"
-            assert way == WAYS[verb], (step.title, condition, before, after)

@@ -6,18 +6,12 @@ import pytest
 
 from backend.core import catalog, recorded
 from backend.core.contract.results import finish
+from backend.core.runtime.marking import LOOSE, TIGHT
 from backend.engines.align_sam import method as align_sam
 
 EXPERIMENTS = [(paper, e) for paper in catalog.papers() for e in paper.experiments if e.cached]
 RECORDED = [e.name for paper, e in EXPERIMENTS if recorded.read(paper, e.name)]
 WITH_EXAMPLES = [e.name for paper, e in EXPERIMENTS if recorded.examples(paper, e.name)]
-# Processors round differently. In these runs that flips a sampled token, a class, a route or a
-# byte of a JPEG file.
-MAGNIFY_ROUNDING = (
-    *("relift.train", "concm.stages", "concm.compare", "concm.claim", "hadola.claim"),
-    *("emg.claim", "moe.claim", "diffusion-blend.draw"),
-)
-TIGHT, LOOSE = {"rel": 1e-3, "abs": 1e-5}, {"rel": 0.05, "abs": 0.02}
 
 
 def stale_numbers(name, examples=False):
@@ -27,7 +21,7 @@ def stale_numbers(name, examples=False):
     assert stored["fingerprint_format"] == 1
     assert stored["numbers"]
     now = finish(recorded.smoke_numbers(name, stored["settings"]))
-    tolerance = LOOSE if name in MAGNIFY_ROUNDING else TIGHT
+    tolerance = LOOSE if catalog.find(name)[1].magnifies_rounding else TIGHT
     return {
         key: (value, now.get(key))
         for key, value in stored["numbers"].items()

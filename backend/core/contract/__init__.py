@@ -1,1 +1,1 @@
-"""What every engine declares and returns: its paper, settings, results, errors and tour."""
+"""What every engine declares and returns: its paper, settings, results, errors and lessons."""

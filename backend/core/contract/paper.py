@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 
 from backend.core.contract import config
 from backend.core.contract.findings import FindingSpec
+from backend.core.contract.lesson import TOUR_FILE, Lesson
 from backend.core.contract.results import Outcome, Steps
 from backend.core.contract.settings import Control, ExampleColumns, Settings, Text, Upload
-from backend.core.contract.tour import Tour, read_tour
 
 Lane = Literal["instant", "quick", "long"]
 Entry = Callable[[Any, Upload | None], Steps[Outcome[Any, Any]]]
@@ -59,6 +59,10 @@ class Experiment:
 
     That function is a generator that takes the settings and an `Upload` or None. `smoke` holds
     settings that run the real code in about two seconds. Runs that measure time set `cached` off.
+
+    A long one that `follows_controls` has a view that runs by itself, so its presets and the tour's
+    steps are prepared. In one that `magnifies_rounding`, another processor may flip a sampled
+    token, a class, a route or a byte of a picture.
     """
 
     name: str
@@ -68,6 +72,8 @@ class Experiment:
     smoke: Mapping[str, Any] = field(default_factory=dict)
     input: Input | None = None
     cached: bool = True
+    follows_controls: bool = False
+    magnifies_rounding: bool = False
 
     @property
     def module(self) -> str:
@@ -125,7 +131,7 @@ class Paper:
 
     @property
     def assets(self) -> Path:
-        """The folder of this paper's lesson, weights and examples."""
+        """The folder of this paper's article, weights and examples."""
         return config.ASSETS / self.id
 
     def experiment(self, name: str) -> Experiment:
@@ -138,9 +144,18 @@ class Paper:
         return getattr(import_module(f"{self.engine}.{module}"), name)
 
     @cached_property
-    def tour(self) -> Tour | None:
-        """The lesson's guided tour."""
-        return read_tour(self.assets, {preset.label: preset.values for preset in self.presets})
+    def preset_values(self) -> dict[str, Mapping[str, Any]]:
+        """Each preset's values, by its label."""
+        return {preset.label: preset.values for preset in self.presets}
+
+    @cached_property
+    def tour(self) -> Lesson | None:
+        """The tab's guided tour."""
+        if not (path := self.assets / TOUR_FILE).exists():
+            return None
+        tour = Lesson.parse(path.read_text(encoding="utf-8"))
+        steps = [step.with_preset(self.preset_values) for step in tour.steps]
+        return tour.model_copy(update={"steps": steps})
 
     @cached_property
     def examples(self) -> list[Mapping[str, Any]]:

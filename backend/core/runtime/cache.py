@@ -14,7 +14,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from backend import core
-from backend.core.contract import config, tour
+from backend.core.contract import config, lesson
 from backend.core.contract.errors import InputError
 from backend.core.contract.results import Result
 from backend.core.contract.settings import ClaimSettings
@@ -50,7 +50,7 @@ def _code_digest(engine: str, assets: Path) -> str:
     """Hash the engine's and the core's source, the paper's assets and the libraries' versions."""
     folders = [Path(str(resources.files(package))) for package in (engine, core.__name__)]
     files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
-    unread = ("lesson.md", tour.FILE, "recorded")
+    unread = ("article.md", lesson.TOUR_FILE, "recorded")
     files += [
         file
         for file in sorted(assets.rglob("*.*"))

@@ -31,6 +31,7 @@ from backend.core.data.reading.text import decode
 from backend.core.models import hub
 
 QUICK_SECONDS = 5  # a quick job that expects to take longer moves to the long lane
+published: set[str] = set()  # the texts, and the files' digests, of the lessons that are served
 _screened: deque[tuple[Any, ...]] = deque(maxlen=256)  # each change of a control resends one
 
 
@@ -42,6 +43,9 @@ class Job:
     experiment: Experiment
     settings: Settings
     upload: Upload | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.experiment.name, self.settings, self.digest))
 
     @classmethod
     def create(
@@ -116,8 +120,11 @@ class Job:
 
     @property
     def private(self) -> bool:
-        """Whether the job holds a user's file, or text that is no default or preset."""
-        return self.upload is not None or bool(self.paper.user_texts(dict(self.settings)))
+        """Whether the job holds a file or text that is in no preset or served lesson."""
+        texts = (
+            getattr(self.settings, name) for name in self.paper.user_texts(dict(self.settings))
+        )
+        return not published.issuperset(texts) or bool(self.upload and self.digest not in published)
 
     @property
     def missing_models(self) -> list[Checkpoint]:
@@ -163,6 +170,12 @@ class Job:
             "settings": self.settings.model_dump(),
             "upload": upload,
         }
+
+    @classmethod
+    def within(cls, experiment: Experiment, values: Mapping[str, Any]) -> Self:
+        """The job, with no file, that a view runs when its tab's controls have these values."""
+        own = experiment.settings.model_fields.keys() - experiment.settings.file_only()
+        return cls.create(experiment.name, {n: v for n, v in values.items() if n in own})
 
     @classmethod
     def from_message(cls, message: Mapping[str, Any]) -> Self:

@@ -20,7 +20,7 @@ T_QUANTILES = (
 MOST_SEEDS = len(T_QUANTILES) + 1
 
 
-class CurvePoint(NamedTuple):
+class SweptValue(NamedTuple):
     """The mean of `n` runs at one value, and the half-width of its 95% interval if it has one."""
 
     value: float
@@ -29,7 +29,7 @@ class CurvePoint(NamedTuple):
     n: int
 
 
-def curve(runs: Iterable[tuple[float, float | None]]) -> list[CurvePoint]:
+def curve(runs: Iterable[tuple[float, float | None]]) -> list[SweptValue]:
     """Summarise pairs of a setting's value and a run's metric. A missing metric is left out."""
     by_value: dict[float, list[float]] = {}
     for value, metric in runs:
@@ -39,5 +39,5 @@ def curve(runs: Iterable[tuple[float, float | None]]) -> list[CurvePoint]:
     for value, metrics in sorted(by_value.items()):
         n = len(metrics)
         reach = T_QUANTILES[n - 2] * statistics.stdev(metrics) / math.sqrt(n) if n > 1 else None
-        points.append(CurvePoint(value, statistics.fmean(metrics), reach, n))
+        points.append(SweptValue(value, statistics.fmean(metrics), reach, n))
     return points

@@ -166,12 +166,14 @@ PAPER = Paper(
             "Add classes stage by stage, with ConCM and with a fixed structure.",
             "quick",
             ConcmStagesSettings,
+            magnifies_rounding=True,
         ),
         Experiment(
             "concm.compare",
             "Compare ConCM with each of its halves, a fixed structure and plain prototypes.",
             "long",
             ConcmCompareSettings,
+            magnifies_rounding=True,
         ),
         Experiment(
             "concm.teach",
@@ -187,6 +189,7 @@ PAPER = Paper(
             ConcmClaimSettings,
             smoke={"items": 1},
             input=_PHOTOS,
+            magnifies_rounding=True,
         ),
     ),
     findings=findings.FINDINGS,

@@ -56,6 +56,7 @@ PAPER = Paper(
             "quick",
             DiffusionDrawSettings,
             smoke={"steps": 4},
+            magnifies_rounding=True,
         ),
         Experiment(
             "diffusion-blend.tune",
@@ -76,6 +77,7 @@ PAPER = Paper(
             "long",
             DiffusionImagesSettings,
             smoke={"images": 1, "steps": 2},
+            follows_controls=True,
         ),
         Experiment(
             "diffusion-blend.strip",

@@ -350,6 +350,7 @@ PAPER = Paper(
             EmgClaimSettings,
             smoke={"items": 1, "training": 8},
             input=_RECORDING,
+            magnifies_rounding=True,
         ),
     ),
     presets=(

@@ -205,6 +205,7 @@ PAPER = Paper(
             HadolaClaimSettings,
             smoke={"items": 2},
             input=_VOTES,
+            magnifies_rounding=True,
         ),
     ),
     presets=(

@@ -267,6 +267,7 @@ PAPER = Paper(
             "long",
             MoeClaimSettings,
             smoke={"items": 1},
+            magnifies_rounding=True,
         ),
     ),
     presets=(

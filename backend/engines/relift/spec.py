@@ -263,6 +263,7 @@ PAPER = Paper(
             "long",
             ReliftTrainSettings,
             smoke={"iterations": 2},
+            magnifies_rounding=True,
         ),
         Experiment(
             "relift.arithmetic",

@@ -1,26 +1,16 @@
 // What each button `data-does`, and what choosing or dropping a file does.
+import * as authoring from "./authoring.js";
 import { measureScreen, notify, quoted, save } from "./elements.js";
 import * as files from "./files.js";
 import { follow, open, openBy, project, tabOf } from "./navigation.js";
 import * as pins from "./pins.js";
+import * as player from "./player.js";
 import * as preview from "./preview.js";
 import { call, upload } from "./server.js";
 import * as sharing from "./sharing.js";
-import * as tour from "./tour.js";
+import * as snapshots from "./snapshots.js";
 
 const inputOf = (element) => +element.closest("[data-input]").dataset.input;
-
-function turn(tab, step, guess) {
-  tab.state.turnTo(step, guess);
-  tab.update();
-  tour.reveal(tab);
-}
-
-function closeTour(tab) {
-  tab.state.endTour();
-  tab.update();
-  tab.element.querySelector(".pp-start").focus();
-}
 
 /** Wrap a change of a tab's state, so that the tab then shows it. */
 const changing = (change) => (button, tab, view) => {
@@ -29,6 +19,8 @@ const changing = (change) => (button, tab, view) => {
 };
 
 const ACTIONS = {
+  ...player.actions,
+  ...authoring.actions,
   open: openBy,
   project: () => project(),
   reload: () => location.reload(),
@@ -40,11 +32,13 @@ const ACTIONS = {
   sweep: (_button, _tab, view) => view.sweep.toggle(),
   pin: (_button, _tab, view) => pins.pin(view),
   unpin: (button, _, view) => pins.unpin(view, button.closest(".pp-pin")),
-  menu(button) {
+  menu(button, _, view) {
+    snapshots.offer(view);
     button.nextElementSibling.hidden = false;
     button.ariaExpanded = true;
   },
   export: (button, _, view) => view.export(button.textContent),
+  savePicture: (button, _, view) => snapshots.savePicture(view, +button.value, button.textContent),
   revert: changing((state, _button, tab, { spec, earlier }) => {
     if (!tab.allows(earlier.request.values)) return;
     state.endTour();
@@ -78,18 +72,6 @@ const ACTIONS = {
     const answer = await call("template", { experiment: tab.views.find(({ spec }) => spec.input === inputOf(button)).name });
     if (answer.fault) notify(answer.fault);
     else save(answer);
-  },
-
-  startTour(_, tab) {
-    tab.state.part = "explore";
-    turn(tab, 0);
-  },
-  previousStep: (_, tab) => turn(tab, tab.state.tour.step - 1),
-  nextStep: (_, tab) => (tab.state.manifest.steps[tab.state.tour.step + 1] ? turn(tab, tab.state.tour.step + 1) : closeTour(tab)),
-  closeTour: (_, tab) => closeTour(tab),
-  guess(button, tab) {
-    const { step, guess } = tab.state.tour;
-    if (guess === null) turn(tab, step, [...button.parentElement.querySelectorAll("button")].indexOf(button));
   },
 
   share(_, tab) {
@@ -130,6 +112,11 @@ async function openResult(file) {
   view.tab.reveal(view);
 }
 
+async function openLesson(file, toEdit) {
+  const answer = await readFile(file, toEdit ? "edit_lesson" : "play_lesson");
+  if (answer) (toEdit ? authoring.edit : player.begin)(answer.lesson);
+}
+
 async function fillSetting(field, file) {
   const [tab, name] = [tabOf(field), field.closest("[data-setting]").dataset.setting];
   const answer = await readFile(file, "text_of", { tab: tab.id, text: name });
@@ -143,6 +130,7 @@ function chosen(field) {
   field.value = ""; // so that the same file can be chosen again
   if (!picked.length) return;
   if (field.id === "pp-opener") openResult(picked[0]);
+  else if (field.matches("#pp-lesson-opener, #pp-draft-opener")) openLesson(picked[0], field.id === "pp-draft-opener");
   else if (field.matches("[data-fills]")) fillSetting(field, picked[0]);
   else files.add(tabOf(field), inputOf(field), picked);
 }
@@ -159,7 +147,7 @@ function closeMenus() {
 
 export function listen(root) {
   root.addEventListener("click", (event) => {
-    const [button, link] = [event.target.closest("[data-does]"), event.target.closest('a[href^="?tab="]')];
+    const [button, link] = [event.target.closest("[data-does]"), event.target.closest('a[href^="?tab="], a[href^="?lesson="]')];
     const closed = closeMenus();
     // The second click of a double click on Run must not answer the question that the first raised.
     if (event.detail > 1 && button?.dataset.does === "run") return;
@@ -170,10 +158,17 @@ export function listen(root) {
   });
   root.addEventListener("input", ({ target }) => {
     if (target.type !== "file" && target.closest("[data-setting]")) tabOf(target).edit(target);
+    else if (target.matches('.pp-answer [name="answer"]')) player.typed(target);
+  });
+  root.addEventListener("submit", (event) => {
+    if (!event.target.matches(".pp-answer")) return;
+    event.preventDefault();
+    player.submit(event.target);
   });
   root.addEventListener("change", ({ target }) => {
     if (target.type === "file") chosen(target);
     else if (target.matches("[data-names]")) preview.choose(tabOf(target), target);
+    else if (target.closest(".pp-embedding")) tabOf(target).update();
     else if (target.closest(".pp-share")) ACTIONS.share(target, tabOf(target));
   });
   root.addEventListener("dragover", (event) => event.target.closest("[data-input]") && event.preventDefault());

@@ -74,10 +74,11 @@ function toggle(chip) {
   set(editor, { [name]: [article + thing, words("detail").join(" and ")].filter(Boolean).join(" with ") });
 }
 
-/** Show a tab's values in its editors. One whose setting a link has fixed is hidden. */
-export function show(element, { values, hidden }) {
+/** Show a tab's values in its editors. One whose setting a link or a lesson has fixed is hidden. */
+export function show(element, state) {
+  const { values } = state;
   for (const editor of element.querySelectorAll("[data-edits]")) {
-    editor.hidden = namesOf(editor).some((name) => name in hidden);
+    editor.hidden = namesOf(editor).some((name) => state.isHidden(name));
     if (editor.matches(".pp-triangle")) showTriangle(editor, values);
     for (const chip of chipsOf(editor)) chip.ariaPressed = isIn(chip, values[editor.dataset.edits]);
   }

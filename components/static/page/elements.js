@@ -26,10 +26,12 @@ export function fill(element, key, children) {
   element.replaceChildren(...children());
 }
 
-/** Have the browser save text, or bytes written in base 64, under a name. */
-export function save({ name, text, base64 }) {
-  const content = text ?? Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  const link = make("a", { href: URL.createObjectURL(new Blob([content])), download: name });
+/** A file of some text, or of bytes written in base 64. */
+export const asFile = ({ name, text, base64 }) => new File([base64 ? Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)) : text], name);
+
+/** Have the browser save such a file. */
+export function save(file) {
+  const link = make("a", { href: URL.createObjectURL(asFile(file)), download: file.name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }

@@ -68,6 +68,12 @@ export async function add(tab, index, chosen) {
   }
 }
 
+/** A part for a file that a lesson holds. The server will not know it, and so `uploadAgain` sends it. */
+export function standIn(id, file) {
+  originals.set(id, file);
+  return { id, name: file.name, size: file.size, path: "" };
+}
+
 /** Upload a file that the server has lost, and say whether that worked. If not, it is missing. */
 export async function uploadAgain(state, index, file) {
   const held = state.files[index];

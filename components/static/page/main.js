@@ -3,6 +3,7 @@ import "../pictures/hand.js";
 import "../pictures/pad.js";
 import "../pictures/player.js";
 import * as actions from "./actions.js";
+import * as authoring from "./authoring.js";
 import * as editors from "./editors.js";
 import * as handles from "./handles.js";
 import * as navigation from "./navigation.js";
@@ -18,5 +19,6 @@ export async function start(element, server, upload) {
   handles.listen(element);
   document.getElementById("pp-app").inert = false;
   await navigation.start();
+  authoring.start();
   setTimeout(() => loadPlotly().then(() => call("warm")), WARM_AFTER_MS);
 }

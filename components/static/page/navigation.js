@@ -1,11 +1,11 @@
 // Which tab is open, and the address bar. A tab is fetched when it is first opened, and then stays.
 // A link sets a tab's controls once. Back and Forward only change the tab.
 import { make, notify, quoted } from "./elements.js";
+import * as player from "./player.js";
 import { call } from "./server.js";
 import { link } from "./sharing.js";
-import { load, store } from "./storage.js";
+import { isEmbedded, load, store } from "./storage.js";
 import { Tab } from "./tab.js";
-import * as tour from "./tour.js";
 
 const HOME = "home";
 const ADDRESS_MS = 350; // browsers refuse to change the address much more often
@@ -23,6 +23,7 @@ const addressed = (search = location.search) => new URLSearchParams(search).get(
 const isProjecting = () => document.documentElement.classList.contains("pp-projector");
 
 export const tabOf = (element) => tabs.get(element.closest(".pp-tab")?.dataset.tab);
+export const currentTab = () => tabs.get(current);
 
 function queryOf(id) {
   const query = new URLSearchParams(tabs.has(id) ? link(tabs.get(id).state, { short: true }).query : { tab: id });
@@ -34,7 +35,7 @@ function queryOf(id) {
 
 function writeAddress() {
   clearTimeout(address.timer);
-  if (!current || (current !== HOME && !tabs.has(current))) return;
+  if (isEmbedded || !current || (current !== HOME && !tabs.has(current))) return;
   const [query, wait] = [queryOf(current), address.at + ADDRESS_MS - performance.now()];
   if (query === location.search && history.state?.paperplay) return;
   if (wait > 0) address.timer = setTimeout(writeAddress, wait);
@@ -59,7 +60,8 @@ async function fetchPage(id) {
   return element;
 }
 
-function page(id) {
+/** A tab's element, which is fetched if it has not been. */
+export function page(id) {
   if (!pages.has(id)) pages.set(id, fetchPage(id));
   return pages.get(id);
 }
@@ -86,12 +88,16 @@ export async function open(id, prepare = () => {}) {
   if (current !== id) return tabs.get(id)?.update();
   for (const other of element.parentElement.children) other.hidden = other !== element;
   document.title = id === HOME ? "Paperplay" : `${element.ariaLabel} · Paperplay`;
-  if (tabs.has(id)) tabs.get(id).update();
-  else writeAddress();
+  if (tabs.has(id)) return tabs.get(id).update();
+  player.show(null);
+  writeAddress();
 }
 
 /** Open the tab that a button stands for. For a group, that is the one in it that was seen last. */
-export const openBy = (button) => open(lastOfGroup.get(button.dataset.tabs) ?? members(button)[0]);
+export function openBy(button) {
+  player.leaveCover();
+  return open(lastOfGroup.get(button.dataset.tabs) ?? members(button)[0]);
+}
 
 export function project(on = !isProjecting()) {
   document.documentElement.classList.toggle("pp-projector", on);
@@ -125,13 +131,24 @@ function apply({ state }, { values, hidden, without }, toClaim) {
   if (texts.length) notify(`This link leaves out what its maker typed in ${new Intl.ListFormat("en").format(texts)}, so the result may differ from theirs.`);
 }
 
+/** Leave one view on the page, with its controls. The style sheet hides the rest. */
+function embed({ state, views }, view) {
+  const [part, subtab] = view.spec.place.split(":");
+  state.part = part;
+  if (subtab) state.subtabs[part] = view.spec.place;
+  for (const other of views) other.element.hidden = other !== view;
+  view.element.closest(".pp-main").classList.add("pp-embedded");
+  document.documentElement.classList.add("pp-embed");
+}
+
 /** Follow a link: open its tab, and set what it names. One from `outside` also shows hidden controls again. */
 export async function follow(search, outside = false) {
   const query = new URLSearchParams(search);
   const on = (mode) => ["1", "true"].includes(query.get(mode));
   const id = exists(addressed(search)) ? addressed(search) : HOME;
-  const sets = id !== addressed(search) || [...query.keys()].some((name) => name !== "tab");
+  const sets = id !== addressed(search) || [...query.keys()].some((name) => !["tab", "lesson"].includes(name));
   if (on("projector")) project(true);
+  player.leaveCover();
   const before = current;
   const [read] = await Promise.all([sets ? call("link", { text: search }) : null, page(id)]);
   const faults = read?.faults ?? [read?.fault].filter(Boolean);
@@ -139,7 +156,7 @@ export async function follow(search, outside = false) {
   const prepare = (tab) => {
     if (outside) tab.state.hidden = {};
     if (read?.values) apply(tab, read, on("claim"));
-    if (on("tour") && tab.state.manifest.steps.length) tab.state.turnTo(0);
+    if (isEmbedded) embed(tab, tab.view(query.get("show")) ?? tab.views.at(on("claim") ? -1 : 0));
   };
   if (current !== before && current !== id) {
     // The visitor has chosen another tab meanwhile. The link's settings wait for them.
@@ -147,7 +164,8 @@ export async function follow(search, outside = false) {
     return tabs.get(id)?.update();
   }
   await open(id, prepare);
-  if (on("tour") && tabs.get(id)?.state.tour) tour.reveal(tabs.get(id));
+  if (query.has("lesson")) await player.beginWith({ text: query.get("lesson") });
+  else if (on("tour") && currentTab()?.id === id && currentTab().state.manifest.tour) await player.begin(currentTab().state.manifest.tour);
 }
 
 /** Open what the address names. An address that was followed before has nothing new to say. */

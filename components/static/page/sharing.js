@@ -1,5 +1,5 @@
 // A tab's link, as `links.py` reads it, and the box that shows it. Both follow the tab's state.
-import { quoted, write } from "./elements.js";
+import { make, quoted, write } from "./elements.js";
 import { nameOf } from "./reasons.js";
 import { call } from "./server.js";
 
@@ -48,9 +48,13 @@ export function show(box, state) {
   if (box.hidden) return null;
   const ticked = (name) => [...box.querySelectorAll(`[name=${name}]:checked`)].map((tick) => tick.value);
   const modes = [...ticked("modes"), ...(state.part === "claims" ? ["claim"] : [])];
-  const { query, leftOut } = link(state, { typed: ticked("typed").length > 0, hide: ticked("hide"), modes });
+  const chosen = { typed: ticked("typed").length > 0, hide: ticked("hide") };
+  const { query, leftOut } = link(state, { ...chosen, modes });
   const [address, field] = [location.origin + location.pathname + query, box.querySelector(".pp-link input")];
   if (field.value !== address) drawCode(box, (field.value = address));
+  const embedded = `${location.origin + location.pathname + link(state, { ...chosen, short: true }).query}&embed=1&show=${box.querySelector("[name=embedded]").value}`;
+  const frame = make("iframe", { title: `Paperplay: ${box.querySelector("[name=embedded] :checked").textContent}`, width: "100%", height: 620, style: "border: 0" });
+  box.querySelector(".pp-embedding textarea").value = Object.assign(frame, { src: embedded }).outerHTML;
   const listed = new Intl.ListFormat("en").format(leftOut);
   write(box.querySelector(".pp-left-out"), leftOut.length ? `This link leaves out ${listed}. Whoever opens it is told so.` : "");
   box.querySelector("[name=typed]").parentElement.hidden = !Object.keys(state.values).some((name) => state.isTyped(name));

@@ -21,7 +21,7 @@ export class TabState {
     this.hidden = stored.hidden ?? {}; // the values that a teacher's link fixed
     this.undos = stored.undos ?? [];
     this.touched = stored.touched ?? false; // whether the values hold any work of the visitor's
-    this.tour = stored.tour ?? null;
+    this.tour = stored.tour ?? null; // while a lesson has the tab: the state `before`, and the controls `locked`
     this.opened = stored.opened ?? null; // a saved result
     this.runs = (!isDuplicate && stored.runs) || {}; // the last run of each view that was pressed for
     this.part = stored.part ?? "explore";
@@ -66,10 +66,15 @@ export class TabState {
     return Boolean(other) && !this.values[other] && this.values[name] === 0;
   }
 
+  /** Whether a link or a lesson's step hides a setting's control. */
+  isHidden(name) {
+    return name in this.hidden || Boolean(this.tour?.locked?.includes(name));
+  }
+
   /** The labels of the hidden controls that these values would move. */
   refused(values) {
-    const moved = Object.keys(this.hidden).filter((name) => name in values && values[name] !== this.hidden[name]);
-    return moved.map((name) => this.manifest.controls[name].label);
+    const moves = (name) => this.isHidden(name) && values[name] !== (this.hidden[name] ?? this.values[name]);
+    return Object.keys(values).filter(moves).map((name) => this.manifest.controls[name].label);
   }
 
   /** Apply the visitor's change. Choosing what a file replaces sets that file aside. */
@@ -197,21 +202,29 @@ export class TabState {
     });
   }
 
-  /** Show a step of the tour, before or after the visitor's `guess`. Only it moves hidden controls. */
-  turnTo(step, guess = null) {
+  /** Show a lesson's step, perhaps with its file as an input's index and a part. Only it moves hidden controls. */
+  turnTo(values, locked, file) {
     const before = this.tour?.before ?? this.snapshot();
-    const show = () => this.#startOver(this.manifest.steps[step].states[guess === null ? 0 : 1]);
-    if (this.tour && this.#holdsMoreThan(before)) this.#replacing(show);
+    const show = () => {
+      this.#dropLessonFiles();
+      this.#startOver(values);
+      if (file) this.files[file[0]] = { parts: [file[1]], active: true, swap: {}, ofLesson: true };
+    };
+    if (this.tour && this.touched && this.#holdsMoreThan(before)) this.#replacing(show);
     else show();
-    this.touched = false;
-    this.tour = { step, guess, before };
+    [this.touched, this.opened, this.tour] = [false, null, { before, locked }];
   }
 
-  /** Leave the tour for the state that it began from. */
+  #dropLessonFiles() {
+    for (const index in this.files) if (this.files[index].ofLesson) delete this.files[index];
+  }
+
+  /** Leave a lesson for the state that it began from. */
   endTour() {
     if (!this.tour) return;
     const { before } = this.tour;
     if (this.touched && this.#holdsMoreThan(before)) this.#pushUndo(this.snapshot());
+    this.#dropLessonFiles();
     this.#restore(before);
     this.tour = null;
   }

@@ -3,24 +3,30 @@
 import { randomId } from "./elements.js";
 
 const PREFIX = "paperplay-format-1:";
+/** An embedded view remembers nothing, since several in one page would share their storage. */
+export const isEmbedded = ["1", "true"].includes(new URLSearchParams(location.search).get("embed"));
 
-export function load(name) {
+export function load(name, storage = "sessionStorage") {
   try {
-    return JSON.parse(sessionStorage.getItem(PREFIX + name));
+    return isEmbedded ? null : JSON.parse(window[storage].getItem(PREFIX + name));
   } catch {
     return null;
   }
 }
 
 /** Remember a value, and say whether there was room for it. */
-export function store(name, value) {
+export function store(name, value, storage = "sessionStorage") {
   try {
-    sessionStorage.setItem(PREFIX + name, JSON.stringify(value));
+    if (!isEmbedded) window[storage].setItem(PREFIX + name, JSON.stringify(value));
     return true;
   } catch {
     return false;
   }
 }
+
+// A teacher's draft of a lesson alone outlasts the browser tab.
+export const loadLasting = (name) => load(name, "localStorage");
+export const storeLasting = (name, value) => store(name, value, "localStorage");
 
 // A duplicated browser tab starts with a copy of the storage, in which the first is still open.
 export const isDuplicate = Boolean(load("open"));

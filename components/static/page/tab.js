@@ -5,15 +5,15 @@ import { notify, write } from "./elements.js";
 import * as files from "./files.js";
 import { plotWaiting } from "./panels.js";
 import * as pins from "./pins.js";
+import * as player from "./player.js";
 import * as preview from "./preview.js";
 import { call } from "./server.js";
 import * as sharing from "./sharing.js";
 import { TabState } from "./state.js";
-import * as tour from "./tour.js";
 import { View } from "./view.js";
 
 export class Tab {
-  #lesson = null;
+  #article = null;
   #places = "";
 
   /** `onUpdate` is told of every change, to keep the address bar in step. */
@@ -34,22 +34,25 @@ export class Tab {
 
   update(gesture) {
     const { state, element } = this;
+    player.reconcile(this);
     this.#showPlace();
     for (const control of element.querySelectorAll("[data-setting]")) {
       const name = control.dataset.setting;
-      control.hidden = name in state.hidden || state.isIdle(name);
+      control.hidden = state.isHidden(name) || state.isIdle(name);
       controls.show(control, state.manifest.controls[name], state.values[name], state.isVoid(name));
     }
     editors.show(element, state);
     for (const box of element.querySelectorAll("[data-input]")) files.show(box, state.files[box.dataset.input]);
     preview.show(this);
-    for (const field of element.querySelectorAll("[data-sets]")) (field.closest("label") ?? field).hidden = field.name in state.hidden;
+    for (const field of element.querySelectorAll("[data-sets]")) (field.closest("label") ?? field).hidden = state.isHidden(field.name);
     const [undo, earlier] = [element.querySelector(".pp-undo"), !state.tour && state.nextUndo];
     undo.hidden = !earlier;
     if (earlier) write(undo, `Bring back my ${state.lostBy(earlier, state)}`);
-    tour.show(element, state.tour);
+    for (const box of element.querySelectorAll(".pp-controls, .pp-fold:has(> .pp-grid)")) box.hidden = !box.querySelector("[data-setting]:not([hidden])");
+    for (const about of element.querySelectorAll(".pp-built-in")) about.hidden = Boolean(state.file(this.views.at(-1).spec.input));
     sharing.show(element.querySelector(".pp-share"), state);
     for (const view of this.views) view.sync(gesture);
+    player.show(this);
     state.save();
     this.onUpdate(this);
   }
@@ -58,7 +61,7 @@ export class Tab {
     const { part, subtabs } = this.state;
     const first = this.element.querySelector(`[data-place^="${part}:"]`)?.dataset.place ?? `${part}:0`;
     const places = [part, subtabs[part] ?? first];
-    if (["claims", "how"].includes(part)) this.#lesson ??= this.#loadLesson();
+    if (["claims", "how"].includes(part)) this.#article ??= this.#loadArticle();
     if (this.#places === `${places} ${this.element.hidden}`) return;
     this.#places = `${places} ${this.element.hidden}`;
     this.element.dataset.part = part;
@@ -69,10 +72,10 @@ export class Tab {
     plotWaiting(this.element);
   }
 
-  async #loadLesson() {
-    const lesson = await call("lesson", { tab: this.id });
-    if (lesson.fault) return notify(lesson.fault);
-    for (const holder of this.element.querySelectorAll("[data-lesson]")) holder.innerHTML = lesson[holder.dataset.lesson];
+  async #loadArticle() {
+    const article = await call("article", { tab: this.id });
+    if (article.fault) return notify(article.fault);
+    for (const holder of this.element.querySelectorAll("[data-article]")) holder.innerHTML = article[holder.dataset.article];
   }
 
   /** Open a part, such as "claims", or one of a part's sub-tabs, such as "data:1". */
@@ -96,7 +99,7 @@ export class Tab {
   /** Say whether values may be set. A link may have fixed some, and then the visitor is told. */
   allows(values) {
     const refused = this.state.refused(values);
-    if (refused.length) notify(`The link that you opened keeps this as it is: ${refused.join(", ")}.`);
+    if (refused.length) notify(`${this.state.tour?.locked?.length ? "This step" : "The link that you opened"} keeps this as it is: ${refused.join(", ")}.`);
     return !refused.length;
   }
 

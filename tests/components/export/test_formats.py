@@ -7,6 +7,7 @@ import pytest
 from markupsafe import Markup, escape
 
 import backend
+import paperplay
 from backend.core import catalog, recorded
 from backend.core.contract.results import Result
 from components.draw import saved_results
@@ -36,7 +37,7 @@ def test_the_python_lines_repeat_the_run(tmp_path, monkeypatch):
 def test_typed_text_stays_a_string_in_the_python_lines(monkeypatch):
     shipped, text = recorded.read(catalog.paper("moe"), "moe.quality"), "')\nraise SystemExit #\\"
     result = shipped.model_copy(update={"settings": {"text": text, "exit(); x": 1}})
-    monkeypatch.setattr(backend, "run", lambda name, **given: result.model_copy(update=given))
+    monkeypatch.setattr(paperplay, "run", lambda name, **given: result.model_copy(update=given))
     exec(formats.python(result), names := {})
     assert names["result"].text == text
 

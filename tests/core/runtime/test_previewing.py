@@ -20,7 +20,9 @@ TEMPLATES = {
     for paper in catalog.papers()
     for e in paper.experiments
     if e.input and e.input.is_previewed
-} | {"emg.zero-shot": case("emg-logger.txt")}  # its template is a MATLAB file
+} | dict.fromkeys(
+    ("emg.zero-shot", "emg.claim"), case("emg-logger.txt")
+)  # the template is MATLAB's
 
 
 def shown(experiment, file, **values):

@@ -14,7 +14,7 @@ import backend
 from backend.core.contract.errors import InputError, LimitError
 from backend.core.contract.results import finish
 from backend.core.contract.settings import Upload
-from backend.engines.concm import attributes, feature_sets, photos
+from backend.engines.concm import attributes, feature_sets, incremental, photos
 from backend.engines.concm.experiments import teach
 from backend.engines.concm.findings import CONCM, PLAIN
 from backend.engines.concm.method import ConcmClassifier
@@ -138,7 +138,7 @@ def test_stripes_and_plurals_calibrate_and_the_unknown_gives_a_note():
 def test_an_added_attribute_is_remembered_as_the_shipped_parts_are(monkeypatch):
     having = [name for name in BASE if "wheel" in feature_sets.cifar_classes()[name]]
     monkeypatch.setitem(attributes.CLASSES_WITH, "wheel", having)
-    memory, _ = teach._load_base_stage()
+    memory, _ = incremental.shipped_base_stage()
     finish(teach._remember(memory, ["wheel"], BASE))
     for stored in (memory.parts, memory.words):
         assert torch.allclose(stored[-1], stored[PARTS.index("wheel")], atol=0.01)

@@ -115,7 +115,7 @@ def test_the_full_checks_effects_are_the_differences_in_its_tables():
 def test_the_training_on_smollm2_says_what_every_method_reads():
     result = run_uncached("prefix-memory.train", model=hub.SMOLLM2.name, steps=1, shots=13)
     assert "Every method first reads: “Name the intent of each query: alarm," in result.notes[-1]
-    assert "SmolLM2 with the list of labels" in said(result)
+    assert "SmolLM2 135M with the list of labels" in said(result)
     assert all(result.tables[name] for name in ("filler", "spectra", "answers", "files"))
 
 

@@ -1,5 +1,7 @@
 """The claim check gives each hybrid what it says, and pools the tiers rightly."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -23,6 +25,7 @@ class CountingLearner:
     """Counts the steps that it is told to take, and takes none."""
 
     rl_steps = sft_steps = demonstrations = 0
+    recipe = SimpleNamespace(threshold=comparison.THRESHOLD)
 
     def rl_step(self, questions):
         self.rl_steps += 1

@@ -9,7 +9,7 @@ from backend.core import recorded
 from backend.core.models import digit_tasks, grpo, rollouts
 from backend.core.models.continuations import PromptCompletion
 from backend.engines.relift import baselines, digit_training, evaluation, method
-from backend.engines.relift.experiments import arithmetic
+from backend.engines.relift.questions import final_answer
 from backend.engines.relift.spec import PAPER, ReliftTrainSettings
 
 REWARDS = st.lists(st.lists(st.booleans(), min_size=4, max_size=4), min_size=1, max_size=6)
@@ -125,7 +125,7 @@ def test_the_tasks_and_their_verifier():
     ],
 )
 def test_the_verifier_reads_the_last_number(output, answer):
-    assert arithmetic.final_answer(output) == answer
+    assert final_answer(output) == answer
 
 
 def test_the_floors_and_the_shipped_models():

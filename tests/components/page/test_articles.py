@@ -3,12 +3,12 @@ import re
 import pytest
 
 from backend.core import catalog
-from components.page import lessons
+from components.page import articles
 
 
 @pytest.mark.parametrize("paper", catalog.papers(), ids=lambda paper: paper.id)
 def test_every_formula_is_typeset_with_no_command_left_over(paper):
-    written = "".join(lessons.write(paper).values())
+    written = "".join(articles.write(paper).values())
     formulas = re.findall("<math.*?</math>", written, re.DOTALL)
-    assert len(formulas) == "".join(lessons.sections(paper).values()).count("$$") / 2 > 0
+    assert len(formulas) == "".join(articles.sections(paper).values()).count("$$") / 2 > 0
     assert [formula for formula in formulas if "\\" in formula] == []
