@@ -189,6 +189,13 @@ def _command(job: Job) -> str:
     return " --set ".join([f"paperplay run {job.experiment.name}", *changed])
 
 
+def stamped(job: Job, result: Result) -> Result:
+    """A job's result, marked as recorded with the command that repeats it."""
+    command = result.provenance.recorded or _command(job) + (" --input …" if job.upload else "")
+    provenance = result.provenance.model_copy(update={"recorded": command})
+    return result.model_copy(update={"provenance": provenance})
+
+
 def record_examples(name: str) -> Steps[None]:
     """Record the examples that an experiment needs, if it needs any."""
     if jobs := wanted_examples(name):

@@ -68,7 +68,12 @@ def _parser() -> argparse.ArgumentParser:
     prepare.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
     prepare.set_defaults(command=_prepare)
 
-    for one in (serve, prepare):
+    site = commands.add_parser("site", help="write the static edition, which needs no server")
+    site.add_argument("folder", type=Path, metavar="DIR")
+    site.add_argument("papers", nargs="*", metavar="PAPER", help="default: all")
+    site.set_defaults(command=_site)
+
+    for one in (serve, prepare, site):
         one.add_argument(
             "--lesson", action="append", default=[], metavar="FILE", help="a lesson of your own"
         )
@@ -103,7 +108,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # not every console has γ
-    args = _parser().parse_args(arguments)
+    args, later = _parser().parse_known_args(arguments)
+    if "papers" in args and not any(word.startswith("-") for word in later):
+        args.papers += later  # before Python 3.12, argparse leaves those that follow a flag
+    elif later:
+        _parser().error(f"unrecognized arguments: {' '.join(later)}")
     try:
         args.command(args)
     except PaperplayError as error:
@@ -291,6 +300,13 @@ def _claims(args: argparse.Namespace) -> None:
 def _space(args: argparse.Namespace) -> None:
     space.write(args.folder)
     print(f"Written. Upload it with: hf upload YOU/paperplay {args.folder} . --repo-type space")
+
+
+def _site(args: argparse.Namespace) -> None:
+    from components.site import building  # it draws, and so imports what no other command needs
+
+    size = _watch(building.write(args.folder, args.papers, args.lesson))
+    print(f"Written: {size / 1e6:.0f} MB. To try it: python -m http.server -d {args.folder}")
 
 
 def _watch(steps: Steps[T]) -> T:

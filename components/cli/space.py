@@ -7,10 +7,9 @@ from pathlib import Path
 
 from backend.core import catalog
 from backend.core.contract import config
-from backend.core.contract.errors import InputError, quote
 from backend.core.runtime import preparing
+from components.export import folders
 
-PACKAGES = ("assets", "backend", "components", "paperplay")
 MAX_PRELOADED = 10  # users of Spaces report that a longer `preload_from_hub` is refused
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 CPU_TORCH = "torch==2.13.0+cpu"  # the version in constraints.txt, which an install does not have
@@ -59,12 +58,6 @@ def _requirements() -> list[str]:
     return [f"--extra-index-url {CPU_INDEX}", CPU_TORCH, *others]
 
 
-def _licence() -> str:
-    if (config.ROOT / "app.py").exists():
-        return (config.ROOT / "LICENSE").read_text("utf-8")
-    return metadata.distribution("paperplay").read_text("licenses/LICENSE") or ""
-
-
 def _files() -> dict[str, str]:
     offered = (model for paper in catalog.papers() for model in preparing.offered_models(paper))
     pinned = [model for model in dict.fromkeys(offered) if model.revision != "main"]
@@ -80,23 +73,16 @@ def _files() -> dict[str, str]:
         "README.md": readme,
         "requirements.txt": "\n".join(requirements) + "\n",
         "app.py": _APP,
-        "LICENSE": _licence(),
+        "LICENSE": folders.licence(),
     }
 
 
 def write(folder: Path) -> None:
-    """Fill a folder. It may hold hidden files, such as a clone's, but nothing else."""
-    if any(folder.resolve().is_relative_to(config.ROOT / name) for name in PACKAGES):
-        raise InputError(f"{quote(folder)} is inside Paperplay's own code. Name another folder.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
-            raise InputError(f"The folder {quote(folder)} is not empty. Name a new one.")
-        for name in PACKAGES:
+    """Fill a new folder."""
+    folders.require_empty(folder)
+    with folders.writing(folder):
+        for name in folders.PACKAGES:
             leftovers = shutil.ignore_patterns("__pycache__", ".*")
             shutil.copytree(config.ROOT / name, folder / name, ignore=leftovers)
-        for name, text in _files().items():
-            (folder / name).write_text(text, encoding="utf-8", newline="\n")
-    except OSError as error:
-        reason = error.strerror or "a file could not be copied"
-        raise InputError(f"The folder {quote(folder)} cannot be written: {reason}.") from None
+    for name, text in _files().items():
+        folders.put(folder, name, text.encode())

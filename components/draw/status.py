@@ -8,7 +8,6 @@ from backend.core.contract.numerals import counted, fixed
 from backend.core.contract.results import Result, Source
 from backend.core.contract.settings import Settings
 from backend.core.runtime.jobs import Job
-from backend.core.runtime.runner import lane_of
 from backend.core.runtime.tickets import Wait
 from components.draw.markup import duration, html, join
 
@@ -38,10 +37,10 @@ def _after_download(job: Job) -> str:
     return f", after a download of {sum(sizes):,} MB" if all(sizes) else ", after a download"
 
 
-def warning(job: Job, seconds: float) -> str:
+def warning(job: Job, seconds: float, gives_way: bool) -> str:
     """What a visitor is told before a run that takes minutes, or fetches data."""
     sentences = [estimate(job, seconds)]
-    if lane_of(job) == "background":
+    if gives_way:
         sentences.append(
             "It gives way to shorter runs, so it takes longer on a busy server, and it stops if "
             "you close this page."
@@ -63,13 +62,13 @@ def waiting(wait: Wait, seconds: float) -> str:
     )
 
 
-def done(result: Result) -> str:
+def done(result: Result, where: str = "on this server") -> str:
     """When a finished result was computed, and how long that took."""
     if result.provenance.recorded:
         return "Recorded earlier."
     seconds = result.provenance.seconds
     took = f"{fixed(seconds, 1)} s" if seconds >= 1 else f"{fixed(max(seconds * 1000, 1), 0)} ms"
-    return f"Computed on this server in {took}."
+    return f"Computed {where} in {took}."
 
 
 def _source(source: Source) -> str:

@@ -3,8 +3,9 @@
 A function that draws takes its experiment's `TypedResult`, named in the engine's `outputs.py`.
 """
 
+import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,19 @@ from backend.core.contract.paper import Experiment, Paper
 def or_nan(value: float | None) -> float:
     """A result's number for arithmetic and formatting. JSON holds None where it was NaN."""
     return math.nan if value is None else value
+
+
+def grid(*points: Iterable[Mapping[str, Any]], **axes: Iterable[Any]) -> list[dict[str, Any]]:
+    """Every combination of one of each list of points, and one value of each named setting.
+
+    >>> grid([{"a": 0, "b": 1}], c=(2, 3))
+    [{'a': 0, 'b': 1, 'c': 2}, {'a': 0, 'b': 1, 'c': 3}]
+    """
+    named = ([{name: value} for value in values] for name, values in axes.items())
+    return [
+        {name: value for part in parts for name, value in part.items()}
+        for parts in itertools.product(*points, *named)
+    ]
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,8 @@ class View:
 
     `more` pictures stand beneath these. In a section that waits for Run, they and `under` are
     folded until it runs. All get partial results too, if there are any. `verb` is on its button.
+    The static edition plays the settings in `prepared`. Without any, a quick view gets a grid over
+    its main controls.
     """
 
     experiment: Experiment
@@ -63,6 +79,7 @@ class View:
     scale: int = 1
     verb: str = "Run"
     handover: Handover | None = None
+    prepared: Sequence[Mapping[str, Any]] = field(default=(), compare=False)
 
     @property
     def pictures(self) -> tuple[Panel, ...]:

@@ -2,30 +2,22 @@
 
 import keyword
 from collections.abc import Callable
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from backend.core import catalog
-from backend.core.contract import config
 from backend.core.contract.results import Result
 from components.draw import saved_results, status
 from components.draw.markup import html, join
 from components.draw.view import Panel, View
+from components.export import documents
 from components.export.spreadsheet import to_csv
 
-STATIC = config.ROOT / "components" / "static"
 _NO_NETWORK = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 )
-_PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{result.experiment} · Paperplay</title><style>{styles}</style></head>
-<body><main id="tab-{paper.id}">{body}</main>{scripts}</body></html>
-"""
 _REPORT = """<h1>{paper.question}</h1>
 <p class="pp-small">A run of <code>{result.experiment}</code> in Paperplay \
 {result.provenance.version}. The method is from {paper.authors}, “{paper.title}”, ICLR 2026, \
@@ -50,9 +42,8 @@ def python(result: Result) -> str:
     return f"import paperplay\n\nresult = paperplay.run(\n{arguments})\nprint(result.metrics)\n"
 
 
-def _static(*patterns: str) -> Markup:
-    files = (file for pattern in patterns for file in sorted(STATIC.glob(pattern)))
-    return Markup("\n".join(file.read_text(encoding="utf-8") for file in files))
+def _static(*patterns: str) -> list[Path]:
+    return [file for pattern in patterns for file in sorted(documents.STATIC.glob(pattern))]
 
 
 def _row(panels: tuple[Panel, ...], result: Result, classes: str) -> Markup:
@@ -79,15 +70,13 @@ def alone(result: Result, body: str) -> Markup:
     from plotly.offline import get_plotlyjs
 
     scripts = [Markup(get_plotlyjs())] if "<div data-figure=" in body else []
-    scripts.append(_static("pictures/*.js", "report/*.js"))
-    return html(
-        _PAGE,
-        policy=_NO_NETWORK,
-        paper=catalog.find(result.experiment)[0],
-        result=result,
-        styles=_static("report/reset.css", "style.css", "tab-*.css", "report/report.css"),
-        body=body,
-        scripts=join(html("<script>{}</script>", script) for script in scripts),
+    scripts.append(documents.text_of(_static("pictures/*.js", "report/*.js")))
+    main = html('<main id="tab-{}">{}</main>', catalog.find(result.experiment)[0].id, body)
+    return documents.write(
+        f"{result.experiment} · Paperplay",
+        _NO_NETWORK,
+        _static("style.css", "tab-*.css", "report/report.css"),
+        main + join(html("<script>{}</script>", script) for script in scripts),
     )
 
 

@@ -37,15 +37,19 @@ def _row(panels: tuple[Panel, ...], classes: str) -> Markup:
     return html('<div class="{}">{}</div>', classes, join(cells)) if panels else Markup()
 
 
-def view(placed: PlacedView) -> Markup:
+def view(placed: PlacedView, can_run: bool) -> Markup:
     """A view's element, which holds all but its further pictures."""
     declared = placed.view
     under = () if placed.folded else declared.under
-    handover = declared.handover and html(
-        '<button class="pp-preset" data-does="handOver" data-needs-current>{}</button>',
-        declared.handover.label,
+    handover = (
+        can_run
+        and declared.handover
+        and html(
+            '<button class="pp-preset" data-does="handOver" data-needs-current>{}</button>',
+            declared.handover.label,
+        )
     )
-    sweep = sweeps.box(placed.experiment)
+    sweep = sweeps.box(placed.experiment) if can_run else ""
     return html(
         _VIEW,
         sweep=sweep,

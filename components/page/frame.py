@@ -1,6 +1,6 @@
 """What surrounds the tabs: the name, the rows of tabs and the buttons. It is the first HTML."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from markupsafe import Markup
 
@@ -35,15 +35,14 @@ def _papers(names: Iterable[str]) -> Markup:
     return join(_tab(catalog.paper(name).short, [name]) for name in names)
 
 
-def write() -> Markup:
+def write(papers: Collection[str] = catalog.PAPERS) -> Markup:
     """The frame. A group of papers has one tab in the top row, and a row of its own."""
-    top = (
-        _tab(heading, names) if heading else _papers(names)
-        for heading, names in catalog.GROUPS.items()
-    )
+    members = ((heading, [n for n in ns if n in papers]) for heading, ns in catalog.GROUPS.items())
+    shown = {heading: names for heading, names in members if names}
+    top = (_tab(heading, names) if heading else _papers(names) for heading, names in shown.items())
     groups = (
         html(_GROUP, heading, " ".join(names), _papers(names))
-        for heading, names in catalog.GROUPS.items()
+        for heading, names in shown.items()
         if heading
     )
     return html(_FRAME, top=_tab("Home", [links.HOME]) + join(top), groups=join(groups))

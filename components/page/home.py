@@ -17,6 +17,10 @@ ROUTE = (
     ("npsq", "Plant a long, fluent choice", "See a standard exam score fall for nonsense."),
     ("moe", "No slack at all", "Stop one busy expert from keeping 31 others waiting."),
 )
+_IN_THE_BROWSER = (
+    "In this edition the small views are computed in your browser, and those that need a model "
+    "play recorded results."
+)
 
 
 def _stop(name: str, label: str, teaser: str) -> Markup:
@@ -34,18 +38,18 @@ def _card(tab: Tab) -> Markup:
     )
 
 
-def content(tabs: Sequence[Tab], served: Mapping[str, Lesson]) -> Markup:
+def content(tabs: Sequence[Tab], served: Mapping[str, Lesson], is_static: bool = False) -> Markup:
     """The whole of Home."""
+    route = join(_stop(*stop) for stop in ROUTE if any(tab.paper.id == stop[0] for tab in tabs))
     return html(
         "<h2>Research papers you can play with</h2>"
-        "<p>Each tab runs the method of one paper from ICLR 2026, a machine-learning conference, "
-        "on this computer. Move a control and watch it respond. Then see whether the paper's claim "
-        "survives at laptop scale.</p>"
-        '<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>{}'
-        '<h3>All {} papers</h3><div class="pp-cards">{}</div>{}',
-        join(_stop(*stop) for stop in ROUTE),
+        "<p>Each tab runs the method of one paper from ICLR 2026, a machine-learning conference. "
+        "Move a control and watch it respond. Then see whether the paper's claim survives at "
+        'laptop scale. {}</p>{}{}<h3>{}</h3><div class="pp-cards">{}</div>{}',
+        _IN_THE_BROWSER if is_static else "",
+        route and html('<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>', route),
         lessons.on_home(served),
-        len(tabs),
+        f"All {len(tabs)} papers" if len(tabs) > 1 else "The paper",
         join(map(_card, tabs)),
         scoreboard.section([tab.paper for tab in tabs]),
     )

@@ -15,6 +15,7 @@ from components.draw.markup import html, join
 from components.page import blocks, lessons, placement, sharing
 from components.page.controls import ControlWriter
 from components.page.placement import PlacedView
+from components.tabs import tab_of
 
 MORE = "explore:more"
 _HEAD = """<div class="pp-head"><h2>{question}</h2><div class="pp-parts-row">{parts}
@@ -22,13 +23,17 @@ _HEAD = """<div class="pp-head"><h2>{question}</h2><div class="pp-parts-row">{pa
 <button class="pp-tool" data-does="share">Copy link</button>
 <button class="pp-tool" data-does="reset">Reset tab</button></div></div></div>"""
 _UPLOAD = """<div class="pp-prose"><h3>{wanted.label}</h3><p>{wanted.help}</p>
-<p class="pp-small">Limits: {limits}. Nobody else sees your file, and the server deletes it after \
-about an hour.</p></div>
+<p class="pp-small">Limits: {limits}. {privacy}</p></div>
 <div class="pp-upload" data-input="{index}"><div class="pp-bar">
 <button class="pp-run" data-does="choose">{choose}</button>
 <input type="file" aria-label="{wanted.label}" hidden{multiple}><span>or drop {it} here</span>
 <button class="pp-tool pp-template" data-does="template">Download a template ({data})</button>
 </div><ul class="pp-files"></ul></div>{preview}{reading}{claim}"""
+_ON_A_SERVER = "Nobody else sees your file, and the server deletes it after about an hour."
+_IN_THE_BROWSER = "Your file never leaves this browser."
+_FULL_APP = """<div class="pp-prose"><h3>{wanted.label}</h3><p>{wanted.help}</p><p><b>This needs \
+the full app</b>, which runs the model. Install Paperplay, and run <code>paperplay serve</code>, or \
+<code>paperplay run {experiment} --input FILE</code>.</p></div><div hidden>{box}</div>"""
 _TO_UPLOAD = """<p>Does it help on your data? <button class="pp-action" data-does="go" value="{}">\
 Choose a file</button>, come back, and press Run.</p>"""
 _TO_CLAIM = Markup(
@@ -62,10 +67,11 @@ def _fold(title: str, controls: Markup) -> Markup:
 
 
 class TabLayout:
-    """Writes the tab of one paper."""
+    """Writes the tab of one paper. Unless it is `served`, only its instant views can be run."""
 
-    def __init__(self, paper: str) -> None:
-        self._tab, self._inputs = placement.tab(paper), placement.inputs(paper)
+    def __init__(self, paper: str, served: bool = True) -> None:
+        self._served = served
+        self._tab, self._inputs = tab_of(paper), placement.inputs(paper)
         self._paper = self._tab.paper
         *others, self._claim = placement.views(paper)
         count = len(self._tab.views)
@@ -99,6 +105,9 @@ class TabLayout:
             ]
         )
 
+    def _runs(self, placed: PlacedView) -> bool:
+        return self._served or placed.experiment.lane == "instant"
+
     def _data_places(self, group: Sequence[PlacedView]) -> list[str]:
         taken = [p.experiment.input for p in group]
         return [f"data:{i}" for i, wanted in enumerate(self._inputs) if wanted in taken]
@@ -111,7 +120,7 @@ class TabLayout:
             '<div class="pp-views">{}</div></div>',
             self._controls.write(group[0].controls),
             note and html('<p class="pp-help pp-built-in">{}</p>', note),
-            join(map(blocks.view, group)),
+            join(blocks.view(placed, self._runs(placed)) for placed in group),
         )
 
     def _other_settings(self, group: Sequence[PlacedView]) -> Markup:
@@ -163,10 +172,11 @@ class TabLayout:
         )
 
     def _claim_block(self, beside: Markup) -> Markup:
+        places = self._data_places([self._claim]) if self._served else []
         body = html(
             '<div class="pp-prose">{}</div>{}{}{}'
             '<div class="pp-built-in" data-article="claims"></div>',
-            claims.HEADING + join(html(_TO_UPLOAD, p) for p in self._data_places([self._claim])),
+            claims.HEADING + join(html(_TO_UPLOAD, p) for p in places),
             beside,
             self._other_settings([self._claim]),
             blocks.more(self._claim),
@@ -183,8 +193,9 @@ class TabLayout:
 
     def _upload(self, index: int, wanted: Input) -> Markup:
         reading = self._controls.write(placement.reading(self._paper.id, wanted))
-        return html(
+        box = html(
             _UPLOAD,
+            privacy=_ON_A_SERVER if self._served else _IN_THE_BROWSER,
             wanted=wanted,
             index=index,
             limits=", ".join(map(str, (config.UPLOAD_MB, *wanted.limits))),
@@ -194,5 +205,9 @@ class TabLayout:
             multiple=" multiple" if wanted.many else "",
             preview=html(_PREVIEW, index) if wanted.is_previewed else "",
             reading=_fold("Correct how it is read", reading),
-            claim=_TO_CLAIM if wanted == self._claim.experiment.input else "",
+            claim=_TO_CLAIM if self._served and wanted == self._claim.experiment.input else "",
         )
+        takers = [p for p in placement.views(self._paper.id) if p.experiment.input == wanted]
+        if any(map(self._runs, takers)):
+            return box
+        return html(_FULL_APP, wanted=wanted, experiment=takers[0].experiment.name, box=box)

@@ -49,10 +49,16 @@ def played(lesson: Lesson) -> dict[str, Any]:
         "steps": [_played_step(lesson, step) for step in lesson.steps],
         "next": following
         and {
+            "tab": following.id,
             "href": links.write(following, {}),
             "text": f"Next: {following.short} asks, “{following.question}”",
         },
     }
+
+
+def within(lesson: dict[str, Any], papers: Sequence[str]) -> dict[str, Any]:
+    """A played lesson that leads on to no paper but these."""
+    return lesson if lesson["next"] and lesson["next"]["tab"] in papers else lesson | {"next": ""}
 
 
 def as_file(lesson: Lesson, for_students: bool) -> dict[str, str]:

@@ -11,13 +11,14 @@ from backend.core.contract.settings import READER_SETTINGS, Choice, Control, Num
 from backend.core.runtime.lessons import checked
 from components.page import lessons, placement
 from components.page.placement import PlacedView
+from components.tabs import tab_of
 
 
 def _parsed(paper: Paper, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: paper.owners[name].parse_one(name, value) for name, value in values.items()}
 
 
-def _opening(paper: Paper) -> dict[str, Any]:
+def opening(paper: Paper) -> dict[str, Any]:
     """The defaults, but with the claim check's own settings as its record has them."""
     shipped = recorded.read(paper, f"{paper.id}.claim")
     users = Counter(name for e in paper.experiments for name in e.settings.model_fields)
@@ -80,7 +81,7 @@ def _input(paper: Paper, wanted: Input) -> dict[str, Any]:
         "reading": placement.reading(paper.id, wanted),
         "previewedBy": [
             name
-            for name in dict.fromkeys((*placement.tab(paper.id).reading, *READER_SETTINGS))
+            for name in dict.fromkeys((*tab_of(paper.id).reading, *READER_SETTINGS))
             if all(name in e.settings.model_fields for e in paper.experiments if e.input == wanted)
         ],
     }
@@ -88,11 +89,11 @@ def _input(paper: Paper, wanted: Input) -> dict[str, Any]:
 
 def describe(name: str) -> dict[str, Any]:
     """Describe the tab of the paper with this id."""
-    tab = placement.tab(name)
+    tab = tab_of(name)
     paper = tab.paper
     return {
         "id": paper.id,
-        "opening": _opening(paper),
+        "opening": opening(paper),
         "controls": {n: _control(paper, n, control) for n, control in paper.controls.items()},
         "views": [_view(paper, placed) for placed in placement.views(name)],
         "inputs": [_input(paper, wanted) for wanted in placement.inputs(name)],

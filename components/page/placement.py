@@ -10,8 +10,8 @@ from backend.core import catalog
 from backend.core.contract.paper import Experiment, Input
 from backend.core.contract.settings import READER_SETTINGS
 from components.draw import claims
-from components.draw.view import Tab, View
-from components.tabs import tabs
+from components.draw.view import View
+from components.tabs import tab_of
 
 PARTS = {"explore": "Explore", "data": "Your data", "claims": "The claims", "how": "How it works"}
 
@@ -43,16 +43,9 @@ class PlacedView:
 
 
 @functools.cache
-def tab(paper: str) -> Tab:
-    """The tab of the paper with this id."""
-    wanted = catalog.paper(paper)
-    return next(one for one in tabs() if one.paper is wanted)
-
-
-@functools.cache
 def views(paper: str) -> tuple[PlacedView, ...]:
     """A tab's main views, then those of its sections, then its claim check."""
-    declared = tab(paper)
+    declared = tab_of(paper)
     return (
         *(
             PlacedView(view, declared.controls, True, "explore", declared.paper.short)
@@ -82,7 +75,7 @@ def reading(paper: str, wanted: Input) -> list[str]:
     takers = [p for p in views(paper) if p.experiment.input == wanted]
     return [
         name
-        for name in dict.fromkeys((*tab(paper).reading, *READER_SETTINGS))
+        for name in dict.fromkeys((*tab_of(paper).reading, *READER_SETTINGS))
         if any(name in p.experiment.settings.model_fields for p in takers)
         and not any(name in p.controls for p in takers)
     ]

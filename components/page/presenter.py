@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 from backend.core import recorded
 from backend.core.contract.errors import PaperplayError, StoppedError, UnavailableError
@@ -13,8 +13,8 @@ from backend.core.runtime.tickets import Wait
 from components.draw import status
 from components.page import pictures, placement
 from components.page.pictures import Origin, Picture
-from components.page.reopening import Reopened
 from components.page.runs import Run, Runs
+from components.page.updates import Frame
 
 OPENING_SECONDS = 10  # the longest run that opening a tab may start
 FOLLOWING_SECONDS = 40  # the longest that moving a control may start
@@ -42,25 +42,6 @@ class Asker:
     confirmed: bool = False
 
 
-@dataclass(frozen=True)
-class Frame:
-    """An update of a view. With no picture, the one that it has stays.
-
-    A `foreign` picture was made with other settings than those asked for. A `guarded` run goes on
-    when the controls change. A run is `lost` if this server does not know it. One that takes
-    minutes or fetches data is `unconfirmed` at the first press. The page lets `pause` seconds
-    pass before it asks again after a run that waits in the queue.
-    """
-
-    state: Literal["done", "running", "waiting", "stopped", "error", "lost", "unconfirmed"]
-    status: str
-    picture: Picture | None = None
-    foreign: bool = False
-    fraction: float | None = None
-    guarded: bool = False
-    pause: float = 0
-
-
 class Presenter:
     """Answers the views of all pages."""
 
@@ -77,10 +58,11 @@ class Presenter:
         self._runner.supersede(asker.window, job.experiment.name)
         seconds = self._runner.pace.seconds(job)
         if asker.pressed:
-            asks = lane_of(job) == "background" or job.missing_data
+            gives_way = lane_of(job) == "background"
+            asks = gives_way or job.missing_data
             if asks and not (asker.confirmed or self._runner.recall(job, asker.window)):
                 self._runner.check(job)
-                return Frame("unconfirmed", status.warning(job, seconds))
+                return Frame("unconfirmed", status.warning(job, seconds, gives_way))
             return self._report(self._start(job, asker), wait=True)
         shipped = recorded.matching(job)
         if found := self._computed(job, asker.window):
@@ -200,13 +182,3 @@ def with_any_record(frame: Frame, experiment: str) -> Frame:
         return frame
     picture = pictures.draw_once(placement.view(experiment).view, shipped)
     return replace(frame, picture=picture, foreign=True)
-
-
-def saved(result: Result) -> Frame:
-    """Show a result that the visitor opened from a file."""
-    picture, reopened = (
-        pictures.draw(placement.view(result.experiment).view, result, "saved"),
-        Reopened.of(result),
-    )
-    settings = reopened.values | {name: result.settings[name] for name in reopened.lost}
-    return Frame("done", status.FROM_FILE, replace(picture, settings=settings), bool(reopened.lost))

@@ -1,7 +1,6 @@
 """The page's scripts and Plotly's, served under addresses that change with their content."""
 
 import functools
-import hashlib
 from importlib import metadata
 
 from plotly.offline import get_plotlyjs
@@ -9,26 +8,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from components.draw.markup import html, join
-from components.export.formats import STATIC
+from components.draw.markup import html
+from components.page import resources
 
-FOLDER = "scripts"
-_PLOTLY = f"{FOLDER}/plotly-{metadata.version('plotly')}.js"
-
-
-@functools.cache
-def _own() -> dict[str, bytes]:
-    """Our scripts by address. The addresses are relative, so that they hold under any path."""
-    files = sorted([*STATIC.glob("page/*.js"), *STATIC.glob("pictures/*.js")])
-    contents = {file.relative_to(STATIC).as_posix(): file.read_bytes() for file in files}
-    digest = hashlib.sha256(b"".join(contents.values())).hexdigest()[:12]
-    return {f"{FOLDER}/{digest}/{name}": content for name, content in contents.items()}
+_PLOTLY = f"{resources.SCRIPTS}/plotly-{metadata.version('plotly')}.js"
+_own = functools.cache(resources.scripts)
 
 
 def head() -> str:
     """The tags that fetch every script while Gradio's own are still loading."""
-    own = join(html('<link rel="modulepreload" href="{}">', address) for address in _own())
-    return str(own + html('<link id="pp-plotly" rel="preload" as="script" href="{}">', _PLOTLY))
+    policy = '<meta http-equiv="Content-Security-Policy" content="{}">'
+    return str(html(policy, resources.OWN_PICTURES) + resources.preloads(_own(), _PLOTLY))
 
 
 def start() -> str:
@@ -44,8 +34,8 @@ def route() -> Route:
     """The route that serves them."""
 
     def answer(request: Request) -> Response:
-        address = f"{FOLDER}/{request.path_params['name']}"
+        address = f"{resources.SCRIPTS}/{request.path_params['name']}"
         content = get_plotlyjs() if address == _PLOTLY else _own().get(address)
         return Response(content, 200 if content else 404, media_type="text/javascript")
 
-    return Route(f"/{FOLDER}/{{name:path}}", answer)
+    return Route(f"/{resources.SCRIPTS}/{{name:path}}", answer)

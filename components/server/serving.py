@@ -20,13 +20,11 @@ from backend.core.contract import config
 from backend.core.contract.errors import InputError
 from backend.core.runtime import lessons, logs
 from backend.core.runtime.runner import Runner
-from components.export.formats import STATIC
+from components.export.documents import STATIC
+from components.page import resources
 from components.page.lessons import by_address
 from components.server import scripts, shell, upload_folder, warming
 from components.server.caching import ImmutableFiles, KeptMainPage
-
-# A result that is opened from a file cannot make the page fetch a picture from another host.
-_OWN_PICTURES = '<meta http-equiv="Content-Security-Policy" content="img-src \'self\' data: blob:">'
 
 # Inside another site's frame, a browser may refuse the cookie that signing in sets.
 _SIGN_IN = (
@@ -54,7 +52,7 @@ def _app_options(runner: Runner) -> dict[str, Any]:
         "middleware": [
             # Behind a password the page depends on who asks, so Gradio writes it each time.
             *([] if config.password() else [Middleware(KeptMainPage)]),
-            Middleware(ImmutableFiles, folders=[scripts.FOLDER, "assets", "static/fonts"]),
+            Middleware(ImmutableFiles, folders=[resources.SCRIPTS, "assets", "static/fonts"]),
             Middleware(GZipMiddleware, compresslevel=5),
         ],
     }
@@ -77,11 +75,6 @@ def serve(host: str | None = None, port: int | None = None, taught: Sequence[str
     logs.keep_private()
     # Gradio's semi-bold file of this font lacks most letters, so bold stands in for it.
     font: Any = [gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"]
-    styles = [
-        STATIC / name
-        for name in ("style.css", "page.css", "home.css", "classroom.css", "lessons.css")
-    ]
-    styles += sorted(STATIC.glob("tab-*.css"))
     # Gradio prints whole exceptions, which can quote a visitor's request.
     with (
         upload_folder.private(),
@@ -98,8 +91,8 @@ def serve(host: str | None = None, port: int | None = None, taught: Sequence[str
                 auth_message=_SIGN_IN,
                 app_kwargs=_app_options(runner),
                 theme=gr.themes.Base(primary_hue="sky", neutral_hue="slate", font=font),
-                css_paths=styles,
-                head=_OWN_PICTURES + scripts.head(),
+                css_paths=resources.styles(),
+                head=scripts.head(),
                 favicon_path=STATIC / "icon.svg",
                 footer_links=["api", "settings"],
                 max_file_size=config.UPLOAD_MB.value * 1_000_000,

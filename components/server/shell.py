@@ -11,12 +11,12 @@ from backend.core.contract.lesson import Lesson
 from backend.core.runtime.runner import Runner
 from components.page import frame
 from components.server import api, scripts
-from components.server.calls import Calls
+from components.server.calls import ServerCalls
 
 
 def build(runner: Runner, served: Mapping[str, Lesson] | None = None) -> gr.Blocks:
     """Build the app. The page has no Gradio events, so a dropped connection never reloads it."""
-    calls = Calls(runner, served)
+    calls = ServerCalls(runner, served)
 
     def call(sent: Any) -> Response:
         return Response(json.dumps(calls.answer(sent)), media_type="application/json")

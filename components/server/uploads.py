@@ -6,13 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from backend.core.contract import config
-from backend.core.contract.errors import InputError
 from backend.core.contract.settings import Upload
+from components.page.calls import ExpiredError
 from components.server import upload_folder
-
-
-class ExpiredError(InputError):
-    """The server does not have a file that a request names."""
 
 
 def locate(sent: Any) -> Path | None:

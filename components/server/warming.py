@@ -6,8 +6,9 @@ from backend.core.contract.results import finish
 from backend.core.runtime import logs
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.runner import Runner
-from components.page import pictures, placement
+from components.page import pictures
 from components.page.presenter import OPENING_SECONDS
+from components.tabs import tab_of
 
 VISITOR = "warming"
 
@@ -17,7 +18,7 @@ def warm(runner: Runner) -> None:
     every = (e for paper in catalog.papers() for e in paper.experiments)
     runner.rehearse([experiment.name for experiment in every if experiment.lane == "instant"])
     for paper in catalog.PAPERS:
-        for view in placement.tab(paper).views:
+        for view in tab_of(paper).views:
             try:
                 job = Job.create(view.experiment.name, {})
                 instant = job.lane == "instant"
@@ -36,7 +37,7 @@ def warm(runner: Runner) -> None:
 def _load_models(runner: Runner) -> None:
     """Run the first tabs' openings one at a time, so that a visitor waits behind one at most."""
     for paper in catalog.GROUPS[""]:
-        for view in placement.tab(paper).views:
+        for view in tab_of(paper).views:
             job = Job.create(view.experiment.name, {})
             if job.needs.seconds <= OPENING_SECONDS and not job.missing_models:
                 try:

@@ -15,6 +15,7 @@ from backend.core.contract.settings import Choice, Number, Text
 from components.draw.status import LONGEST_VALUE
 from components.export import links
 from components.page import placement
+from components.tabs import tab_of
 from tests.browser.driving import copy_link, download, go, press, settle, upload, view
 
 # One look at the whole tab, so that nothing can change between its parts.
@@ -38,7 +39,7 @@ UNKNOWN = object()
 
 class Walk:
     def __init__(self, page, paper, seed):
-        self.page, self.rng, self.tab = page, random.Random(seed), placement.tab(paper)
+        self.page, self.rng, self.tab = page, random.Random(seed), tab_of(paper)
         self.paper, self.own = self.tab.paper, page.locator(f"#tab-{paper}")
         self.main = self.tab.views[0].experiment
         self.file = self.before_tour = None

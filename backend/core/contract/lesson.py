@@ -6,6 +6,8 @@ Nothing here knows the papers. `runtime/lessons.py` holds a lesson's settings ag
 import base64
 import binascii
 import hashlib
+import itertools
+import math
 import tomllib
 import unicodedata
 from collections.abc import Mapping
@@ -104,6 +106,13 @@ class LessonStep(_LessonPart):
             raise InputError(f"Its tab has no preset {quote(self.preset)}.")
         change = {**presets.get(self.preset, {}), **self.change}
         return self.model_copy(update={"preset": "", "change": change})
+
+    def variants(self, most: int) -> list[dict[str, Value]]:
+        """All that names can pick, or nothing if that is any seed or more than `most` variants."""
+        if math.prod(map(len, self.personal.values())) > most:
+            return []
+        picks = itertools.product(*self.personal.values())
+        return [dict(zip(self.personal, picked, strict=True)) for picked in picks]
 
     def picked_by(self, name: str) -> dict[str, Value]:
         """The personal settings of the student with this name. `names.js` picks the same."""

@@ -13,8 +13,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from backend.core.contract import config
 from backend.core.contract.needs import Checkpoint
 
@@ -151,6 +149,8 @@ def sweep(model: Checkpoint) -> None:
 
 def _drop_own_unfinished() -> None:
     """Delete the files that this process is still writing as it exits, as after Ctrl-C."""
+    import psutil  # which a browser lacks
+
     with suppress(OSError, psutil.Error):  # Windows deletes no open file, and leaves it to `sweep`
         for opened in psutil.Process().open_files():
             if (file := Path(opened.path)).match(f"blobs/{_UNFINISHED}"):

@@ -10,14 +10,13 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from importlib import import_module
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from backend.core import memory
 from backend.core.contract.errors import UnavailableError
 from backend.core.contract.paper import Entry
 from backend.core.contract.results import Result, Steps
 from backend.core.models import shortage
-from backend.core.runtime import cache, machine
+from backend.core.runtime import cache
 from backend.core.runtime.jobs import Job
 
 # These import torch, which the server must not.
@@ -69,6 +68,11 @@ def run(job: Job) -> Steps[Result]:
 @contextmanager
 def _isolated(job: Job) -> Iterator[None]:
     """Set the process-wide state that libraries read, and give the caller's back afterwards."""
+    # Instant jobs do not come here, and so run in a browser, which has neither of these.
+    from threadpoolctl import threadpool_limits
+
+    from backend.core.runtime import machine
+
     seed, count = job.settings.seed, machine.threads(job.lane) if job.needs.parallel else 1
     with _one_at_a_time, ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())

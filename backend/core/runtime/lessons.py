@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import itertools
-import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -106,11 +105,10 @@ def publish(lesson: Lesson) -> None:
 
 def known_jobs(lesson: Lesson) -> list[Job]:
     """Every run that is known before any name is. A personal seed cannot be."""
-    found: list[Job] = []
-    for step in lesson.steps:
-        if math.prod(map(len, step.personal.values())) > MOST_PREPARED:
-            continue
-        for picked in itertools.product(*step.personal.values()):
-            personal = dict(zip(step.personal, picked, strict=True))
-            found += [job(lesson, step, state | personal) for state in step.states]
-    return [one for i, one in enumerate(found) if one not in found[:i]]
+    found = (
+        job(lesson, step, state | personal)
+        for step in lesson.steps
+        for personal in step.variants(MOST_PREPARED)
+        for state in step.states
+    )
+    return list(dict.fromkeys(found))

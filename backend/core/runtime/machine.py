@@ -107,3 +107,8 @@ def workers(lane: ServerLane) -> int:
 def threads(lane: ServerLane) -> int:
     """Threads per job. Sums round differently with another count, so it is fixed by the lane."""
     return 1 if lane in ("instant", "quick") else min(max(1, cores() // workers("long")), 4)
+
+
+def use_one_core() -> None:
+    """Keep this process to one thread, as one of several that fill the machine."""
+    os.environ["CPU_CORES"] = "1"

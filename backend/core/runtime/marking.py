@@ -2,32 +2,25 @@
 
 import json
 import math
-import multiprocessing
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
-from tqdm import tqdm
 
-from backend.core import recorded
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.lesson import Lesson, LessonStep, check_format, plain_name
-from backend.core.contract.results import Record, Result
-from backend.core.runtime import cache, distributing, lessons, machine, sweeping
+from backend.core.contract.results import Record
+from backend.core.runtime import batches, distributing, lessons
 from backend.core.runtime.jobs import Job, saved_text
 
 Metrics = Mapping[str, float | None]
 # How far another processor's rounding may move a number, and how far in a run that magnifies it.
 TIGHT, LOOSE = {"rel": 1e-3, "abs": 1e-5}, {"rel": 0.05, "abs": 0.02}
 USUAL_TOLERANCE = 0.05  # of the right number, where a step states none
-WORTH_WORKERS_SECONDS = 20
-MOST_WORKERS, WORKER_MB = 4, 4000
 
 
 class _HandedIn(BaseModel):
@@ -111,27 +104,6 @@ def _submission(lesson: Lesson, path: Path, folder: Path) -> _Submission:
         return _Submission(file, work, tuple(jobs))
     except (InputError, OSError) as error:
         return _Submission(file, fault=distributing.message(error))
-
-
-def _recomputed(jobs: list[Job]) -> dict[Job, Metrics | str]:
-    """Each job's metrics, or why it failed. A recorded or cached result is not made again."""
-    known = {job: recorded.matching(job) or cache.read(job) for job in jobs}
-    found: dict[Job, Metrics | str] = {job: one.metrics for job, one in known.items() if one}
-    # Runs of one experiment stay together, so that no worker loads a model twice.
-    waiting = sorted((job for job in jobs if job not in found), key=lambda j: j.experiment.name)
-    workers = min(machine.cores(), int(machine.memory_mb() // WORKER_MB), MOST_WORKERS)
-    alone = workers < 2 or sum(job.needs.seconds for job in waiting) < WORTH_WORKERS_SECONDS
-    spawn = multiprocessing.get_context("spawn")
-    with (
-        nullcontext() if alone else ProcessPoolExecutor(workers, spawn) as pool,
-        closing(distributing.each(sweeping.compute, {j: j for j in waiting}, pool)) as answers,
-    ):
-        for job, answer in tqdm(answers, "Recomputing", len(waiting), unit="run"):
-            if isinstance(answer, Exception):
-                found[job] = distributing.message(answer)
-            else:
-                found[job] = Result.from_json(answer).metrics
-    return found
 
 
 def _agree(job: Job, seen: Metrics, right: Metrics) -> bool:
@@ -224,7 +196,8 @@ def _row(
 def mark(lesson: Lesson, folder: Path, files: list[Path]) -> list[Record]:
     """A row for each file: by name, and then those that are no hand-in of this lesson."""
     submissions = [_submission(lesson, path, folder) for path in files]
-    results = _recomputed(list(dict.fromkeys(job for one in submissions for job in one.jobs)))
+    found = batches.results((job for one in submissions for job in one.jobs), "Recomputing")
+    results = {job: one if isinstance(one, str) else one.metrics for job, one in found.items()}
     names = Counter(plain_name(one.work.name) for one in submissions if one.work)
     rows = [
         _row(lesson, one, results, bool(one.work and names[plain_name(one.work.name)] > 1))

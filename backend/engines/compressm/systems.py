@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
 from backend.core.contract.numerals import counted, number
 from backend.core.contract.settings import Upload
+from backend.core.data import tensor_files
 from backend.core.data.reading import formats
 from backend.engines.compressm.method import Complex, DiagonalSystem, hankel_singular_values
 from backend.engines.compressm.spec import MOST_CHANNELS, PAPER
@@ -23,7 +23,7 @@ _STABILITY_LIMIT = 1 - 1e-9
 @functools.cache
 def recorded(percent: int) -> DiagonalSystem:
     """Load the snapshot of our layer that is nearest to this percentage of its training."""
-    arrays = load_file(PAPER.assets / "layers.safetensors")
+    arrays = tensor_files.tensors(PAPER.assets / "layers.safetensors")
     snapshot = round(percent / 100 * (len(arrays["poles"]) - 1))
     return DiagonalSystem(
         *(arrays[name][snapshot] @ np.array([1, 1j]) for name in DiagonalSystem._fields)

@@ -5,11 +5,13 @@ import functools
 import numpy as np
 
 from backend.core.contract.results import Source
+from backend.core.data import tensor_files
 from backend.core.data.reading import features
 from backend.core.stats import pairing
 from backend.engines.hadola import method
 from backend.engines.hadola.linear_model import Array, predict
 from backend.engines.hadola.method import AnnotatedItems
+from backend.engines.hadola.spec import PAPER
 from backend.engines.hadola.votes import AnnotatedTask
 
 SOURCE = Source(
@@ -17,6 +19,7 @@ SOURCE = Source(
     kind="simulated",
     credit="Alpaydin and Kaynak 1998, CC BY 4.0",
 )
+FILE = PAPER.assets / "digits.safetensors"  # scikit-learn's, which a browser cannot import
 ANSWERS = list("0123456789")
 PIXELS = [f"pixel {i}" for i in range(1, 65)]
 ANNOTATORS, TEST_ITEMS = 10, 500
@@ -44,9 +47,8 @@ def _pixels_and_logits() -> tuple[Array, Array]:
     A logit falls with the distance from that digit's mean image. The true digit gets a bonus, since
     a person sees more than the mean image does.
     """
-    from sklearn.datasets import load_digits
-
-    pixels, labels = load_digits(return_X_y=True)
+    stored = tensor_files.tensors(FILE)
+    pixels, labels = stored["pixels"].astype(np.float64), stored["labels"]
     order = pairing.stream(0, "digits").permutation(len(labels))
     means = np.array([pixels[labels == digit].mean(0) for digit in range(10)])
     logits = 2 * np.eye(10)[labels] - ((pixels[:, None] - means) ** 2).sum(2) / 220

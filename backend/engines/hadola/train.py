@@ -1,14 +1,17 @@
-"""Rebuilds the claim check's tunings: `python -m backend.engines.hadola.train`.
+"""Rebuilds the digits and the claim check's tunings: `python -m backend.engines.hadola.train`.
 
 It needs VQA v2, whose small split `test` is tuned on and never reported.
 """
 
 from dataclasses import replace
 
+from safetensors.numpy import save_file
+from sklearn.datasets import load_digits
+
 from backend.core.stats import grid_search
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import SearchGrid
-from backend.engines.hadola import comparison, findings, texts
+from backend.engines.hadola import comparison, digits, findings, texts
 from backend.engines.hadola.learners import FIT_RATE, ROUND_RATE
 from backend.engines.hadola.spec import ACCURACY_TUNING, KL_TUNING, HadolaLoopSettings
 
@@ -19,6 +22,14 @@ ONE_FIT: SearchGrid = {
 WITH_ROUNDS: SearchGrid = {FIT_RATE: FIRST_RATES, ROUND_RATE: (0, 0.001, 0.01, 0.1)}
 TEMPERED: SearchGrid = {FIT_RATE: FIRST_RATES, comparison.TEMPERATURE: (0.8, 1.1, 1.4, 2)}
 GRIDS = dict.fromkeys((findings.SEED, findings.SFT, findings.ALL, findings.SFT_ON_ALL), ONE_FIT)
+
+
+def store_digits() -> None:
+    """Copy scikit-learn's digits."""
+    pixels, labels = load_digits(return_X_y=True)
+    save_file(
+        {"pixels": pixels.astype("uint8", "C"), "labels": labels.astype("uint8")}, digits.FILE
+    )
 
 
 def tune() -> None:
@@ -35,4 +46,5 @@ def tune() -> None:
 
 
 if __name__ == "__main__":
+    store_digits()
     tune()

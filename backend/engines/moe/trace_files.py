@@ -5,7 +5,6 @@ import json
 from typing import Any
 
 import numpy as np
-import safetensors
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, quote
@@ -116,6 +115,8 @@ def _fields(upload: Upload) -> dict[str, Any]:
 
 
 def _safetensors_fields(upload: Upload) -> dict[str, Any]:
+    import safetensors
+
     try:
         stored = safetensors.deserialize(upload.content)  # type: ignore[no-untyped-call]
         header_length = int.from_bytes(upload.content[:8], "little")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
 
 from backend.core.contract.results import Source
+from backend.core.data import tensor_files
 from backend.core.models import hub
 from backend.engines.moe import method
 from backend.engines.moe.method import Mask, Scores
@@ -55,9 +55,8 @@ def path(name: str) -> Path:
 @functools.cache
 def _stored(name: str) -> tuple[list[str], Scores, Mask]:
     """The tokens, scores and dropless routing that were recorded for a text."""
-    with safe_open(path(name), "numpy") as file:
-        metadata = file.metadata()
-        scores = file.get_tensor("scores").astype(np.float32)
+    stored, metadata = tensor_files.read(path(name))
+    scores = stored["scores"].astype(np.float32)
     return json.loads(metadata["tokens"]), scores, dropless_routing(scores, int(metadata["top_k"]))
 
 

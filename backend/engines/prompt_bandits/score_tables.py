@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 
 from backend.core.contract import config
 from backend.core.contract.errors import InputError, listing, quote
 from backend.core.contract.numerals import counted
 from backend.core.contract.results import Source
 from backend.core.contract.settings import TableSettings, Upload
+from backend.core.data import tensor_files
 from backend.core.data.reading import roles
 from backend.core.data.reading.cells import as_key, spelled_alike
 from backend.core.data.reading.tables import Table, read_table
@@ -90,9 +90,9 @@ def passages() -> list[tuple[str, str]]:
 @functools.cache
 def recorded(name: str) -> PromptScoreTable:
     """Load a table that `recording.py` wrote."""
-    with safe_open(FOLDER / f"{name}.safetensors", "np") as file:
-        rouge, words, embeddings = map(file.get_tensor, ("rouge", "words", "embeddings"))
-        samples = json.loads((file.metadata() or {}).get("samples", "[]"))
+    stored, metadata = tensor_files.read(FOLDER / f"{name}.safetensors")
+    rouge, words, embeddings = stored["rouge"], stored["words"], stored["embeddings"]
+    samples = json.loads(metadata.get("samples", "[]"))
     rows = list(np.stack([rouge, scoring.brevity(words)], -1))
     return PromptScoreTable(
         prompts(), rows, embeddings.astype(float), _SOURCES[name], samples=samples

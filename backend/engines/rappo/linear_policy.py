@@ -13,8 +13,8 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
+from backend.core.data import tensor_files
 from backend.core.stats import pairing
 from backend.engines.rappo import method
 from backend.engines.rappo.losses import LOSSES, PreferenceLoss
@@ -52,7 +52,7 @@ class PairFeatures:
 @functools.cache
 def recorded_features() -> PairFeatures:
     """The features of the generated pairs, training pairs first, as they ship with Paperplay."""
-    stored = load_file(FEATURES_FILE)
+    stored = tensor_files.tensors(FEATURES_FILE)
     return PairFeatures(*(stored[name].astype(np.float64) for name in STORED_NAMES))
 
 

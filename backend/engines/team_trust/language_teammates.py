@@ -9,8 +9,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from safetensors.numpy import load_file
 
+from backend.core.data import tensor_files
 from backend.core.stats import pairing
 from backend.engines.team_trust.method import Array
 from backend.engines.team_trust.spec import PAPER
@@ -42,7 +42,7 @@ def recorded_prompts() -> Iterator[str]:
 
 @functools.cache
 def _recorded() -> Array:
-    return load_file(SHARES_FILE)["shares"].astype(np.float64)
+    return tensor_files.tensors(SHARES_FILE)["shares"].astype(np.float64)
 
 
 def shares(right: Array, window: int = WINDOW) -> Array:

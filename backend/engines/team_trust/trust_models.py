@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
 
+from backend.core.data import tensor_files
 from backend.engines.team_trust import method
 from backend.engines.team_trust.method import Array, Policy
 from backend.engines.team_trust.spec import HONEST_ROUNDS, PAPER, ROUNDS
@@ -56,6 +56,8 @@ class TrustModels:
 
     def to_bytes(self) -> bytes:
         """Write both models as one safetensors file."""
+        from safetensors.numpy import save
+
         inputs = ["round / 25", "4 x right now", "4 x accuracy in the last 5 rounds"]
         return save(self.weights, {"inputs": json.dumps(inputs)})
 
@@ -63,4 +65,4 @@ class TrustModels:
 @functools.cache
 def shipped(teammates: str) -> TrustModels:
     """Load the models that `train.py` fitted to this kind of teammates, at default settings."""
-    return TrustModels(load_file(PAPER.assets / f"{teammates}.safetensors"))
+    return TrustModels(tensor_files.tensors(PAPER.assets / f"{teammates}.safetensors"))

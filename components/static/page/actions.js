@@ -167,6 +167,7 @@ export function listen(root) {
   });
   root.addEventListener("change", ({ target }) => {
     if (target.type === "file") chosen(target);
+    else if (target.matches("[data-setting] [type=number]") && tabOf(target).views[0].spec.prepared) tabOf(target).edit(target, true);
     else if (target.matches("[data-names]")) preview.choose(tabOf(target), target);
     else if (target.closest(".pp-embedding")) tabOf(target).update();
     else if (target.closest(".pp-share")) ACTIONS.share(target, tabOf(target));

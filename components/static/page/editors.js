@@ -10,8 +10,7 @@ const namesOf = (editor) => editor.dataset.edits.split(" ");
 function set(editor, values, gesture) {
   const tab = tabOf(editor);
   if (Object.entries(values).every(([name, value]) => tab.state.values[name] === value)) return;
-  tab.state.change(values);
-  tab.update(gesture);
+  tab.change(editor, values, gesture);
 }
 
 function shares(editor, values) {

@@ -1,4 +1,4 @@
-// Calls to the server, which `calls.py` answers. A call that gets no answer is made again.
+// Calls to the host: a server's `calls.py`, or the static edition's `host.js`. A call that gets no answer is made again.
 import { measureScreen, quoted } from "./elements.js";
 import { browserId, windowId } from "./storage.js";
 

@@ -9,6 +9,7 @@ import * as player from "./player.js";
 import * as preview from "./preview.js";
 import { call } from "./server.js";
 import * as sharing from "./sharing.js";
+import { mark, snap } from "./snapping.js";
 import { TabState } from "./state.js";
 import { View } from "./view.js";
 
@@ -21,6 +22,7 @@ export class Tab {
     Object.assign(this, { element, onUpdate, id: manifest.id, state: new TabState(manifest) });
     this.views = manifest.views.map((spec) => new View(this, spec));
     this.views.forEach(pins.restore);
+    mark(this);
   }
 
   view(experiment) {
@@ -103,11 +105,19 @@ export class Tab {
     return !refused.length;
   }
 
-  /** Take the value of a control's field. */
-  edit(field) {
+  /** Take the values that a control has set. A number is left as it is while it is being typed. */
+  change(source, values, gesture) {
+    const before = { ...this.state.values };
+    this.state.change(values);
+    if (source.type !== "number" || gesture !== "typing") snap(this, source, Object.keys(values), before);
+    this.update(gesture);
+  }
+
+  /** Take the value of a control's field. It is `final` when the field is left. */
+  edit(field, final = false) {
     const name = field.closest("[data-setting]").dataset.setting;
-    this.state.change({ [name]: controls.read(this.state.manifest.controls[name], field) });
-    this.update({ range: "dragging", number: "typing", text: "typing", textarea: "typing" }[field.type]);
+    const gesture = final ? undefined : { range: "dragging", number: "typing", text: "typing", textarea: "typing" }[field.type];
+    this.change(field, { [name]: controls.read(this.state.manifest.controls[name], field) }, gesture);
   }
 
   /** Take values from an element of a picture, and say whether they were taken. */
@@ -120,7 +130,9 @@ export class Tab {
       view?.redraw();
       return false;
     }
+    const before = { ...this.state.values };
     this.state.pickFromPicture(values);
+    snap(this, source, Object.keys(values), before);
     this.update();
     return true;
   }

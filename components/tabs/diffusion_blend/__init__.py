@@ -1,8 +1,11 @@
 """Diffusion Blend: a prompt's pictures that follow a triangle of preferences."""
 
+import itertools
+
+from backend.engines.diffusion_blend.settings import PROMPT_WORDS, TRIANGLE
 from backend.engines.diffusion_blend.spec import PAPER
 from components.draw.markup import html
-from components.draw.view import Html, Plot, Section, Tab, View
+from components.draw.view import Html, Plot, Section, Tab, View, grid
 from components.tabs.diffusion_blend import (
     claim,
     draw,
@@ -16,6 +19,30 @@ from components.tabs.diffusion_blend import (
 )
 
 _CIFAR_SLIDERS = ("vivid", "smooth", "vehicle", "strength")
+
+
+def _triangle(parts: int) -> list[dict[str, float]]:
+    """Every way to share the preferences in so many equal parts."""
+    shares = itertools.product(range(parts + 1), repeat=len(TRIANGLE))
+    return [
+        {name: share / parts for name, share in zip(TRIANGLE, point, strict=True)}
+        for point in shares
+        if sum(point) == parts
+    ]
+
+
+_PROMPTS = [f"a {subject}" for subject in PROMPT_WORDS["subject"]]
+_PROMPTS += [f"a critter with {detail}" for detail in (*PROMPT_WORDS["top"], "three eyes")]
+_PREPARED = (
+    *_triangle(10),
+    *grid(_triangle(4), strength=(0.5, 2, 3, 4)),
+    *grid(_triangle(2), strength=(0,)),
+    *grid(_triangle(2), plain=(0.5, 1)),
+    *grid(_triangle(2), method=("ls", "soup")),
+    *grid(_triangle(4), draw_prompt=_PROMPTS),
+    *grid(draw_prompt=_PROMPTS, strength=(0, 2, 4)),
+    *grid(followed=range(2, 9)),
+)
 _TUNE = Section(
     "Tune your own",
     "Pick a reward, and the model learns to earn it, by trying pictures and keeping what paid "
@@ -40,6 +67,7 @@ _CIFAR = Section(
         PAPER.experiment("images"),
         (Html(images.scored_gallery), Html(images.denoising_steps)),
         images.say,
+        prepared=(*grid(vivid=(0, 0.3, 1)), *grid(smooth=(0, 1)), *grid(vehicle=(0.5, 1))),
     ),
     (*_CIFAR_SLIDERS, "method"),
     follows=True,
@@ -80,6 +108,7 @@ TAB = Tab(
             (Html(draw.pictures, 8), Html(front.draw, 5)),
             draw.say,
             more=(Html(draw.steps),),
+            prepared=_PREPARED,
         ),
     ),
     sections=(_TUNE, _PLANE, _CIFAR, _STRIP, *_OWN),

@@ -1,13 +1,14 @@
 """The pictures and the sentence that several of HaDola's views show."""
 
+import base64
+import io
 from collections.abc import Sequence
 
+import png
 from markupsafe import Markup
-from PIL import Image
 from plotly.graph_objects import Figure
 
 from backend.core.contract.numerals import percent
-from backend.core.data.pictures import address
 from backend.engines.hadola.findings import ALL, HADOLA, PLAIN, SEED, SFT, THIRDS, THIRDS_BY_ANSWER
 from backend.engines.hadola.outputs import (
     ClaimResult,
@@ -31,7 +32,9 @@ _LEAST_SHARE_SHOWN = 0.04  # that somebody must give an answer for it to be list
 
 def digit_url(pixels: Sequence[int]) -> str:
     """Encode a digit as the `src` of an image."""
-    return address(Image.frombytes("L", (8, 8), bytes(255 - 15 * ink for ink in pixels)))
+    # Pillow has no build for the browser, where the static edition draws this.
+    png.Writer(8, 8).write_array(file := io.BytesIO(), [255 - 15 * ink for ink in pixels])
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def fates(result: RunResult) -> Figure:

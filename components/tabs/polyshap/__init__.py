@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.polyshap.settings import GAME_COALITIONS
 from backend.engines.polyshap.spec import PAPER
-from components.draw.view import Html, Plot, Section, Tab, View
+from components.draw.view import Html, Plot, Section, Tab, View, grid
 from components.tabs.polyshap import cases, claim, explain, game, text, theorem
 
 _CARD = Markup(
@@ -13,6 +13,16 @@ _CARD = Markup(
     '<rect x="160" y="81" width="16" height="16" rx="2"/></g>'
     '<rect x="160" y="58" width="35" height="16" rx="2" fill="#d55e00"/>'
     '<path d="M50 4v102M176 4v102" stroke="#8b929c" stroke-dasharray="4 3"/>'
+)
+
+_DATA_SETS = ("diabetes", "wine", "breast-cancer", "penguins")
+_MODELS = ("forest", "boosting", "mlp", "linear")
+_PREPARED = (
+    *grid(dataset=_DATA_SETS, model=_MODELS),
+    *grid(budget=(32, 64, 128, 256, 512, 1024), order=range(5)),
+    *grid(model=_MODELS, budget=(64, 512), order=(0, 1, 3)),
+    *grid(dataset=_DATA_SETS, budget=(128, 512, 2048), order=(0, 1)),
+    *grid(row=range(20)),
 )
 
 TAB = Tab(
@@ -28,6 +38,7 @@ TAB = Tab(
             explain.say,
             under=(Html(explain.editor),),
             more=(Plot(explain.beeswarm), Plot(explain.feature_interactions), Html(cases.table)),
+            prepared=_PREPARED,
         ),
     ),
     sections=(

@@ -13,7 +13,7 @@ from backend.core.contract.results import Result
 from components.draw import saved_results
 from components.export import formats
 from components.export.spreadsheet import to_csv
-from components.page import presenter
+from components.page import updates
 from components.page.reopening import Reopened
 from tests.engines.test_contract import VIEWS
 from tests.promises import interface
@@ -82,9 +82,9 @@ def test_a_saved_round_without_the_gates_readings_still_shows_every_digit():
 
 def test_a_saved_setting_that_is_not_offered_here_makes_the_picture_foreign():
     result = recorded.first("npsq.benchmark")
-    assert not presenter.saved(result).foreign
+    assert not updates.saved(result).foreign
     other = result.model_copy(update={"settings": result.settings | {"model": "some/other"}})
-    assert (Reopened.of(other).lost, presenter.saved(other).foreign) == (["model"], True)
+    assert (Reopened.of(other).lost, updates.saved(other).foreign) == (["model"], True)
 
 
 def test_a_number_written_as_text_stays_a_number_in_a_csv_and_a_formula_does_not_run():

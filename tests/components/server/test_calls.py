@@ -6,13 +6,13 @@ import pytest
 from backend.core import catalog
 from backend.core.runtime.runner import Runner
 from components.server import scripts
-from components.server.calls import Calls
+from components.server.calls import ServerCalls
 
 
 @pytest.fixture(scope="module")
 def call():
     with closing(Runner()) as runner:
-        calls = Calls(runner)
+        calls = ServerCalls(runner)
         yield lambda name, **fields: calls.answer({"name": name, "window": "w" * 16, **fields})
 
 
@@ -60,7 +60,7 @@ def test_the_page_is_small_and_its_scripts_are_compressed_and_kept(server):
     assert again.num_bytes_downloaded < len(again.content) / 2.5
     plain = httpx.get(f"{server.url}/{plotly}", headers={"Accept-Encoding": "identity"})
     assert first.content == again.content == plain.content
-    assert httpx.get(f"{server.url}/{scripts.FOLDER}/nothing.js").status_code == 404
+    assert httpx.get(f"{server.url}/scripts/nothing.js").status_code == 404
 
 
 def test_the_kept_page_is_what_gradio_would_write_for_each_address(server):

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
 from backend.core.contract.results import Outcome, Source, Steps
 from backend.core.contract.settings import Upload
+from backend.core.data import tensor_files
 from backend.engines.perfit import geometry, readers
 from backend.engines.perfit.outputs import PerfitCoordinatesRow, ShiftsOutcome
 from backend.engines.perfit.spec import PAPER, PerfitShiftsSettings
@@ -18,7 +18,7 @@ DRAWN_COORDINATES = 48  # the result holds so many of each shift's first coordin
 @functools.cache
 def _recorded() -> dict[str, NDArray[np.float16]]:
     """The shifts by the number of retrieved items: (history or control, users, layers, width)."""
-    return load_file(PAPER.assets / "shifts.safetensors")
+    return tensor_files.tensors(PAPER.assets / "shifts.safetensors")
 
 
 def run(settings: PerfitShiftsSettings, upload: Upload | None) -> Steps[ShiftsOutcome]:
