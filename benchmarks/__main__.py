@@ -27,6 +27,7 @@ NAMES += (
     "prepared",
     "sweeps",
     "marking",
+    "site",
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

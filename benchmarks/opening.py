@@ -29,7 +29,7 @@ DRAWN = """(tab) => {
 }"""
 
 
-def _visit(browser: Browser, url: str, drawn: str, tab: str = "") -> tuple[Page, float, float]:
+def visit(browser: Browser, url: str, drawn: str, tab: str = "") -> tuple[Page, float, float]:
     """Open an address with an empty cache. Gives the seconds and megabytes until it is `drawn`."""
     page, sizes = browser.new_page(viewport={"width": 1366, "height": 768}), list[float]()
 
@@ -52,7 +52,7 @@ def _links(browser: Browser, bare: str, ours: str) -> None:
     found: dict[str, list[list[float]]] = {name: [] for name in visits}
     for _ in range(ROUNDS + 1):
         for name, (url, drawn) in visits.items():
-            page, *figures = _visit(browser, url, drawn, name)
+            page, *figures = visit(browser, url, drawn, name)
             found[name].append(figures)
             page.close()
     medians = {n: [*map(statistics.median, zip(*f[1:], strict=True))] for n, f in found.items()}
@@ -66,7 +66,7 @@ def _links(browser: Browser, bare: str, ours: str) -> None:
 def _other_tabs(browser: Browser, url: str) -> None:
     """From the first tab to each of the others, which this server has never shown."""
     first, *others = catalog.PAPERS
-    page, times = _visit(browser, f"{url}/?tab={first}", DRAWN, first)[0], {}
+    page, times = visit(browser, f"{url}/?tab={first}", DRAWN, first)[0], {}
     for tab in others:
         page.wait_for_timeout(1000)
         began = time.perf_counter()

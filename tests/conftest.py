@@ -29,7 +29,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def served(item):
-    return bool({"server", "browser"} & set(getattr(item, "fixturenames", ())))
+    return bool({"server", "browser", "firefox"} & set(getattr(item, "fixturenames", ())))
 
 
 def group(item):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from backend.core.contract.settings import Control, Number
 
@@ -52,11 +52,11 @@ def tint(colour: str, strength: float) -> str:
 
 def coloured_text(tokens: Sequence[tuple[str, str, str]]) -> Markup:
     """Draw running text from triples of token, background colour and tooltip."""
-    spans = join(
-        html('<span style="background:{}" title="{}">{}</span>', colour, tip, token)
+    spans = "".join(  # several times as fast as `html` for each
+        f'<span style="background:{escape(colour)}" title="{escape(tip)}">{escape(token)}</span>'
         for token, colour, tip in tokens[:MOST_TOKENS]
     )
-    body = html('<div class="pp-text" tabindex="0">{}</div>', spans)
+    body = html('<div class="pp-text" tabindex="0">{}</div>', Markup(spans))
     if len(tokens) > MOST_TOKENS:
         note = '<p class="pp-small">The first {:,} of {:,} tokens are drawn. JSON has them all.</p>'
         body += html(note, MOST_TOKENS, len(tokens))

@@ -32,8 +32,8 @@ _UPLOAD = """<div class="pp-prose"><h3>{wanted.label}</h3><p>{wanted.help}</p>
 _ON_A_SERVER = "Nobody else sees your file, and the server deletes it after about an hour."
 _IN_THE_BROWSER = "Your file never leaves this browser."
 _FULL_APP = """<div class="pp-prose"><h3>{wanted.label}</h3><p>{wanted.help}</p><p><b>This needs \
-the full app</b>, which runs the model. Install Paperplay, and run <code>paperplay serve</code>, or \
-<code>paperplay run {experiment} --input FILE</code>.</p></div><div hidden>{box}</div>"""
+the full app</b>, which runs the model. Install Paperplay, and run <code>paperplay serve</code>, \
+or <code>paperplay run {experiment} --input FILE</code>.</p></div><div hidden>{box}</div>"""
 _TO_UPLOAD = """<p>Does it help on your data? <button class="pp-action" data-does="go" value="{}">\
 Choose a file</button>, come back, and press Run.</p>"""
 _TO_CLAIM = Markup(

@@ -1,10 +1,14 @@
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.server import free_port
 
 PATIENCE_MS = 90_000
 # What the browser itself logs when a test cuts the network or stops the server.
@@ -26,6 +30,27 @@ def browser():
         if not found and not Path(playwright.chromium.executable_path).exists():
             subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
         yield playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    if not (found := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("Firefox is not installed")
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    # Every host but loopback is reached through a proxy of ours, which accepts nothing.
+    (wall := socket.socket()).bind(("127.0.0.1", 0))
+    prefs["network.proxy.type"] = 1
+    for scheme in ("http", "ssl"):
+        prefs[f"network.proxy.{scheme}"], prefs[f"network.proxy.{scheme}_port"] = wall.getsockname()
+    driver = Marionette(
+        bin=found, port=free_port(), headless=True, prefs=prefs, gecko_log=str(tmp_path / "log")
+    )
+    driver.start_session({"strictFileInteractability": False})
+    driver.set_window_rect(width=1366, height=900)
+    yield driver
+    driver.quit()
+    driver.instance.close(clean=True)
+    wall.close()
 
 
 @pytest.fixture

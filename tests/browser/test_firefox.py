@@ -1,43 +1,21 @@
 """The main paths in an ordinary Firefox, through Mozilla's Marionette."""
 
+import functools
 import json
-import shutil
 
 import pytest
 from marionette_driver import Wait
 from marionette_driver.keys import Keys
-from marionette_driver.marionette import Marionette
 
 from backend.engines.moe.spec import PAPER
-from benchmarks.server import free_port
+from tests.browser import firefox_driving
 
 pytestmark = pytest.mark.slow
 CURRENT = '[data-view="moe.latency"][data-state="current"]'
 
 
-@pytest.fixture
-def firefox(tmp_path):
-    if not (found := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("Firefox is not installed")
-    saving = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
-    driver = Marionette(
-        bin=found, port=free_port(), headless=True, prefs=saving, gecko_log=str(tmp_path / "log")
-    )
-    driver.start_session({"strictFileInteractability": False})
-    driver.set_window_rect(width=1366, height=900)
-    yield driver
-    driver.quit()
-    driver.instance.close(clean=True)
-
-
 def test_a_link_a_move_an_upload_an_export_a_reload_a_tour_and_a_run(firefox, server, tmp_path):
-    def find(selector, words=""):
-        script = """return [...document.querySelectorAll(arguments[0])].find((e) =>
-            (e.checkVisibility() || e.type === 'file') && e.textContent.includes(arguments[1]))"""
-        wait = Wait(firefox, 90)
-        return wait.until(
-            lambda _: firefox.execute_script(script, [selector, words]), message=selector + words
-        )
+    find = functools.partial(firefox_driving.find, firefox)
 
     def press(words):
         find("button", words).click()

@@ -61,8 +61,8 @@ def take(page, copy, name, choice):
     expect(flat).to_contain_text("flats.csv")
     expect(page.locator("#polyshap-row")).to_be_hidden()
     assert page.evaluate(FITS)
-    rent = re.search(r"\b\d{3,4}\b", flat.locator(".pp-sentence").inner_text().replace(",", ""))
-    for number, given in enumerate((rent[0], "PRIVATE words", None, "4,0"), 2):
+    rent = re.search(r"prediction ([\d.]+)", flat.text_content().replace(",", ""))
+    for number, given in enumerate((rent[1], "PRIVATE words", None, "4,0"), 2):
         answer(page, number, given)
     expect(page.locator("#pp-cover")).to_contain_text(f"You predicted: {choice}")
     assert not any(word.encode() in body for body in sent for word in (name, "PRIVATE"))

@@ -21,6 +21,10 @@ FAST = ("align-sam", "compressm", "hadola", "prompt-bandits", "team-trust")
 TUNED_ON_ANOTHER_SET = ("cxr-qba", "perfit", "polyshap")
 
 
+def slow_or_full(paper):
+    return pytest.mark.full if paper.id == "relift" else pytest.mark.slow
+
+
 def test_every_paper_with_labelled_data_takes_the_same_file_for_its_claim():
     assert {p.id for p in catalog.papers()} - {p.id for p in TAKERS} == {"diffusion-blend", "moe"}
     for paper in TAKERS:
@@ -32,7 +36,7 @@ def test_every_paper_with_labelled_data_takes_the_same_file_for_its_claim():
 
 @pytest.mark.parametrize(
     "paper",
-    [pytest.param(p, id=p.id, marks=[] if p.id in FAST else [pytest.mark.slow]) for p in TAKERS],
+    [pytest.param(p, id=p.id, marks=[] if p.id in FAST else slow_or_full(p)) for p in TAKERS],
 )
 def test_it_tunes_equally_and_apart_and_reports_by_the_protocol(paper, tmp_path, monkeypatch):
     claim, asked, scores = paper.experiment("claim"), {True: set(), False: set()}, Scorebook.scores

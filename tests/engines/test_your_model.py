@@ -22,6 +22,11 @@ from tests.engines.test_contract import drawn
 
 TUNINGS = ("dft.train", "rappo.train", "relift.arithmetic", "prefix-memory.train", "perfit.train")
 PROMPTS = [(1, 2, 3, 4), (5, 6), (7, 8, 9)]
+QUICKEST = ("perfit.train", "prefix-memory.train")
+SOME_IN_CI = [
+    pytest.param(name, marks=pytest.mark.slow if name in QUICKEST else pytest.mark.full)
+    for name in TUNINGS
+]
 
 
 def tiny(family):
@@ -83,8 +88,7 @@ def lora_config(result):
     return None
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", TUNINGS)
+@pytest.mark.parametrize("name", SOME_IN_CI)
 def test_smollm2_360m_is_tuned(name):
     smoke = catalog.find(name)[1].smoke
     result = paperplay.run(name, **{**smoke, "model": hub.SMOLLM2_360M.name, "rank": 3, "batch": 4})
@@ -95,8 +99,7 @@ def test_smollm2_360m_is_tuned(name):
         assert (described["r"], described["base_model_name_or_path"]) == (3, hub.SMOLLM2_360M.name)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", TUNINGS)
+@pytest.mark.parametrize("name", SOME_IN_CI)
 def test_the_learning_rate_and_the_batch_size_change_the_weights(name):
     smoke = {**catalog.find(name)[1].smoke, "model": hub.DISTILGPT2.name}
     smoke |= {"method": "sft"} if name == "relift.arithmetic" else {}

@@ -83,8 +83,13 @@ def test_a_saved_claim_gives_its_findings_and_all_its_pictures(paper):
     assert "has no data for this picture" not in result._repr_html_()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["test-on-your-table", "use-in-your-training-loop"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("test-on-your-table", marks=pytest.mark.full),
+        pytest.param("use-in-your-training-loop", marks=pytest.mark.slow),
+    ],
+)
 def test_the_notebooks_run(name, tmp_path):
     notebook = nbformat.read(config.ROOT / "docs" / f"{name}.ipynb", 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)

@@ -6,7 +6,7 @@ import { fetched, read } from "./published.js";
 import * as python from "./python.js";
 
 const FOLLOW_MS = 1000;
-const WARM_AFTER_MS = 300; // so that the first picture is drawn before Python takes the network
+const WARM_AFTER_MS = 800; // so that the first picture is drawn before Python takes the network
 const STARTING = "Starting Python in your browser. The first time, that is a download of about 15 MB.";
 const GONE = { fault: "This page no longer has that file. Choose it again.", expired: true };
 const tabs = new Map();

@@ -21,8 +21,8 @@ _EXPLORE = View(
     under=(Html(explore.votes), Html(hand.retrieved_and_true)),
     more=(Html(hand.pose_editor),),
     prepared=(
-        *grid(gesture=range(1, 14), gallery=("unseen", "all"), noise=(0, 0.5, 1, 2)),
-        *grid(gesture=range(1, 14), gallery=("unseen", "all"), shift=(-1, -0.5, 0.5, 1)),
+        *grid(gesture=range(1, 13), gallery=("unseen", "all"), noise=(0, 0.5, 1, 2)),
+        *grid(gesture=range(1, 13), gallery=("unseen", "all"), shift=(-1, -0.5, 0.5, 1)),
         *grid(dead=range(1, 11)),
         *grid(moment=(0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9)),
         {"novelty_gate": False},

@@ -22,6 +22,7 @@ _PREPARED = (
     *grid(budget=(32, 64, 128, 256, 512, 1024), order=range(5)),
     *grid(model=_MODELS, budget=(64, 512), order=(0, 1, 3)),
     *grid(dataset=_DATA_SETS, budget=(128, 512, 2048), order=(0, 1)),
+    *grid(dataset=("wine", "penguins"), order=(2, 3)),
     *grid(row=range(20)),
 )
 

@@ -1,5 +1,6 @@
 """`rappo.pairs`: one batch and its fate, every pair when training is over, and who gains."""
 
+import functools
 from typing import Any
 
 from markupsafe import Markup
@@ -16,10 +17,13 @@ from components.tabs.rappo import comparison
 MOSTLY_DROPPED = 0.5  # a pair that was dropped from this share of its batches gets a ring
 
 
+_tooltip = functools.cache(charts.label)  # the pairs are built in, and wrapping them is slow
+
+
 def _dots(rows: list[RappoPairRow], name: str, **marker: Any) -> dict[str, Any]:
     texts = [f"{row['prompt']} ✓{row['chosen']} ✗{row['rejected']}" for row in rows]
     margins, losses = [row["reference"] for row in rows], [row["loss"] for row in rows]
-    hover = {"text": [charts.label(text, 44, 4) for text in texts], "hoverinfo": "text"}
+    hover = {"text": [_tooltip(text, 44, 4) for text in texts], "hoverinfo": "text"}
     return charts.dots(name, margins, losses, **marker) | hover
 
 
