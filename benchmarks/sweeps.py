@@ -4,6 +4,9 @@ import functools
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -12,11 +15,11 @@ import paperplay
 from benchmarks.report import at_least, report, seconds, timed
 
 LOOPBACK = "127.0.0.1"
-REPEATS = 3
+REPEATS, UPDATES = 3, 200
 
 
-def _sweep_seconds(workers: int, table: pd.DataFrame) -> float:
-    """The time of twelve trainings, once every worker has imported torch. No file is cached."""
+@contextmanager
+def _cluster(workers: int) -> Iterator[Executor]:
     from distributed import Client, LocalCluster
 
     with (
@@ -29,10 +32,13 @@ def _sweep_seconds(workers: int, table: pd.DataFrame) -> float:
         ) as cluster,
         Client(cluster) as client,
     ):
-        executor, grid = client.get_executor(pure=False), {"rho": [0.1, 0.2, 0.4]}
-        paperplay.sweep("align-sam.train", grid, 2, table, executor, updates=4)
-        sweep = functools.partial(paperplay.sweep, updates=400)
-        rows, taken = timed(sweep, "align-sam.train", grid, 4, table, executor)
+        yield client.get_executor(pure=False)
+
+
+def _sweep_seconds(executor: Executor, table: pd.DataFrame, updates: int) -> float:
+    """The time of twelve trainings. They read a file, so none is cached."""
+    sweep = functools.partial(paperplay.sweep, updates=updates)
+    rows, taken = timed(sweep, "align-sam.train", {"rho": [0.1, 0.2, 0.4]}, 4, table, executor)
     assert "failure" not in rows
     return taken
 
@@ -57,7 +63,13 @@ def main() -> None:
     report("import paperplay, with Python's own start", statistics.median(starts), 1, "s")
     x = np.random.default_rng(0).normal(size=(500, 20))
     table = pd.DataFrame(x).add_prefix("x").assign(label=x[:, 0] * x[:, 1] > 0)
-    one, two = (_sweep_seconds(workers, table) for workers in (1, 2))
-    print(f"Twelve trainings take {one:.1f} s on one worker, and {two:.1f} s on two.")
+    with _cluster(1) as one, _cluster(2) as two:
+        # In turns, since a shared machine's speed drifts. The first round only imports torch.
+        _, *rounds = (
+            [_sweep_seconds(executor, table, updates) for executor in (one, two)]
+            for updates in (4, *[UPDATES] * REPEATS)
+        )
+    print("One worker and two:", ", ".join(f"{a:.1f} and {b:.1f} s" for a, b in rounds))
     print(f"Two processes that share nothing reach {_ceiling():.2f} x one.")
-    at_least("a sweep on two Dask workers, against one", one / two, 1.7, "x")
+    gain = statistics.median(alone / together for alone, together in rounds)
+    at_least("a sweep on two Dask workers, against one", gain, 1.7, "x")

@@ -21,6 +21,7 @@ from tests.browser import firefox_driving
 from tests.browser.driving import (
     FITS,
     download,
+    element,
     field,
     go,
     press,
@@ -90,8 +91,9 @@ def test_every_tab_opens_on_a_picture_and_its_findings_without_python(visit, sit
     page.evaluate("() => { window.Worker = class { postMessage() {} }; }")
     for paper in catalog.papers():
         page.locator(f'[role=tab][data-tabs="{paper.id}"]').dispatch_event("click")
-        for placed in placement.views(paper.id):
-            state(view(page, placed.experiment.name), "current")
+        main_view, *_, claim = placement.views(paper.id)
+        for placed in (main_view, claim):
+            state(element(page, placed.experiment.name), "current")
         go(page, paper.id, "how")
         expect(page.locator(f"#tab-{paper.id} .pp-code")).to_be_visible()
 

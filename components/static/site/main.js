@@ -1,6 +1,5 @@
 // Starts the page as the static edition, whose host is the browser itself.
 import { start } from "../page/main.js";
-import { loadPlotly } from "../page/panels.js";
 import * as host from "./host.js";
 
 const [asked, system] = [new URLSearchParams(location.search).get("__theme"), matchMedia("(prefers-color-scheme: dark)")];
@@ -8,4 +7,3 @@ system.onchange = () => document.body.classList.toggle("dark", ["light", "dark"]
 system.onchange();
 document.getElementById("pp-unserved").remove();
 start(document.querySelector("main"), host, host.upload);
-loadPlotly(); // while the tab and its picture are on their way
