@@ -10,6 +10,7 @@ import io
 import os
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,7 @@ class ModelDownload:
 
     def run(self) -> None:
         """Download what is missing."""
+        import_module("psutil")  # if it were first imported at exit, Ctrl-C would lose its status
         atexit.unregister(_drop_own_unfinished)
         atexit.register(_drop_own_unfinished)
         self._names = _file_names(self._model)
