@@ -107,7 +107,8 @@ def upload_the_templates(own, paper):
         go(own.page, paper.id, f"data:{index}")
         template = as_saved(own.locator(".pp-template:visible"))
         upload(own.page, paper.id, template["name"], template["buffer"], index)
-        for placed in (p for p in placement.views(paper.id) if p.experiment.input == wanted):
+        *beside_the_file, _claim = placement.views(paper.id)
+        for placed in (p for p in beside_the_file if p.experiment.input == wanted):
             shown = own.locator(f"#{placed.id}")
             expect(shown).to_contain_text("(yours)" if placed.follows else "A run takes about")
             state(shown, "current" if placed.follows else "stale")
