@@ -90,15 +90,12 @@ def wanted_examples(experiment: str) -> list[Job]:
     if found.lane == "instant" or not found.cached or issubclass(found.settings, ClaimSettings):
         return []
     follows = found.lane == "quick" or found.follows_controls
-    fields, main = found.settings.model_fields, read(paper, experiment)
-    jobs = [
-        Job.create(experiment, {name: value for name, value in values.items() if name in fields})
-        for values in [{}, *(preset.values for preset in paper.presets if follows)]
-    ]
+    main, presets = read(paper, experiment), paper.presets if follows else ()
+    jobs = (Job.within(found, values) for values in [{}, *(preset.values for preset in presets)])
     return [
         job
-        for i, job in enumerate(jobs)
-        if job not in jobs[:i] and not (main and main.settings == job.settings.model_dump())
+        for job in dict.fromkeys(jobs)
+        if not (main and main.settings == job.settings.model_dump())
     ]
 
 

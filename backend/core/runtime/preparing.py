@@ -25,7 +25,7 @@ def _wanted(paper: Paper, experiment: Experiment) -> list[Mapping[str, Any]]:
 def preset_jobs(paper: Paper) -> list[Job]:
     """Each experiment at its defaults, presets and steps of the tour, with no job twice."""
     jobs = [Job.within(e, values) for e in paper.experiments for values in _wanted(paper, e)]
-    return [job for i, job in enumerate(jobs) if job not in jobs[:i]]
+    return list(dict.fromkeys(jobs))
 
 
 def _offered(paper: Paper) -> list[Needs]:
