@@ -6,13 +6,14 @@ else
 PYTHON ?= python3
 BIN := .venv/bin
 endif
+APP := .venv/app-installed
 READY := .venv/installed
 # In the order of collection, so that the longest group, the browser's, starts first.
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: run setup test test-slow test-full lint benchmark
 
-run: $(READY)
+run: $(APP)
 	$(BIN)/python app.py
 
 setup: $(READY)
@@ -36,11 +37,16 @@ benchmark: $(READY)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[bench]"
 	$(BIN)/python -m benchmarks
 
-$(READY): pyproject.toml constraints.txt
+$(APP): pyproject.toml constraints.txt
 	$(PYTHON) installing/preflight.py
 	$(PYTHON) -m venv .venv
 ifeq ($(TORCH),cpu)
 	$(BIN)/python -m pip install -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
 endif
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e .
+	$(BIN)/python -c "open('$(APP)', 'w')"
+
+# The tools of the tests come only when a target needs them.
+$(READY): $(APP)
 	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e ".[art,dev]"
 	$(BIN)/python -c "open('$(READY)', 'w')"
