@@ -16,11 +16,18 @@ def install_wheel(environment: Environment, folder: Path, *arguments: str | Path
 
 
 def try_command(environment: Environment, folder: Path) -> None:
-    """Run an experiment, write a Space's folder and serve, all with the `paperplay` command."""
+    """Run an experiment and a sweep, write a site and a Space's folder, and serve."""
     paperplay, space = environment.program("paperplay"), folder / "space"
     result = json.loads(call(paperplay, "run", "moe.latency", "--json", cwd=folder))
     assert result["metrics"]["speed_up"] > 1
-    shutil.rmtree(space, ignore_errors=True)
+    sweep = ("sweep", "moe.latency", "--grid", "gamma=1,3", "--json")
+    tight, loose = json.loads(call(paperplay, *sweep, cwd=folder))
+    assert tight["speed_up"] > loose["speed_up"]
+    for written in (site := folder / "site", space):
+        shutil.rmtree(written, ignore_errors=True)
+    call(paperplay, "site", site, "moe", cwd=folder)
+    assert (site / "index.html").is_file()
+    assert (site / "tabs" / "moe.dat").is_file()
     call(paperplay, "space", space, cwd=folder)
     requirements = (space / "requirements.txt").read_text("utf-8").splitlines()
     assert any(line.startswith("gradio==") for line in requirements)
