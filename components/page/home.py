@@ -9,13 +9,17 @@ from backend.core.contract.lesson import Lesson
 from components.draw.markup import html, join
 from components.draw.view import Tab
 from components.export import links, scoreboard
-from components.page import lessons
+from components.page import lessons, resources
 
 # (paper, preset, what to look for)
 ROUTE = (
-    ("diffusion-blend", "Make them happy", "Drag one point, and see glum critters cheer up."),
-    ("npsq", "Plant a long, fluent choice", "See a standard exam score fall for nonsense."),
-    ("moe", "No slack at all", "Stop one busy expert from keeping 31 others waiting."),
+    ("diffusion-blend", "Make them happy", "See glum critters cheer up. Then drag the point."),
+    (
+        "npsq",
+        "Plant a long, fluent choice",
+        "See a standard exam score pick a planted, irrelevant answer.",
+    ),
+    ("moe", "No slack at all", "Cap the busy experts that keep the others waiting."),
 )
 _IN_THE_BROWSER = (
     "In this edition the small views are computed in your browser, and those that need a model "
@@ -38,16 +42,30 @@ def _card(tab: Tab) -> Markup:
     )
 
 
+def _demos(tabs: Sequence[Tab]) -> Markup:
+    """The moving picture, if the tabs in it are here. Folding it away stops the motion."""
+    if not set(catalog.GROUPS[""]) <= {tab.paper.id for tab in tabs}:
+        return Markup()
+    return html(
+        '<details class="pp-demos" open><summary>The first six tabs, as recorded</summary>'
+        '<a href="?tab={}"><img src="{}" width="1024" height="560" loading="lazy" alt="Six tabs '
+        'in turn, as their presets are pressed. Open the first."></a></details>',
+        catalog.GROUPS[""][0],
+        resources.moving_picture()[0],
+    )
+
+
 def content(tabs: Sequence[Tab], served: Mapping[str, Lesson], is_static: bool = False) -> Markup:
     """The whole of Home."""
     route = join(_stop(*stop) for stop in ROUTE if any(tab.paper.id == stop[0] for tab in tabs))
     return html(
-        "<h2>Research papers you can play with</h2>"
+        '<div class="pp-welcome"><div><h2>Research papers you can play with</h2>'
         "<p>Each tab runs the method of one paper from ICLR 2026, a machine-learning conference. "
         "Move a control and watch it respond. Then see whether the paper's claim survives at "
-        'laptop scale. {}</p>{}{}<h3>{}</h3><div class="pp-cards">{}</div>{}',
+        'laptop scale. {}</p>{}</div>{}</div>{}<h3>{}</h3><div class="pp-cards">{}</div>{}',
         _IN_THE_BROWSER if is_static else "",
         route and html('<h3>Have three minutes?</h3><ol class="pp-route">{}</ol>', route),
+        _demos(tabs),
         lessons.on_home(served),
         f"All {len(tabs)} papers" if len(tabs) > 1 else "The paper",
         join(map(_card, tabs)),

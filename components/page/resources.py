@@ -1,5 +1,6 @@
-"""The page's style sheets and scripts, for whatever hosts it."""
+"""The page's style sheets, scripts and moving picture, for whatever hosts it."""
 
+import functools
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from components.draw.markup import html, join
 from components.export.documents import STATIC
 
 SCRIPTS = "scripts"
+MOVING_PICTURE = STATIC / "demos.webp"
 # A result that is opened from a file cannot make the page fetch a picture from another host.
 OWN_PICTURES = "img-src 'self' data: blob:"
 
@@ -27,6 +29,13 @@ def scripts(*further_folders: str) -> dict[str, bytes]:
     contents = {file.relative_to(STATIC).as_posix(): file.read_bytes() for file in files}
     digest = hashlib.sha256(b"".join(contents.values())).hexdigest()[:12]
     return {f"{SCRIPTS}/{digest}/{name}": content for name, content in contents.items()}
+
+
+@functools.cache
+def moving_picture() -> tuple[str, bytes]:
+    """The address and the content of Home's picture of the first six tabs."""
+    content = MOVING_PICTURE.read_bytes()
+    return f"{SCRIPTS}/{hashlib.sha256(content).hexdigest()[:12]}/{MOVING_PICTURE.name}", content
 
 
 def preloads(modules: Iterable[str], plotly: str) -> Markup:

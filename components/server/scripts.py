@@ -31,10 +31,13 @@ def start() -> str:
 
 
 def route() -> Route:
-    """The route that serves them."""
+    """The route that serves them, and Home's picture."""
 
     def answer(request: Request) -> Response:
         address = f"{resources.SCRIPTS}/{request.path_params['name']}"
+        pictured, picture = resources.moving_picture()
+        if address == pictured:
+            return Response(picture, media_type="image/webp")
         content = get_plotlyjs() if address == _PLOTLY else _own().get(address)
         return Response(content, 200 if content else 404, media_type="text/javascript")
 

@@ -103,6 +103,7 @@ def _tab(
 def _page(packages: Mapping[str, PinnedPackage], papers: Sequence[str], version: str) -> Published:
     scripts = resources.scripts("site")
     yield from scripts.items()
+    yield resources.moving_picture()
     modules = (address for address in scripts if not address.endswith("/worker.js"))
     head = resources.preloads(modules, bundles.folder_of(packages[PLOTLY]) + PLOTLY)
     head += join(html(_FONT, bundles.folder_of(packages["font"]), weight) for weight in (400, 700))

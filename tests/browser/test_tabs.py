@@ -75,6 +75,7 @@ def try_out(page, group, tab):
 def test_home_leads_to_a_preset_and_back(visit):
     page = visit()
     expect(page.locator(".pp-card")).to_have_count(len(tabs()))
+    page.wait_for_function("document.querySelector('.pp-demos img').naturalWidth === 1024")
     page.locator(".pp-route a", has_text="NPSQ").click()
     expect(view(page, "npsq.question")).to_contain_text("fools")
     press(page, "Reset tab")
