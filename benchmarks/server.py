@@ -26,15 +26,6 @@ class Server:
     seconds: float
 
 
-def memory_gb(parent: psutil.Process) -> float:
-    """What a process and its workers hold."""
-    total = 0
-    for process in (parent, *parent.children(recursive=True)):
-        with suppress(psutil.Error):
-            total += process.memory_info().rss
-    return total / 1e9
-
-
 def free_port() -> int:
     """A port that nothing on this machine listens on."""
     with socket.socket() as probe:

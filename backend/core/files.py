@@ -1,7 +1,10 @@
 """Writing a file that other processes may be reading, or writing too."""
 
+import errno
 import uuid
 from pathlib import Path
+
+READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)  # the errors of a folder that takes no file
 
 
 def write_whole(path: Path, content: bytes) -> None:

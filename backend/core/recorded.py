@@ -137,8 +137,7 @@ def _computed(commands: Sequence[tuple[Job, str]]) -> Steps[RecordFiles]:
     fingerprint = (yield from _fingerprint(leading)) if leading.experiment.cached else None
     for job, command in commands:
         result = yield from execution.execute(job)
-        provenance = result.provenance.model_copy(update={"recorded": command})
-        lines.append(result.model_copy(update={"provenance": provenance}).to_json() + "\n")
+        lines.append(stamped(job, result, command).to_json() + "\n")
     return "".join(lines).encode(), fingerprint
 
 
@@ -149,10 +148,10 @@ def _check_writable(paper: Paper) -> None:
 
 def store(job: Job, files: RecordFiles, examples: bool = False) -> None:
     """Write the record of a job's experiment, or its examples."""
-    path, (results, fingerprint) = _path(job.paper, job.experiment.name, examples), files
-    write_whole(path, results)
+    results, fingerprint = files
+    write_whole(_path(job.paper, job.experiment.name, examples), results)
     if fingerprint:
-        write_whole(path.with_suffix(".fingerprint.json"), fingerprint)
+        write_whole(fingerprint_path(job.paper, job.experiment.name, examples), fingerprint)
     _open.cache_clear()
 
 
@@ -186,9 +185,10 @@ def _command(job: Job) -> str:
     return " --set ".join([f"paperplay run {job.experiment.name}", *changed])
 
 
-def stamped(job: Job, result: Result) -> Result:
-    """A job's result, marked as recorded with the command that repeats it."""
-    command = result.provenance.recorded or _command(job) + (" --input …" if job.upload else "")
+def stamped(job: Job, result: Result, command: str | None = None) -> Result:
+    """A job's result, marked as recorded with this command, or else with one that repeats it."""
+    usual = _command(job) + (" --input …" if job.upload else "")
+    command = command or result.provenance.recorded or usual
     provenance = result.provenance.model_copy(update={"recorded": command})
     return result.model_copy(update={"provenance": provenance})
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from backend.core import catalog
+from backend.core.runtime import machine
 from benchmarks import moves
 from benchmarks.load.visitor import Classroom, Visitor, classroom
 from benchmarks.report import report
-from benchmarks.server import memory_gb
 
 CLASS, CLASS_SECONDS, TRIAL_SECONDS, PAUSE = 60, 180, 40, 5
 LONG = ("diffusion-blend.images", "moe.quality", "npsq.benchmark", "emg.zero-shot")
@@ -79,7 +79,7 @@ async def attend(room: Classroom, count: int, seconds: float, long: bool = True)
 
     async def watch() -> None:
         while time.monotonic() < end:
-            tally.memory.append(memory_gb(room.server.process))
+            tally.memory.append(machine.resident_mb([room.server.process.pid]) / 1e3)
             await asyncio.sleep(2)
 
     lanes = ["quick" if i % 5 == 0 else "instant" for i in range(count)]

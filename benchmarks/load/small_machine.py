@@ -3,10 +3,10 @@
 import asyncio
 
 from backend.core import catalog
+from backend.core.runtime import machine
 from benchmarks.load import crowd
 from benchmarks.load.visitor import classroom
 from benchmarks.report import report
-from benchmarks.server import memory_gb
 
 GRANITE = "moe.quality"
 
@@ -18,7 +18,7 @@ async def _every_view() -> None:
         for name in (e.name for p in papers for e in p.experiments if e.name != f"{p.id}.claim"):
             run = asyncio.create_task(room.visitor().ask(name, crowd.fresh(name), pressed=True))
             while not (await asyncio.wait([run], timeout=0.2))[0]:
-                most = max(most, memory_gb(room.server.process))
+                most = max(most, machine.resident_mb([room.server.process.pid]) / 1e3)
             if run.result().computing is None:
                 failed.append(f"{name}: {run.result().frame['status']}")
         report("views of the first six tabs that fail with 8 GB", len(failed), 0, "")

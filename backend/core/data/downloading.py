@@ -17,6 +17,7 @@ from backend.core.contract.numerals import fixed
 from backend.core.contract.results import Progress, Steps
 from backend.core.data import checksums
 from backend.core.data.manifest import UpstreamFile
+from backend.core.files import READ_ONLY
 
 _ON_THE_HUB = re.compile(r"https://huggingface\.co/datasets/([^/]+/[^/]+)/resolve/(\w+)/(.+)")
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -62,7 +63,7 @@ def _retrieve(url: str, output: BinaryIO, bar: tqdm) -> Path | None:
         try:
             return Path(fetch())
         except OSError as error:  # a Space may leave the Hugging Face cache read-only
-            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            if error.errno not in READ_ONLY:
                 raise
         return Path(fetch(cache_dir=config.cache_dir() / "models"))
     import pooch

@@ -5,7 +5,6 @@ it holds that file's lock, and never resumes one that another process began.
 """
 
 import atexit
-import errno
 import io
 import os
 from contextlib import suppress
@@ -16,9 +15,9 @@ from typing import Any
 
 from backend.core.contract import config
 from backend.core.contract.needs import Checkpoint
+from backend.core.files import READ_ONLY
 
 _SAFE_FILES = ("*.json", "*.safetensors", "merges.txt", "*.model")
-_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 _UNFINISHED = "*.*.incomplete"  # <the file's hash>.<the download's own mark>.incomplete
 
 
@@ -68,7 +67,7 @@ class ModelDownload:
         try:
             self._download_files()
         except OSError as error:
-            if error.errno not in _READ_ONLY:
+            if error.errno not in READ_ONLY:
                 raise
             self._cache = caches()[1]
             # Xet's own folder lies beside the Hugging Face cache, and is as likely to be read-only.

@@ -123,7 +123,6 @@ def complete(
     copies: int = 1,
     ends: StopRule = _never,
     top_k: int = 0,
-    prefix: Tokens = (),
 ) -> list[tuple[int, ...]]:
     """Return the finished completions of several prompts, with each prompt's copies together.
 
@@ -136,7 +135,7 @@ def complete(
         return _draw(logits, generator) if generator else _greedy(logits)
 
     completions: list[tuple[int, ...]] = [()] * (len(prompts) * copies)
-    for step in decode(model, prompts, choose, max_tokens, copies, ends, prefix):
+    for step in decode(model, prompts, choose, max_tokens, copies, ends):
         completions = step.completions
     return completions
 

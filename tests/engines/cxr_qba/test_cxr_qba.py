@@ -203,9 +203,8 @@ def test_each_of_the_models_answers_keeps_its_own_findings_side():
 
 def test_a_shared_prefix_changes_no_answer(tiny_gpt2):
     prefix, tails = [3, 4, 5], [[6], [7, 8, 9]]
-    assert generation.complete(tiny_gpt2, tails, 5, prefix=prefix) == generation.complete(
-        tiny_gpt2, [prefix + t for t in tails], 5
-    )
+    *_, last = generation.decode(tiny_gpt2, tails, max_tokens=5, prefix=prefix)
+    assert last.completions == generation.complete(tiny_gpt2, [prefix + t for t in tails], 5)
 
 
 def test_the_model_reads_a_plain_sentence():

@@ -63,23 +63,23 @@ def _word(content: bytes) -> tuple[str, list[str]]:
     return "".join(parts).strip(), ["Headers, footers, footnotes and comments are not read."]
 
 
-def pdf_pages(upload: Upload) -> int:
-    """The number of pages that a PDF declares, without reading them. It is 0 if it cannot tell."""
+def _open_pdf(content: bytes) -> Any:
     from pypdf import PdfReader
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
+    return PdfReader(io.BytesIO(content))
+
+
+def pdf_pages(upload: Upload) -> int:
+    """The number of pages that a PDF declares, without reading them. It is 0 if it cannot tell."""
     try:
-        tree: Any = PdfReader(io.BytesIO(upload.content)).root_object["/Pages"]
-        return max(int(tree["/Count"]), 0)
+        return max(int(_open_pdf(upload.content).root_object["/Pages"]["/Count"]), 0)
     except Exception:  # `read_document` gives the message
         return 0
 
 
 def _pdf(content: bytes) -> tuple[str, list[str]]:
-    from pypdf import PdfReader
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
-    document = PdfReader(io.BytesIO(content))
+    document = _open_pdf(content)
     if document.is_encrypted and not document.decrypt(""):
         raise InputError("The PDF is protected by a password. Save a copy without one.")
     pages, size = [], 0
