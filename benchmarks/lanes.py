@@ -9,15 +9,14 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import numpy as np
-import psutil
 
 from backend.core.contract.errors import StoppedError
 from backend.core.contract.results import Progress, Result, finish
+from backend.core.runtime import machine
 from backend.core.runtime.jobs import Job
 from backend.core.runtime.runner import Runner
 from benchmarks import moves
 from benchmarks.report import report
-from benchmarks.server import memory_gb
 from components.draw import claims
 from components.draw.view import Plot, View
 from components.tabs import tabs
@@ -78,7 +77,7 @@ def main(papers: Sequence[str] = ()) -> None:
     with tempfile.TemporaryDirectory() as folder, closing(Runner()) as runner:
         os.environ["PAPERPLAY_CACHE_DIR"] = folder
         for view in lane["instant"]:
-            report(f"instant, p95: {view.experiment.name}", 1e3 * _p95(runner, view, 1), 200, "ms")
+            report(f"instant, p95: {view.experiment.name}", 1e3 * _p95(runner, view, 1), 100, "ms")
         for view in lane["quick"]:
             report(f"quick, p95: {view.experiment.name}", _p95(runner, view, 1), 1, "s")
         with _beside_a_long_run(runner):
@@ -91,7 +90,7 @@ def main(papers: Sequence[str] = ()) -> None:
             first, total = _timed(runner, view, {})
             report(f"long, first partial result: {view.experiment.name}", first, 3, "s")
             report(f"long, done: {view.experiment.name}", total, 60, "s")
-            most = max(most, memory_gb(psutil.Process()))
+            most = max(most, machine.resident_mb([os.getpid()]) / 1e3)
         repeats = {
             view.experiment.name: np.percentile(
                 [_timed(runner, view, {})[1] for _ in range(SAMPLES + 1)][1:], 95
