@@ -21,7 +21,7 @@ class ConcmCalibrationSettings(Settings):
         float,
         Number(
             "Calibration weight α",
-            "The shots' share of a prototype. The rest is the memory's estimate.",
+            "How much of a class's prototype is its pictures' mean. Memory fills in the rest.",
             0,
             1,
             0.1,

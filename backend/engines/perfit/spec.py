@@ -72,7 +72,7 @@ class PerfitLayerSettings(Settings):
         int,
         Number(
             "Layer",
-            "The state is read after this one of six blocks, or sixths of a deeper model.",
+            "How deep in the model the state is read, in sixths of its depth.",
             1,
             5,
         ),
@@ -265,6 +265,6 @@ PAPER = Paper(
     presets=(
         Preset("Only what is personal", {"centred": True}),
         Preset("Too few readers to tell", {"crowd": 4, "centred": True}),
-        Preset("The first layer", {"layer": 1}),
+        Preset("A layer that cannot tell history from noise", {"layer": 1}),
     ),
 )

@@ -17,8 +17,9 @@ _CARD = Markup(
 
 TAB = Tab(
     paper=PAPER,
-    intro="Sixteen creatures are known well, and two more arrive at each stage. Every class gets a "
-    "target far from all others. ConCM moves the targets to meet the newcomers.",
+    intro="A model knows 16 kinds of creature, and meets two more at each stage. Training pulls "
+    "each kind to a target of its own. A fixed structure sets the targets beforehand; ConCM moves "
+    "them to meet the newcomers.",
     controls=("shots", "alpha", "base_weight"),
     views=(stages.VIEW,),
     sections=(

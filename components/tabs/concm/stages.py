@@ -11,7 +11,7 @@ from backend.engines.concm.findings import CONCM, FIXED
 from backend.engines.concm.outputs import ConcmClassRow, ConcmFrameRow, StagesResult
 from backend.engines.concm.spec import PAPER
 from components.draw import charts
-from components.draw.markup import frames, html, join, legend, titled
+from components.draw.markup import changing_text, frames, html, join, titled
 from components.draw.planes import Plane, frame_at, player
 from components.draw.view import Html, Plot, View
 from components.tabs.concm import accuracies
@@ -67,11 +67,10 @@ def _ring(result: StagesResult, method: str, now: int) -> Markup:
         shapes.append(_spoke(creature, 2 * math.pi * label / len(classes), cosines, now))
     captions = [_accuracy_caption(row) for row in rows]
     return html(
-        "<div>{}<b>{}</b>: <span {}>{}</span></div>",
+        "<div>{}<b>{}</b>: {}</div>",
         _DISC.svg(f"{method}: each class's prototype and its target", join(shapes)),
         method,
-        frames(now, text=captions),
-        captions[now],
+        changing_text(now, captions),
     )
 
 
@@ -85,13 +84,26 @@ def _rings(result: StagesResult) -> Markup:
     now = frame_at(result.settings["moment"], len(captions))
     rings = join(_ring(result, method, now) for method in (CONCM, FIXED))
     body = html('<div class="pp-squares">{}</div>', rings)
-    caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
-    key = legend({"base (old) class": charts.BASELINE, "novel (new) class": charts.PAPER})
+    caption = changing_text(now, captions)
     title = Markup(
-        "Each class's mean, pulled to its target"
-        "<small>Its cosine with the target is 1 at the rim, and 0 in the middle.</small>"
+        "Each class's dot is pulled out to its target"
+        "<small>The rim is a perfect match (cosine 1), and the middle none (0).</small>"
     )
-    return titled(title, body + player("moment", now, len(captions), 450, caption) + key)
+    return titled(title, body + player("moment", now, len(captions), 450, caption))
+
+
+def _remembered(result: StagesResult) -> Figure:
+    """Each method's accuracy on the old classes and on the new, after the last stage."""
+    last = {row["method"]: row for row in result.tables["stages"]}
+    names = [charts.label(method, 10, 2) for method in last]
+    old, new = [row["base"] for row in last.values()], [row["novel"] for row in last.values()]
+    labelled = {"texttemplate": "%{y:.0%}", "textposition": "outside", "cliponaxis": False}
+    bars = [
+        charts.columns("base (old) classes", charts.BASELINE, names, old) | labelled,
+        charts.columns("novel (new) classes", charts.PAPER, names, new) | labelled,
+    ]
+    yaxis = charts.SHARE | {"title": "test pictures that are named right", "range": [0, 1.08]}
+    return charts.figure("What is known after the last stage", bars, 370, yaxis=yaxis)
 
 
 def _prototype_errors(result: StagesResult) -> Figure:
@@ -110,20 +122,22 @@ def _prototype_errors(result: StagesResult) -> Figure:
 
 
 def _say(result: StagesResult) -> Markup:
+    metrics = result.metrics
     return html(
-        "On average, a new class (blue) arrives at a cosine of <b>{}</b> with its target in ConCM, "
-        "and {} in the fixed structure. Over all stages, harmonic accuracy averages <b>{}</b>, "
-        "against {}.",
-        fixed(result.metrics["concm_start"]),
-        fixed(result.metrics["fixed_start"]),
-        percent(result.metrics["concm_harmonic"]),
-        percent(result.metrics["fixed_harmonic"]),
+        "Old and new classes count alike in the harmonic accuracy, which over the stages averages "
+        "<b>{}</b> with ConCM, {} with the fixed structure and {} with plain prototypes. "
+        "Calibration takes a new prototype's error from {} to {}.",
+        percent(metrics["concm_harmonic"]),
+        percent(metrics["fixed_harmonic"]),
+        percent(metrics["plain_harmonic"]),
+        fixed(metrics["plain_error"], 3),
+        fixed(metrics["calibrated_error"], 3),
     )
 
 
 VIEW = View(
     PAPER.experiment("stages"),
-    (Html(_rings),),
+    (Html(_rings, 7), Plot(_remembered, 3)),
     _say,
     more=(*accuracies.PANELS, Plot(_prototype_errors)),
 )

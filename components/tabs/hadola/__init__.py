@@ -14,9 +14,9 @@ _CARD = Markup(
 
 TAB = Tab(
     paper=PAPER,
-    intro="Simulated annotators label a few digits (the seed), and say how sure they are. The "
-    "model labels the rest itself, and trains on those that pass two gates: a KL window and an "
-    "error trigger.",
+    intro="Simulated people label a few digits (the seed), and say how sure they are. The model "
+    "labels the rest, and learns only from those that pass two gates: a window on its confidence, "
+    "and an error trigger.",
     controls=("share", "width", "trigger", "shown"),
     views=(funnel.VIEW,),
     sections=(

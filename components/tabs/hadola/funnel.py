@@ -103,8 +103,8 @@ def _digits_at_the_gates(result: FunnelResult) -> Markup:
         width=540,
         height=285,
         titles=(
-            "1. √KL from people's usual confidence",
-            "2. gradient's cosine with the seed's",
+            "window: distance from people's usual confidence (√KL)",
+            "trigger: agreement with the seed (cosine)",
         ),
     )
     left, right = plane.x(_signed_root(limits["low"])), plane.x(_signed_root(limits["high"]))
@@ -153,6 +153,24 @@ def _gate_test(
     )
 
 
+def _right_labels(result: FunnelResult) -> Markup:
+    """Bars of how often the model's label is right, among the digits kept and those dropped."""
+    bar = (
+        '<tr><th scope="row">{}</th><td><svg aria-hidden="true">'
+        '<rect width="{:.0%}" height="100%" fill="{}"/></svg></td><td>{}</td></tr>'
+    )
+    rows = join(
+        html(bar, name, share, colour, percent(share))
+        for name, colour, share in (
+            ("Trained on", charts.GOOD, result.metrics["kept_right"]),
+            ("Dropped", charts.REFERENCE, result.metrics["dropped_right"]),
+        )
+        if share is not None
+    )
+    table = html('<table class="pp-list">{}</table>', rows)
+    return html('<div class="pp-sifted">{}</div>', titled("Right labels, over all rounds", table))
+
+
 def _picked_digit(result: FunnelResult) -> Markup:
     """Show the picked digit's label, its three tests and its fate."""
     rows, (limits,) = result.tables["drawn"], result.tables["limits"]
@@ -161,7 +179,7 @@ def _picked_digit(result: FunnelResult) -> Markup:
     if "trace" in limits:
         question = "Trigger: does its gradient agree with the seed's?"
         tests.append(_gate_test(result, question, "cosine", low=limits["cosine"]))
-        question = "Trigger: is its influence (TracIn) on seed digits usual?"
+        question = "Trigger, second test: is its influence (TracIn) usual?"
         if result.settings["trigger"] == "reversed":
             tests.append(_gate_test(result, question, "trace", low=limits["trace"]))
         else:
@@ -191,7 +209,7 @@ def _picked_digit(result: FunnelResult) -> Markup:
         colour=colour,
         fate=fate,
     )
-    return titled(html("Digit {} at the gates{}", picked + 1, buttons), body)
+    return titled(html("The outlined digit at the gates{}", buttons), body + _right_labels(result))
 
 
 def _accuracy(result: FunnelResult) -> Figure:
@@ -214,8 +232,13 @@ def _accuracy(result: FunnelResult) -> Figure:
 def _say(result: FunnelResult) -> Markup:
     rows = result.tables["drawn"]
     kept = sum(row["fate"] == "kept" for row in rows)
-    here = html("This round keeps <b>{} of {}</b> (green). ", kept, counted(len(rows), "digit"))
-    return here + shared_figures.say(result)
+    return html(
+        "This round keeps <b>{} of {}</b> (green). In all, the gates keep <b>{}</b>. {}",
+        kept,
+        counted(len(rows), "digit"),
+        percent(result.metrics["kept"]),
+        shared_figures.scores(result),
+    )
 
 
 VIEW = View(

@@ -143,24 +143,27 @@ def opinions(result: RunResult) -> Markup:
     return titled("One item: who answers what", table)
 
 
-def say(result: RunResult) -> Markup:
-    """State what the gates keep, and the final accuracies so far."""
+def scores(result: RunResult) -> Markup:
+    """State the final accuracies so far, and what they mean."""
     metrics = result.metrics
-    sentence = html("In all, the gates keep <b>{}</b> of what is drawn", percent(metrics["kept"]))
+    sentence = html("HaDola then scores <b>{}</b>", percent(metrics["hadola_accuracy"], 1))
+    if "seed_accuracy" in metrics:
+        sentence += html(
+            ", against {} from people's labels alone and {} from plain self-training",
+            percent(metrics["seed_accuracy"], 1),
+            percent(metrics["plain_accuracy"], 1),
+        )
+    return sentence + ". That is HU-accuracy, which weighs each answer by people's confidence."
+
+
+def say(result: RunResult) -> Markup:
+    """State what the gates keep, and the scores."""
+    metrics = result.metrics
+    sentence = html("The gates keep <b>{}</b> of the model's labels. ", percent(metrics["kept"]))
     if metrics["kept_right"] is not None and metrics["dropped_right"] is not None:
         sentence += html(
-            ", with {} of its labels right, against {} of the rest",
+            "Of those {} are right, and of the rest {}. ",
             percent(metrics["kept_right"]),
             percent(metrics["dropped_right"]),
         )
-    sentence += html(
-        ". In HU-accuracy (weighed by people's confidence), HaDola ends at <b>{}</b>",
-        percent(metrics["hadola_accuracy"], 1),
-    )
-    if "seed_accuracy" in metrics:
-        sentence += html(
-            ", plain self-training at {}, and the seed alone at {}",
-            percent(metrics["plain_accuracy"], 1),
-            percent(metrics["seed_accuracy"], 1),
-        )
-    return sentence + "."
+    return sentence + scores(result)

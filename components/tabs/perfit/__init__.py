@@ -17,16 +17,17 @@ _CARD = Markup(
 
 TAB = Tab(
     paper=PAPER,
-    intro="Show a model your history and its hidden state, the numbers that it thinks with, "
-    "shifts. Most of that shift is the same for everyone. PerFit trains that part once, and a tiny "
+    intro="Your history in the prompt shifts a model's hidden state, the numbers that it thinks "
+    "with. Most of that shift is the same for everyone. PerFit learns that part once, and a tiny "
     "rest for you.",
     controls=("layer", "shown", "crowd", "centred"),
     views=(shifts.VIEW,),
     sections=(
         Section(
             "Swap personal edits",
-            "Simulated readers sort headlines by topic, each with three quirks. We trained one "
-            "collective edit of distilgpt2's state, and a personal one for each reader.",
+            "Simulated readers sort headlines by topic, each with three quirks. An edit is a "
+            "learned shift of distilgpt2's state. We trained a collective one, and a personal one "
+            "for each reader.",
             swap.VIEW,
             ("reader", "lender", "text"),
             follows=True,

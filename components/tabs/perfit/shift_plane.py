@@ -22,6 +22,8 @@ def shift_plane(rows: Sequence[PerfitShiftRow], settings: Mapping[str, Any]) -> 
         return charts.awaited(title, 300)
     x, y = [row["along"] for row in rows], [row["across"] for row in rows]
     tip = sum(x) / len(x)
+    if settings.get("centred"):
+        x, tip = [along - tip for along in x], 0
     spokes = {
         "type": "scatter",
         "mode": "lines",
@@ -32,7 +34,7 @@ def shift_plane(rows: Sequence[PerfitShiftRow], settings: Mapping[str, Any]) -> 
     }
     users = charts.dots("A user's history", x, y, color=charts.PAPER, size=10)
     users |= {"text": [_hover_text(row) for row in rows], "hoverinfo": "text"}
-    height = 370 if "centred" in settings else 300
+    height = 370 if settings.get("centred") is False else 300
     xaxis = {"title": "along the collective shift"}
     yaxis = {"title": "across it, where users differ most", "scaleanchor": "x"}
     if settings.get("centred"):

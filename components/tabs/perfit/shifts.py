@@ -7,7 +7,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
-from backend.core.contract.numerals import fixed, number
+from backend.core.contract.numerals import number, percent
 from backend.engines.perfit.outputs import ShiftsResult
 from backend.engines.perfit.spec import PAPER
 from components.draw import charts
@@ -23,11 +23,7 @@ _CURVES: dict[Literal["history", "personal", "control_personal"], tuple[str, str
 }
 
 
-def _plane(result: ShiftsResult) -> Figure:
-    return shift_plane(result.tables["shifts"], result.settings)
-
-
-def _spectrum(result: ShiftsResult) -> Figure:
+def _spectrum(result: ShiftsResult, height: int) -> Figure:
     rows = result.tables["spectrum"]
     ranks = [0, *(row["rank"] for row in rows)]
     curves = []
@@ -36,35 +32,54 @@ def _spectrum(result: ShiftsResult) -> Figure:
         if column in rows[0] and not repeats_personal:  # a saved result may lack a column
             shares = [0, *(row[column] for row in rows)]
             curves.append(charts.line(name, colour, ranks, shares, dots=True))
+    marks = []
+    if result.settings["centred"]:
+        needed = result.metrics["rank_90"], result.metrics["control_rank_90"]
+        marks = list(map(charts.rule, "xx", needed, (charts.PAPER, charts.REFERENCE)))
     return charts.figure(
-        "A few directions hold what is personal",
+        "How many directions hold the shifts",
         curves,
-        280,
+        height,
         xaxis={"title": "directions kept (the rank)"},
-        yaxis={"title": "share of variance explained", "tickformat": ".0%", "range": [0, 1.02]},
-        shapes=[charts.rule("y", 0.9, charts.FAINT)],
+        yaxis={"title": "share held (dashed: 90%)", **charts.SHARE},
+        shapes=[charts.rule("y", 0.9), *marks],
     )
+
+
+def _chart(result: ShiftsResult) -> Figure:
+    """The chart that the sentence is about: the ranks once the collective shift is subtracted."""
+    if result.settings["centred"]:
+        return _spectrum(result, 370)
+    return shift_plane(result.tables["shifts"], result.settings)
+
+
+def _other_chart(result: ShiftsResult) -> Figure:
+    if result.settings["centred"]:
+        return shift_plane(result.tables["shifts"], result.settings)
+    return _spectrum(result, 280)
 
 
 def _say(result: ShiftsResult) -> Markup:
     metrics, readers = result.metrics, result.settings["crowd"]
     if result.settings["centred"]:
         return html(
-            "Of what differs between these {} readers, 90% lies in <b>{}</b> of the state's 768 "
-            "directions. Random text needs {}, and so few readers can never need over {}.",
-            readers,
+            "The state has 768 directions, but <b>{}</b> hold 90% of what sets these {} readers "
+            "apart. For random text it takes {}. Any {} shifts would fit into {}.",
             metrics["rank_90"],
+            readers,
             metrics["control_rank_90"],
+            readers,
             readers - 1,
         )
+    collective = metrics["collective"]
     return html(
-        "History moves the hidden states of all {} readers by <b>{}</b> the same way (the arrow), "
-        "and each by only <b>{}</b> in a personal way. Random text of that length moves them by "
-        "{}.",
+        "All {} readers move the model almost alike: their collective shift (the arrow) is <b>{} "
+        "times as long</b> as the personal rest. Random text in place of a history moves it {} as "
+        "far, and {} of the way along the arrow.",
         readers,
-        fixed(metrics["collective"], 1),
-        fixed(metrics["personal"], 1),
-        fixed(metrics["control_collective"], 1),
+        number(collective / metrics["personal"], 2),
+        percent(metrics["control_collective"] / collective),
+        percent(metrics["control_collective"] * metrics["control_cosine"] / collective),
     )
 
 
@@ -93,7 +108,7 @@ def _decomposition(result: ShiftsResult) -> Markup:
         heads = [f"Personal shift, enlarged {number(zoom)} times" if zoom > 1 else "Personal shift"]
         strips = [_bars(part, limit / zoom, charts.PAPER) for part in personal[:READERS_DRAWN]]
     else:
-        title = "Each sorts headlines their own way, yet shifts the model alike"
+        title = "Readers of different tastes shift the model alike"
         heads = ["Whole shift", "", "Collective", "", "Personal"]
         strips = [
             html(
@@ -109,8 +124,9 @@ def _decomposition(result: ShiftsResult) -> Markup:
         for row, strip in zip(result.tables["shifts"], strips, strict=False)
     )
     body = html(
-        '<div class="pp-parts{}"><span></span>{}{}</div><p class="pp-small">A bar for each of the '
-        "first {} of the state's 768 numbers, and how far the reader's history moves it.</p>",
+        '<div class="pp-parts{}"><span></span>{}{}</div><p class="pp-small">Each reader sorts '
+        "headlines by topic, as on the left. A bar shows how far their history moves one of the "
+        "state's first {} numbers.</p>",
         " pp-own" if centred else "",
         join(html("<span>{}</span>", head) for head in heads),
         lines,
@@ -121,7 +137,7 @@ def _decomposition(result: ShiftsResult) -> Markup:
 
 VIEW = View(
     PAPER.experiment("shifts"),
-    (Html(_decomposition, 3), Plot(_plane, 2)),
+    (Html(_decomposition, 3), Plot(_chart, 2)),
     _say,
-    more=(Plot(_spectrum),),
+    more=(Plot(_other_chart),),
 )

@@ -73,15 +73,18 @@ def _probabilities(result: SwapResult) -> Figure:
 
 
 def _say(result: SwapResult) -> Markup:
-    return html(
-        "The model sorts <b>{}</b> of reader {}'s headlines right with their own edit, {} with the "
-        "collective one alone, and <b>{}</b> with reader {}'s.",
-        percent(result.metrics["own"]),
-        result.settings["reader"],
+    reader, lender = result.settings["reader"], result.settings["lender"]
+    sentence = html(
+        "The model sorts {} of reader {}'s headlines right with the collective edit alone, and "
+        "<b>{}</b> with their own on top.",
         percent(result.metrics["collective"]),
-        percent(result.metrics["borrowed"]),
-        result.settings["lender"],
+        reader,
+        percent(result.metrics["own"]),
     )
+    if lender != reader:
+        borrowed = percent(result.metrics["borrowed"])
+        sentence += html(" With reader {}'s edit it gets <b>{}</b>.", lender, borrowed)
+    return sentence
 
 
 VIEW = View(PAPER.experiment("swap"), (Html(_headlines, 2), Plot(_probabilities)), _say)

@@ -1,5 +1,7 @@
 """What HaDola's tab says, and which settings a file makes void."""
 
+import re
+
 import backend
 from backend.engines.hadola.spec import PAPER
 from components.tabs.hadola import funnel
@@ -9,6 +11,13 @@ def test_the_sentence_counts_the_digits_in_the_picture():
     result = backend.run("hadola.funnel", rounds=2)
     fates = [row["fate"] for row in result.tables["drawn"]]
     assert f"keeps <b>{fates.count('kept')} of {len(fates)} digits</b>" in funnel.VIEW.say(result)
+
+
+def test_the_bars_of_right_labels_are_the_results_own():
+    result = backend.run("hadola.funnel", rounds=2)
+    widths = re.findall(r'<rect width="(\d+)%"', funnel.VIEW.panels[1].draw(result))
+    shares = result.metrics["kept_right"], result.metrics["dropped_right"]
+    assert list(map(int, widths)) == [round(100 * share) for share in shares]
 
 
 def test_an_undefined_share_is_a_dash():
