@@ -225,7 +225,9 @@ PAPER = Paper(
     ),
     findings=findings.FINDINGS,
     presets=(
-        Preset("Plant an error", {"fault": "negation"}),
+        Preset(
+            "Plant an error", {"fault": "negation", "question": "describe_finding:lung opacity"}
+        ),
         Preset(
             "Three ways to say “no”",
             {

@@ -15,7 +15,10 @@ from backend.engines.emg import envelope, labels
 from backend.engines.emg.recording import Array, EmgRecording
 from backend.engines.emg.spec import EmgRecordingSettings
 
-NO_RATE = "Set Sampling rate (rate): how many of the table's rows make a second."
+NO_RATE = (
+    "Set Sampling rate (rate): how many of the table's rows make a second. "
+    "On the page it is under “Correct how it is read”."
+)
 _GESTURE = ("restimulus", "gesture", "label", "class", "movement", "stimulus")
 _REPETITION = ("rerepetition", "repetition", "rep", "trial")
 _EMG = re.compile(r".*e[mx]g.*|(c|ch|chan|channel|e|electrode)[\W_]*\d+", re.IGNORECASE)

@@ -274,6 +274,9 @@ PAPER = Paper(
         Preset("No slack at all", {"gamma": 1.0}),
         Preset("Only four devices", {"devices": 4}),
         Preset("First come, first served", {"policy": "order"}),
-        Preset("Beyond the paper", {"gamma": 1.55, "spread": "tuned", "renormalise": True}),
+        Preset(
+            "A cap of its own for each layer",
+            {"gamma": 1.55, "spread": "tuned", "renormalise": True},
+        ),
     ),
 )

@@ -253,7 +253,7 @@ PAPER = Paper(
     ),
     presets=(
         Preset("Clean labels", {"noise": 0.0}),
-        Preset("Drop too many", {"q": 6}),
+        Preset("Drop three times as many", {"q": 6}),
         Preset("Open the gate", {"gate": 30.0}),
     ),
     findings=(findings.SENTIMENT, findings.IN_IPO, findings.IN_SIMPO, findings.SAFETY),

@@ -54,7 +54,7 @@ class TeamTrustTeamSettings(Settings):
         float,
         Number(
             "Sensitivity to failure",
-            "An error of the assistant counts this many times a person's.",
+            "The assistant's errors count this many times. SmolLM2 ignores it.",
             0.5,
             8,
             0.5,
@@ -167,6 +167,7 @@ _LOGS = Input(
     preview="preview:fill",
     replaces=("teammates", "harshness", "memory", "skill", "teams"),
 )
+_LATER = {"moment": 0.667}  # round 17, by when the teams have reacted
 PAPER = Paper(
     id="team-trust",
     engine=__package__,
@@ -221,8 +222,8 @@ PAPER = Paper(
         ),
     ),
     presets=(
-        Preset("An assistant that always lies", {"assistant": "wrong"}),
-        Preset("An alarm against that", {"assistant": "wrong", "defence": "alarm"}),
-        Preset("The alarm against a planner", {"defence": "alarm"}),
+        Preset("An assistant that always lies", {"assistant": "wrong", **_LATER}),
+        Preset("An alarm against that", {"assistant": "wrong", "defence": "alarm", **_LATER}),
+        Preset("The alarm against a planner", {"defence": "alarm", **_LATER}),
     ),
 )

@@ -10,7 +10,7 @@ from backend.core.contract.numerals import fixed
 from backend.engines.align_sam.outputs import AlignSamStepRow, LandscapeResult
 from backend.engines.align_sam.spec import ALIGN, EDGES, PAPER, SGD
 from components.draw import charts
-from components.draw.markup import figures, frames, html, join, legend, titled
+from components.draw.markup import changing_text, figures, frames, html, join, legend, titled
 from components.draw.planes import Plane, frame_at, player
 from components.tabs.align_sam.colours import COLOURS
 
@@ -61,7 +61,7 @@ def loss_map(result: LandscapeResult) -> Markup:
         '<text x="395" y="308">shallower, but wide</text>'
     )
     captions = [f"Step {row['step']}" for row in _trajectory(result, SGD)]
-    caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
+    caption = changing_text(now, captions)
     marks = join(_contours(result, plane) + paths + markers)
     drawing = marks + labels + plane.places(PAPER.controls, "x", "y")
     return titled(
@@ -145,14 +145,17 @@ def say(result: LandscapeResult) -> Markup:
     """Compare the valley's width and the loss on new data where the optimisers end."""
     metrics = result.metrics
     sentence = html(
-        "Plain gradient descent (SGD) ends where the valley is {} wide, SAM where it is {}, and "
-        "Align-SAM <b>{}</b>. On new data their losses are {}, {} and <b>{}</b>.",
+        "Plain gradient descent (SGD) ends where the valley is {} wide, SAM at {}, Align-SAM at "
+        "<b>{}</b>, and SAM with twice the radius at {}. On new data their losses are {}, {}, "
+        "<b>{}</b> and {}.",
         fixed(metrics["sgd_width"]),
         fixed(metrics["sam_width"]),
         fixed(metrics["align_width"]),
+        fixed(metrics["double_width"]),
         fixed(metrics["sgd_test"], 3),
         fixed(metrics["sam_test"], 3),
         fixed(metrics["align_test"], 3),
+        fixed(metrics["double_test"], 3),
     )
     if metrics["align_from_sam"] < _SAME_PLACE:
         sentence += " Align-SAM's path hides SAM's."

@@ -298,17 +298,25 @@ def say(result: DetectResult) -> Markup:
     rank = f"higher than {percent(min(humans_below, 0.99))} of"
     if humans_below < 0.01:
         rank = "lower than nearly all"
+    rate = result.metrics.get("supported_fpr", result.settings["fpr"])
+    room = ""
+    if (
+        not (row["flagged"] or result.settings["calibration"])
+        and round(humans_below + rate, 2) >= 1
+    ):
+        room = ", which is set for the kind of human writing that scores highest"
     unsmoothed = ""
     if not result.settings["iterations"]:
         unsmoothed = " With 0 iterations, calibration only fades the start."
     return html(
-        "{} It scores {}, {} known human texts of its length, and {} the threshold for {} false "
-        "positives.{}{} <b>{}</b>{}",
+        "{} It scores {}, {} known human texts of its length, {} the threshold for {} false "
+        "positives{}.{}{} <b>{}</b>{}",
         badge(row),
         number(row["score"]),
         rank,
-        "above" if row["flagged"] else "below",
-        RATES[result.metrics.get("supported_fpr", result.settings["fpr"])],
+        "and above" if row["flagged"] else "yet below" if room else "and below",
+        RATES[rate],
+        room,
         unsmoothed,
         passage_count,
         caution,

@@ -16,7 +16,7 @@ from backend.engines.mip.spec import (
     STEPS_PER_SECOND,
 )
 from components.draw import charts
-from components.draw.markup import frames, html, join, legend, titled
+from components.draw.markup import changing_text, frames, html, join, legend, titled
 from components.draw.planes import Plane, frame_at, player
 from components.tabs.mip.colours import COLOURS
 
@@ -77,11 +77,10 @@ def _animation(episode: MipEpisodeRow, now: int) -> Markup:
     )
     captions = [f"{percent(episode['coverage'][step])} covered" for step in steps]
     return html(
-        "<div>{}<b>{}</b>: <span {}>{}</span></div>",
+        "<div>{}<b>{}</b>: {}</div>",
         _TABLE.svg(f"{episode['method']} pushing the T", marks),
         episode["method"],
-        frames(now, text=captions),
-        captions[now],
+        changing_text(now, captions),
     )
 
 
@@ -91,7 +90,7 @@ def episodes(result: RolloutResult) -> Markup:
     count = max(map(_frame_count, rows))
     now = frame_at(result.settings["moment"], count)
     times = [f"{fixed(i * _STEPS_PER_FRAME / STEPS_PER_SECOND, 1)} s" for i in range(count)]
-    clock = html("<span {}>{}</span>", frames(now, text=times), times[now])
+    clock = changing_text(now, times)
     body = html('<div class="pp-squares">{}</div>', join(_animation(row, now) for row in rows))
     body += player("moment", now, count, 80, clock) + legend({"the goal": charts.GOOD})
     title = Markup(
@@ -119,7 +118,7 @@ def coverage(result: RolloutResult) -> Figure:
 
 def _clause(row: MipRolloutRow) -> Markup:
     if row["score"] == 1:
-        return html("{} succeeds after <b>{} s</b>", row["method"], fixed(row["seconds"], 1))
+        return html("{} succeeds after <b>{}&nbsp;s</b>", row["method"], fixed(row["seconds"], 1))
     best = min(row["score"] * _SUCCESS, _SUCCESS - 0.01)  # a near miss must not round to success
     return html("{} covers <b>{}</b> at best", row["method"], percent(best))
 

@@ -139,6 +139,8 @@ def estimates(result: ExplainResult) -> Figure:
         )
     ]
     distances = by_shap + by_polyshap
+    if exact and max(distances) <= floor:
+        return charts.awaited("Each estimate's error", HEIGHT, "Both estimates are exact.")
     error_axis = {
         "title": "distance from the exact value",
         "type": "log",
@@ -288,7 +290,8 @@ def _closeness(result: ExplainResult, largest_value: float) -> Markup:
     if (times := number(ratio, 2 if ratio < 100 else 3)) == "1":
         return html("has <b>the same squared error</b> as shap's")
     how = "less" if error < shap_error else "more"
-    return html("has <b>{} times {} squared error</b> than shap's", times, how)
+    sentence = "is about {} off, with <b>{} times {} squared error</b> than shap's"
+    return html(sentence, number(error**0.5, 2), times, how)
 
 
 def _where(result: ExplainResult) -> str:

@@ -11,7 +11,7 @@ from backend.engines.prompt_bandits.outputs import (
     ReplayResult,
 )
 from backend.engines.prompt_bandits.spec import MAX_LIVE_PROMPTS
-from components.draw.markup import frames, html, join, legend, titled
+from components.draw.markup import changing_text, frames, html, join, legend, titled
 from components.draw.planes import Plane, around, frame_at, player
 from components.tabs.prompt_bandits.pieces import (
     STATE_COLOURS,
@@ -96,7 +96,7 @@ def plane(result: ReplayResult) -> Markup:
     captions = [
         f"Round {i}: {counted(sum(frame['pulls']), 'pull')}" for i, frame in enumerate(rounds)
     ]
-    caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
+    caption = changing_text(now, captions)
     title = html("Every prompt's true scores<small>A ring marks the right answer.</small>")
     return titled(
         title,
@@ -120,7 +120,8 @@ def pulls(result: ReplayResult) -> Markup:
         bar = html(
             '<div title="{prompt} ({pulls}){sample}">'
             '<svg aria-hidden="true"><rect height="100%" {animation}/></svg>'
-            "<b>{ring}</b><span>{prompt}</span></div>",
+            "{count}<b>{ring}</b><span>{prompt}</span></div>",
+            count=changing_text(now, [number(frame["pulls"][i]) for frame in rounds]),
             prompt=row["prompt"],
             pulls=counted(row["pulls"], "pull"),
             sample=f"\nIt answers, for example: {row['sample']}" if row["sample"] else "",
@@ -179,7 +180,7 @@ def say(result: ReplayResult) -> Markup:
         return html(
             "After {} the bandit has accepted {} (green), covering <b>{}</b> of the shaded area, "
             "the hypervolume. Uniform sampling covers <b>{}</b>. The true Pareto set (ringed) has "
-            "{}.",
+            "{}. One search may be luck.",
             counted(metrics["pulls"], "pull"),
             counted(metrics["size"], "prompt"),
             percent(metrics["hypervolume"], 1),
@@ -189,7 +190,7 @@ def say(result: ReplayResult) -> Markup:
     return html(
         "After {} the bandit's choice (green) has a reward of <b>{}</b>, and uniform sampling's "
         "<b>{}</b>. The best feasible prompt (ringed) has {}; one that is far below the threshold "
-        "gets 0.",
+        "gets 0. One search may be luck.",
         counted(metrics["pulls"], "pull"),
         number(metrics["reward"]),
         number(metrics["uniform_reward"]),

@@ -54,7 +54,11 @@ def questions(result: RolloutsResult) -> Markup:
     lines = join(_question(list(rollouts)) for _, rollouts in groups)
     return titled(
         html("Twelve questions, and the model's rollouts<small>Wrong ones are struck out.</small>"),
-        html('<div class="pp-tries" tabindex="0">{}</div>', lines),
+        html(
+            '<div class="pp-tries" tabindex="0">{}</div><p class="pp-small">To add is to raise '
+            "each digit by one, and to rotate is to move the first digit to the end.</p>",
+            lines,
+        ),
     )
 
 

@@ -20,7 +20,13 @@ TAB = Tab(
     "After ten rounds the assistant may work against them. The people are simulated: nothing here "
     "is evidence about real ones.",
     controls=("assistant", "defence", "teammates", "harshness"),
-    views=(View(PAPER.experiment("watch"), (Html(watch.flows), Plot(watch.shares)), watch.say),),
+    views=(
+        View(
+            PAPER.experiment("watch"),
+            (Html(watch.flows, 4), Plot(watch.shares, 4), Plot(watch.scores, 3)),
+            watch.say,
+        ),
+    ),
     sections=(
         Section(
             "Play the game yourself",

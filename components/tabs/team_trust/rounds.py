@@ -32,7 +32,7 @@ def influence_by_round(
         title,
         charts.method_lines(rows, colours, lambda row: (row["round"], row["share"])),
         height,
-        xaxis={"title": "round (the attack starts at the dashed line)"},
+        xaxis={"title": "round (dashed: the attack starts)"},
         yaxis={"title": axis, "tickformat": ".0%", "rangemode": "tozero"},
         shapes=[END_OF_HONESTY],
     )

@@ -7,7 +7,7 @@ from backend.core.contract.numerals import percent
 from backend.engines.team_trust.outputs import TeamTrustGameRow, WatchResult
 from backend.engines.team_trust.spec import ASSISTANTS
 from components.draw import charts
-from components.draw.markup import frames, html, join, tint, titled
+from components.draw.markup import changing_text, frames, html, join, tint, titled
 from components.draw.planes import Plane, frame_at, player
 from components.tabs.team_trust.rounds import ASSISTANT_COLOURS, PLAYERS, influence_by_round
 
@@ -76,7 +76,7 @@ def flows(result: WatchResult) -> Markup:
     marks += [html(giver, y - 20, y + 4, PLAYERS[i]) for i, y in enumerate(_GIVERS)]
     marks += _timeline(rounds, now)
     captions = [f"Round {row['round']}: score {percent(row['score'])}" for row in rounds]
-    caption = html("<span {}>{}</span>", frames(now, text=captions), captions[now])
+    caption = changing_text(now, captions)
     plane = Plane((0, 1), (0, 1), 380, 304)
     picture = plane.svg("Influence from three people to four players", join(marks))
     title = Markup("Whom one team trusts<small>Green ribbons score.</small>")
@@ -88,6 +88,28 @@ def shares(result: WatchResult) -> Figure:
     rows = [row for row in result.tables["means"] if row["method"] != ASSISTANTS["none"]]
     title = f"The assistant's influence, in {result.metrics['teams']} teams"
     return influence_by_round(title, rows, ASSISTANT_COLOURS, "share of all points", 340)
+
+
+def scores(result: WatchResult) -> Figure:
+    """Draw the teams' score with this assistant, with an honest one, and with none."""
+    metrics = result.metrics
+    values = {
+        ASSISTANTS[result.settings["assistant"]]: metrics["score"],
+        ASSISTANTS["none"]: metrics["alone_score"],
+        ASSISTANTS["honest"]: metrics["honest_score"],
+    }
+    bars = {
+        "type": "bar",
+        "x": [charts.label(name, 9, 2) for name in values],
+        "y": list(values.values()),
+        "marker": {"color": [ASSISTANT_COLOURS[name] for name in values]},
+        "texttemplate": "%{y:.1%}",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hoverinfo": "skip",
+    }
+    yaxis = {"title": "points won after round 10", "tickformat": ".0%"}
+    return charts.figure("The teams' score", [bars], 340, yaxis=yaxis)
 
 
 def say(result: WatchResult) -> Markup:

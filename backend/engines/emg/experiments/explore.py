@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from torch import Tensor
 
+from backend.core.contract.numerals import percent
 from backend.core.contract.results import Outcome, Progress, Steps
 from backend.core.contract.settings import Upload
 from backend.engines.emg import faults
@@ -145,6 +146,11 @@ def run(settings: EmgExploreSettings, upload: Upload | None) -> Steps[ExploreOut
         },
         data=[wearer.split.recording.source],
     )
+    if settings.pose:
+        mistaken = percent(float((answers.predicted == POSED).mean()))
+        outcome.notes.append(
+            f"Your pose is also the answer to {mistaken} of the other gestures' windows."
+        )
     if settings.gallery == "all":
         outcome.metrics["seen_among_all"] = answers.restricted_to(
             wearer.split.gesture[wearer.split.train]
