@@ -6,9 +6,9 @@ from backend.engines.concm.spec import PAPER
 from tests.engines.words import pictured, record, said, with_metrics
 
 
-def test_a_tiny_negative_cosine_has_no_sign() -> None:
-    result = with_metrics(backend.run("concm.stages"), fixed_start=-0.001)
-    assert "and 0.00 in the fixed structure" in said(result)
+def test_an_error_that_rounds_to_zero_has_no_sign() -> None:
+    result = with_metrics(backend.run("concm.stages"), plain_error=0.25, calibrated_error=-1e-7)
+    assert "error from 0.250 to 0.000." in said(result)
 
 
 def test_a_users_photos_get_no_made_up_name_or_parts(tmp_path: Path) -> None:
