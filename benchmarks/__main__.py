@@ -21,7 +21,9 @@ CHOICES = ", ".join([*GROUPS, *NAMES])
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these of {CHOICES}")
-parser.add_argument("--paper", action="append", choices=PAPERS, help="for lanes: only this tab")
+parser.add_argument(
+    "--paper", action="append", choices=PAPERS, help="for lanes and prepared: only this tab"
+)
 args = parser.parse_args()
 chosen = [name for asked in args.names or GROUPS for name in GROUPS.get(asked, asked).split()]
 if set(chosen) - set(NAMES):
@@ -32,7 +34,7 @@ with tempfile.TemporaryDirectory() as folder:
     (ledger := Path(folder, "ledger")).touch()
     for name in chosen:
         print(f"\n== {name}", flush=True)
-        papers = args.paper if name == "lanes" and args.paper else ""
+        papers = args.paper if name in ("lanes", "prepared") and args.paper else ""
         # A process for each, so that none inherits another's models, and a failure costs only one.
         command = [sys.executable, "-c", f"from benchmarks.{name} import main; main({papers})"]
         run = functools.partial(subprocess.run, env=os.environ | {report.LEDGER: str(ledger)})

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 
 import httpx
 
@@ -16,10 +17,11 @@ from benchmarks.report import report, timed
 from benchmarks.server import Server, serving
 
 
-async def _measure(server: Server) -> None:
+async def _measure(server: Server, names: Sequence[str]) -> None:
     async with httpx.AsyncClient(base_url=server.url, timeout=600) as client:
         visitor = Visitor(client, await page_component(client))
-        jobs = [job for paper in catalog.papers() for job in preparing.preset_jobs(paper)]
+        papers = list(map(catalog.paper, names or catalog.PAPERS))
+        jobs = [job for paper in papers for job in preparing.preset_jobs(paper)]
         answers = [
             await visitor.ask(job.experiment.name, dict(job.settings), pressed=True)
             for job in jobs
@@ -36,7 +38,7 @@ async def _measure(server: Server) -> None:
         report("the slowest answer", max(answer.seconds for answer in answers), 1, "s")
         fresh = [
             await visitor.ask(e.name, {**e.smoke, "seed": 77}, pressed=True)
-            for paper in catalog.papers()
+            for paper in papers
             for e in paper.experiments
         ]
         report(
@@ -47,13 +49,13 @@ async def _measure(server: Server) -> None:
         )
 
 
-def main() -> None:
-    """With an empty cache, and no folder of real data."""
+def main(papers: Sequence[str] = ()) -> None:
+    """Measure these tabs, or all, with an empty cache and no folder of real data."""
     with tempfile.TemporaryDirectory() as folder:
         own = {"PAPERPLAY_CACHE_DIR": folder, "PAPERPLAY_DATA_DIR": ""}
-        command = [sys.executable, "-m", "components.cli", "prepare"]
+        command = [sys.executable, "-m", "components.cli", "prepare", *papers]
         _, seconds = timed(lambda: subprocess.run(command, env=os.environ | own, check=True))
         print(f"paperplay prepare took {seconds / 60:.0f} min")
         offline = own | {"HF_HUB_OFFLINE": "1"}
         with serving([sys.executable, str(config.ROOT / "app.py")], offline) as server:
-            asyncio.run(_measure(server))
+            asyncio.run(_measure(server, papers))

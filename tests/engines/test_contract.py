@@ -13,7 +13,7 @@ from markupsafe import Markup
 from backend.core import catalog, recorded
 from backend.core.contract.results import Result, finish
 from backend.core.models import hub, loading
-from backend.core.runtime import execution, preparing
+from backend.core.runtime import cache, execution, preparing
 from backend.core.runtime.jobs import Job
 from backend.core.stats import decisions, intervals
 from components.draw import charts, claims
@@ -197,3 +197,11 @@ class TestPaper:
             assert found.outcome == outcome
         (copied,) = (f for f in full.claims if f.statement == full.claim.statement)
         assert (copied.kind, copied.effect) == ("superiority", full.claim.effect)
+
+
+@pytest.mark.parametrize("paper", catalog.papers(), ids=lambda paper: paper.id)
+def test_what_is_prepared_is_what_the_page_asks_for(paper):
+    """The page sends every value, so a default of 0 in place of 0.0 would make another key."""
+    for job in preparing.preset_jobs(paper):
+        asked = Job.create(job.experiment.name, dict(job.settings), trusted=False)
+        assert cache.key(asked) == cache.key(job), job.experiment.name

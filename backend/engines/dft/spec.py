@@ -119,7 +119,7 @@ class DftTrainSettings(DftWeightingSettings, DftModelSettings):
         ),
     ] = 0.4
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 60
-    learning_rate: LearningRate = 0
+    learning_rate: LearningRate = 0.0
     batch: BatchSize = 0
     ask: Annotated[
         str, Text("Ask the trained models", "Such as “7 + 5 =”. Run again: nothing is retrained.")

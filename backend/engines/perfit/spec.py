@@ -151,7 +151,7 @@ class PerfitTrainSettings(PerfitLayerSettings, PerfitModelSettings):
             None,
         ),
     ] = 30
-    learning_rate: LearningRate = 0
+    learning_rate: LearningRate = 0.0
     batch: BatchSize = 0
     rivals: Annotated[
         bool, Control("Baselines: retrieval and LoRA", "They take most of the time.")

@@ -108,7 +108,7 @@ class PrefixMemoryTrainSettings(PrefixLengthSettings, PrefixMemoryTaskSettings):
         ),
     ] = "intents"
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 30
-    learning_rate: LearningRate = 0
+    learning_rate: LearningRate = 0.0
     batch: BatchSize = 0
     start: Annotated[
         str,

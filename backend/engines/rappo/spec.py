@@ -115,7 +115,7 @@ class RappoTrainSettings(RappoDroppingSettings, RappoModelSettings):
         ),
     ] = "generated"
     steps: Annotated[int, Number("Steps", "For each method.", 1, config.TRAINING_STEPS, None)] = 10
-    learning_rate: LearningRate = 0
+    learning_rate: LearningRate = 0.0
     tested: Annotated[
         int, Number("Held-out pairs", "At most this many are kept for the test.", 4, 400, None)
     ] = 48

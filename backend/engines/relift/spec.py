@@ -155,7 +155,7 @@ class ReliftArithmeticSettings(ReliftTrainingSettings, ReliftModelSettings):
         int,
         Number("LoRA iterations", "Each has a batch of questions.", 1, config.TRAINING_STEPS, None),
     ] = 10
-    learning_rate: LearningRate = 0
+    learning_rate: LearningRate = 0.0
     batch: BatchSize = 0
     tested: Annotated[
         int, Number("Held-out questions", "At most this many are kept for the test.", 2, 80, None)
