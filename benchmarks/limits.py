@@ -64,11 +64,10 @@ def _recording(times: int) -> bytes:
     return _matlab({n: np.tile(v, (times, 1)) for n, v in found.items() if np.size(v) > 100})
 
 
-def _repeated(template: str, times: int) -> bytes:
-    """Repeat a table's rows, with each copy's first column changed so that no score is reused."""
+def _repeated(template: str, text: str, times: int) -> bytes:
+    """Repeat a table's rows, with each copy's column `text` changed so that no score is reused."""
     frame = pd.read_csv(config.ASSETS / template, keep_default_na=False)
-    first = frame.columns[0]
-    return _csv(pd.concat(frame.assign(**{first: f"{i}. " + frame[first]}) for i in range(times)))
+    return _csv(pd.concat(frame.assign(**{text: f"{i}. " + frame[text]}) for i in range(times)))
 
 
 def _trace(tokens: int) -> bytes:
@@ -115,8 +114,12 @@ _TABLES += ["relift.arithmetic", "hadola.train", "team-trust.study"]
 EXCESSES |= {f"{name}.csv": (name, lambda: b"a,b\n" + b"1,2\n" * 2_000_000) for name in _TABLES}
 GROWING: dict[str, tuple[str, Callable[[int], bytes], list[str]]] = {
     "polyshap.explain": ("a.csv", lambda n: _csv(_table(1000 * n, 12)), []),
-    "npsq.benchmark": ("a.csv", lambda n: _repeated("npsq/template.csv", 2 * n), ["limit=0"]),
-    "mgt.detect": ("a.csv", lambda n: _repeated("mgt/template.csv", 5 * n), []),
+    "npsq.benchmark": (
+        "a.csv",
+        lambda n: _repeated("npsq/template.csv", "question", 2 * n),
+        ["limit=0"],
+    ),
+    "mgt.detect": ("a.csv", lambda n: _repeated("mgt/template.csv", "text", 5 * n), []),
     "emg.zero-shot": ("a.mat", _recording, []),
     "moe.latency": ("a.json", lambda n: _trace(400 * n), []),
 }

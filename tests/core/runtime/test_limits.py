@@ -76,6 +76,13 @@ def test_a_table_at_the_limit_passes_and_one_past_it_does_not(offer, name):
             offer("polyshap.explain", name, FORMS[name](frame))
 
 
+def test_a_first_row_counts_towards_the_limit_unless_it_is_a_header(offer):
+    body = b"".join(b"%d.5,%d.25\n" % (i, i % 7) for i in range(50))
+    assert offer("polyshap.explain", "a.csv", b"area,rent\n" + body).upload
+    with pytest.raises(LimitError, match="PAPERPLAY_MAX_ROWS"):
+        offer("polyshap.explain", "a.csv", b"3.5,1.25\n" + body)
+
+
 @pytest.mark.parametrize(
     ("experiment", "name", "content", "cause"),
     [

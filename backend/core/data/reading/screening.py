@@ -10,6 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 from backend.core.contract import config
@@ -88,8 +89,12 @@ def _check_rows(
     if filled > limit.value + formats.HEADROOM:
         limit.check(filled, "The table")
     if filled > limit.value:
-        # Titles and totals may make up the excess, which only the reader can tell.
-        tables.read_table(upload, reading, forgiving=True, limit=limit, widest=bounds.columns)
+        # A header, titles and totals may make up the excess, which only the reader can tell.
+        read = partial(
+            tables.read_table, upload, reading, forgiving=True, limit=limit, widest=bounds.columns
+        )
+        if not (filled == limit.value + 1 and read(head=formats.HEADROOM).headed):
+            read()
 
 
 def _text_rows(text: str, limit: config.Limit) -> int:
