@@ -34,8 +34,10 @@ def _spectrum(result: ShiftsResult, height: int) -> Figure:
             curves.append(charts.line(name, colour, ranks, shares, dots=True))
     marks = []
     if result.settings["centred"]:
-        needed = result.metrics["rank_90"], result.metrics["control_rank_90"]
-        marks = list(map(charts.rule, "xx", needed, (charts.PAPER, charts.REFERENCE)))
+        marks = [
+            charts.rule("x", result.metrics["rank_90"], charts.PAPER),
+            charts.rule("x", result.metrics["control_rank_90"], charts.REFERENCE),
+        ]
     return charts.figure(
         "How many directions hold the shifts",
         curves,

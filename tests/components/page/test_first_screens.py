@@ -6,6 +6,7 @@ import backend
 from backend.core import catalog, recorded
 from backend.core.runtime.jobs import Job
 from components.page import home, placement
+from tests.engines.words import said
 
 
 def preset_result(paper, label):
@@ -16,10 +17,6 @@ def preset_result(paper, label):
 
 def drawn(result, panel):
     return placement.view(result.experiment).view.panels[panel].draw(result)
-
-
-def said(result):
-    return placement.view(result.experiment).view.say(result).striptags()
 
 
 def test_each_stop_of_homes_route_shows_what_it_promises():

@@ -5,7 +5,7 @@ from tests.engines.words import pictured, record, said, with_metrics
 def test_one_prompt_is_singular() -> None:
     sentence = said(with_metrics(backend.run("prompt-bandits.replay"), size=1, front=1))
     assert "accepted 1 prompt (green)" in sentence
-    assert "has 1 prompt." in sentence
+    assert sentence.endswith("has 1 prompt. One search may be luck.")
 
 
 def test_one_search_and_one_pull_are_singular() -> None:
