@@ -41,14 +41,19 @@ def _is_of_a_file(result: AnyClaimResult) -> bool:
     return any(source.is_file for source in result.provenance.data)
 
 
+def _has_just_begun(result: AnyClaimResult) -> bool:
+    """Whether it is a partial result of `study.method_by_method`."""
+    return not result.metrics
+
+
 def _cards(result: findings.FindingsResult, tab: Tab, headline: bool) -> Markup:
     specs = tab.paper.own_findings if _is_of_a_file(result) else tab.paper.findings
     return findings.cards(result, specs[:1]) if headline else findings.cards(result, specs[1:], 2)
 
 
 def _evidence(result: AnyClaimResult, panel: Panel) -> Any:
-    """A picture of the registered check. A check on a file has none of its tables."""
-    return Markup() if _is_of_a_file(result) else panel.draw(result)
+    """A picture of the registered check. A check on a file, or one just begun, lacks its tables."""
+    return Markup() if _is_of_a_file(result) or _has_just_begun(result) else panel.draw(result)
 
 
 def _say(result: AnyClaimResult) -> Markup:
@@ -65,6 +70,8 @@ def _say(result: AnyClaimResult) -> Markup:
         )
         rest = f"{', '.join(counts)}, and {last}" if counts else last
         return said + html(" Of the others, below, {}.", rest)
+    if _has_just_begun(result):
+        return html("Each method appears once it has a first score. Nothing is judged yet.")
     if not (claim := result.claim):
         return html("Not both methods have a score yet, so there is no pair to judge.")
     ends = findings.interval(claim.low, claim.high)
@@ -121,4 +128,6 @@ def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
         measure = f"its score ({'lower' if first.lower_is_better else 'higher'} is better)"
     elif "controls" not in result.tables:
         measure = "as an earlier release's test measured it"
-    return method_dots("Each method, with its 95% interval", result.tables["methods"], measure)
+    subject = "Each first score" if _has_just_begun(result) else "Each method"
+    title = f"{subject}, with its 95% interval"
+    return method_dots(title, result.tables["methods"], measure)

@@ -9,6 +9,9 @@ from pydantic import TypeAdapter
 from typing_extensions import get_type_hints, is_typeddict
 
 from backend.core import catalog
+from backend.core.contract.rows import FindingTables, NoMetrics
+
+_FIRST_SCORES = [TypeAdapter(NoMetrics), TypeAdapter(FindingTables)]  # of `method_by_method`
 
 
 def declared_types(name, module=""):
@@ -29,6 +32,8 @@ def check_types(result):
     parts = (result.metrics, result.tables)
     own = result.experiment.endswith(".claim") and result.provenance.data[0].is_file
     validators = _validators(result.experiment, "own_data" if own else "")
+    if result.experiment.endswith(".claim") and not result.metrics:
+        validators = _FIRST_SCORES
     for validator, part in zip(validators, parts, strict=True):
         validator.validate_python(part, strict=True, extra="forbid")
 

@@ -11,11 +11,12 @@ from typing import Self, TypeVar, cast
 import numpy as np
 
 from backend.core.contract.findings import Finding, FindingSpec
-from backend.core.contract.results import Outcome, Progress, Steps, stage
+from backend.core.contract.results import Outcome, Progress, Source, Steps, stage
 from backend.core.contract.rows import (
     ControlRow,
     FindingTables,
     MethodRow,
+    NoMetrics,
     Role,
     SensitivityRow,
     Variation,
@@ -93,10 +94,7 @@ class Study:
 
     def methods(self, spec: FindingSpec, references: Sequence[str] = ()) -> Steps[list[MethodRow]]:
         """The table `methods`: a finding's method and baselines, and others for context."""
-        roles: dict[str, Role] = dict.fromkeys((spec.method, *spec.variants), "paper")
-        roles.update(dict.fromkeys(spec.baselines, "baseline"))
-        roles.update(dict.fromkeys(references, "reference"))
-        return (yield from self.method_rows(roles))
+        return self.method_rows(roles_in(spec, references))
 
     def method_rows(self, roles: Mapping[str, Role]) -> Steps[list[MethodRow]]:
         """Each of these methods' metric with its interval, under its role."""
@@ -249,6 +247,29 @@ class Study:
             for i, group in enumerate(groups):
                 add("left out", f"without {group}", self._lead(spec, ours, theirs, without=i))
         return rows
+
+
+def roles_in(spec: FindingSpec, references: Sequence[str] = ()) -> dict[str, Role]:
+    """A finding's method and baselines, and others for context, each with its role."""
+    roles: dict[str, Role] = dict.fromkeys((spec.method, *spec.variants), "paper")
+    roles.update(dict.fromkeys(spec.baselines, "baseline"))
+    roles.update(dict.fromkeys(references, "reference"))
+    return roles
+
+
+def method_by_method(study: Study, roles: Mapping[str, Role], source: Source) -> Steps[None]:
+    """Score the first seed, and show each method as soon as it has its score.
+
+    These partial results have no metrics, and only the tables that every check has. The study's
+    book keeps the scores, so the comparison that follows does not compute them again.
+    """
+    first, rows = study.first_seeds(1), list[MethodRow]()
+    for name, role in roles.items():
+        label = f"Scoring {name}"
+        rows += yield from stage(first.method_rows({name: role}), 0, 0, label)
+        tables = FindingTables(methods=rows, controls=[], sensitivity=[], tuning=[])
+        so_far = Outcome(metrics=NoMetrics(), tables=tables, data=[source])
+        yield Progress(message=label, fraction=0, partial=so_far)
 
 
 def seed_by_seed(

@@ -23,11 +23,8 @@ from backend.engines.mip.scene import Array
 from backend.engines.mip.spec import CHUNK, MOST_ACTIONS, PUSHT, MipTableSettings, MipTrainSettings
 
 Episode = tuple[Array, Array]  # states, and actions
-SHIPPED_POLICIES = Source(
-    name="Policies trained on 206 Push-T demonstrations by people",
-    kind="real",
-    credit="Chi et al. 2023, MIT",
-)
+PEOPLE = Source(name="Push-T demonstrations by people", kind="real", credit="Chi et al. 2023, MIT")
+SHIPPED_POLICIES = PEOPLE.model_copy(update={"name": f"Policies trained on 206 {PEOPLE.name}"})
 PUSHT_COLUMNS = ["pusher_x", "pusher_y", "block_x", "block_y", "block_angle"]
 TOY_POINTS, TOY_PIECES, TOY_SIZE, TOY_RANK = 50, 10, 8, 3
 MOST_TEST_ITEMS = 1000
@@ -280,6 +277,5 @@ def load_task(settings: MipTrainSettings, upload: Upload | None) -> ImitationTas
     if upload:
         return uploaded(upload, settings)
     if settings.dataset == "pusht":
-        source = SHIPPED_POLICIES.model_copy(update={"name": "Push-T demonstrations by people"})
-        return _task_from_episodes(pusht_episodes(), PUSHT_COLUMNS, source, [], settings.seed)
+        return _task_from_episodes(pusht_episodes(), PUSHT_COLUMNS, PEOPLE, [], settings.seed)
     return toy(settings.seed)

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from backend.core.contract.results import finish
+from backend.core.contract.results import Source, finish
 from backend.core.stats import false_alarms, grid_search
 from backend.core.stats.design import Design, log_mean_of, mean_of
 from backend.core.stats.grid_search import GridSearch, GridTrial
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study
+from backend.core.stats.study import Study, method_by_method, roles_in
 from tests.core.stats.simulated import finding, scorer
 
 MEANS = {"new": 0.65, "old": 0.5, "older": 0.3, "untrained": 0}
@@ -238,3 +238,21 @@ def test_a_grid_cannot_be_widened_below_0():
         return GridSearch(seeds=[0], items=[0], lower_is_better=False, trials=trials).edges()
 
     assert (edges([0, 0.5, 1]), edges([0.25, 0.5, 1])) == ([], ["temperature of new"])
+
+
+def test_each_method_is_shown_before_the_next_is_scored_and_is_not_scored_again():
+    asked, shown = [], []
+
+    def counting(request):
+        asked.append(request.method)
+        return scorer(MEANS)(request)
+
+    def watch(progress):
+        if progress.partial:
+            shown.append((progress.partial.tables["methods"], list(asked)))
+
+    study, source = Study(Scorebook(counting), DESIGN), Source(name="Noise", kind="simulated")
+    finish(method_by_method(study, roles_in(finding(), ["untrained"]), source), watch)
+    rows = finish(study.first_seeds(1).methods(finding(), ["untrained"]))
+    assert asked == ["new", "old", "untrained"]
+    assert shown == [(rows[:count], asked[:count]) for count in (1, 2, 3)]

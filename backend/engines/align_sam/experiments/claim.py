@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from backend.core.contract.results import Outcome, Steps, stage
+from backend.core.contract.rows import Role
 from backend.core.contract.settings import Upload
 from backend.core.data import labelled
 from backend.core.runtime import cache
@@ -10,7 +11,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, seed_by_seed, with_findings
+from backend.core.stats.study import Study, method_by_method, seed_by_seed, with_findings
 from backend.engines.align_sam import comparison, findings
 from backend.engines.align_sam.findings import (
     ALIGN,
@@ -25,6 +26,15 @@ from backend.engines.align_sam.findings import (
 from backend.engines.align_sam.outputs import AlignSamRunRow, ClaimOutcome
 from backend.engines.align_sam.spec import SAM, TUNING, AlignSamClaimSettings
 
+ROLES: dict[str, Role] = {
+    ALIGN: "paper",
+    TUNED_SAM: "baseline",
+    PAPERS_ALIGN: "paper",
+    SAME_RADIUS: "baseline",
+    SAME_PUSH: "baseline",
+    SGD: "baseline",
+    CLEAN_SGD: "reference",
+}
 NOISY_END, SCARCE_END = 0.55, 0.75  # where these parts of the progress bar end
 
 
@@ -36,6 +46,7 @@ def run(settings: AlignSamClaimSettings, upload: Upload | None) -> Steps[ClaimOu
     design = comparison.on_digits(pairing.seeds(settings.seed, settings.runs))
     design = replace(design, spare_seeds=pairing.spare_seeds(settings.seed, settings.runs))
     study = Study(book, design, tuning)
+    yield from method_by_method(study, ROLES, labelled.DIGITS)
     outcome = yield from seed_by_seed(study, _compare, 0, NOISY_END)
 
     scarce = study.methods(findings.SCARCE)
@@ -64,17 +75,7 @@ def run(settings: AlignSamClaimSettings, upload: Upload | None) -> Steps[ClaimOu
 
 def _compare(study: Study) -> Steps[ClaimOutcome]:
     """Every optimiser's accuracy under label noise, before any control."""
-    methods = yield from study.method_rows(
-        {
-            ALIGN: "paper",
-            TUNED_SAM: "baseline",
-            PAPERS_ALIGN: "paper",
-            SAME_RADIUS: "baseline",
-            SAME_PUSH: "baseline",
-            SGD: "baseline",
-            CLEAN_SGD: "reference",
-        }
-    )
+    methods = yield from study.method_rows(ROLES)
     means, by_seed = {row["method"]: row["value"] for row in methods}, {}
     for name in means:
         by_seed[name] = (yield from study.scores(name))[..., comparison.RIGHT].mean(1).tolist()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from backend.core.contract.results import Outcome, Steps, stage
-from backend.core.contract.rows import MethodRow
+from backend.core.contract.rows import MethodRow, Role
 from backend.core.contract.settings import Upload
 from backend.core.data import labelled
 from backend.core.runtime import cache
@@ -13,7 +13,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import log_mean_of, mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, seed_by_seed, with_findings
+from backend.core.stats.study import Study, method_by_method, roles_in, seed_by_seed, with_findings
 from backend.engines.compressm import findings, scoring
 from backend.engines.compressm.comparison import accuracy_metrics
 from backend.engines.compressm.findings import AFTER, BEATS_SMALL, FULL, SELECTIVE, SHRUNK, SMALL
@@ -22,6 +22,7 @@ from backend.engines.compressm.scoring import CONVOLUTION_SECONDS, RIGHT, STATES
 from backend.engines.compressm.spec import RATE, TUNING, CompressmClaimSettings
 
 FULL_SIZE_SEEDS, SELECTIVE_SEEDS, BEST_SEEDS = 20, 20, 3
+BESIDE: dict[str, Role] = {AFTER: "baseline", FULL: "reference"}  # the headline's two methods
 PLAIN_END, SELECTIVE_END = 0.65, 0.95  # where these parts of the progress bar end
 
 
@@ -34,6 +35,7 @@ def run(settings: CompressmClaimSettings, upload: Upload | None) -> Steps[ClaimO
     design = scoring.on_digits(pairing.seeds(settings.seed, settings.runs))
     design = replace(design, spare_seeds=pairing.spare_seeds(settings.seed, settings.runs))
     study = Study(book, design, tuning)
+    yield from method_by_method(study, roles_in(BEATS_SMALL) | BESIDE, labelled.DIGITS)
     outcome = yield from seed_by_seed(study, _compare, 0, PLAIN_END)
 
     with_full = study.first_seeds(FULL_SIZE_SEEDS)
@@ -73,7 +75,7 @@ def _compare(study: Study) -> Steps[ClaimOutcome]:
     """Each size's accuracy, and the lead over starting small, before any control."""
     with_full = study.first_seeds(FULL_SIZE_SEEDS)
     methods = yield from study.methods(BEATS_SMALL)
-    methods += yield from with_full.method_rows({AFTER: "baseline", FULL: "reference"})
+    methods += yield from with_full.method_rows(BESIDE)
     by_seed = {}
     for name, source in ((SHRUNK, study), (SMALL, study), (AFTER, with_full), (FULL, with_full)):
         by_seed[name] = (yield from source.scores(name))[..., RIGHT].mean(1).tolist()

@@ -14,7 +14,7 @@ from backend.core.stats.design import mean, mean_of
 from backend.core.stats.false_alarms import MOST_RUNS
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, seed_by_seed, with_findings
+from backend.core.stats.study import Study, method_by_method, roles_in, seed_by_seed, with_findings
 from backend.engines.dft import comparison, evaluation, findings, word_problems
 from backend.engines.dft.comparison import EquationWriting
 from backend.engines.dft.evaluation import ANSWER_TOP
@@ -57,6 +57,7 @@ def run(settings: DftClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         study = Study(book, design, tuning if full else tuning.for_other_data())
         studies[finding] = study.measuring(design.metric, alternatives)
 
+    yield from method_by_method(studies[SAMPLED], roles_in(SAMPLED, [UNTRAINED]), problems.source)
     compare = partial(_compare, source=problems.source)
     outcome = yield from seed_by_seed(studies[SAMPLED], compare, 0, SAMPLED_END)
     methods, scores = outcome.tables["methods"], outcome.tables["scores"]

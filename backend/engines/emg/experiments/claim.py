@@ -9,7 +9,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, seed_by_seed, with_findings
+from backend.core.stats.study import Study, method_by_method, roles_in, seed_by_seed, with_findings
 from backend.engines.emg import comparison, findings, simulator, sources
 from backend.engines.emg.findings import CPEP, EMBRIDGE, UNSEEN
 from backend.engines.emg.outputs import ClaimOutcome, EmgScoreRow
@@ -38,6 +38,7 @@ def run(settings: EmgClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
     seen = unseen.measuring(mean_of(comparison.SEEN))
     source = sources.NINAPRO if full else simulator.SOURCE
 
+    yield from method_by_method(unseen, roles_in(UNSEEN, findings.RIDGES), source)
     outcome = yield from seed_by_seed(unseen, lambda s: _compare(s, source), 0, COMPARED)
 
     # What is not judged gets one seed for each fold, or in a quick run one in all.

@@ -13,9 +13,10 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import Design, log_mean_of, mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook
-from backend.core.stats.study import Study, seed_by_seed, with_findings
+from backend.core.stats.study import Study, method_by_method, roles_in, seed_by_seed, with_findings
 from backend.engines.mip import block_frame, closed_loop, comparison, demonstrations, findings
 from backend.engines.mip.comparison import CHANGE, OFF_MANIFOLD, NudgedStates, PolicyComparison
+from backend.engines.mip.demonstrations import SHIPPED_POLICIES
 from backend.engines.mip.findings import AVERAGED, FLOW, MIP, ON_MANIFOLD, REGRESSION, SAMPLED
 from backend.engines.mip.outputs import ClaimOutcome, MipTimeRow
 from backend.engines.mip.spec import (
@@ -30,6 +31,7 @@ from backend.engines.mip.spec import (
 TIMED_PLANS, MOST_PLAYED, FIRST_STARTS = 50, 60, 5
 PLAYED_END = 0.9  # of the progress bar
 ABLATIONS = ("noise", "iteration")
+BESIDE = (REGRESSION, SAMPLED, AVERAGED)  # the headline's two methods
 
 
 def milliseconds_per_action(variant: str) -> float:
@@ -72,7 +74,9 @@ def run(settings: MipClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         return _compare(so_far, nudged.first_seeds(len(so_far.design.seeds)), shipped, times)
 
     if len(starts) > FIRST_STARTS and not full:  # so that the page has a picture soon
+        roles = roles_in(findings.MATCHES_FLOW, BESIDE)
         few = play.first_items(FIRST_STARTS), nudged, shipped.first_items(FIRST_STARTS)
+        yield from method_by_method(few[0], roles, SHIPPED_POLICIES)
         yield Progress(message="Playing", fraction=0, partial=(yield from _compare(*few, times)))
     outcome = yield from seed_by_seed(play, compare, 0, PLAYED_END)
     steepest = {"by each demonstration's steepest change": log_mean_of(comparison.STEEPEST_CHANGE)}
@@ -87,7 +91,9 @@ def run(settings: MipClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         findings.EXPRESSIVENESS: nudged.measuring(log_mean_of(CHANGE), steepest),
         ON_MANIFOLD: nudged.measuring(log_mean_of(OFF_MANIFOLD), relative),
     }
-    if not full:
+    if full:  # the shipped policies give only its two ablations
+        outcome.data.insert(0, demonstrations.PEOPLE)
+    else:
         outcome.notes.append("The nudged states are from a further policy's play, not people's.")
     outcome = yield from stage(with_findings(outcome, studies), PLAYED_END, 1)
     play.book.discard()
@@ -98,7 +104,7 @@ def _compare(
     play: Study, nudged: Study, shipped: Study, times: dict[str, float]
 ) -> Steps[ClaimOutcome]:
     """Every policy's score and its measures in nudged states, before any control."""
-    methods = yield from play.methods(findings.MATCHES_FLOW, (REGRESSION, SAMPLED, AVERAGED))
+    methods = yield from play.methods(findings.MATCHES_FLOW, BESIDE)
     means = {row["method"]: row["value"] for row in methods}
     for name in (NAMES[variant] for variant in ABLATIONS):
         means[name] = float((yield from shipped.scores(name)).mean())
@@ -127,5 +133,5 @@ def _compare(
             "tuning": [],
         },
         claim=intervals.judge(ON_MANIFOLD.statement, effect),
-        data=[demonstrations.SHIPPED_POLICIES],
+        data=[SHIPPED_POLICIES],
     )

@@ -11,7 +11,7 @@ from backend.core.stats import intervals, pairing
 from backend.core.stats.design import mean_of
 from backend.core.stats.grid_search import GridSearch
 from backend.core.stats.scorebook import Scorebook, ScoreRequest
-from backend.core.stats.study import Study, with_findings
+from backend.core.stats.study import Study, method_by_method, roles_in, with_findings
 from backend.engines.rappo import (
     claim_pairs,
     findings,
@@ -61,6 +61,7 @@ def run(settings: RappoClaimSettings, upload: Upload | None) -> Steps[ClaimOutco
     book = Scorebook(writer.measures, cache.resuming_folder("rappo.claim", settings))
     design = pairs.design(pairing.seeds(settings.seed, settings.runs), items[: settings.continued])
     writing = Study(book, design, writing_tuning)
+    yield from method_by_method(writing, roles_in(SENTIMENT, [UNTRAINED]), pairs.source)
     samples: list[RappoSampleRow] = []
     for done in range(1, settings.runs + 1):
         label, end = f"Seed {done} of {settings.runs}", WRITTEN * done / settings.runs
