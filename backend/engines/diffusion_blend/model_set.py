@@ -73,7 +73,8 @@ def png(picture: Tensor) -> str:
     return encoded(image(picture))
 
 
-def webp(picture: Tensor) -> str:
-    """The same as a WebP file, which is smaller and loses a little."""
-    image(picture).save(file := io.BytesIO(), "WEBP", quality=88, method=0)
+def webp(picture: Tensor, thumbnail: bool = False) -> str:
+    """The same as a WebP file, which is smaller and loses a little. A thumbnail loses more."""
+    quality, effort = (75, 6) if thumbnail else (88, 0)
+    image(picture).save(file := io.BytesIO(), "WEBP", quality=quality, method=effort)
     return base64.b64encode(file.getvalue()).decode()

@@ -2,6 +2,7 @@
 import { make } from "./elements.js";
 
 const FOCUSABLE = "button, input, select, [tabindex]";
+const PAINTED_MS = 150;
 let plotly;
 
 /** Load Plotly, trying again for as long as the server is out of reach. */
@@ -91,4 +92,5 @@ export function draw(elements, panels, keeps = false) {
     else if (!keeps || element.html !== html) drawHtml(element, html);
     element.html = html;
   });
+  if (!window.Plotly) setTimeout(loadPlotly, PAINTED_MS); // for the next tab, while the visitor looks at this one
 }

@@ -50,7 +50,7 @@ def measure(weights: Sequence[float]) -> DiffusionFrontRow:
         happy=means["happy"],
         warm=means["warm"],
         night=means["night"],
-        webp=webp(torch.cat(list(pictures[:SHOWN]), 2)),
+        webp=webp(torch.cat(list(pictures[:SHOWN]), 2), thumbnail=True),
     )
 
 
