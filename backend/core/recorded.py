@@ -182,13 +182,13 @@ def _command(job: Job) -> str:
         for name, value in job.settings
         if value != job.paper.defaults[name]
     ]
-    return " --set ".join([f"paperplay run {job.experiment.name}", *changed])
+    command = " --set ".join([f"paperplay run {job.experiment.name}", *changed])
+    return command + (" --input …" if job.upload else "")
 
 
 def stamped(job: Job, result: Result, command: str | None = None) -> Result:
     """A job's result, marked as recorded with this command, or else with one that repeats it."""
-    usual = _command(job) + (" --input …" if job.upload else "")
-    command = command or result.provenance.recorded or usual
+    command = command or result.provenance.recorded or _command(job)
     provenance = result.provenance.model_copy(update={"recorded": command})
     return result.model_copy(update={"provenance": provenance})
 

@@ -106,6 +106,11 @@ def columns(name: str, colour: str, x: Sequence[Any], y: Sequence[Any]) -> dict[
     return {"type": "bar", "name": name, "x": x, "y": y} | style
 
 
+def topped(form: str) -> dict[str, Any]:
+    """What a trace of upright bars needs to write each value above its bar, in d3's `form`."""
+    return {"texttemplate": f"%{{y:{form}}}", "textposition": "outside", "cliponaxis": False}
+
+
 def steps_axis(total: int, title: str = "step") -> dict[str, Any]:
     """An x axis that holds a whole run from its start, so that curves grow along it."""
     return {"title": title, "range": [0, total]}

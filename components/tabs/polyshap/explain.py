@@ -122,6 +122,9 @@ def estimates(result: ExplainResult) -> Figure:
 
     by_shap = [position(row["kernel_explainer"], row) for row in ranked]
     by_polyshap = [position(row["polyshap"], row) for row in ranked]
+    distances = by_shap + by_polyshap
+    if exact and max(distances) <= floor:
+        return charts.awaited("Each estimate's error", HEIGHT, "Both estimates are exact.")
     traces = [
         {
             "type": "scatter",
@@ -138,9 +141,6 @@ def estimates(result: ExplainResult) -> Figure:
             (by_polyshap, "PolySHAP", charts.PAPER, "circle", 9),
         )
     ]
-    distances = by_shap + by_polyshap
-    if exact and max(distances) <= floor:
-        return charts.awaited("Each estimate's error", HEIGHT, "Both estimates are exact.")
     error_axis = {
         "title": "distance from the exact value",
         "type": "log",

@@ -103,11 +103,8 @@ def scores(result: WatchResult) -> Figure:
         "x": [charts.label(name, 9, 2) for name in values],
         "y": list(values.values()),
         "marker": {"color": [ASSISTANT_COLOURS[name] for name in values]},
-        "texttemplate": "%{y:.1%}",
-        "textposition": "outside",
-        "cliponaxis": False,
         "hoverinfo": "skip",
-    }
+    } | charts.topped(".1%")
     yaxis = {"title": "points won after round 10", "tickformat": ".0%"}
     return charts.figure("The teams' score", [bars], 340, yaxis=yaxis)
 
