@@ -11,8 +11,8 @@ from scipy import sparse, stats
 import backend
 from backend.core import recorded
 from backend.core.contract.errors import InputError
-from backend.engines.hadola import digits, linear_model, method, texts, votes
-from backend.engines.hadola.findings import HADOLA, PLAIN
+from backend.engines.hadola import digits, linear_model, method, reports, texts, votes
+from backend.engines.hadola.findings import ALL, HADOLA, PLAIN, SEED
 from backend.engines.hadola.learners import SeedLearner
 from backend.engines.hadola.spec import PAPER, HadolaLoopSettings
 from tests.engines.results import saved_file
@@ -168,3 +168,13 @@ def test_each_digits_fate_follows_from_the_signals_that_are_shown(trigger):
 def test_any_digit_of_the_largest_round_can_be_followed():
     most = len(backend.run("hadola.funnel", share=0.02, draw=0.05).tables["drawn"])
     assert backend.run("hadola.funnel", picked=most).settings["picked"] == most
+
+
+def test_the_funnels_shared_baselines_are_those_of_its_own_settings():
+    values = {"share": 0.2, "width": 2.0, "trigger": "reversed", "beta": 0.7, "rounds": 3}
+    curve = backend.run("hadola.funnel", **values).tables["curve"]
+    settings = HadolaLoopSettings(**values)
+    for name in (PLAIN, SEED, ALL):
+        learner = SeedLearner(name, digits.task(settings.doubt, settings.maybe), settings)
+        alone, _ = reports.train_with_curve(learner)
+        assert [row for row in curve if row["method"] == name] == alone

@@ -19,6 +19,10 @@ from backend.engines.hadola.outputs import (
 )
 from backend.engines.hadola.spec import TIERS, HadolaFunnelSettings, HadolaLoopSettings
 
+# The settings that each baseline ignores. Resetting them lets the cache serve every value.
+_GATES = {"width", "trigger", "beta"}
+_IGNORED = {PLAIN: _GATES, SEED: _GATES, ALL: _GATES | {"share"}}
+
 
 class _TrainedLearner(NamedTuple):
     learner: SeedLearner
@@ -81,10 +85,11 @@ def run(settings: HadolaFunnelSettings, upload: Upload | None) -> Steps[FunnelOu
     """Train HaDola and three baselines, or reuse them if only the view has changed."""
     yield from ()
     loop = HadolaLoopSettings(**settings.model_dump(include=set(HadolaLoopSettings.model_fields)))
-    # The baselines ignore these settings, so resetting them lets the cache serve every value.
-    baseline_loop = HadolaLoopSettings(**loop.model_dump(exclude={"width", "trigger", "beta"}))
     hadola = _train(HADOLA, loop)
-    baselines = {name: _train(name, baseline_loop) for name in (PLAIN, SEED, ALL)}
+    baselines = {
+        name: _train(name, HadolaLoopSettings(**loop.model_dump(exclude=ignored)))
+        for name, ignored in _IGNORED.items()
+    }
 
     task = hadola.learner.task
     curve = [row for trained in (hadola, *baselines.values()) for row in trained.curve]
