@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from backend.core.contract.errors import StoppedError
+from backend.core.contract.paper import Experiment
 from backend.core.contract.results import Progress, Result, finish
 from backend.core.runtime import machine
 from backend.core.runtime.jobs import Job
@@ -52,6 +53,16 @@ def _p95(runner: Runner, view: View, first_seed: int) -> float:
     return float(np.percentile(times[1:], 95))  # the first loads the model
 
 
+def _warming_up(experiment: Experiment) -> dict[str, Any]:
+    """The smoke settings, less any that would leave a model of the defaults unloaded."""
+
+    def models(values: dict[str, Any]) -> set[object]:
+        return set(Job.create(experiment.name, values).needs.models)
+
+    kept = {name: v for name, v in experiment.smoke.items() if models({name: v}) >= models({})}
+    return kept | {"seed": 1}
+
+
 @contextmanager
 def _beside_a_long_run(runner: Runner) -> Iterator[None]:
     def work() -> None:
@@ -86,7 +97,7 @@ def main(papers: Sequence[str] = ()) -> None:
                 report(f"quick beside a long run, p95: {name}", _p95(runner, view, 100), 1, "s")
         most = 0.0
         for view in lane["long"]:
-            _timed(runner, view, {**view.experiment.smoke, "seed": 1})
+            _timed(runner, view, _warming_up(view.experiment))
             first, total = _timed(runner, view, {})
             report(f"long, first partial result: {view.experiment.name}", first, 3, "s")
             report(f"long, done: {view.experiment.name}", total, 60, "s")
