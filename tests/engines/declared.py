@@ -32,7 +32,7 @@ def check_types(result):
     parts = (result.metrics, result.tables)
     own = result.experiment.endswith(".claim") and result.provenance.data[0].is_file
     validators = _validators(result.experiment, "own_data" if own else "")
-    if result.experiment.endswith(".claim") and not result.metrics:
+    if result.experiment.endswith(".claim") and not (result.metrics or result.claim):
         validators = _FIRST_SCORES
     for validator, part in zip(validators, parts, strict=True):
         validator.validate_python(part, strict=True, extra="forbid")
