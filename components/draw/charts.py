@@ -106,7 +106,7 @@ def columns(name: str, colour: str, x: Sequence[Any], y: Sequence[Any]) -> dict[
     return {"type": "bar", "name": name, "x": x, "y": y} | style
 
 
-def topped(form: str) -> dict[str, Any]:
+def values_above_bars(form: str) -> dict[str, Any]:
     """What a trace of upright bars needs to write each value above its bar, in d3's `form`."""
     return {"texttemplate": f"%{{y:{form}}}", "textposition": "outside", "cliponaxis": False}
 

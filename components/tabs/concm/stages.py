@@ -97,7 +97,7 @@ def _remembered(result: StagesResult) -> Figure:
     last = {row["method"]: row for row in result.tables["stages"]}
     names = [charts.label(method, 10, 2) for method in last]
     old, new = [row["base"] for row in last.values()], [row["novel"] for row in last.values()]
-    labelled = charts.topped(".0%")
+    labelled = charts.values_above_bars(".0%")
     bars = [
         charts.columns("base (old) classes", charts.BASELINE, names, old) | labelled,
         charts.columns("novel (new) classes", charts.PAPER, names, new) | labelled,

@@ -104,7 +104,7 @@ def scores(result: WatchResult) -> Figure:
         "y": list(values.values()),
         "marker": {"color": [ASSISTANT_COLOURS[name] for name in values]},
         "hoverinfo": "skip",
-    } | charts.topped(".1%")
+    } | charts.values_above_bars(".1%")
     yaxis = {"title": "points won after round 10", "tickformat": ".0%"}
     return charts.figure("The teams' score", [bars], 340, yaxis=yaxis)
 

@@ -22,7 +22,7 @@ from backend.engines.compressm.scoring import CONVOLUTION_SECONDS, RIGHT, STATES
 from backend.engines.compressm.spec import RATE, TUNING, CompressmClaimSettings
 
 FULL_SIZE_SEEDS, SELECTIVE_SEEDS, BEST_SEEDS = 20, 20, 3
-BESIDE: dict[str, Role] = {AFTER: "baseline", FULL: "reference"}  # the headline's two methods
+SHOWN_FOR_CONTEXT: dict[str, Role] = {AFTER: "baseline", FULL: "reference"}
 PLAIN_END, SELECTIVE_END = 0.65, 0.95  # where these parts of the progress bar end
 
 
@@ -35,7 +35,7 @@ def run(settings: CompressmClaimSettings, upload: Upload | None) -> Steps[ClaimO
     design = scoring.on_digits(pairing.seeds(settings.seed, settings.runs))
     design = replace(design, spare_seeds=pairing.spare_seeds(settings.seed, settings.runs))
     study = Study(book, design, tuning)
-    yield from method_by_method(study, roles_in(BEATS_SMALL) | BESIDE, labelled.DIGITS)
+    yield from method_by_method(study, roles_in(BEATS_SMALL) | SHOWN_FOR_CONTEXT, labelled.DIGITS)
     outcome = yield from seed_by_seed(study, _compare, 0, PLAIN_END)
 
     with_full = study.first_seeds(FULL_SIZE_SEEDS)
@@ -75,7 +75,7 @@ def _compare(study: Study) -> Steps[ClaimOutcome]:
     """Each size's accuracy, and the lead over starting small, before any control."""
     with_full = study.first_seeds(FULL_SIZE_SEEDS)
     methods = yield from study.methods(BEATS_SMALL)
-    methods += yield from with_full.method_rows(BESIDE)
+    methods += yield from with_full.method_rows(SHOWN_FOR_CONTEXT)
     by_seed = {}
     for name, source in ((SHRUNK, study), (SMALL, study), (AFTER, with_full), (FULL, with_full)):
         by_seed[name] = (yield from source.scores(name))[..., RIGHT].mean(1).tolist()

@@ -31,7 +31,7 @@ from backend.engines.mip.spec import (
 TIMED_PLANS, MOST_PLAYED, FIRST_STARTS = 50, 60, 5
 PLAYED_END = 0.9  # of the progress bar
 ABLATIONS = ("noise", "iteration")
-BESIDE = (REGRESSION, SAMPLED, AVERAGED)  # the headline's two methods
+SHOWN_FOR_CONTEXT = (REGRESSION, SAMPLED, AVERAGED)
 
 
 def milliseconds_per_action(variant: str) -> float:
@@ -74,7 +74,7 @@ def run(settings: MipClaimSettings, upload: Upload | None) -> Steps[ClaimOutcome
         return _compare(so_far, nudged.first_seeds(len(so_far.design.seeds)), shipped, times)
 
     if len(starts) > FIRST_STARTS and not full:  # so that the page has a picture soon
-        roles = roles_in(findings.MATCHES_FLOW, BESIDE)
+        roles = roles_in(findings.MATCHES_FLOW, SHOWN_FOR_CONTEXT)
         few = play.first_items(FIRST_STARTS), nudged, shipped.first_items(FIRST_STARTS)
         yield from method_by_method(few[0], roles, SHIPPED_POLICIES)
         yield Progress(message="Playing", fraction=0, partial=(yield from _compare(*few, times)))
@@ -104,7 +104,7 @@ def _compare(
     play: Study, nudged: Study, shipped: Study, times: dict[str, float]
 ) -> Steps[ClaimOutcome]:
     """Every policy's score and its measures in nudged states, before any control."""
-    methods = yield from play.methods(findings.MATCHES_FLOW, BESIDE)
+    methods = yield from play.methods(findings.MATCHES_FLOW, SHOWN_FOR_CONTEXT)
     means = {row["method"]: row["value"] for row in methods}
     for name in (NAMES[variant] for variant in ABLATIONS):
         means[name] = float((yield from shipped.scores(name)).mean())
