@@ -47,10 +47,10 @@ TAB = Tab(
         Section(
             "Train and test zero-shot",
             "Hold some gestures out, and train on the chosen Recording or on one that you add "
-            "under “Your data”. Gestures 1 to 8 bend and lift each finger from the index on; 9 to "
-            "12 move the thumb. Each part of the method has a switch under “More settings”. Scores "
-            "swing widely with the person and the gestures; the check under “The claims” averages "
-            "over both.",
+            "under “Your data”. In the built-in recordings, gestures 1 to 8 bend and lift each "
+            "finger from the index on; 9 to 12 move the thumb. Each part of the method has a "
+            "switch under “More settings”. Scores swing widely with the person and the gestures; "
+            "the check under “The claims” averages over both.",
             _ZERO_SHOT,
             ("unseen", "steps", "pretrained"),
         ),

@@ -239,3 +239,17 @@ def test_a_pose_is_named_by_a_whole_word(name, is_pose):
 def test_openbcis_channels_are_emg():
     table = frame().rename(columns=lambda name: name.replace("EMG", "EXG Channel"))
     assert read(csv(table.assign(**{"Accel Channel 0": 1})), rate=100).emg.shape[1] == 3
+
+
+@pytest.mark.parametrize(
+    ("repetitions", "tested"),
+    [(2, "repetition 2"), (6, "repetitions 2 and 5"), (7, "repetitions 2, 5 and 7")],
+)
+def test_the_note_names_only_test_repetitions_that_the_file_has(repetitions, tested):
+    poses = dict(enumerate(np.eye(12)[:4:2], 1))
+    person = simulator.SimulatedForearm(3).perform(poses, repetitions=repetitions)
+    file = mat(
+        emg=person.emg, glove=None, restimulus=person.gesture, rerepetition=person.repetition
+    )
+    result = backend.run("emg.zero-shot", input=file, **TAB.paper.experiment("zero-shot").smoke)
+    assert f"Tested on {tested} of the same person" in " ".join(result.notes)

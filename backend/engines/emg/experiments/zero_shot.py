@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 
+from backend.core.contract.errors import listing
 from backend.core.contract.numerals import number
 from backend.core.contract.results import Outcome, Progress, Steps, stage
 from backend.core.contract.settings import Upload
@@ -170,8 +171,10 @@ def _confusion_rows(predictions: GroupPredictions) -> list[EmgConfusionRow]:
 
 
 def _protocol_note(split: WindowSplit) -> str:
+    *others, last = np.unique(split.repetition[split.test]).tolist()
+    tested = f"repetitions {listing(others)} and {last}" if others else f"repetition {last}"
     return (
-        f"Tested on repetitions 2, 5 and 7 of the same person ({number(split.test.sum())} "
+        f"Tested on {tested} of the same person ({number(split.test.sum())} "
         "one-second windows). Rest is left out."
     )
 
