@@ -35,8 +35,8 @@ def heat_map(
             earlier, later = sorted((position[pair["i"]], position[pair["j"]]))
             grid[later, earlier] = pair["value"]
     # Rounding error is not to be stretched over the whole scale.
-    least = 1e-6 * largest_value or 1
-    limit = max(np.abs(np.nan_to_num(grid)).max(), least)
+    if (limit := np.abs(np.nan_to_num(grid)).max()) <= 1e-6 * largest_value:
+        return charts.awaited(title, height, "The fit finds no interactions.")
     cells = {
         "type": "heatmap",
         "z": grid,

@@ -6,6 +6,7 @@ import backend
 from backend.core import catalog, recorded
 from backend.core.runtime.jobs import Job
 from components.page import home, placement
+from components.tabs.polyshap.explain import feature_interactions
 from tests.engines.words import said
 
 
@@ -67,3 +68,9 @@ def test_a_posed_sign_reports_its_false_alarms():
 def test_exact_estimates_are_not_drawn_as_errors():
     chart = drawn(preset_result("polyshap", "Penguins, with categories and gaps"), 1)
     assert [note.text for note in chart.layout.annotations] == ["Both estimates are exact."]
+
+
+def test_a_linear_model_is_said_to_have_no_interactions():
+    result = backend.run("polyshap.explain", model="linear", order=2)
+    (note,) = feature_interactions(result).layout.annotations
+    assert note.text == "The fit finds no interactions."
