@@ -25,6 +25,9 @@ HEADING = Markup(
     "none where there can be none.</p>"
 )
 
+# A digit would read as the number of a finding.
+_IN_WORDS = {1: "one is", 2: "two are", 3: "three are", 4: "four are"}
+
 
 def view(tab: Tab) -> View:
     """The view of a paper's `claim` experiment."""
@@ -65,13 +68,13 @@ def _say(result: AnyClaimResult) -> Markup:
         if len(others) < 2:
             return said + join(html(" The other, below, is {}.", other) for other in others)
         *counts, last = (
-            f"{count} {'is' if count == 1 else 'are'} {outcome}"
+            f"{_IN_WORDS.get(count, f'{count} are')} {outcome}"
             for outcome, count in Counter(others).items()
         )
         rest = f"{', '.join(counts)}, and {last}" if counts else last
         return said + html(" Of the others, below, {}.", rest)
     if _has_just_begun(result):
-        return html("Each method appears once it has a first score. Nothing is judged yet.")
+        return html("Nothing is judged yet. Each method appears once it has a first score.")
     if not (claim := result.claim):
         return html("Not both methods have a score yet, so there is no pair to judge.")
     ends = findings.interval(claim.low, claim.high)

@@ -77,8 +77,8 @@ def _plot(finding: Finding) -> Markup:
     low, high = (effect if end is None else end for end in (finding.low, finding.high))
     reach = float(f"{1.25 * max(-low, high, 1.6 * finding.margin):.2g}")  # as the axis is labelled
     left, right = number(-reach, 2), number(reach, 2, signed=True)
-    if finding.kind != "identity":
-        left, right = f"{left}: the baseline is better", f"the paper's is better: {right}"
+    if finding.kind in ("superiority", "non-inferiority"):  # the others fail on either side
+        left, right = f"{left}: against the finding", f"in its favour: {right}"
     return html(
         _PLOT,
         style=_STYLES.get(finding.outcome, "neutral"),
@@ -125,7 +125,7 @@ def _what_would_change(result: FindingsResult, spec: FindingSpec, finding: Findi
     sentences = [
         f"It would be {named}."
         if changed
-        else f"None of the {len(rows)} changes that are listed below did."
+        else f"It stays the same under all {len(rows)} changes that are listed below."
     ]
     if (more := len(changed) - MOST_CHANGES_NAMED) > 0:
         sentences.append(f"It also differs after {counted(more, 'other change')}.")
@@ -136,7 +136,7 @@ def _what_would_change(result: FindingsResult, spec: FindingSpec, finding: Findi
     elif finding.kind == "identity" and finding.outcome == "supported":
         sentences.append("One case with a gap past the margin would contradict it.")
     elif finding.kind == "superiority" and finding.outcome == "supported":
-        sentences.append(f"A margin above {number(finding.effect)} would.")
+        sentences.append(f"A margin above {number(finding.effect)} would end its support.")
     return " ".join(sentences)
 
 

@@ -71,7 +71,9 @@ def _plane(result: ClaimResult) -> Figure:
         sizes = [56 * row[column] ** 0.5 for row in rows]
         outline = {"color": colour, "width": [2 if size > 2 else 0 for size in sizes]}
         circles = charts.dots(name, x, y, color=tint(colour, 0.2), size=sizes, line=outline)
-        traces.append(circles | hover | {"cliponaxis": False})
+        # A legend would take its circle from the first prompt, which may never be picked.
+        traces.append(circles | hover | {"cliponaxis": False, "showlegend": False})
+        traces.append(charts.dots(name, [None], [None], color=colour, size=11))
     best = next(row for row in rows if row["right"])
     label = {"x": best["second"], "y": best["first"], "text": "best feasible", "ax": 30, "ay": -45}
     feasible = {"type": "rect", "x0": CLAIM_THRESHOLD, "x1": 1, "y0": 0, "y1": 1, "yref": "paper"}

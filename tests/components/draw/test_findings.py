@@ -32,10 +32,22 @@ def place(card, part):
 def test_the_plot_puts_each_mark_where_its_axis_says():
     numbers = {"effect": -0.2, "low": -0.8, "high": 0.4, "margin": 0.1}
     card = headline(edited(lambda content: content["claims"][0].update(numbers)))
-    assert "<span>-1: the baseline is better</span>" in card
+    assert "<span>-1: against the finding</span>" in card
     assert place(card, "point") == pytest.approx([0.4])
     assert place(card, "reach") == pytest.approx([0.1, 0.3])
     assert place(card, "margin") == pytest.approx([0.45, 0.45])
+
+
+def test_a_test_of_equality_has_no_side_that_favours_it():
+    card = headline(edited(lambda content: content["claims"][0].update(kind="equivalence")))
+    assert "favour" not in card
+    assert "against the finding" not in card
+
+
+def test_a_count_of_outcomes_cannot_be_taken_for_the_number_of_a_finding():
+    for paper in catalog.papers():
+        result = recorded.read(paper, f"{paper.id}.claim")
+        assert not re.search(r"\d", placement.view(result.experiment).view.say(result))
 
 
 def test_a_change_that_alters_the_outcome_is_named():
