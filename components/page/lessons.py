@@ -97,7 +97,11 @@ def notes(lesson: Lesson) -> Markup:
         lesson.minutes,
         lesson.aim,
         join(html("<li>{}</li>", mistake) for mistake in lesson.mistakes),
-        join(html("<li>{} {}</li>", s.question or s.title, _key(s)) for s in lesson.steps),
+        # A question such as "And now?" needs its step's text.
+        join(
+            html("<li>{} {} {}</li>", step.text, step.question or step.title, _key(step))
+            for step in lesson.steps
+        ),
     )
 
 
