@@ -53,16 +53,17 @@ def offered_data(paper: Paper) -> list[str]:
 def fetch_automatic_data(paper: Paper) -> Steps[list[str]]:
     """Fetch the sets that the tab's runs would download by themselves.
 
-    No preset needs them, so failures are only returned.
+    No preset needs them, so failures are only returned. A set is given up at its first failure.
     """
-    failures = []
+    failures: dict[str, str] = {}
     for relative in offered_data(paper):
-        try:
-            if any(data_set.automatic for data_set in manifest.holding([relative])):
-                yield from fetching.obtain(relative)
-        except UnavailableError as error:
-            failures.append(str(error))
-    return failures
+        for data_set in manifest.holding([relative]):
+            if data_set.automatic and data_set.name not in failures:
+                try:
+                    yield from fetching.obtain(relative)
+                except UnavailableError as error:
+                    failures[data_set.name] = str(error)
+    return list(failures.values())
 
 
 def prepare(paper: Paper) -> Steps[int]:

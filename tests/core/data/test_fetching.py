@@ -230,6 +230,16 @@ def test_neither_a_run_nor_prepare_fetches_a_set_that_must_be_asked_for(declare,
     assert publisher.asked == []
 
 
+def test_prepare_gives_up_on_a_set_at_its_first_failure(declare, publisher):
+    paths = preparing.offered_data(catalog.paper("emg"))
+    declare("people", "gone", paths=paths[:-1], automatic=True, separate=True)
+    declare("another", "good", paths=paths[-1:], automatic=True)
+    (failure,) = finish(preparing.fetch_automatic_data(catalog.paper("emg")))
+    assert failure.startswith("people could not be fetched")
+    assert len(paths) > 2
+    assert publisher.asked == [f"/gone/{paths[0]}", f"/good/{paths[-1]}"]
+
+
 def test_fetching_for_a_run_goes_on_after_a_failure_and_changes_the_fingerprint(declare):
     paths = [path for way in ("gone", "good") for path in declare(way, way).files]
     assert datasets.fingerprint(paths[1]) == []
