@@ -125,7 +125,8 @@ def method_dots(title: str, rows: Sequence[MethodRow] | None, axis: str) -> Figu
 
 
 def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
-    measure = tab.measure
+    """Each method's score. The headline's rivals are baselines here, whatever else they are."""
+    measure, first = tab.measure, tab.paper.findings[0]
     if _is_of_a_file(result):
         first = tab.paper.own_findings[0]
         measure = f"its score ({'lower' if first.lower_is_better else 'higher'} is better)"
@@ -133,4 +134,8 @@ def _methods(result: AnyClaimResult, tab: Tab) -> Figure:
         measure = "as an earlier release's test measured it"
     subject = "Each first score" if _has_just_begun(result) else "Each method"
     title = f"{subject}, with its 95% interval"
-    return method_dots(title, result.tables["methods"], measure)
+    rows: list[MethodRow] = [
+        {**row, "role": "baseline"} if row["method"] in first.baselines else row
+        for row in result.tables["methods"]
+    ]
+    return method_dots(title, rows, measure)

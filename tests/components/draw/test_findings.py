@@ -5,7 +5,7 @@ import pytest
 
 from backend.core import catalog, recorded
 from backend.core.contract.results import Result
-from components.draw import findings
+from components.draw import charts, findings
 from components.export import formats, scoreboard
 from components.page import placement
 
@@ -42,6 +42,17 @@ def test_a_test_of_equality_has_no_side_that_favours_it():
     card = headline(edited(lambda content: content["claims"][0].update(kind="equivalence")))
     assert "favour" not in card
     assert "against the finding" not in card
+
+
+@pytest.mark.parametrize("paper", catalog.PAPERS)
+def test_the_headlines_rival_has_the_colour_of_a_baseline(paper):
+    result = recorded.read(catalog.paper(paper), f"{paper}.claim")
+    dots = placement.view(result.experiment).view.panels[1].draw(result).data
+    colours = {
+        row["method"]: dot.marker.color
+        for row, dot in zip(result.tables["methods"], dots, strict=True)
+    }
+    assert colours[result.claims[0].baseline] == charts.BASELINE
 
 
 def test_a_count_of_outcomes_cannot_be_taken_for_the_number_of_a_finding():
