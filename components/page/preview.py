@@ -7,7 +7,7 @@ from components.draw.markup import html, join
 
 LONGEST_CELL, LONGEST_NAME = 400, 80  # characters
 _BOX = """<h4>{title}</h4>{fault}<div class="pp-roles">{menus}</div>{table}
-<ul class="pp-small">{notes}</ul>"""
+<ul class="pp-small">{notes}</ul>{question}"""
 _TABLE = """<div class="pp-scroll" tabindex="0" role="region" aria-label="The file's first rows">
 <table class="pp-list"><thead><tr><th scope="col">Row</th>{}</tr></thead><tbody>{}</tbody></table>
 </div>"""
@@ -28,6 +28,7 @@ def write(preview: Preview) -> Markup:
         menus=join(map(_menu, preview.menus)),
         table=rows and html(_TABLE, join(heads), rows),
         notes=join(html("<li>{}</li>", note) for note in preview.notes),
+        question=preview.question and html("<p data-question><b>{}</b></p>", preview.question),
     )
 
 

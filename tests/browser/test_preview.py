@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.driving import field, press, settle, upload
+from tests.core.data.files import case
 
 FILE = b"Frage,Antwort,Grund\n<b>Was?</b>,Das.,Weil es so ist.\n"
 
@@ -30,3 +31,15 @@ def test_a_refused_file_is_mended_by_the_menus_and_the_preview_follows_every_cha
     upload(page, "dft", "other.csv", b"prompt,response\nQ,A\n")
     expect(box).to_contain_text("no column 'Antwort'")
     expect(box.locator("td")).to_have_text(["Q", "A"])
+
+
+def test_a_setting_that_the_file_needs_is_asked_for_and_its_control_is_shown(visit):
+    page = visit("?tab=emg")
+    question = page.locator("#tab-emg .pp-preview [data-question]")
+    file = case("emg-logger.txt")
+    upload(page, "emg", file.name, file.content)
+    expect(question).to_contain_text("Set Sampling rate")
+    rate = page.locator('#tab-emg [data-setting="rate"] input').first
+    rate.fill("200")
+    expect(question).to_have_count(0)
+    expect(rate).to_be_visible()

@@ -38,4 +38,5 @@ def fill(upload: Upload, settings: EmgRecordingSettings, preview: Preview) -> No
     heads += [head("EMG", [name]) for name in columns.emg]
     heads += [head("Pose", [name]) for name in columns.pose]
     notes = [*preview.notes[:1], *table.notes[1:], *columns.notes(table)]
-    preview.show(table, heads, texts, notes if settings.rate else [samples.NO_RATE, *notes])
+    preview.show(table, heads, texts, notes)
+    preview.question = "" if settings.rate else samples.NO_RATE

@@ -45,7 +45,10 @@ class PreviewRow:
 
 @dataclass
 class Preview:
-    """What the page shows of a file before a run. With a `fault`, the rows are the file's own."""
+    """What the page shows of a file before a run. With a `fault`, the rows are the file's own.
+
+    `question` asks for a setting that a run needs and that no menu offers.
+    """
 
     heads: list[str] = field(default_factory=list)
     rows: list[PreviewRow] = field(default_factory=list)
@@ -53,6 +56,7 @@ class Preview:
     notes: list[str] = field(default_factory=list)
     sheet: str = ""
     fault: str = ""
+    question: str = ""
 
     def start(self, table: Table) -> Table:
         """Show a table as the file has it, until `show` gives the engine's reading."""
