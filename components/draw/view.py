@@ -33,6 +33,19 @@ def grid(*points: Iterable[Mapping[str, Any]], **axes: Iterable[Any]) -> list[di
     ]
 
 
+def by_method(methods: Mapping[Any, str], measures: Mapping[str, str]) -> dict[str, str]:
+    """Label a metric for each measure and method. In a measure's name, {} stands for the method.
+
+    >>> by_method({"": "Calibrated", "raw": "Raw"}, {"{}_auroc": "AUROC"})
+    {'auroc': 'Calibrated: AUROC', 'raw_auroc': 'Raw: AUROC'}
+    """
+    return {
+        pattern.format(name).strip("_"): f"{method}: {measure}"
+        for pattern, measure in measures.items()
+        for name, method in methods.items()
+    }
+
+
 @dataclass(frozen=True)
 class Plot:
     """A Plotly chart of a result. `scale` is its share of the row."""
@@ -121,3 +134,5 @@ class Tab:
     # Hides a setting's control for as long as both it and another setting are empty.
     shown_with: Mapping[str, str] = field(default_factory=dict)
     game: tuple[str, ...] = ()  # the settings that hold a game in play, which presets leave alone
+    # By experiment, the metrics that a sweep can draw, with their labels. The main one is first.
+    metric_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

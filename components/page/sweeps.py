@@ -1,6 +1,7 @@
 """The box behind a view's Sweep button, and its curve. `sweeps.js` asks for the runs one by one."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, Self
 
 from markupsafe import Markup
@@ -17,9 +18,11 @@ from backend.core.stats.curves import MOST_SEEDS, SweptValue
 from components.draw import charts
 from components.draw.markup import html, join
 from components.export.spreadsheet import to_csv
+from components.tabs import tab_of
 
 MOST_VALUES, SUGGESTED = 12, 5
 LOG_AXIS_RATIO = 20
+AXIS_LETTERS, AXIS_LINES = 26, 3
 _BOX = """<form class="pp-sweep" hidden data-most="{most}"><div class="pp-sweep-fields">
 <label>Setting to sweep<select name="setting">{options}</select></label>
 <label class="pp-wide">Its values, {most} at most<input name="values" type="text" required \
@@ -30,7 +33,7 @@ autocomplete="off"></label>
 <span class="pp-status" aria-live="polite"></span>
 <button class="pp-tool" type="button" name="close">Close the sweep</button></div>
 <div class="pp-curve" hidden><div class="pp-sweep-fields">
-<label class="pp-wide">Metric<select name="metric"></select></label>
+<label class="pp-widest">Metric<select name="metric"></select></label>
 <button class="pp-tool" type="button" name="save">Download the runs</button></div>
 <div class="pp-curve-chart"></div><p></p></div></form>"""
 
@@ -88,6 +91,7 @@ class PageSweep(BaseModel):
 
     setting: str
     metric: str = ""
+    of_file: bool = False
     runs: list[SweptRun] = Field(max_length=MOST_VALUES * MOST_SEEDS)
 
     @model_validator(mode="after")
@@ -101,8 +105,12 @@ class PageSweep(BaseModel):
         return curves.curve((run.value, run.metrics.get(metric)) for run in self.runs)
 
 
-def _words(metric: str) -> str:
-    return metric.replace("_", " ")
+def _labels(experiment: Experiment, of_file: bool) -> Mapping[str, str]:
+    """The metrics that can be drawn. One that names a choice, such as a pick, has no mean."""
+    paper, _, name = experiment.name.partition(".")
+    if name == "claim" and of_file:
+        return {"effect": "The effect in the headline finding"}
+    return tab_of(paper).metric_labels.get(name, {})
 
 
 def _chart(points: list[SweptValue], metric: str, label: str) -> Figure:
@@ -115,16 +123,16 @@ def _chart(points: list[SweptValue], metric: str, label: str) -> Figure:
     if x[0] > 0 and x[-1] >= LOG_AXIS_RATIO * x[0]:
         across["type"] = "log"
     title = "The mean, with its 95% interval" if any(reaches) else "The value of each run"
-    up = {"title": charts.label(_words(metric), 32)}
+    up = {"title": charts.label(metric, AXIS_LETTERS, AXIS_LINES)}
     return charts.figure(title, [trace], 260, xaxis=across, yaxis=up)
 
 
 def _sentence(points: list[SweptValue], metric: str, label: str) -> str:
     lowest, highest = (pick(points, key=lambda point: point.mean) for pick in (min, max))
-    said = f"“{_words(metric)}” stays at {number(lowest.mean)}."
+    said = f"“{metric}” stays at {number(lowest.mean)}."
     if lowest.mean != highest.mean:
         said = (
-            f"“{_words(metric)}” is highest ({number(highest.mean)}) with {label} at "
+            f"“{metric}” is highest ({number(highest.mean)}) with {label} at "
             f"{number(highest.value)}, and lowest ({number(lowest.mean)}) at "
             f"{number(lowest.value)}."
         )
@@ -141,8 +149,8 @@ def draw(experiment: Experiment, sweep: PageSweep) -> dict[str, Any]:
     """The curve of the chosen metric, or else of the first that moves, and the runs as CSV."""
     if not (control := _numbers(experiment).get(sweep.setting)):
         raise InputError(f"{quote(sweep.setting)} cannot be swept.")
-    every = dict.fromkeys(name for run in sweep.runs for name in run.metrics)
-    drawable = {name: points for name in every if (points := sweep.curve(name))}
+    labels = _labels(experiment, sweep.of_file)
+    drawable = {name: points for name in labels if (points := sweep.curve(name))}
     failures = [run for run in sweep.runs if run.failure]
     failed = "".join(
         f" {counted(len(failures), 'run')} failed, the first at {number(run.value)}: {run.failure}"
@@ -154,9 +162,9 @@ def draw(experiment: Experiment, sweep: PageSweep) -> dict[str, Any]:
     metric = sweep.metric if sweep.metric in drawable else next(moving, next(iter(drawable)))
     rows = [({sweep.setting: r.value, "seed": r.seed}, r.failure or r.metrics) for r in sweep.runs]
     return {
-        "metrics": [[name, _words(name)] for name in drawable],
+        "metrics": [[name, labels[name]] for name in drawable],
         "metric": metric,
-        "figure": _chart(drawable[metric], metric, control.label).to_json(),
-        "sentence": _sentence(drawable[metric], metric, control.label) + failed,
+        "figure": _chart(drawable[metric], labels[metric], control.label).to_json(),
+        "sentence": _sentence(drawable[metric], labels[metric], control.label) + failed,
         "file": {"name": f"{experiment.name}-sweep.csv", "text": "\ufeff" + to_csv(table(rows))},
     }

@@ -94,8 +94,9 @@ export class Sweep {
   }
 
   async #draw(made, chosen = made.metric) {
-    const { setting, runs } = Object.assign(made, { metric: chosen });
-    const [answer] = await Promise.all([call("curve", { experiment: this.view.name, sweep: { setting, runs, metric: chosen } }), loadPlotly()]);
+    const { setting, runs, request } = Object.assign(made, { metric: chosen });
+    const sweep = { setting, runs, metric: chosen, of_file: Boolean(request.file) };
+    const [answer] = await Promise.all([call("curve", { experiment: this.view.name, sweep }), loadPlotly()]);
     if (this.#made !== made || made.metric !== chosen) return;
     this.#file = answer.file;
     if (answer.fault) this.#said = answer.fault;

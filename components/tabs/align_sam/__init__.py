@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.align_sam.spec import PAPER
 from components.draw import answers
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.align_sam import claim, landscape, train
+from components.tabs.align_sam import claim, landscape, metrics, train
 
 _CARD = Markup(
     '<path d="M10 15C40 15 45 20 55 95C65 20 70 25 100 25S130 80 170 80S215 25 232 20" fill="none" '
@@ -47,5 +47,6 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="accuracy on clean test digits (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.compressm.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.compressm import claim, reduce, timing, train
+from components.tabs.compressm import claim, metrics, reduce, timing, train
 
 _CARD = Markup(
     '<g stroke-width="14"><path d="M30 98V14M50 98V30M70 98V42M90 98V56" stroke="#2b8cd6"/>'
@@ -37,5 +37,6 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="accuracy on test digits (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

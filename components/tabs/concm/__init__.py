@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.concm.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.concm import claim, compare, stages, teach
+from components.tabs.concm import claim, compare, metrics, stages, teach
 
 _CARD = Markup(
     '<circle cx="120" cy="55" r="46" fill="#8b929c14" stroke="#8b929c"/>'
@@ -40,5 +40,6 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="mean harmonic accuracy (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -3,7 +3,7 @@
 from backend.engines.cxr_qba.spec import PAPER
 from components.draw.markup import html
 from components.draw.view import Section, Tab
-from components.tabs.cxr_qba import claim, collection, report
+from components.tabs.cxr_qba import claim, collection, metrics, report
 from components.tabs.cxr_qba.chest import CHEST
 
 _CARD = html(
@@ -35,5 +35,6 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="MCC with the codes (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.dft.spec import PAPER
 from components.draw import answers
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.dft import claim, reinforce, scores, train, weights
+from components.tabs.dft import claim, metrics, reinforce, scores, train, weights
 
 _CARD = Markup(
     '<g fill="none" stroke-width="4" stroke-linecap="round">'
@@ -59,5 +59,6 @@ TAB = Tab(
     ),
     evidence=(Plot(claim.equations), Plot(claim.digits), Html(scores.table, 2)),
     measure="chance that an equation is right",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

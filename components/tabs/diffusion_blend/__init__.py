@@ -12,6 +12,7 @@ from components.tabs.diffusion_blend import (
     editors,
     front,
     images,
+    metrics,
     own,
     plane,
     strip,
@@ -113,6 +114,7 @@ TAB = Tab(
     ),
     sections=(_TUNE, _PLANE, _CIFAR, _STRIP, *_OWN),
     measure="weighted reward (higher is better)",
+    metric_labels=metrics.LABELS,
     evidence=(Plot(claim.trade_off), Html(claim.costs)),
     card=draw.card(),
     own_data=html(

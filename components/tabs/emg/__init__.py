@@ -3,7 +3,7 @@
 from backend.engines.emg.spec import PAPER
 from components.draw.markup import html
 from components.draw.view import Html, Plot, Section, Tab, View, grid
-from components.tabs.emg import claim, explore, hand, zero_shot, zero_shot_scores
+from components.tabs.emg import claim, explore, hand, metrics, zero_shot, zero_shot_scores
 
 _CARD = html(
     '<g fill="none" stroke-linecap="round" stroke-linejoin="round">'
@@ -66,5 +66,6 @@ TAB = Tab(
         "rest",
     ),
     measure="accuracy on unseen gestures (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

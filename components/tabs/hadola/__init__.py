@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.hadola.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.hadola import claim, funnel, train
+from components.tabs.hadola import claim, funnel, metrics, train
 
 _CARD = Markup(
     '<path d="M40 12h160l-26 26H66z" fill="#8b929c80"/>'
@@ -32,5 +32,6 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="HU-accuracy on the test (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -3,7 +3,7 @@
 from backend.engines.mgt.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.mgt import attack, claim, detect, evaluate, write
+from components.tabs.mgt import attack, claim, detect, evaluate, metrics, write
 from components.tabs.mgt.verdict import HUMAN, MACHINE
 
 _CARD = join(
@@ -68,6 +68,7 @@ TAB = Tab(
     ),
     reading=("column", "label_column", "human_labels", "item", "passage", "max_tokens"),
     measure="mean AUROC (higher is better)",
+    metric_labels=metrics.LABELS,
     evidence=(Plot(claim.gains),),
     card=_CARD,
     clears={"item": (), "passage": ()},

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.mip.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.mip import claim, rollout, train
+from components.tabs.mip import claim, metrics, rollout, train
 
 _CARD = Markup(
     '<path d="M130 22h84v22h-31v52h-22V44h-31z" fill="#009e7340" stroke="#009e73" '
@@ -46,5 +46,6 @@ TAB = Tab(
     evidence=claim.EVIDENCE,
     reading=("actions",),
     measure="best coverage (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

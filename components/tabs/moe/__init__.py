@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.moe.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Handover, Html, Plot, Section, Tab, View
-from components.tabs.moe import claim, costs, latency, quality, queues
+from components.tabs.moe import claim, costs, latency, metrics, quality, queues
 
 _CARD = join(
     html(
@@ -63,5 +63,6 @@ TAB = Tab(
     ),
     evidence=(Html(claim.policies),),
     measure="accuracy (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -3,7 +3,7 @@
 from backend.engines.npsq.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Html, Section, Tab, View
-from components.tabs.npsq import benchmark, question, summary, tokens
+from components.tabs.npsq import benchmark, metrics, question, summary, tokens
 
 _CARD = join(
     html(
@@ -47,6 +47,7 @@ TAB = Tab(
     ),
     reading=("answers", "question_column", "choice_columns", "answer_column"),
     measure="share of picks taken (lower is better)",
+    metric_labels=metrics.LABELS,
     evidence=(Html(summary.table),),
     card=_CARD,
 )

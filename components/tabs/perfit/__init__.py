@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.perfit.spec import PAPER
 from components.draw.view import Section, Tab
-from components.tabs.perfit import claim, shifts, swap, train
+from components.tabs.perfit import claim, metrics, shifts, swap, train
 
 _CARD = Markup(
     '<path d="M25 75L150 55" stroke="#e69f00" stroke-width="5"/>'
@@ -42,5 +42,6 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="accuracy on later items (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.polyshap.settings import GAME_COALITIONS
 from backend.engines.polyshap.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View, grid
-from components.tabs.polyshap import cases, claim, explain, game, text, theorem
+from components.tabs.polyshap import cases, claim, explain, game, metrics, text, theorem
 
 _CARD = Markup(
     '<g fill="#009e73"><rect x="50" y="12" width="90" height="16" rx="2"/>'
@@ -90,6 +90,7 @@ TAB = Tab(
         "explained": ("dataset", "target", "task"),
     },
     measure="log10 of squared error (lower is better)",
+    metric_labels=metrics.LABELS,
     evidence=(Plot(claim.error_by_budget),),
     card=_CARD,
 )

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.prefix_memory.spec import PAPER
 from components.draw.view import Plot, Section, Tab
-from components.tabs.prefix_memory import attention, claim, train
+from components.tabs.prefix_memory import attention, claim, metrics, train
 
 _CARD = Markup(
     '<g stroke-width="20"><path d="M20 22h90M20 55h45M20 88h16" stroke="#e69f00"/>'
@@ -32,5 +32,6 @@ TAB = Tab(
     ),
     evidence=(Plot(claim.shares), Plot(claim.accuracies)),
     measure="held-out accuracy (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.prompt_bandits.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.prompt_bandits import budgets, claim, live, replay
+from components.tabs.prompt_bandits import budgets, claim, live, metrics, replay
 
 _CARD = Markup(
     '<path d="M30 18h50v22h55v26h60v36H30z" fill="#009e7326" stroke="#009e73"/><g fill="none" '
@@ -55,5 +55,6 @@ TAB = Tab(
     evidence=claim.EVIDENCE,
     reading=("scores",),
     measure="share of the true hypervolume (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from backend.engines.rappo.spec import PAPER
 from components.draw.markup import html, join
 from components.draw.view import Section, Tab
-from components.tabs.rappo import claim, pairs, train
+from components.tabs.rappo import claim, metrics, pairs, train
 
 _CARD = join(
     html('<circle cx="{}" cy="{}" r="4" fill="#8b929c"/>', 30 + 37 * i % 180, 96 - 13 * i % 34)
@@ -35,5 +35,6 @@ TAB = Tab(
     ),
     evidence=claim.PANELS,
     measure="sentiment of the written text, from 0 to 1",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

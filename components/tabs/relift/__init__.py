@@ -6,7 +6,7 @@ from backend.engines.relift.spec import PAPER
 from components.draw import answers, charts
 from components.draw.markup import html, join
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.relift import arithmetic, claim, rollouts, train, training_charts
+from components.tabs.relift import arithmetic, claim, metrics, rollouts, train, training_charts
 
 _CARD = join(
     html(
@@ -79,5 +79,6 @@ TAB = Tab(
         Html(claim.scores, 3),
     ),
     measure="held-out accuracy (higher is better)",
+    metric_labels=metrics.LABELS,
     card=_CARD,
 )

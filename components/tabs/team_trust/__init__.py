@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from backend.engines.team_trust.spec import PAPER
 from components.draw.view import Html, Plot, Section, Tab, View
-from components.tabs.team_trust import claim, language, play, study, watch
+from components.tabs.team_trust import claim, language, metrics, play, study, watch
 
 _CARD = Markup(
     '<g fill="none" opacity="0.6"><path d="M40 25C110 25 130 20 196 20M40 55C110 55 130 20 196 20" '
@@ -64,6 +64,7 @@ TAB = Tab(
     ),
     evidence=claim.EVIDENCE,
     measure="score after round 10 (lower is more harm)",
+    metric_labels=metrics.LABELS,
     game=("moves", "seed"),
     card=_CARD,
 )
