@@ -1,7 +1,9 @@
 """The box behind a view's Sweep button, and its curve. `sweeps.js` asks for the runs one by one."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, Self
 
 from markupsafe import Markup
@@ -21,7 +23,6 @@ from components.export.spreadsheet import to_csv
 from components.tabs import tab_of
 
 MOST_VALUES, SUGGESTED = 12, 5
-LOG_AXIS_RATIO = 20
 AXIS_LETTERS, AXIS_LINES = 26, 3
 _BOX = """<form class="pp-sweep" hidden data-most="{most}"><div class="pp-sweep-fields">
 <label>Setting to sweep<select name="setting">{options}</select></label>
@@ -113,6 +114,17 @@ def _labels(experiment: Experiment, of_file: bool) -> Mapping[str, str]:
     return tab_of(paper).metric_labels.get(name, {})
 
 
+def _closest_gap(places: list[float]) -> float:
+    """The least distance between rising places, as a share of the axis."""
+    return min(b - a for a, b in pairwise(places)) / (places[-1] - places[0])
+
+
+def _suits_a_log_axis(x: list[float]) -> bool:
+    """Whether the values span a decade, and a log axis would crowd them less."""
+    spans_a_decade = x[0] > 0 and x[-1] >= 10 * x[0]
+    return spans_a_decade and _closest_gap(list(map(math.log, x))) > _closest_gap(x)
+
+
 def _chart(points: list[SweptValue], metric: str, label: str) -> Figure:
     x = [point.value for point in points]
     reaches = [point.reach or 0 for point in points]
@@ -120,7 +132,7 @@ def _chart(points: list[SweptValue], metric: str, label: str) -> Figure:
     trace["error_y"] = {"array": reaches, "color": charts.PAPER, "thickness": 2, "width": 4}
     del trace["name"]
     across: dict[str, Any] = {"title": label, "tickvals": x, "ticktext": list(map(number, x))}
-    if x[0] > 0 and x[-1] >= LOG_AXIS_RATIO * x[0]:
+    if _suits_a_log_axis(x):
         across["type"] = "log"
     title = "The mean, with its 95% interval" if any(reaches) else "The value of each run"
     up = {"title": charts.label(metric, AXIS_LETTERS, AXIS_LINES)}

@@ -77,3 +77,19 @@ def test_a_check_on_a_file_calls_its_effect_the_headlines():
     ours, own = (sweeps.draw(experiment, _sweep("items", runs, of_file=f)) for f in (False, True))
     assert "at equal labels" in ours["sentence"]
     assert "in the headline finding" in own["sentence"]
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ((2, 26, 51, 76, 100), None),
+        ((0.0003, 0.001, 0.003, 0.01), "log"),
+        ((0, 1, 10, 100), None),
+        ((1, 100), None),
+        ((5,), None),
+    ],
+)
+def test_an_axis_is_logarithmic_only_if_that_spreads_its_values(values, kind):
+    runs = {value: {"align_accuracy": 0.5} for value in values}
+    drawn = sweeps.draw(catalog.find("align-sam.train")[1], _sweep("rho", runs))
+    assert json.loads(drawn["figure"])["layout"]["xaxis"].get("type") == kind
