@@ -201,7 +201,11 @@ def with_answers(
 ) -> ClassifierOutcome:
     """Add each model's answer for a typed row to the outcome, or else for the first test row."""
     inputs = task.test.x[:1] if row is None else row
-    prompt = f"A held-out {task.classes[task.test.y[0]]}" if row is None else "Yours"
+    true = task.classes[task.test.y[0]]
+    held_out = (
+        f"A held-out row of the class “{true}”" if task.source.is_file else f"A held-out {true}"
+    )
+    prompt = held_out if row is None else "Yours"
     answers = []
     for name, model in models.items():
         probability, label = model(inputs)[0].softmax(0).max(0)

@@ -16,6 +16,7 @@ from backend.core.contract.results import Source
 from backend.core.contract.settings import Upload
 from backend.core.data.reading import Table, read_table
 from backend.core.data.reading.cells import as_key, categories
+from backend.core.data.reading.identifiers import why_an_identifier
 from backend.engines.polyshap.method import Array
 from backend.engines.polyshap.settings import PolyShapTableSettings
 
@@ -24,7 +25,6 @@ MAX_LABELS, LONGEST_LABEL = 2, 60
 RARE = "(other)"
 _GAPS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"}  # "None" is often a category
 _TARGET = ("target", "label", "class", "outcome")
-_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no)\.?$|^id[\W_])|[a-z]I[dD]$")
 _DIABETES = [
     "age",
     "sex",
@@ -271,15 +271,8 @@ def _reason_to_drop(
         return "it never varies"
     if names and (distinct > max(MAX_LEVELS, (~gaps).sum() / 4) or distinct == len(values)):
         return f"its {number(distinct)} different texts look like names or free text"
-    if not names and (np.diff(np.sort(column)) == 1).all():
-        return "it only counts the rows"
-    if (
-        not names
-        and distinct == len(values)
-        and _IDENTIFIER.search(name)
-        and not (values % 1).any()
-    ):
-        return "its name, and a different whole number in each row, make it look like an id"
+    if not names and (reason := why_an_identifier(name, column, known)):
+        return reason
     if not names and np.nanmax(np.abs(values)) > LARGEST:
         return "its numbers are too large to fit a model to"
     return None

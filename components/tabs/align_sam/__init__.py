@@ -31,9 +31,9 @@ TAB = Tab(
     sections=(
         Section(
             "Train with label noise, or on few digits",
-            "A small network learns real handwritten digits, some of them mislabelled. To learn "
-            "those by heart takes sharp weights, which SAM avoids. For scarce data, turn the "
-            "noise off and use a quarter of the rows.",
+            "A small network learns your table, or else real handwritten digits, some of them "
+            "mislabelled. To learn those by heart takes sharp weights, which SAM avoids. For "
+            "scarce data, turn the noise off and use a quarter of the rows.",
             View(
                 PAPER.experiment("train"),
                 (Plot(train.accuracy), Plot(train.memorised)),

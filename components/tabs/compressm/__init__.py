@@ -21,8 +21,9 @@ TAB = Tab(
     sections=(
         Section(
             "Shrink while training",
-            "One layer reads real handwritten digits, pixel by pixel, and is reduced by the main "
-            "view's tolerance. Once its final size is known, the baselines are trained.",
+            "One layer reads your series, or else real handwritten digits pixel by pixel, and is "
+            "reduced by the main view's tolerance. Once its final size is known, the baselines "
+            "are trained.",
             train.VIEW,
             ("states", "cuts", "mode", "selective", "ask"),
         ),

@@ -64,3 +64,20 @@ def test_gaps_are_reported():
 def test_a_bad_table_names_its_fault(options, cause):
     with pytest.raises(InputError, match=cause):
         read(**options)
+
+
+@pytest.mark.parametrize("series", [False, True])
+@pytest.mark.parametrize(("name", "stride"), [("visit", 1), ("patient_id", 7), ("caseID", 3.0)])
+def test_an_identifier_cannot_give_away_the_label_of_a_sorted_file(name, stride, series):
+    rows = [
+        f"{1000 + stride * i},{i % 7},{i % 5},{i % 3},{i % 4},{'ab'[i // 20]}" for i in range(40)
+    ]
+    task = read(rows, f"{name},t1,t2,t3,t4,label", series)
+    assert any(note.startswith(f"{name!r} is left out") for note in task.notes)
+    without = read([row.partition(",")[2] for row in rows], "t1,t2,t3,t4,label", series)
+    assert torch.equal(task.train.x, without.train.x)
+
+
+def test_whole_numbers_that_all_differ_are_still_a_feature():
+    task = read([f"{1000 + 7 * i},{'ab'[i % 2]}" for i in range(40)], "income,label")
+    assert [column.name for column in task.columns] == ["income"]

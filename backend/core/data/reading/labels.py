@@ -10,6 +10,7 @@ from backend.core.contract.errors import InputError, quote
 from backend.core.contract.numerals import counted
 from backend.core.contract.settings import LabelColumnSettings, Upload
 from backend.core.data.reading import cells, features, numbers
+from backend.core.data.reading.identifiers import why_an_identifier
 from backend.core.data.reading.tables import Table, read_table
 
 MAX_CLASSES, MAX_CATEGORIES = 50, 20
@@ -70,6 +71,16 @@ def row_names(table: Table) -> str | None:
     )
 
 
+def _identifiers(table: Table, names: list[str], labels: list[str]) -> dict[str, str]:
+    """Those of these columns that only name the rows, each with the reason."""
+    used, found = np.array(list(map(bool, labels))), {}
+    for name in names:
+        values = table.numbers(name)
+        if values is not None and (reason := why_an_identifier(name, values, used)):
+            found[name] = reason
+    return found
+
+
 @dataclass(frozen=True)
 class LabelledColumns:
     """The label's column with each row's label, the columns to learn from, and notes."""
@@ -106,5 +117,9 @@ class LabelledColumns:
             )
         inputs = [name for name in table.columns if name not in (label, number)]
         words = [name for name in inputs if series and features.holds_words(table, name)]
-        notes += [f"{quote(name)} is left out: it holds text, not values." for name in words]
-        return cls(label, labels, [name for name in inputs if name not in words], notes)
+        left_out = dict.fromkeys(words, "it holds text, not values")
+        rest = [name for name in inputs if name not in words]
+        # A series may have thousands of columns, and an identifier stands before or after them.
+        left_out |= _identifiers(table, rest[:3] + rest[-3:] if series else rest, labels)
+        notes += [f"{quote(name)} is left out: {reason}." for name, reason in left_out.items()]
+        return cls(label, labels, [name for name in inputs if name not in left_out], notes)
