@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -21,6 +23,7 @@ Metrics = Mapping[str, float | None]
 # How far another processor's rounding may move a number, and how far in a run that magnifies it.
 TIGHT, LOOSE = {"rel": 1e-3, "abs": 1e-5}, {"rel": 0.05, "abs": 0.02}
 USUAL_TOLERANCE = 0.05  # of the right number, where a step states none
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 class _HandedIn(BaseModel):
@@ -141,12 +144,22 @@ def _flags(
         yield "the result does not follow from its settings"
 
 
-def as_number(typed: str) -> float | None:
-    """Read a student's number, with a point or a comma, and perhaps a per cent sign."""
-    try:
-        return float(typed.strip().removesuffix("%").replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
+def readings(typed: str, in_percent: bool) -> list[float]:
+    """All that a student's number can mean. `cards.js` reads it alike.
+
+    A comma is a decimal mark, or groups thousands as the page does. A per cent sign may stand for
+    a share, unless the key is already `in_percent`.
+    """
+    digits = typed.strip().removesuffix("%").strip().replace("−", "-")
+    spellings = [digits.replace(",", ".")]
+    if _GROUPED.fullmatch(digits):
+        spellings.append(digits.replace(",", ""))
+    found = []
+    for spelling in spellings:
+        with suppress(ValueError):
+            found.append(float(spelling))
+    may_be_share = "%" in typed and not in_percent
+    return found + [value / 100 for value in found if may_be_share]
 
 
 def _mark(step: LessonStep, answer: str, right: Metrics | str) -> int | None:
@@ -163,8 +176,8 @@ def _mark(step: LessonStep, answer: str, right: Metrics | str) -> int | None:
     if not isinstance(key, int | float):
         return None
     tolerance = USUAL_TOLERANCE * abs(key) if step.tolerance is None else step.tolerance
-    given = as_number(answer)
-    return int(given is not None and abs(given - key) <= tolerance + 1e-9 * (1 + abs(key)))
+    allowed = tolerance + 1e-9 * (1 + abs(key))
+    return int(any(abs(given - key) <= allowed for given in readings(answer, step.percent)))
 
 
 def _row(

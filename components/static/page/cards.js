@@ -1,21 +1,29 @@
 // Draws a lesson for `player.js`: a step's card, the cover that asks for a name, and the recap.
 import { button, fill, make, write } from "./elements.js";
 
-const USUAL_TOLERANCE = 0.05; // as in `marking.py`
-const NUMBER = String.raw`\s*[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+\-]?\d+)?\s*%?\s*`;
+export const USUAL_TOLERANCE = 0.05; // as in `marking.py`
+const GROUPED = String.raw`[1-9]\d{0,2}(,\d{3})+(\.\d*)?`;
+const NUMBER = String.raw`\s*[+\-−]?(\d+[.,]?\d*|[.,]\d+|${GROUPED})([eE][+\-]?\d+)?\s*%?\s*`;
 
 const changes = (step) => Object.keys(step.change).length > 0;
 /** Whether a step's answer is given before its result is seen, and then stands. */
 export const predicts = (step) => step.kind === "choice" || changes(step);
 export const answerOf = (step, entry) => (predicts(step) && !entry?.given ? "" : (entry?.answer ?? ""));
 
+/** All that a typed number can mean, as in `marking.py`. */
+function readings(typed, inPercent) {
+  const digits = typed.replace("%", "").replace("−", "-").trim();
+  const found = [+digits.replace(",", "."), ...(new RegExp(`^[+-]?${GROUPED}$`).test(digits) ? [+digits.replaceAll(",", "")] : [])];
+  return typed.includes("%") && !inPercent ? [...found, ...found.map((value) => value / 100)] : found;
+}
+
 /** Say whether an answer is right, if the lesson came with its key. */
 function verdict(step, { answer = "", result }) {
   if (step.kind === "choice") return step.answer === null ? "" : answer === step.answer ? "Right." : `Not quite. ${step.answer}.`;
   const key = step.answer ?? (result?.metrics[step.metric] ?? NaN) * (step.percent ? 100 : 1);
   if (Number.isNaN(key)) return "";
-  const miss = Math.abs(parseFloat(answer.replace(",", ".").replace("−", "-")) - key);
-  return miss <= (step.tolerance ?? USUAL_TOLERANCE * Math.abs(key)) + 1e-9 * (1 + Math.abs(key)) ? "Right." : `Not quite. It is ${+key.toPrecision(4)}.`;
+  const allowed = (step.tolerance ?? USUAL_TOLERANCE * Math.abs(key)) + 1e-9 * (1 + Math.abs(key));
+  return readings(answer, step.percent).some((given) => Math.abs(given - key) <= allowed) ? "Right." : `Not quite. It is ${+key.toPrecision(4)}.`;
 }
 
 function choices(step) {
@@ -45,7 +53,8 @@ function card({ lesson, place, entry }) {
   const moves = [["previousStep", "Back"], ["nextStep", isLast ? "Finish" : "Next"], ["closeTour", "Close"]].slice(place ? 0 : 1);
   const question = step.kind ? [step.kind === "choice" ? choices(step) : field(step, entry, lesson.practice)] : [];
   const why = make("p", { className: "pp-why", role: "status" }, make("b"), ` ${step.why}`, ...(isLast && !lesson.handIn ? ending(lesson) : []));
-  return [make("header", {}, title, ...moves.map(([does, text]) => button(does, text, "", ""))), make("p", {}, step.text), ...question, why];
+  const moved = make("p", { className: "pp-moved", role: "status" }, "The controls are no longer where this step set them, so the numbers may differ. ", button("resume", "Set them back"));
+  return [make("header", {}, title, ...moves.map(([does, text]) => button(does, text, "", ""))), make("p", {}, step.text), ...question, moved, why];
 }
 
 /** Show a step's card in a tab, or none. A result that is still to be predicted is veiled. */
@@ -63,6 +72,7 @@ export function showStep({ element }, shown) {
     option.ariaDisabled = given ? true : null;
   }
   for (const part of box.querySelectorAll(".pp-answer :is(input, textarea, button)")) part.disabled = Boolean(given) && predicts(step);
+  box.querySelector(".pp-moved").hidden = !(shown.hasMoved && shown.lesson.handIn && step.kind === "number" && !predicts(step));
   box.querySelector(".pp-why").hidden = !given && Boolean(step.kind);
   const kept = shown.lesson.handIn && given ? `Your ${predicts(step) ? "prediction stands. Now look at the result" : "answer is kept"}.` : "";
   write(box.querySelector(".pp-why b"), (given && verdict(step, shown.entry)) || kept);
@@ -84,7 +94,7 @@ function recap({ lesson, name, work }) {
     const [entry, answer] = [work[i] ?? {}, answerOf(step, work[i])];
     const line = (label, ...words) => make("p", {}, make("b", {}, label), " ", ...words);
     const asked = step.kind ? [make("p", {}, step.question), line(predicts(step) ? "You predicted:" : "You answered:", answer || "nothing yet.", " ", make("i", {}, answer && verdict(step, entry)))] : [];
-    return make("li", {}, button("toStep", step.title || `Step ${i + 1}`, i), ...asked, line("The result:", entry.result?.sentence ?? "not seen yet."));
+    return make("li", {}, button("toStep", step.title || `Step ${i + 1}`, i), ...asked, line("The result:", (entry.game ?? entry.result)?.sentence ?? "not seen yet."));
   };
   const open = lesson.steps.flatMap((step, i) => (!work[i]?.result || (step.kind && !answerOf(step, work[i])) ? [i + 1] : []));
   const missing = open.length ? `Not finished: step ${new Intl.ListFormat("en").format(open.map(String))}. Press its title to go back.` : "Every step is done.";
@@ -115,6 +125,12 @@ export function reveal(tab, step) {
   if (view.spec.place === "explore" && tab.state.part !== "explore") tab.go("explore");
   tab.showPlaceOf(view);
   box.focus({ preventScroll: true });
+  scrollToStep(tab, step);
+}
+
+/** Scroll to the step's picture. Pictures that are drawn later may move it. */
+export function scrollToStep(tab, step) {
+  const [box, view] = [tab.element.querySelector(".pp-step"), tab.view(step.view)];
   const isBelow = getComputedStyle(box).position === "fixed";
   const fits = view.element.querySelector(".pp-sentence").getBoundingClientRect().bottom + scrollY <= innerHeight;
   if (!isBelow && fits) return scrollTo(0, 0);

@@ -6,13 +6,16 @@ import { standIn } from "./files.js";
 import { plainName, pickedBy } from "./names.js";
 import { currentTab, open } from "./navigation.js";
 import { call } from "./server.js";
+import { keyOf } from "./state.js";
 import { load, store } from "./storage.js";
 
 let lesson = load("lesson");
 // `place` is a step's index, "cover" or "recap". `tab` is the tab that the step has taken over, if it
-// still has, and `key` names the result that the step is about. `work` has an entry for each step.
+// still has, and `key` names the result that the step is about. `game` holds the settings with which a
+// game in its view starts. `work` has an entry for each step.
 let at = lesson && load("place");
 let turns = 0;
+let awaitsLayout = false; // whether pictures that are still to be drawn will move the step's own
 
 const step = () => lesson?.steps[at?.place];
 const entry = () => (at.work[at.place] ??= {});
@@ -47,7 +50,9 @@ function takeOver(tab) {
   const locked = Object.keys(state.values).filter((name) => name in personal || (controls && !controls.includes(name)));
   const isRevealed = !cards.predicts(step()) || entry().given;
   state.turnTo({ ...start, ...(isRevealed && change), ...pickedBy(at.name, personal) }, locked, file && [spec.input, partOf(file)]);
-  Object.assign(at, { tab: tab.id, key: isRevealed ? state.request(spec).key : null });
+  const game = state.manifest.game.every((name) => spec.settings.includes(name)) ? state.manifest.game : [];
+  Object.assign(at, { tab: tab.id, key: isRevealed ? state.request(spec).key : null, game: Object.fromEntries(game.map((name) => [name, state.values[name]])) });
+  Object.assign(state.values, entry().game?.values);
 }
 
 export async function turnTo(place) {
@@ -57,8 +62,12 @@ export async function turnTo(place) {
   Object.assign(at, { place: lesson.steps[place] ? place : "recap", tab: null });
   if (!step()) return refresh(true);
   await open(step().tab, (tab) => turn === turns && takeOver(tab));
-  if (turn === turns && currentTab()?.id === at.tab) cards.reveal(currentTab(), step());
+  if (turn !== turns || currentTab()?.id !== at.tab) return;
+  cards.reveal(currentTab(), step());
+  awaitsLayout = lacksPictures(currentTab());
 }
+
+const lacksPictures = ({ element }) => Boolean(element.querySelector('[data-state="loading"][data-blank]'));
 
 function close() {
   turns++;
@@ -85,15 +94,22 @@ export function reconcile({ id, state }) {
   store("lesson", null);
 }
 
+/** Keep the step's result for the hand-in, or the game that the student has played from there. */
+function noteResult({ element, request, shown }) {
+  const [{ settings, metrics }, sentence] = [shown.picture, element.querySelector(".pp-sentence").textContent];
+  if (request.key === at.key) Object.assign(entry(), { result: { settings, metrics, sentence }, game: null });
+  else entry().game = { sentence, values: Object.fromEntries(Object.keys(at.game).map((name) => [name, request.values[name]])) };
+}
+
 /** After a tab is shown, or Home: note the step's result if it is there, and draw the lesson. */
 export function show(tab) {
   const holds = Boolean(tab) && at?.tab === tab.id;
   const view = holds && tab.view(step().view);
-  if (view && view.request.key === at.key && view.element.dataset.state === "current" && view.shown.picture.origin !== "saved") {
-    const { settings, metrics } = view.shown.picture;
-    entry().result = { settings, metrics, sentence: view.element.querySelector(".pp-sentence").textContent };
-  }
-  if (tab) cards.showStep(tab, holds && { lesson, place: at.place, entry: entry() });
+  const hasMoved = holds && keyOf(view.spec.settings, { ...view.request.values, ...at.game }, view.request.file) !== at.key;
+  if (holds && !hasMoved && view.element.dataset.state === "current" && view.shown.picture.origin !== "saved") noteResult(view);
+  if (tab) cards.showStep(tab, holds && { lesson, place: at.place, entry: entry(), hasMoved });
+  if (holds && awaitsLayout && !lacksPictures(tab)) cards.scrollToStep(tab, step());
+  awaitsLayout &&= holds && lacksPictures(tab);
   cards.showCover(at && !step() && { lesson, ...at });
   document.getElementById("pp-resume").hidden = !(step() && lesson.handIn && at.tab !== currentTab()?.id);
   document.documentElement.classList.toggle("pp-playing", Boolean(at) && (!step() || at.tab === currentTab()?.id));

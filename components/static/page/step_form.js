@@ -1,4 +1,5 @@
 // The form of one step in the lesson editor. Each field writes straight into the step.
+import { USUAL_TOLERANCE } from "./cards.js";
 import { coerce, inWords } from "./controls.js";
 import { button, make } from "./elements.js";
 
@@ -41,9 +42,25 @@ function choiceFields(step, changed) {
     right.value = step.answer ?? "";
   };
   const options = make("textarea", { name: "options", rows: 3, value: (step.options ?? []).join("\n") });
-  options.oninput = () => ((step.options = lines(options.value)), offer(), changed());
+  options.oninput = () => {
+    const [before, now] = [step.options ?? [], lines(options.value)];
+    // If only the right option's line was edited, it is still the right one.
+    const place = before.indexOf(step.answer);
+    if (place >= 0 && now.length === before.length && now.every((option, i) => i === place || option === before[i])) step.answer = now[place];
+    step.options = now;
+    offer();
+    changed();
+  };
   offer();
   return [labelled("Options, one on each line", options), labelled("The right option", right)];
+}
+
+/** Say which answers get the mark, so that a tolerance that also takes a wrong one can be seen. */
+function accepted({ metric, seen, percent, answer, tolerance }) {
+  const key = metric ? (seen?.[metric] ?? NaN) * (percent ? 100 : 1) : answer;
+  if (!Number.isFinite(key)) return "";
+  const [low, high] = [-1, 1].map((side) => +(key + side * (tolerance ?? USUAL_TOLERANCE * Math.abs(key))).toPrecision(4));
+  return `${metric ? "With the result at the step's start, any" : "Any"} answer from ${low} to ${high} gets the mark.`;
 }
 
 function numberFields(step, changed) {
@@ -55,10 +72,15 @@ function numberFields(step, changed) {
     changed("metric");
   });
   const any = { type: "number", step: "any" };
+  const range = make("p", { className: "pp-small" }, accepted(step));
+  const edited = () => ((range.textContent = accepted(step)), changed());
+  const unseen = "To choose among the result's numbers, press “Set the controls to this”, wait for the picture or run it, and press “Use the controls as the start”.";
   return [
     labelled("The right number is", key),
-    step.metric ? tick("Students give it in per cent", Boolean(step.percent), (on) => ((step.percent = on), changed())) : fieldOf(step, "answer", "That number", changed, any),
-    fieldOf(step, "tolerance", "Allowed to each side (empty: 5% of it)", changed, { ...any, min: 0 }),
+    step.metric ? tick("Students give it in per cent", Boolean(step.percent), (on) => ((step.percent = on), edited())) : fieldOf(step, "answer", "That number", edited, any),
+    fieldOf(step, "tolerance", "Allowed to each side (empty: 5% of it)", edited, { ...any, min: 0 }),
+    range,
+    ...(Object.keys(step.seen ?? {}).length ? [] : [make("p", { className: "pp-small" }, unseen)]),
   ];
 }
 
