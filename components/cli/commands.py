@@ -226,6 +226,12 @@ def _check(args: argparse.Namespace) -> None:
         print("This lesson has no key, so nothing is marked. Is it the students'?", file=sys.stderr)
     files = marking.files_in(args.folder, [Path(args.lesson), *filter(None, [args.out])])
     if args.out:
+        is_lesson = args.out.resolve() == Path(args.lesson).resolve()
+        if args.out.exists() and (is_lesson or args.out.suffix.lower() in (".toml", ".json")):
+            raise InputError(
+                f"The marks would overwrite {quote(args.out.name)}, which may be a lesson or a "
+                "hand-in. Give --out a name such as marks.csv."
+            )
         _write(args.out.parent, {})
     with redirect_stdout(sys.stderr):
         rows = marking.mark(lesson, args.folder, files)
@@ -337,6 +343,13 @@ def _summary(result: Result) -> str:
         lines.append(f"  {name}: {'none' if value is None else format(value, '.6g')}")
     for finding in result.claims:
         lines += [f"Finding: {finding.statement}", f"  {finding.outcome}. {_effect(finding)}"]
+        if finding.effect is not None:
+            lines.append(f"  It is judged against “{finding.baseline}”.")
+        lines += [
+            f"  The {row['control']} control did not pass: {row['compares']}."
+            for row in result.tables.get("controls", [])
+            if row["finding"] == finding.id and not row["passed"]
+        ]
         needed = result.tables.get("needed", [])
         lines += [f"  {row['sentence']}" for row in needed if row["finding"] == finding.id]
     if result.claim and not result.claims:

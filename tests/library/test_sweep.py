@@ -171,3 +171,8 @@ def test_a_scheduler_that_does_not_answer_is_named(capsys, monkeypatch):
     address = f"tcp://127.0.0.1:{free_port()}"
     assert main(["sweep", "moe.latency", "--scheduler", address]) == 1
     assert f"No Dask scheduler answers at '{address}'" in capsys.readouterr().err
+
+
+def test_a_setting_that_the_file_replaces_cannot_be_swept():
+    with pytest.raises(paperplay.InputError, match="read in place of dataset"):
+        paperplay.sweep("polyshap.explain", {"dataset": ["wine"]}, input=own_files.regression())

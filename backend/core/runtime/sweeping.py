@@ -70,11 +70,15 @@ class Sweep:
         settings: Mapping[str, Any],
     ) -> Self:
         """Check a request. It is refused if none of its runs could start."""
-        declared = catalog.find(name)[1].settings
+        experiment = catalog.find(name)[1]
+        declared = experiment.settings
         if not isinstance(grid, Mapping):
             raise InputError('The grid must be a dictionary, such as {"steps": [10, 20]}.')
         if both := [setting for setting in grid if setting in settings]:
             raise InputError(f"{both[0]} is in the grid and is also set. Leave one out.")
+        replaced = experiment.input.replaces if experiment.input and file is not None else ()
+        if void := [setting for setting in grid if setting in replaced]:
+            raise InputError(f"The file is read in place of {void[0]}, so leave one of them out.")
         if "seed" in grid and (isinstance(seeds, Iterable) or seeds != 1):
             raise InputError("seed is in the grid, and seeds are given too. Leave one out.")
         axes = {setting: _listed(setting, values) for setting, values in grid.items()}

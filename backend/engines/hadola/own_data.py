@@ -3,6 +3,7 @@
 import numpy as np
 
 from backend.core.contract.errors import InputError
+from backend.core.contract.numerals import number, percent
 from backend.core.contract.results import Progress, Steps
 from backend.core.contract.settings import Upload
 from backend.core.stats.design import Scores
@@ -11,7 +12,7 @@ from backend.core.stats.scorebook import Scorebook, ScoreRequest
 from backend.engines.hadola import reports, texts, votes
 from backend.engines.hadola.comparison import HadolaComparison
 from backend.engines.hadola.findings import HADOLA, ON_OWN_DATA, PLAIN, SEED, SFT, SFT_ON_ALL
-from backend.engines.hadola.learners import FIT_RATE, RATES
+from backend.engines.hadola.learners import FIT_RATE, RATES, annotated_count
 from backend.engines.hadola.spec import HadolaClaimSettings, HadolaLoopSettings
 
 QUICK_TEXTS, MOST_TEXTS = 500, 2000  # to test on
@@ -40,7 +41,12 @@ def run(settings: HadolaClaimSettings, upload: Upload) -> Steps[OwnDataOutcome]:
         weights = methods.weights(request.method, request.seed, request.options)
         return np.asarray(reports.item_scores(task, weights)[list(request.items)])
 
-    check = OwnDataCheck(settings, upload.source, split.sample, [*task.notes, split.note])
+    given = annotated_count(task, usual.share)
+    labels = (
+        f"HaDola gets the labels of {number(given)} of the {number(len(task.train))} training "
+        f"texts, which is {percent(given / len(task.train))}."
+    )
+    check = OwnDataCheck(settings, upload.source, split.sample, [*task.notes, split.note, labels])
     book, rate = Scorebook(measures), TunedOption(FIT_RATE, RATES[FIT_RATE])
     options = dict.fromkeys((HADOLA, PLAIN, SEED, SFT, SFT_ON_ALL), rate)
     yield from check.tune(book, options, range(len(tuned)))

@@ -63,7 +63,7 @@ ON_OWN_DATA = (
         "Your examples are resampled into many tables, each of which is searched several times. "
         "The rows in the same place under each prompt count as one example. Other examples of "
         "yours choose the rival, and the sensitivity table has the other bandits.",
-        unit="example",
+        unit="example, or resampled table of them",
         variants=TRADE_OFFS.variants,
     ),
 )

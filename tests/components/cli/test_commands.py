@@ -119,3 +119,13 @@ def test_claims_prints_the_records_and_writes_those_that_are_missing(tmp_path, m
         )
     assert sizes == ["quick", "full"]  # the fingerprint's smoke run, and the record
     assert json.loads((tmp_path / "claim.fingerprint.json").read_text("utf-8"))["numbers"]
+
+
+def test_a_finding_names_its_rival_and_a_control_that_failed(capsys):
+    paper = catalog.paper("team-trust")
+    template = paper.assets / paper.experiment("claim").input.template
+    assert main(["run", "team-trust.claim", "--input", str(template)]) == 0
+    printed = capsys.readouterr().out
+    assert f"It is judged against “{paper.own_findings[0].baselines[0]}”." in printed
+    assert "not testable here" in printed
+    assert "The positive control did not pass" in printed

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import backend
-from backend.core.runtime import lessons
+from backend.core.runtime import lessons, marking
 from components.cli import main
 
 LESSON = """
@@ -111,3 +111,31 @@ def test_a_bad_file_costs_only_its_own_row(room):
 def test_one_name_in_two_files_is_flagged(room):
     rows = marks(room, one=work(room, "One"), again=work(room, "ONE"))
     assert {row["flags"] for row in rows.values()} == {"Another file has this name too."}
+
+
+@pytest.mark.parametrize(
+    ("typed", "key", "in_percent", "is_right"),
+    [
+        ("97.2%", 0.972, False, True),
+        ("97,2 %", 97.2, False, True),
+        ("97.2", 0.972, False, False),
+        ("97.2%", 0.972, True, False),
+        ("1,200", 1200, False, True),
+        ("1,200", 1.2, False, True),
+        ("−1,234,567.5", -1234567.5, False, True),
+        ("0,972", 972, False, False),
+        ("1,20", 120, False, False),
+        ("many", 0, False, False),
+    ],
+)
+def test_a_number_counts_as_the_page_writes_it(typed, key, in_percent, is_right):
+    assert (pytest.approx(key) in marking.readings(typed, in_percent)) == is_right
+
+
+@pytest.mark.parametrize("target", ["lesson.toml", "in/one.json"])
+def test_the_marks_overwrite_neither_the_lesson_nor_a_hand_in(room, capsys, target):
+    marks(room, one=work(room, "One"), two=work(room, "Two"))
+    before, lesson = (room / target).read_bytes(), str(room / "lesson.toml")
+    assert main(["check", str(room / "in"), "--lesson", lesson, "--out", str(room / target)]) == 2
+    assert "would overwrite" in capsys.readouterr().err
+    assert (room / target).read_bytes() == before

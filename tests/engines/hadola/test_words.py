@@ -30,3 +30,9 @@ def test_no_simulated_doubt_reaches_a_file():
     file = PAPER.assets / "template.csv"
     usual, doubtful = (backend.run("hadola.train", input=file, rounds=1, doubt=d) for d in (1, 2))
     assert usual.metrics == doubtful.metrics
+
+
+def test_a_check_on_a_small_file_says_what_share_of_the_labels_it_really_used():
+    template = PAPER.assets / PAPER.experiment("claim").input.template
+    notes = backend.run("hadola.claim", input=template, items=2).notes
+    assert "HaDola gets the labels of 10 of the 30 training texts, which is 33%." in notes
