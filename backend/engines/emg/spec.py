@@ -68,7 +68,10 @@ class EmgExploreSettings(Settings):
     """The settings of `emg.explore`: a gesture, the electrodes' faults, and the window to show."""
 
     recording: RecordingChoice = "simulated"
-    gesture: Annotated[int, Choice("Gesture", "What the hand does.", NAMES)] = 5
+    gesture: Annotated[
+        int,
+        Choice("Gesture", "Of our three models, the one that never saw its EMG answers.", NAMES),
+    ] = 5
     gallery: Annotated[
         str,
         Choice(

@@ -1,5 +1,6 @@
 // <pp-hand joints="index middle ring little thumb-across thumb">: a hand in three dimensions.
 // Each joint runs from -1 (lifted) to 1 (bent). Dragging or the arrow keys turn every hand alike.
+// `lit` gives the place of the digit to colour. Without it, those that move most are coloured.
 // x runs across the palm, y along the fingers, and z out of the palm.
 (() => {
   const FINGERS = [[-25, 64, 62], [-8, 68, 68], [9, 65, 63], [25, 58, 50]]; // knuckle x, y; length
@@ -52,10 +53,10 @@
     return path([root, ...points.slice(1)], width + 2, "#5d6673") + path(points, width, colour) + shine + joints.join("");
   }
 
-  function draw(values) {
+  function draw(values, named) {
     const [index, middle, ring, little, across, bend] = values.map((value) => within(value || 0, -1.2, 1.2));
     const moved = [index, middle, ring, little, Math.hypot(across, bend)].map(Math.abs);
-    const lit = moved.map((amount) => amount >= Math.max(0.3, 0.75 * Math.max(...moved)));
+    const lit = moved.map((amount, i) => (named ? i === +named : amount >= Math.max(0.3, 0.75 * Math.max(...moved))));
     const digits = [...[index, middle, ring, little].map((value, i) => finger(FINGERS[i], value)), thumb(across, bend)]
       .map((points, i) => ({ points: points.map(project), width: i < 4 ? 13.5 : 15, colour: lit[i] ? "currentColor" : SKIN }))
       .sort((a, b) => a.points[1].depth - b.points[1].depth)
@@ -73,7 +74,7 @@
   }
 
   class Hand extends HTMLElement {
-    static observedAttributes = ["joints"];
+    static observedAttributes = ["joints", "lit"];
 
     constructor() {
       super();
@@ -91,7 +92,7 @@
     }
 
     render() {
-      this.shadowRoot.innerHTML = draw(this.getAttribute("joints").split(" ").map(Number));
+      this.shadowRoot.innerHTML = draw(this.getAttribute("joints").split(" ").map(Number), this.getAttribute("lit"));
     }
   }
   customElements.define("pp-hand", Hand);

@@ -100,7 +100,7 @@ def _gesture_labels(centres: dict[int, tuple[float, float]], colours: dict[int, 
     placed: list[tuple[float, float]] = []
 
     def is_free(x: float, y: float) -> bool:
-        return 7 < y < 98 and all(abs(x - u) > 15 or abs(y - v) > 7 for u, v in placed)
+        return 7 < y < 91 and all(abs(x - u) > 15 or abs(y - v) > 7 for u, v in placed)
 
     labels = []
     for gesture in sorted(centres, key=lambda gesture: is_seen[gesture]):
@@ -119,7 +119,7 @@ def embedding(result: ExploreResult) -> Markup:
     poses, windows = result.tables["poses"], result.tables["windows"]
     now, colours = result.metrics["window"], _colours(result)
     across = _percent_scale([w["place"][0] for w in windows] + [p["x"] for p in poses], 9, 91)
-    down = _percent_scale([w["place"][1] for w in windows] + [p["y"] for p in poses], 92, 10)
+    down = _percent_scale([w["place"][1] for w in windows] + [p["y"] for p in poses], 86, 10)
     candidates = [row["gesture"] for row in result.tables["votes"]]
     points = {
         gesture: np.array(
@@ -143,15 +143,16 @@ def embedding(result: ExploreResult) -> Markup:
     body = html(
         '<svg class="pp-map" role="img" aria-label="The window among the example poses">{}{}'
         '<line {} stroke="#2b8cd6" stroke-width="2" stroke-dasharray="3 3"/>'
-        '<circle {} r="7" fill="#2b8cd6" stroke="#fff" stroke-width="2"/></svg>',
+        '<circle {} r="7" fill="#2b8cd6" stroke="#fff" stroke-width="2"/>'
+        '<text x="50%" y="97%" class="pp-seen">48 dimensions are drawn in 2, so what looks near '
+        "may be far.</text></svg>",
         dots,
         _gesture_labels(centres, colours),
         frames(now, x1=window_x, y1=window_y, x2=nearest_x, y2=nearest_y),
         frames(now, cx=window_x, cy=window_y),
     )
     title = html(
-        "2. Its embedding among the poses<small>The blue dot, in a 2-D view of 48 "
-        "dimensions.</small>"
+        "2. Its embedding among the poses<small>The blue dot, joined to the retrieved pose.</small>"
     )
     return titled(title, body)
 
@@ -211,7 +212,7 @@ def say(result: ExploreResult) -> Markup:
     unlike = abs(here - overall) > _FAR_APART
     sentence = html(
         "Here it answers <b {}>{}</b>. It gets {}{} of this gesture’s windows right, {} {}{} over "
-        "the four unseen gestures; chance is {}.",
+        "this model’s four unseen gestures; chance is {}.",
         frames(now, text=answers),
         answers[now],
         "only " if unlike and here < overall else "",

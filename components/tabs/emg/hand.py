@@ -28,11 +28,18 @@ def _hand(attributes: Markup, colour: str, label: str) -> Markup:
     )
 
 
+def _named_digit(gesture: int) -> str:
+    """The digit that a gesture is named for, from 0 (the index finger) to 4 (the thumb)."""
+    return "" if gesture == POSED else str(min((gesture - 1) // 2, 4))
+
+
 def _animated_hand(
     kind: str, colour: str, joints: Sequence[Sequence[float]], gestures: Sequence[int], now: int
 ) -> Markup:
     """Draw a hand and its caption, with the joints and the gesture of every frame."""
-    joint_frames = frames(now, joints=[_joints_attribute(frame) for frame in joints])
+    joint_frames = frames(
+        now, joints=list(map(_joints_attribute, joints)), lit=list(map(_named_digit, gestures))
+    )
     names = [NAMES[gesture] for gesture in gestures]
     return html(
         "<figure>{}<figcaption><b>{}:</b> <span {}>{}</span></figcaption></figure>",

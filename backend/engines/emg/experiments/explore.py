@@ -48,6 +48,11 @@ class _FaultyRecording:
             return gallery.votes(self.embeddings)
         return gallery.gated_votes(self.embeddings, self.novel, unseen)
 
+    def answers(self, gallery: PoseGallery, unseen: tuple[int, ...]) -> GesturePredictions:
+        """Each tested window's true gesture, and the one that wins its vote."""
+        true = self.split.gesture[self.tested]
+        return GesturePredictions(true, self.votes(gallery, unseen).argmax(1))
+
 
 def _with_faults(
     wearer: EmgWearer, split: WindowSplit, settings: EmgExploreSettings
@@ -70,6 +75,7 @@ def run(settings: EmgExploreSettings, upload: Upload | None) -> Steps[ExploreOut
     gallery = wearer.gallery
     if settings.gallery == "unseen":
         gallery = gallery.select(np.isin(gallery.gesture, fold))
+    without_pose = gallery
     shown = recorded = _with_faults(wearer, wearer.split, settings)
     if settings.pose:
         posed = wearer.simulate_gesture(settings.pose)
@@ -86,9 +92,7 @@ def run(settings: EmgExploreSettings, upload: Upload | None) -> Steps[ExploreOut
     predicted = all_votes.argmax(1)
     candidates = np.unique(gallery.gesture).tolist()
     votes = all_votes[:, candidates].astype(int).tolist()
-    answers = GesturePredictions(
-        wearer.split.gesture[recorded.tested], recorded.votes(gallery, unseen).argmax(1)
-    )
+    answers = recorded.answers(gallery, unseen)
 
     # The retrieved hand is the nearest pose of the winning gesture. No cosine is as low as −2.
     is_winner = gallery.gesture == predicted[:, None]
@@ -148,8 +152,10 @@ def run(settings: EmgExploreSettings, upload: Upload | None) -> Steps[ExploreOut
     )
     if settings.pose:
         mistaken = percent(float((answers.predicted == POSED).mean()))
+        before = recorded.answers(without_pose, unseen).restricted_to(np.array(fold)).accuracy
         outcome.notes.append(
-            f"Your pose is also the answer to {mistaken} of the other gestures' windows."
+            f"Your pose is also the answer to {mistaken} of the other gestures' windows. Without "
+            f"it, this model gets {percent(before)} over its four unseen gestures."
         )
     if settings.gallery == "all":
         outcome.metrics["seen_among_all"] = answers.restricted_to(
