@@ -68,16 +68,22 @@ def _view(paper: Paper, placed: PlacedView) -> dict[str, Any]:
 
 
 def _input(paper: Paper, wanted: Input) -> dict[str, Any]:
-    others = [e for e in paper.experiments if e.input != wanted]
+    # The claim check opens at its record's size, and on a file it starts as a quick one.
+    quick_check, takes_claim = {"size": "quick"}, wanted == paper.experiment("claim").input
+    # What a file replaces is still in use if a view that lacks the file follows it or stands by it.
+    in_use = {
+        name
+        for placed in placement.views(paper.id)
+        if placed.experiment.input != wanted
+        for name in (placed.experiment.settings.model_fields if placed.follows else placed.controls)
+    }
     return {
         "many": wanted.many.value if wanted.many else 0,
         "photos": wanted.many is config.PHOTOS,
         "joins": bool(wanted.many) and wanted.joins,
         "replaces": wanted.replaces,
-        "voids": [
-            n for n in wanted.replaces if not any(n in e.settings.model_fields for e in others)
-        ],
-        "neutral": dict(wanted.neutral),
+        "voids": [name for name in wanted.replaces if name not in in_use],
+        "neutral": dict(wanted.neutral) | (quick_check if takes_claim else {}),
         "reading": placement.reading(paper.id, wanted),
         "previewedBy": [
             name

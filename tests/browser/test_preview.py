@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driving import field, press, settle, upload
 from tests.core.data.files import case
+from tests.engines import own_files
 
 FILE = b"Frage,Antwort,Grund\n<b>Was?</b>,Das.,Weil es so ist.\n"
 
@@ -43,3 +44,20 @@ def test_a_setting_that_the_file_needs_is_asked_for_and_its_control_is_shown(vis
     rate.fill("200")
     expect(question).to_have_count(0)
     expect(rate).to_be_visible()
+
+
+def test_a_refused_file_opens_the_controls_that_mend_it(visit):
+    page = visit("?tab=npsq")
+    upload(page, "npsq", "quiz.csv", b"question,A,B,C,answer\nWhich?,red,green,blue,1\n")
+    expect(page.locator("#tab-npsq .pp-preview")).to_contain_text("Set Answer format")
+    expect(page.locator('#tab-npsq [data-setting="answers"]')).to_be_visible()
+
+
+def test_a_file_starts_the_claim_check_at_the_quick_size_until_it_is_set_aside(visit):
+    page = visit("?tab=polyshap")
+    upload(page, "polyshap", "mine.csv", own_files.regression().to_csv(index=False).encode())
+    press(page, "Test the claims on this file")
+    size = page.locator('#tab-polyshap [data-setting="size"]')
+    expect(size.get_by_label("Quick")).to_be_checked()
+    press(page, "Set it aside")
+    expect(size.get_by_label("Full")).to_be_checked()

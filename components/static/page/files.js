@@ -100,7 +100,7 @@ export function show(box, file) {
   };
   const standing = () => {
     if (file.missing) return ["Choose the file again to carry on."];
-    return file.active ? ["In use."] : ["Set aside.", button("useAgain", "Use it again", index)];
+    return file.active ? ["Selected."] : ["Set aside.", button("useAgain", "Use it again", index)];
   };
   fill(box.querySelector(".pp-files"), JSON.stringify(file), () =>
     file ? [...file.parts.filter((part) => part.name).map(row), make("li", { className: "pp-standing" }, ...standing())] : [],

@@ -38,8 +38,8 @@ async function load(tab, box, index, names) {
   const focused = box.contains(document.activeElement) && document.activeElement.ariaLabel;
   if (answer.fault) box.replaceChildren(make("p", { className: "pp-error" }, answer.fault));
   else box.innerHTML = answer.html;
-  // The controls that answer a question are in the fold under the preview.
-  if (box.querySelector("[data-question]")) box.nextElementSibling.open = true;
+  // The controls that answer a question, or mend a fault, are in the fold under the preview.
+  if (box.querySelector("[data-question], h4 + .pp-error")) box.nextElementSibling.open = true;
   [...box.querySelectorAll("select")].find((menu) => menu.ariaLabel === focused)?.focus();
   Object.assign(box, { shown: key, ariaBusy: false });
 }
