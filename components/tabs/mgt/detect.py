@@ -142,6 +142,13 @@ def calibrated_histograms(result: DetectResult) -> Figure:
     return _histograms(result, "score", result.metrics["threshold"], "calibrated", charts.PAPER)
 
 
+def _flagged_count(rows: list[MgtTextRow]) -> str:
+    flagged = sum(bool(row["flagged"]) for row in rows)
+    return (
+        f"{number(flagged)} of {number(len(rows))} texts {'is' if flagged == 1 else 'are'} flagged"
+    )
+
+
 def _text_list(result: DetectResult) -> Markup:
     """List every text of an uploaded table. A click draws that text in the main view."""
     rows = result.tables["texts"]
@@ -168,10 +175,7 @@ def _text_list(result: DetectResult) -> Markup:
         "{}</table></div><br>",
         lines,
     )
-    flagged = sum(bool(row["flagged"]) for row in rows)
-    title = (
-        f"{number(flagged)} of {number(len(rows))} texts {'is' if flagged == 1 else 'are'} flagged"
-    )
+    title = _flagged_count(rows)
     if len(rows) > MOST_TEXTS_LISTED:
         title += f" (the first {MOST_TEXTS_LISTED} are listed; CSV has all)"
     return titled(title, table)
@@ -262,7 +266,17 @@ def details(result: DetectResult) -> Markup:
 
 
 def say(result: DetectResult) -> Markup:
-    """State the verdict, with its limits."""
+    """State the verdict. Of several texts, say first how many are flagged and which is shown."""
+    if len(rows := result.tables["texts"]) == 1:
+        return _verdict(result)
+    shown = text_label(_shown_text(result))
+    return html(
+        "<b>{}.</b> The pictures show “{}”: {}", _flagged_count(rows), shown, _verdict(result)
+    )
+
+
+def _verdict(result: DetectResult) -> Markup:
+    """The verdict on the shown text, with its limits."""
     row = _shown_text(result)
     if row["reason"] in _REASONS:
         return html("{} {}", badge(row), _REASONS[row["reason"]])

@@ -57,6 +57,10 @@ def say(result: EvaluateResult) -> Markup:
     sentence = html(
         "{} Set for {} false positives, it flags {}.", ranking, rate, join(flagged, " and ")
     )
+    slices = result.tables["slices"]
+    altered = sum(row["machines"] for row in slices if row["kind"] == "variant")
+    if (apart := altered - metrics["machines"]) > 0:
+        sentence += f" That leaves out {counted(apart, 'altered machine text')}."
     return (
         sentence + html(" <b>{}</b>", result.notes[0]) if "supported_fpr" in metrics else sentence
     )
@@ -192,7 +196,7 @@ def _calibration_buttons(result: EvaluateResult) -> Markup:
 
 def tables(result: EvaluateResult) -> Markup:
     """List the other detectors, the ablation, and the figures behind the charts."""
-    headings = ("AUROC, raw → calibrated", "Caught at 1% false positives")
+    headings = ("AUROC, raw → calibrated", "Caught at 1% on the ROC curve")
     slice_rows = [
         [
             _slice_name(row),
@@ -210,7 +214,10 @@ def tables(result: EvaluateResult) -> Markup:
         for row in result.tables["ablation"]
     ]
     return html(
-        '{}<div class="pp-pair">{}{}</div><details><summary>All the figures</summary>{}</details>',
+        '{}<div class="pp-pair">{}{}</div><p class="pp-small">A point on the ROC curve has the '
+        "threshold that suits these very texts. The share that is flagged uses the calibration's "
+        "threshold, which must hold for new texts too, so the two differ.</p>"
+        "<details><summary>All the figures</summary>{}</details>",
         _calibration_buttons(result),
         _table("Each detector, from the same reading", ("Detector", *headings), detectors),
         _table("Ablation: which part helps?", ("Score", "AUROC"), ablation),

@@ -22,9 +22,7 @@ LABELS = {
     },
     "attack": {"score_after": "Score after the attack", "score_before": "Score before the attack"},
     "evaluate": {
-        **by_method(
-            _STAGES, {"{}_auroc": "AUROC", "{}_tpr": "true positives at 1% false positives"}
-        ),
+        **by_method(_STAGES, {"{}_auroc": "AUROC", "{}_tpr": "caught at 1% on the ROC curve"}),
         "machines_flagged": "Share of machine texts flagged",
         "humans_flagged": "Share of human texts flagged",
     },

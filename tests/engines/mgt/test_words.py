@@ -27,3 +27,18 @@ def test_a_machines_text_that_is_missed_is_said_to_be_one():
 def test_an_unknown_author_is_answered_with_the_labels():
     with pytest.raises(backend.InputError, match=r"A person, in Python's manual \(manual\)"):
         backend.run("mgt.write", author="nobody")
+
+
+def test_the_verdict_on_one_of_several_texts_says_which_and_how_many_are_flagged(tmp_path):
+    (file := tmp_path / "essays.csv").write_text(
+        f'name,text\nFirst,Too short.\nSecond,"{PAPER.defaults["text"]}"\n', "utf-8"
+    )
+    said = detect.say(backend.run("mgt.detect", input=file))
+    assert said.startswith("<b>1 of 2 texts is flagged.</b> The pictures show “Row 2: First”:")
+
+
+def test_the_sentence_counts_the_altered_texts_that_it_leaves_out():
+    result = recorded.first("mgt.evaluate")
+    alterations = [row for row in result.tables["slices"] if row["kind"] == "variant"][1:]
+    count = sum(row["machines"] for row in alterations)
+    assert f"That leaves out {count} altered machine text" in evaluate.say(result)
