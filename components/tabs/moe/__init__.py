@@ -24,10 +24,10 @@ _LATENCY = View(
     (Html(queues.draw), Plot(latency.timeline)),
     latency.say,
     more=(
-        Html(latency.load_heatmap),
-        Html(latency.token_drops),
-        Html(latency.alternatives),
-        Html(latency.hardware_editor),
+        Html(latency.load_heatmap, 3),
+        Html(latency.token_drops, 3),
+        Html(latency.alternatives, 4),
+        Html(latency.hardware_editor, 3),
     ),
 )
 _QUALITY = View(

@@ -3,6 +3,7 @@
 import json
 from typing import Any, Literal
 
+import numpy as np
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
@@ -23,6 +24,7 @@ from components.draw.markup import (
 
 HEIGHT = 385
 HEATMAP_MAXIMUM = 3  # the load of the darkest colour, in multiples of the mean load
+MOST_BANDS = 64
 _Phase = Literal["dispatch_ms", "compute_ms", "wait_ms", "combine_ms"]
 _PHASES: dict[_Phase, tuple[str, str]] = {
     "dispatch_ms": ("Dispatch", charts.GOOD),
@@ -116,7 +118,22 @@ def load_heatmap(result: LatencyResult) -> Markup:
         join(columns),
         scale_key("idle", f"{HEATMAP_MAXIMUM}× the mean load or more", "transparent", charts.BAD),
     )
-    return titled(html("Expert load in every layer<small>Click a layer to draw it.</small>"), body)
+    return titled(html("Expert load in every layer<small>Click to draw one.</small>"), body)
+
+
+def _losses_along_the_batch(result: LatencyResult) -> Markup:
+    """The whole batch in one strip, since the box of text shows only its start."""
+    lost = [row["lost"] for row in result.tables["tokens"]]
+    bands = np.array_split(lost, min(MOST_BANDS, len(lost)))
+    stops = (
+        f"{tint(charts.BAD, 2 * band.mean())} {i / len(bands):.1%} {(i + 1) / len(bands):.1%}"
+        for i, band in enumerate(bands)
+    )
+    return html(
+        '<p class="pp-losses pp-small">first token<i style="background:linear-gradient(90deg,{})">'
+        "</i>last</p>",
+        ",".join(stops),
+    )
 
 
 def token_drops(result: LatencyResult) -> Markup:
@@ -132,6 +149,7 @@ def token_drops(result: LatencyResult) -> Markup:
     body = coloured_text(tokens)
     if result.tables["tokens"][0]["token"] is None:
         body = html('<div class="pp-wordless">{}</div>', body)
+    body = _losses_along_the_batch(result) + body
     body += scale_key("none", "half or more", "transparent", tint(charts.BAD, 1))
     if result.provenance.data[0].kind == "simulated":
         body = html(
@@ -205,14 +223,24 @@ def say(result: LatencyResult) -> Markup:
     """The drawn layer's longest queue, the share of work that is dropped, and the speed-ups."""
     metrics = result.metrics
     busiest = max(result.tables["experts"], key=lambda row: row["load"])
-    return html(
+    effect = html(
         "The busiest expert here is sent {} and drops {}. Over all layers <b>{}</b> of the work is "
-        "dropped{}. The expert layers run <b>{}×</b> as fast by load alone, and <b>{}×</b> with "
-        "overhead and traffic. The whole model runs <b>{}×</b> as fast.",
+        "dropped{}.",
         counted(busiest["load"], "token"),
         number(busiest["dropped"]) if busiest["dropped"] else "none",
         percent(metrics["dropped"], 1),
         _DROPPED_FROM.get(result.settings["policy"], "") if metrics["dropped"] else "",
+    )
+    if result.settings["policy"] == "replicate":
+        effect = html(
+            "Nothing is dropped, so the queues keep their length. But copies share the longest, "
+            "and the busiest device here works on {} in place of {}.",
+            counted(max(row["after"] for row in result.tables["devices"]), "token"),
+            number(max(row["before"] for row in result.tables["devices"])),
+        )
+    return effect + html(
+        " The expert layers run <b>{}×</b> as fast by load alone, and <b>{}×</b> with "
+        "overhead and traffic. The whole model runs <b>{}×</b> as fast.",
         fixed(metrics["speed_up"]),
         fixed(metrics["expert_layers_speed_up"]),
         fixed(metrics["end_to_end_speed_up"]),

@@ -1,6 +1,7 @@
 """What the MoE tab and its notes say."""
 
 import json
+import re
 
 import backend
 from backend.core import recorded
@@ -30,3 +31,18 @@ def test_a_huge_perplexity_is_in_words():
     result = recorded.read(PAPER, "moe.quality")
     ruined = result.model_copy(update={"metrics": result.metrics | {"perplexity": 2.5e9}})
     assert "<b>2.5 billion</b>" in quality.say(ruined)
+
+
+def test_replication_says_what_the_copies_take_off_the_busiest_device():
+    result = backend.run("moe.latency", policy="replicate")
+    before, after = (max(row[k] for row in result.tables["devices"]) for k in ("before", "after"))
+    assert after < before
+    assert f"works on {after} tokens in place of {before}." in latency.say(result)
+
+
+def test_the_strip_shows_that_the_last_tokens_pay_for_order():
+    drawn = latency.token_drops(backend.run("moe.latency", policy="order"))
+    strip = re.search(r"90deg,(.*?)\)\"", drawn)[1]
+    opacities = [int(digits, 16) for digits in re.findall(r"#\w{6}(\w\w) ", strip)]
+    assert opacities[0] == 0
+    assert opacities[-1] > 100
