@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from components.draw.markup import html, join
 
-_TRIANGLE = """<div class="pp-triangle" data-edits="{names}"><div class="pp-name">{label}</div>
+_TRIANGLE = """<div class="pp-triangle" data-edits="{names}" data-besides="{besides}">\
+<div class="pp-name">{label}</div>
 <p class="pp-help">{help}</p>{corners}<div class="pp-triangle-area" tabindex="0" \
 role="application" aria-label="{label}: move the point with the arrow keys" style="{tints}">\
 <i class="pp-handle"></i></div></div>"""
@@ -28,15 +29,26 @@ class WordChip:
     belongs: str = ""
 
 
-def triangle(label: str, help: str, corners: Mapping[str, tuple[str, str]]) -> Markup:
-    """A point that sets three weights, each given with its label and its colour, the top first."""
+def triangle(
+    label: str, help: str, corners: Mapping[str, tuple[str, str]], besides: Sequence[str] = ()
+) -> Markup:
+    """A point that sets three weights, each given with its label and its colour, the top first.
+
+    They divide what is left by the shares in the settings `besides`.
+    """
     buttons = join(
         html('<button data-corner="{}">{} <span></span></button>', i, name)
         for i, (name, _) in enumerate(corners.values())
     )
     tints = ";".join(f"--corner-{i}:{colour}" for i, (_, colour) in enumerate(corners.values()))
     return html(
-        _TRIANGLE, names=" ".join(corners), label=label, help=help, corners=buttons, tints=tints
+        _TRIANGLE,
+        names=" ".join(corners),
+        besides=" ".join(besides),
+        label=label,
+        help=help,
+        corners=buttons,
+        tints=tints,
     )
 
 

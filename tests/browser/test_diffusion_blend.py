@@ -125,3 +125,8 @@ def test_the_operators_pipeline_gets_a_prompt_and_a_slider_per_adapter(visit, tm
         settings = download(shown, "JSON")["settings"]
         assert (settings["prompt"], settings["adapter_2"]) == ("a boat", 0.9)
         page.close()
+
+
+def test_the_corners_give_their_shares_of_the_whole_blend(visit):
+    page = visit(f"?tab={TAB}&happy=1&warm=1&night=0&plain=0.5")
+    expect(page.locator("[data-corner]")).to_have_text(["Happy 25%", "Warm 25%", "Night 0%"])

@@ -51,7 +51,8 @@ function showTriangle(editor, values) {
   const point = editor.querySelector(".pp-handle");
   Object.assign(point.style, { left, top });
   point.hidden = !now.some(Boolean);
-  editor.querySelectorAll("[data-corner] span").forEach((span, i) => (span.textContent = `${Math.round(100 * now[i])}%`));
+  const taken = editor.dataset.besides.split(" ").reduce((sum, name) => sum + (+values[name] || 0), 0);
+  editor.querySelectorAll("[data-corner] span").forEach((span, i) => (span.textContent = `${Math.round(100 * now[i] * Math.max(1 - taken, 0))}%`));
 }
 
 const chipsOf = (editor) => [...editor.querySelectorAll("[data-slot]")];

@@ -32,4 +32,5 @@ PREFERENCES = editors.triangle(
     "Preferences w",
     "Drag the point. Each corner is one reward.",
     {name: (PROMPTED_REWARDS[name], tint) for name, tint in zip(TRIANGLE, _TINTS, strict=True)},
+    besides=("plain", "yours"),
 )

@@ -1,4 +1,4 @@
-"""Each choice's surprise token by token: what it earns alone, and what the question adds."""
+"""Each choice's surprise token by token: what it is alone, and what the question removes."""
 
 from itertools import accumulate
 from string import ascii_uppercase
@@ -39,7 +39,8 @@ def _totals(rows: list[NpsqTokenRow], count: int) -> list[str]:
     """The running sums in each frame. The last frame has those of the whole choice."""
     sums = zip(accumulate(r["l0"] for r in rows), accumulate(r["lq"] for r in rows), strict=True)
     texts = [
-        f"Alone: {fixed(l0, 1)}. The question adds {fixed(lq - l0, 1, signed=True)}"
+        f"Surprise alone: {fixed(-l0, 1)}. The question {'adds' if lq < l0 else 'removes'} "
+        f"{fixed(abs(lq - l0), 1)}"
         + (f", so NPSQ is {percent((lq - l0) / -l0)}." if l0 < 0 else ".")
         for l0, lq in sums
     ]
@@ -71,7 +72,7 @@ def draw(result: QuestionResult) -> Markup:
     body = html(
         '<form data-lines="choices">{}<button hidden>Score</button></form>{}{}',
         choices,
-        legend(SURPRISE_PARTS, "The figures are log-probabilities in nats."),
+        legend(SURPRISE_PARTS, "Surprise is −log probability, in nats."),
         planes.player("token step", count - 1, count, _FRAME_MS, step),
     )
     hint = html("<small>Retype a choice, and press Enter.</small>") if editable else ""

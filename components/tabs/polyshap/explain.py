@@ -87,7 +87,7 @@ def waterfall(result: ExplainResult) -> Figure:
         for y, (a, b, text) in enumerate(zip(edges, edges[1:], texts, strict=False))
     ]
     return charts.figure(
-        "From the average to this prediction",
+        "From the base value to this prediction",
         [bars] if rows[0]["exact"] is None else [outline, bars],
         HEIGHT,
         barmode="overlay",
@@ -99,7 +99,7 @@ def waterfall(result: ExplainResult) -> Figure:
         yaxis=charts.rows_axis(names) | {"range": [len(names) + 0.4, -1.4]},
         shapes=[charts.rule("x", start), charts.rule("x", end, charts.PAPER)],
         annotations=[
-            _note(start, -0.95, f"average {number(start, 4)}", start > middle),
+            _note(start, -0.95, f"base value {number(start, 4)}", start > middle),
             _note(end, len(names) - 0.05, f"<b>prediction {number(end, 4)}</b>", end > middle),
             *numbers,
         ],
@@ -319,4 +319,7 @@ def say(result: ExplainResult) -> Markup:
     fit, subsets = result.tables["output"][0]["fit"], explanations.sample_size(result)
     if fit == "enumeration":
         return first + html("The budget covers all {}, so this is <b>exact</b>.", subsets)
-    return first + html("From {}, the {} {}.", subsets, fit, _closeness(result, top["polyshap"]))
+    said = first + html("From {}, the {} {}.", subsets, fit, _closeness(result, top["polyshap"]))
+    if result.settings["order"] == 1:
+        said += " Both are KernelSHAP, and differ only in the subsets that they draw."
+    return said

@@ -4,7 +4,7 @@ import pytest
 
 import backend
 from backend.engines.npsq.spec import PAPER
-from components.tabs.npsq import benchmark, question
+from components.tabs.npsq import benchmark, question, tokens
 
 
 def test_the_sentence_names_both_picks():
@@ -27,3 +27,11 @@ def test_ambiguous_answers_name_the_options_by_their_labels(tmp_path):
     words = r"Answer format \(answers\) to “Counted from 0” or “Counted from 1”"
     with pytest.raises(backend.InputError, match=words):
         backend.run("npsq.benchmark", input=file)
+
+
+def test_the_tokens_sums_are_surprises_as_in_the_main_picture():
+    result = backend.run("npsq.question")
+    drawn, (helped, hindered) = tokens.draw(result), result.tables["options"][:2]
+    for option, verb in ((helped, "removes"), (hindered, "adds")):
+        change = abs(option["lq"] - option["l0"])
+        assert f"alone: {-option['l0']:.1f}. The question {verb} {change:.1f}," in drawn

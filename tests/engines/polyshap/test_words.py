@@ -50,3 +50,8 @@ def test_each_handle_can_stand_at_its_value(settings):
         low, high, step, at = drawn[row["feature"]]
         assert low <= at == float(row["value"]) <= high
         assert step == "any" or (at - low).is_integer()
+
+
+def test_a_gain_at_order_one_is_not_credited_to_the_polynomial():
+    said = [explain.say(backend.run("polyshap.explain", order=order)) for order in (1, 2)]
+    assert ["Both are KernelSHAP" in sentence for sentence in said] == [True, False]
