@@ -1,7 +1,7 @@
 // Draws a lesson for `player.js`: a step's card, the cover that asks for a name, and the recap.
 import { button, fill, make, write } from "./elements.js";
 
-export const USUAL_TOLERANCE = 0.05; // as in `marking.py`
+const USUAL_TOLERANCE = 0.05; // as in `marking.py`
 const GROUPED = String.raw`[1-9]\d{0,2}(,\d{3})+(\.\d*)?`;
 const NUMBER = String.raw`\s*[+\-−]?(\d+[.,]?\d*|[.,]\d+|${GROUPED})([eE][+\-]?\d+)?\s*%?\s*`;
 
@@ -9,6 +9,12 @@ const changes = (step) => Object.keys(step.change).length > 0;
 /** Whether a step's answer is given before its result is seen, and then stands. */
 export const predicts = (step) => step.kind === "choice" || changes(step);
 export const answerOf = (step, entry) => (predicts(step) && !entry?.given ? "" : (entry?.answer ?? ""));
+
+/** A step's right number, which is NaN if it is unknown, and how far an answer may be from it. */
+export function rightNumber(step, metrics) {
+  const key = step.answer ?? (metrics?.[step.metric] ?? NaN) * (step.percent ? 100 : 1);
+  return { key, tolerance: step.tolerance ?? USUAL_TOLERANCE * Math.abs(key) };
+}
 
 /** All that a typed number can mean, as in `marking.py`. */
 function readings(typed, inPercent) {
@@ -20,9 +26,9 @@ function readings(typed, inPercent) {
 /** Say whether an answer is right, if the lesson came with its key. */
 function verdict(step, { answer = "", result }) {
   if (step.kind === "choice") return step.answer === null ? "" : answer === step.answer ? "Right." : `Not quite. ${step.answer}.`;
-  const key = step.answer ?? (result?.metrics[step.metric] ?? NaN) * (step.percent ? 100 : 1);
+  const { key, tolerance } = rightNumber(step, result?.metrics);
   if (Number.isNaN(key)) return "";
-  const allowed = (step.tolerance ?? USUAL_TOLERANCE * Math.abs(key)) + 1e-9 * (1 + Math.abs(key));
+  const allowed = tolerance + 1e-9 * (1 + Math.abs(key));
   return readings(answer, step.percent).some((given) => Math.abs(given - key) <= allowed) ? "Right." : `Not quite. It is ${+key.toPrecision(4)}.`;
 }
 

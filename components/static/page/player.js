@@ -6,7 +6,7 @@ import { standIn } from "./files.js";
 import { plainName, pickedBy } from "./names.js";
 import { currentTab, open } from "./navigation.js";
 import { call } from "./server.js";
-import { keyOf } from "./state.js";
+import { keyOf, pick } from "./state.js";
 import { load, store } from "./storage.js";
 
 let lesson = load("lesson");
@@ -51,7 +51,7 @@ function takeOver(tab) {
   const isRevealed = !cards.predicts(step()) || entry().given;
   state.turnTo({ ...start, ...(isRevealed && change), ...pickedBy(at.name, personal) }, locked, file && [spec.input, partOf(file)]);
   const game = state.manifest.game.every((name) => spec.settings.includes(name)) ? state.manifest.game : [];
-  Object.assign(at, { tab: tab.id, key: isRevealed ? state.request(spec).key : null, game: Object.fromEntries(game.map((name) => [name, state.values[name]])) });
+  Object.assign(at, { tab: tab.id, key: isRevealed ? state.request(spec).key : null, game: pick(state.values, game) });
   Object.assign(state.values, entry().game?.values);
 }
 
@@ -98,7 +98,7 @@ export function reconcile({ id, state }) {
 function noteResult({ element, request, shown }) {
   const [{ settings, metrics }, sentence] = [shown.picture, element.querySelector(".pp-sentence").textContent];
   if (request.key === at.key) Object.assign(entry(), { result: { settings, metrics, sentence }, game: null });
-  else entry().game = { sentence, values: Object.fromEntries(Object.keys(at.game).map((name) => [name, request.values[name]])) };
+  else entry().game = { sentence, values: pick(request.values, Object.keys(at.game)) };
 }
 
 /** After a tab is shown, or Home: note the step's result if it is there, and draw the lesson. */

@@ -3,7 +3,7 @@
 import { isDuplicate, load, store } from "./storage.js";
 
 const MOST_UNDOS = 10;
-const pick = (values, names) => Object.fromEntries(names.map((name) => [name, values[name]]));
+export const pick = (values, names) => Object.fromEntries(names.map((name) => [name, values[name]]));
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** What names a result: the settings that it was asked with, and its file. */

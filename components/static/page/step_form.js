@@ -1,5 +1,5 @@
 // The form of one step in the lesson editor. Each field writes straight into the step.
-import { USUAL_TOLERANCE } from "./cards.js";
+import { rightNumber } from "./cards.js";
 import { coerce, inWords } from "./controls.js";
 import { button, make } from "./elements.js";
 
@@ -56,11 +56,11 @@ function choiceFields(step, changed) {
 }
 
 /** Say which answers get the mark, so that a tolerance that also takes a wrong one can be seen. */
-function accepted({ metric, seen, percent, answer, tolerance }) {
-  const key = metric ? (seen?.[metric] ?? NaN) * (percent ? 100 : 1) : answer;
+function accepted(step) {
+  const { key, tolerance } = rightNumber(step, step.seen);
   if (!Number.isFinite(key)) return "";
-  const [low, high] = [-1, 1].map((side) => +(key + side * (tolerance ?? USUAL_TOLERANCE * Math.abs(key))).toPrecision(4));
-  return `${metric ? "With the result at the step's start, any" : "Any"} answer from ${low} to ${high} gets the mark.`;
+  const [low, high] = [-1, 1].map((side) => +(key + side * tolerance).toPrecision(4));
+  return `${step.metric ? "With the result at the step's start, any" : "Any"} answer from ${low} to ${high} gets the mark.`;
 }
 
 function numberFields(step, changed) {

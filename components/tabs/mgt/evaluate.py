@@ -58,9 +58,9 @@ def say(result: EvaluateResult) -> Markup:
         "{} Set for {} false positives, it flags {}.", ranking, rate, join(flagged, " and ")
     )
     slices = result.tables["slices"]
-    altered = sum(row["machines"] for row in slices if row["kind"] == "variant")
-    if (apart := altered - metrics["machines"]) > 0:
-        sentence += f" That leaves out {counted(apart, 'altered machine text')}."
+    machines = sum(row["machines"] for row in slices if row["kind"] == "variant")
+    if (altered := machines - metrics["machines"]) > 0:
+        sentence += f" That leaves out {counted(altered, 'altered machine text')}."
     return (
         sentence + html(" <b>{}</b>", result.notes[0]) if "supported_fpr" in metrics else sentence
     )

@@ -84,14 +84,17 @@ def timeline(result: LatencyResult) -> Figure:
     )
 
 
-def _gradient_stops(loads: list[int], mean_load: float) -> str:
-    """The stops of a CSS gradient that has one band for each expert, darker for more load."""
-    band = 100 / len(loads)
-    stops = []
-    for expert, load in enumerate(loads):
-        opacity = round(255 * min(load / mean_load / HEATMAP_MAXIMUM, 1) ** 1.5)
-        stops.append(f"{charts.BAD}{opacity:02x} {expert * band:.2f}% {(expert + 1) * band:.2f}%")
-    return ",".join(stops)
+def _gradient_stops(colours: list[str]) -> str:
+    """The stops of a CSS gradient that has an equal band of each colour."""
+    band = 100 / len(colours)
+    return ",".join(
+        f"{colour} {i * band:.2f}% {(i + 1) * band:.2f}%" for i, colour in enumerate(colours)
+    )
+
+
+def _load_colour(load: int, mean_load: float) -> str:
+    opacity = round(255 * min(load / mean_load / HEATMAP_MAXIMUM, 1) ** 1.5)
+    return f"{charts.BAD}{opacity:02x}"
 
 
 def load_heatmap(result: LatencyResult) -> Markup:
@@ -109,7 +112,7 @@ def load_heatmap(result: LatencyResult) -> Markup:
                 str(row["layer"] == result.metrics["layer"]).lower(),
                 f"Layer {row['layer']}: its busiest expert has {fixed(peak, 1)} times the mean "
                 "load",
-                _gradient_stops(row["loads"], mean_load),
+                _gradient_stops([_load_colour(load, mean_load) for load in row["loads"]]),
                 "" if row["layer"] % 4 else row["layer"],
             )
         )
@@ -125,14 +128,10 @@ def _losses_along_the_batch(result: LatencyResult) -> Markup:
     """The whole batch in one strip, since the box of text shows only its start."""
     lost = [row["lost"] for row in result.tables["tokens"]]
     bands = np.array_split(lost, min(MOST_BANDS, len(lost)))
-    stops = (
-        f"{tint(charts.BAD, 2 * band.mean())} {i / len(bands):.1%} {(i + 1) / len(bands):.1%}"
-        for i, band in enumerate(bands)
-    )
     return html(
         '<p class="pp-losses pp-small">first token<i style="background:linear-gradient(90deg,{})">'
         "</i>last</p>",
-        ",".join(stops),
+        _gradient_stops([tint(charts.BAD, 2 * band.mean()) for band in bands]),
     )
 
 
