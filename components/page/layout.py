@@ -35,7 +35,7 @@ _FULL_APP = """<div class="pp-prose"><h3>{wanted.label}</h3><p>{wanted.help}</p>
 the full app</b>, which runs the model. Install Paperplay, and run <code>paperplay serve</code>, \
 or <code>paperplay run {experiment} --input FILE</code>.</p></div><div hidden>{box}</div>"""
 _TO_UPLOAD = """<p>Does it help on your data? <button class="pp-action" data-does="go" value="{}">\
-Choose a file</button>, and Run here tests on it.</p>"""
+Choose a file</button>, and the Run button below will use it.</p>"""
 _TO_CLAIM = Markup(
     '<p class="pp-small">One run can mislead. <button class="pp-action" data-does="go" '
     'value="claims">Test the claims on this file</button>, with tuning, several seeds and an '

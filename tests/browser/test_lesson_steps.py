@@ -31,6 +31,13 @@ def test_the_editor_keeps_a_corrected_key_and_shows_which_numbers_pass(visit):
     expect(form).to_contain_text("Any answer from 76 to 84 gets the mark.")
     form.locator('[name="tolerance"]').fill("0.5")
     expect(form).to_contain_text("from 79.5 to 80.5")
+    form.locator('[name="answer"]').fill("12345")
+    expect(form).to_contain_text("from 12344.5 to 12345.5")
+    form.locator('[name="metric"]').select_option("dropped")
+    expect(form).to_contain_text("gets the mark")
+    field(page, "moe", "gamma").fill("1")
+    press(form, "Use the controls as the change to predict")
+    expect(form).not_to_contain_text("gets the mark")
 
 
 def test_a_card_says_when_the_controls_have_left_its_step_and_reads_a_per_cent(visit):

@@ -4,6 +4,7 @@ import { coerce, inWords } from "./controls.js";
 import { button, make } from "./elements.js";
 
 const MOST_SUGGESTED = 40;
+const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, maximumFractionDigits: 2, roundingPriority: "morePrecision", useGrouping: false });
 const KINDS = { "": "None", choice: "A prediction to choose", number: "A number", written: "A written answer" };
 const QUESTION_FIELDS = ["options", "number", "answer", "metric", "percent", "tolerance"];
 
@@ -58,8 +59,9 @@ function choiceFields(step, changed) {
 /** Say which answers get the mark, so that a tolerance that also takes a wrong one can be seen. */
 function accepted(step) {
   const { key, tolerance } = rightNumber(step, step.seen);
-  if (!Number.isFinite(key)) return "";
-  const [low, high] = [-1, 1].map((side) => +(key + side * tolerance).toPrecision(4));
+  // The editor has seen only the result at the start, and a change moves the right number.
+  if (!Number.isFinite(key) || (step.metric && Object.keys(step.change ?? {}).length)) return "";
+  const [low, high] = [-1, 1].map((side) => DIGITS.format(key + side * tolerance));
   return `${step.metric ? "With the result at the step's start, any" : "Any"} answer from ${low} to ${high} gets the mark.`;
 }
 

@@ -230,12 +230,13 @@ def say(result: LatencyResult) -> Markup:
         percent(metrics["dropped"], 1),
         _DROPPED_FROM.get(result.settings["policy"], "") if metrics["dropped"] else "",
     )
-    if result.settings["policy"] == "replicate":
+    before, after = (max(r[run] for r in result.tables["devices"]) for run in ("before", "after"))
+    if result.settings["policy"] == "replicate" and after < before:
         effect = html(
             "Nothing is dropped, so the queues keep their length. But copies share the longest, "
             "and the busiest device here works on {} in place of {}.",
-            counted(max(row["after"] for row in result.tables["devices"]), "token"),
-            number(max(row["before"] for row in result.tables["devices"])),
+            counted(after, "token"),
+            number(before),
         )
     return effect + html(
         " The expert layers run <b>{}×</b> as fast by load alone, and <b>{}×</b> with "

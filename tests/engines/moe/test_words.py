@@ -38,6 +38,8 @@ def test_replication_says_what_the_copies_take_off_the_busiest_device():
     before, after = (max(row[k] for row in result.tables["devices"]) for k in ("before", "after"))
     assert after < before
     assert f"works on {after} tokens in place of {before}." in latency.say(result)
+    alone = backend.run("moe.latency", policy="replicate", devices=1)
+    assert "copies share" not in latency.say(alone)
 
 
 def test_the_strip_shows_that_the_last_tokens_pay_for_order():
